@@ -1,0 +1,23 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -iquote $(srcdir) -iquote $(srcdir)/lib -iquote . -iquote lib \
+	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(BPF_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fstack-protector-strong \
+	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro,-z,now
+
+noinst_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs scripts .clang-format .clang-tidy
+
+include $(srcdir)/lib/local.am
+include $(srcdir)/bpf/local.am
+include $(srcdir)/daemon/local.am
+include $(srcdir)/client/local.am
+include $(srcdir)/systemd/local.am
+include $(srcdir)/tests/local.am
+include $(srcdir)/bench/local.am
+
+dist_man_MANS = man/tracectl.1 man/tracerd.8

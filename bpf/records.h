@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What the BPF programs and the daemon share. */
+
+#include <linux/types.h>
+
+#define TID_BITS 22 /* PID_MAX_LIMIT */
+#define TID_MASK ((1U << TID_BITS) - 1)
+#define CPU_BITS 13 /* the largest NR_CPUS */
+#define COMM_SIZE 16
+#define CGROUP_PATH_SIZE 1024
+#define CGROUP_NAME_SIZE 256
+#define CGROUP_MAX_DEPTH 32
+
+/*
+ * Each CPU has a ring of these.
+ *
+ *   stamp: the low 56 bits of boot time, then the priority of tid in 8 bits
+ *   body:  kind 3, detail 4, extra 13, other 22, tid 22 bits, from the top down
+ */
+struct ring_record {
+	__u64 stamp;
+	__u64 body;
+};
+
+enum record_kind {
+	RECORD_SWITCH, /* tid to other; detail: record_state; extra: priority of other */
+	RECORD_WAKEUP, /* tid by other; detail: record_waker, RECORD_NEW_THREAD; extra: CPU */
+	RECORD_MIGRATION, /* tid from CPU other to CPU extra */
+	RECORD_RUNNING, /* tid is on this CPU, though no switch said so */
+	RECORD_GAP, /* the ring is full and this is the time of the first loss */
+	RECORD_LOST, /* detail: lost_counter; the bits below it: that counter's total */
+	RECORD_RESUME, /* there is room again, and tid is on this CPU */
+};
+
+enum record_state {
+	RECORD_STATE_RUNNABLE,
+	RECORD_STATE_PREEMPTED,
+	RECORD_STATE_SLEEPING,
+	RECORD_STATE_UNINTERRUPTIBLE,
+	RECORD_STATE_IDLE,
+	RECORD_STATE_STOPPED,
+	RECORD_STATE_TRACED,
+	RECORD_STATE_PARKED,
+	RECORD_STATE_ZOMBIE,
+	RECORD_STATE_DEAD,
+};
+
+enum record_waker {
+	RECORD_WAKER_UNKNOWN,
+	RECORD_WAKER_THREAD,
+	RECORD_WAKER_HARDIRQ,
+	RECORD_WAKER_SOFTIRQ,
+};
+#define RECORD_WAKER_MASK 3
+#define RECORD_NEW_THREAD 4
+
+enum lost_counter {
+	LOST_EVENTS,
+	LOST_SWITCHES,
+	N_LOST_COUNTERS,
+};
+
+#define STAMP_TIME_SHIFT 8
+#define BODY_EXTRA_SHIFT (2 * TID_BITS)
+#define BODY_DETAIL_SHIFT (BODY_EXTRA_SHIFT + CPU_BITS)
+#define BODY_KIND_SHIFT (BODY_DETAIL_SHIFT + 4)
+
+/* Kernel priorities run from -1, for deadline tasks, to 139. */
+static inline __u8 pack_priority(int priority)
+{
+	return priority + 1;
+}
+
+static inline __s16 unpack_priority(__u8 packed)
+{
+	return (__s16)(packed - 1);
+}
+
+static inline __u64 record_body(enum record_kind kind, __u64 detail, __u64 tid, __u64 other,
+				__u64 extra)
+{
+	return (__u64)kind << BODY_KIND_SHIFT | detail << BODY_DETAIL_SHIFT |
+	       extra << BODY_EXTRA_SHIFT | other << TID_BITS | tid;
+}
+
+static inline __u64 lost_body(enum lost_counter counter, __u64 total)
+{
+	return record_body(RECORD_LOST, counter, 0, 0, 0) | total;
+}
+
+static inline enum record_kind body_kind(__u64 body)
+{
+	return body >> BODY_KIND_SHIFT;
+}
+
+static inline __u8 body_detail(__u64 body)
+{
+	return body >> BODY_DETAIL_SHIFT & 15;
+}
+
+static inline __u16 body_extra(__u64 body)
+{
+	return body >> BODY_EXTRA_SHIFT & ((1U << CPU_BITS) - 1);
+}
+
+static inline __u32 body_other(__u64 body)
+{
+	return body >> TID_BITS & TID_MASK;
+}
+
+static inline __u32 body_tid(__u64 body)
+{
+	return body & TID_MASK;
+}
+
+static inline __u64 body_total(__u64 body)
+{
+	return body & ((1ULL << BODY_DETAIL_SHIFT) - 1);
+}
+
+/* One for each possible CPU. The daemon's half has a cache line of its own. */
+struct cpu_control {
+	__u64 head;
+	__u64 lost[N_LOST_COUNTERS];
+	__u64 last_loss_time;
+	__u32 current; /* kept up to date through a gap */
+	__u8 current_priority;
+	__u8 dropping;
+
+	__u64 tail __attribute__((aligned(64)));
+};
+
+/* Rare or large records are notes, and travel in one BPF ring buffer that all CPUs share. */
+enum note_kind {
+	NOTE_BELL, /* only wakes the daemon */
+	NOTE_RECORD, /* value: the body of a ring record that could not use the CPU's ring */
+	NOTE_THREAD, /* value: the cgroup's id; this is a struct thread_note */
+	NOTE_SUSPEND, /* value: when the machine was back */
+};
+
+enum thread_note_flag {
+	THREAD_NOTE_KERNEL = 1 << 0,
+	THREAD_NOTE_RUNNABLE = 1 << 1, /* only from the task iterator */
+	THREAD_NOTE_PROCESS_MOVED = 1 << 2, /* the other threads are in this cgroup too now */
+	THREAD_NOTE_PATH_CUT = 1 << 3,
+};
+
+struct note {
+	__u64 time;
+	__u64 value;
+	__u16 size;
+	__u16 cpu;
+	__u8 kind;
+	__u8 priority;
+	__u8 flags;
+};
+
+struct thread_note {
+	struct note note;
+	__u64 start_time, process_start_time;
+	__u32 tid, pid;
+	char name[COMM_SIZE], process_name[COMM_SIZE];
+	/* The names along the path, innermost first, each ending in NUL, up to note.size. */
+	char cgroup[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE];
+};
+
+#define THREAD_NOTE_FIXED_SIZE __builtin_offsetof(struct thread_note, cgroup)
+
+/* What the daemon has found out about the kernel before loading. */
+struct kernel_features {
+	__s64 preempt_count_distance; /* from a CPU's run queue, on x86-64; 0 if unknown */
+	__u32 hardirq_mask;
+	__u8 switch_has_state;
+};

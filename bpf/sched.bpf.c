@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The hooks. Every nanosecond in the first three is paid by each context switch on the host. */
+
+#include "identity.bpf.h"
+
+#define WAKER_SLOTS 65536
+#define MIN_SUSPEND_NS 1000000
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/*
+ * sched_wakeup may fire on the target CPU, so sched_waking leaves the waker here: the body of the
+ * wakeup's record without its CPU. The tid in it guards against collisions.
+ */
+__u64 wakers[WAKER_SLOTS];
+
+/* As of the last step of a suspend or resume. */
+__u64 power_step_time, time_asleep;
+
+static __always_inline volatile __u64 *waker_slot(__u32 tid)
+{
+	/* Threads with neighbouring tids tend to run together; this keeps them a cache line apart. */
+	return &wakers[(tid << 3 | (tid >> 13 & 7)) % WAKER_SLOTS];
+}
+
+static __always_inline void send_from_this_cpu(struct task_struct *task, __u64 body)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_control *control = bpf_map_lookup_elem(&controls, &cpu);
+
+	if (control)
+		send_record(cpu, control, pack_priority(task->prio), body);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+	struct task_struct *prev = (void *)arguments[1], *next = (void *)arguments[2];
+	enum record_state state = outgoing_state(arguments, prev);
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_control *control = bpf_map_lookup_elem(&controls, &cpu);
+	__u32 prev_tid = prev->pid, next_tid = next->pid;
+	__u8 next_priority = pack_priority(next->prio);
+
+	if (!control)
+		return 0;
+
+	/* An exec by a thread other than the leader swaps their tids, even while they run. */
+	if (unlikely(prev_tid != control->current) && prev_tid != 0)
+		mark_undescribed(prev_tid);
+	describe_if_new(prev, prev_tid);
+	describe_if_new(next, next_tid);
+
+	send_record(cpu, control, pack_priority(prev->prio),
+		    record_body(RECORD_SWITCH, state, prev_tid, next_tid, next_priority));
+	control->current = next_tid;
+	control->current_priority = next_priority;
+
+	if (unlikely(state >= RECORD_STATE_ZOMBIE))
+		mark_undescribed(prev_tid);
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
+	__u32 tid = task->pid, waker = 0;
+	enum record_waker context;
+
+	/* A thread that wakes itself never waited, and may have interrupts on. */
+	if (task == current)
+		return 0;
+
+	context = current_context(current);
+	if (context == RECORD_WAKER_THREAD) {
+		waker = current->pid;
+		describe_if_new(current, waker);
+	}
+	*waker_slot(tid) = record_body(RECORD_WAKEUP, context, tid, waker, 0);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	__u32 tid = task->pid;
+	__u64 body;
+
+	if (task == bpf_get_current_task_btf())
+		return 0;
+
+	body = *waker_slot(tid);
+	if (likely(body_tid(body) == tid))
+		*waker_slot(tid) = 0;
+	else
+		body = record_body(RECORD_WAKEUP, RECORD_WAKER_UNKNOWN, tid, 0, 0);
+
+	describe_if_new(task, tid);
+	send_from_this_cpu(task, body | (__u64)task_cpu(task) << BODY_EXTRA_SHIFT);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_wakeup_new(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0], *parent = bpf_get_current_task_btf();
+
+	describe_if_new(parent, parent->pid);
+	describe(task, WORKSPACE_INTERRUPTS_OFF);
+	send_from_this_cpu(task, record_body(RECORD_WAKEUP, RECORD_WAKER_THREAD | RECORD_NEW_THREAD,
+					     task->pid, parent->pid, task_cpu(task)));
+	return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_migration(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	__u32 from = task_cpu(task), to = arguments[1];
+
+	if (from == to)
+		return 0;
+	describe_if_new(task, task->pid);
+	send_from_this_cpu(task, record_body(RECORD_MIGRATION, 0, task->pid, from, to));
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread_note *thread;
+
+	if (task->pid == 0)
+		return 0;
+	thread = draft_thread(task, task->cgroups->dfl_cgrp, WORKSPACE_RENAME);
+	if (!thread)
+		return 0;
+
+	/* The task still has its old name. */
+	bpf_probe_read_kernel_str(thread->name, COMM_SIZE, (const void *)arguments[1]);
+	if (thread->tid == thread->pid)
+		__builtin_memcpy(thread->process_name, thread->name, COMM_SIZE);
+	send_thread(thread);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(__u64 *arguments)
+{
+	struct cgroup *cgroup = (void *)arguments[0];
+	struct task_struct *task = (void *)arguments[2];
+	bool with_others = (bool)arguments[3] && task->signal->nr_threads > 1;
+	struct thread_note *thread;
+
+	if (cgroup->root->hierarchy_id != 0) /* cgroup v1 */
+		return 0;
+	thread = draft_thread(task, cgroup, WORKSPACE_CGROUP);
+	if (!thread)
+		return 0;
+	if (with_others)
+		thread->note.flags |= THREAD_NOTE_PROCESS_MOVED;
+	if (!send_thread(thread) && with_others)
+		__sync_fetch_and_add(&lost_process_moves, 1);
+	return 0;
+}
+
+static __always_inline void report_running(struct task_struct *current)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_control *control = bpf_map_lookup_elem(&controls, &cpu);
+
+	if (!control)
+		return;
+	control->current = current->pid;
+	control->current_priority = pack_priority(current->prio);
+	send_record_as_note(pack_priority(current->prio),
+			    record_body(RECORD_RUNNING, 0, current->pid, 0, 0), false);
+}
+
+/* The rename that is part of every exec has described the thread under its new tid already. */
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	int old_tid = (int)arguments[1];
+
+	if (old_tid != task->pid) {
+		mark_undescribed(old_tid);
+		report_running(task);
+	}
+	return 0;
+}
+
+/* Boot time jumps ahead of monotonic time between two steps, whichever kind of sleep it was. */
+SEC("tp_btf/suspend_resume")
+int on_power_step(__u64 *arguments)
+{
+	__u64 monotonic = bpf_ktime_get_ns(), now = bpf_ktime_get_boot_ns();
+	struct note note = {
+		.time = power_step_time,
+		.value = now,
+		.size = sizeof(note),
+		.kind = NOTE_SUSPEND,
+	};
+
+	if (power_step_time && now - monotonic > time_asleep + MIN_SUSPEND_NS)
+		send_note(&note, sizeof(note), true);
+	power_step_time = now;
+	time_asleep = now - monotonic;
+	return 0;
+}
+
+/* The daemon runs this once on each CPU after attaching. It sees through PID namespaces. */
+SEC("raw_tp")
+int survey_cpu(void *context)
+{
+	struct task_struct *current = bpf_get_current_task_btf();
+
+	describe(current, WORKSPACE_SURVEY);
+	report_running(current);
+	return 0;
+}
+
+SEC("iter/task")
+int survey_tasks(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct thread_note *thread;
+
+	if (!task || task->exit_state)
+		return 0;
+	thread = draft_thread(task, task->cgroups->dfl_cgrp, WORKSPACE_SURVEY);
+	if (!thread)
+		return 0;
+	if (task_state(task) == TASK_RUNNING)
+		thread->note.flags |= THREAD_NOTE_RUNNABLE;
+	if (bpf_seq_write(context->meta->seq, thread, thread_note_size(thread)) == 0)
+		mark_described(thread->tid);
+	return 0;
+}

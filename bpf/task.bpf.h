@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Reading a task's scheduling facts, on any kernel. */
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "kernel.h"
+#include "records.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+const volatile struct kernel_features features;
+
+static __always_inline __u32 task_state(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return task->__state;
+	return ((struct task_struct___old *)task)->state;
+}
+
+static __always_inline __u32 task_cpu(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->thread_info.cpu))
+		return task->thread_info.cpu;
+	return ((struct task_struct___old *)task)->cpu;
+}
+
+/* arguments are those of sched_switch: preempt, prev, next and, where it exists, prev_state. */
+static __always_inline enum record_state outgoing_state(__u64 *arguments, struct task_struct *prev)
+{
+	__u32 state;
+
+	/* A preempted thread may already have set the state it means to sleep in. */
+	if ((bool)arguments[0])
+		return RECORD_STATE_PREEMPTED;
+
+	/* A pending signal cancels the sleep, which the argument misses on many kernels. */
+	state = task_state(prev);
+	if (state == TASK_RUNNING)
+		return RECORD_STATE_RUNNABLE;
+
+	/* A waker on another CPU can overwrite the field, but not the argument. */
+	if (features.switch_has_state)
+		state = arguments[3];
+	else if (state == TASK_WAKING && !BPF_CORE_READ_BITFIELD(prev, sched_contributes_to_load))
+		state = TASK_INTERRUPTIBLE;
+
+	if (state & TASK_INTERRUPTIBLE)
+		return RECORD_STATE_SLEEPING;
+	if (state & TASK_DEAD)
+		return prev->exit_state & EXIT_ZOMBIE ? RECORD_STATE_ZOMBIE : RECORD_STATE_DEAD;
+	if (state & TASK_PARKED)
+		return RECORD_STATE_PARKED;
+	if (state & TASK_TRACED)
+		return RECORD_STATE_TRACED;
+	if (state & TASK_STOPPED)
+		return RECORD_STATE_STOPPED;
+	if (state & TASK_NOLOAD)
+		return RECORD_STATE_IDLE;
+	/* The kernel shows frozen threads, and those waiting for an RT lock, as D too. */
+	return RECORD_STATE_UNINTERRUPTIBLE;
+}
+
+static __always_inline bool read_preempt_count(struct task_struct *current, __u32 *ret)
+{
+#ifdef __TARGET_ARCH_x86
+	/* Per-CPU symbols need KALLSYMS_ALL, but the run queue is per-CPU too, and reachable. */
+	if (!features.preempt_count_distance || !bpf_core_field_exists(current->se.cfs_rq))
+		return false;
+	return bpf_probe_read_kernel(ret, sizeof(*ret),
+				     (char *)current->se.cfs_rq->rq +
+					     features.preempt_count_distance) == 0;
+#else
+	if (!bpf_core_field_exists(current->thread_info.preempt_count))
+		return false;
+	*ret = current->thread_info.preempt_count;
+	return true;
+#endif
+}
+
+/* Whether this CPU is doing the current thread's work or an interrupt's. */
+static __always_inline enum record_waker current_context(struct task_struct *current)
+{
+	__u32 count;
+
+	if (!read_preempt_count(current, &count))
+		return RECORD_WAKER_UNKNOWN;
+	if (count & features.hardirq_mask)
+		return RECORD_WAKER_HARDIRQ;
+	if (count & SERVING_SOFTIRQ)
+		return RECORD_WAKER_SOFTIRQ;
+	/* A polling idle task runs the calls that would otherwise have interrupted it. */
+	return current->pid ? RECORD_WAKER_THREAD : RECORD_WAKER_HARDIRQ;
+}

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Getting records to the daemon: a ring for each CPU, and the shared buffer of notes. */
+
+#include "task.bpf.h"
+
+/* The records that end a gap, the one that follows them, and the start of another gap. */
+#define ROOM_TO_RESUME (N_LOST_COUNTERS + 3)
+
+const volatile __u32 ring_slots = 1; /* a power of two */
+const volatile __u32 notes_size = 1;
+
+__u64 lost_ringless;
+
+/* The daemon sizes these maps, and adds an array of ring records when a CPU comes online. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__type(value, __u32);
+} rings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct cpu_control);
+} controls SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} notes SEC(".maps");
+
+/* Waking the daemon is itself an event, so only a filling buffer does it. */
+static __always_inline bool send_note(struct note *note, __u64 size, bool urgent)
+{
+	urgent = urgent || bpf_ringbuf_query(&notes, BPF_RB_AVAIL_DATA) > notes_size / 4;
+	return bpf_ringbuf_output(&notes, note, size,
+				  urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
+static __noinline void ring_bell(void)
+{
+	struct note note = {.kind = NOTE_BELL, .size = sizeof(note)};
+
+	send_note(&note, sizeof(note), true);
+}
+
+/* For a CPU that has no ring yet, and for hooks that run with interrupts on. */
+static __noinline void send_record_as_note(__u8 priority, __u64 body, bool urgent)
+{
+	struct note note = {
+		.time = bpf_ktime_get_boot_ns(),
+		.value = body,
+		.size = sizeof(note),
+		.cpu = bpf_get_smp_processor_id(),
+		.kind = NOTE_RECORD,
+		.priority = priority,
+	};
+
+	if (!send_note(&note, sizeof(note), urgent))
+		__sync_fetch_and_add(&lost_ringless, 1);
+}
+
+/* Appends a record. The caller has checked that there is room. */
+static __always_inline void ring_put(void *ring, struct cpu_control *control, __u64 time,
+				     __u8 priority, __u64 body)
+{
+	__u64 head = control->head;
+	__u32 slot = head & (ring_slots - 1);
+	volatile struct ring_record *record = bpf_map_lookup_elem(ring, &slot);
+
+	if (!record)
+		return;
+	record->stamp = time << STAMP_TIME_SHIFT | priority;
+	record->body = body;
+#ifdef __TARGET_ARCH_x86
+	*(volatile __u64 *)&control->head = head + 1;
+#else
+	/* The exchange orders the record before the head. */
+	(void)__sync_lock_test_and_set(&control->head, head + 1);
+#endif
+}
+
+/* Opens, extends or ends a gap. Returns whether the record may be written. */
+static __noinline bool handle_full_ring(void *ring, struct cpu_control *control, __u64 time,
+					__u64 body, __u64 room)
+{
+	if (control->dropping && room >= ROOM_TO_RESUME) {
+		for (int i = 0; i < N_LOST_COUNTERS; i++)
+			ring_put(ring, control, time, 0, lost_body(i, control->lost[i]));
+		ring_put(ring, control, time, control->current_priority,
+			 record_body(RECORD_RESUME, 0, control->current, 0, 0));
+		control->dropping = false;
+		return true;
+	}
+
+	control->last_loss_time = time;
+	control->lost[LOST_EVENTS]++;
+	if (body_kind(body) == RECORD_SWITCH)
+		control->lost[LOST_SWITCHES]++;
+	if (!control->dropping) {
+		control->dropping = true;
+		ring_put(ring, control, time, 0, record_body(RECORD_GAP, 0, 0, 0, 0));
+		ring_bell();
+	}
+	return false;
+}
+
+/* Interrupts must be off: that is what gives a ring a single writer. */
+static __always_inline void send_record(__u32 cpu, struct cpu_control *control, __u8 priority,
+					__u64 body)
+{
+	void *ring = bpf_map_lookup_elem(&rings, &cpu);
+	const __u32 quarter = ring_slots / 4;
+	__u64 time, used;
+
+	if (unlikely(!ring)) {
+		send_record_as_note(priority, body, true);
+		return;
+	}
+
+	time = bpf_ktime_get_boot_ns();
+	used = control->head - *(volatile __u64 *)&control->tail;
+	/* The last slot is kept for the record that opens a gap. */
+	if (unlikely(control->dropping || used >= ring_slots - 1) &&
+	    !handle_full_ring(ring, control, time, body, ring_slots - used))
+		return;
+	ring_put(ring, control, time, priority, body);
+
+	if (unlikely(used >= quarter) && (control->head & (quarter - 1)) == 0)
+		ring_bell();
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "client/command.h"
+#include "client/trace-input.h"
+#include "events/summary.h"
+
+#define GAPS_SHOWN 10
+
+static json_object *gaps_to_json(const struct summary *summary)
+{
+	json_object *list = json_object_new_array();
+
+	for (size_t i = 0; i < MIN(summary->n_gaps, MAX_LISTED_GAPS); i++) {
+		const struct gap *gap = &summary->gaps[i];
+		json_object *entry = json_object_new_object();
+
+		json_set(entry, "cpu", gap->cpu == ALL_CPUS ? NULL : json_object_new_int(gap->cpu));
+		json_set_text(entry, "reason", loss_reason_names[gap->reason]);
+		json_set_number(entry, "start_ns", gap->start);
+		json_set_number(entry, "end_ns", gap->end);
+		json_set_number(entry, "lost", gap->lost);
+		json_append(list, entry);
+	}
+	return list;
+}
+
+static json_object *losses_to_json(const struct summary *summary)
+{
+	json_object *list = json_object_new_array();
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (summary->lost_on_cpu[cpu] > 0) {
+			json_object *entry = json_object_new_object();
+
+			json_set_integer(entry, "cpu", cpu);
+			json_set_number(entry, "lost", summary->lost_on_cpu[cpu]);
+			json_append(list, entry);
+		}
+	return list;
+}
+
+static void print_as_json(const struct summary *summary, const struct input_report *input)
+{
+	static const char *const from_header[] = {"format_version", "host", "boot_id", "kernel",
+						  "metadata"};
+	CLEANUP(json_object_put) json_object *info = json_object_new_object();
+
+	json_set_bool(info, "complete", input->complete);
+	json_set_number(info, "files", input->files);
+	json_set_number(info, "size", input->bytes);
+	json_set_text(info, "compression", compression_name(input->compression));
+	json_set_text(info, "start",
+		      summary->wall_start ? format_rfc3339(summary->wall_start).text : NULL);
+	json_set_number(info, "start_ns", summary->start);
+	json_set_number(info, "end_ns", summary->end);
+	json_set_number(info, "duration_ns", summary->duration);
+	event_counts_to_json(&summary->counts, info);
+	json_set_number(info, "threads", summary->threads);
+	json_set(info, "lost_by_cpu", losses_to_json(summary));
+	json_set_number(info, "gap_count", summary->n_gaps);
+	json_set(info, "gaps", gaps_to_json(summary));
+	for (size_t i = 0; i < ELEMENTS(from_header); i++)
+		json_set(info, from_header[i],
+			 json_object_get(json_object_object_get(summary->header, from_header[i])));
+	json_set(info, "topology", summary->topology ? topology_to_json(summary->topology) : NULL);
+	print_json(info);
+}
+
+static void print_list(const char *label, const json_object *list)
+{
+	for (size_t i = 0; i < json_length(list); i++) {
+		if (i == 0)
+			print_label(label);
+		print_escaped(stdout, json_object_get_string(json_object_array_get_idx(list, i)) ?: "");
+		fputs(i + 1 < json_length(list) ? ", " : "\n", stdout);
+	}
+}
+
+static void print_metadata(const json_object *header)
+{
+	const json_object *metadata = json_get(header, "metadata", json_type_object);
+	json_object *properties = json_get(metadata, "properties", json_type_object);
+
+	print_field("Name", json_get_text(metadata, "name"));
+	print_field("Description", json_get_text(metadata, "description"));
+	print_field("Creator", json_get_text(metadata, "creator"));
+	print_list("Owners", json_get(metadata, "owners", json_type_array));
+	print_list("Tags", json_get(metadata, "tags", json_type_array));
+	if (properties) {
+		json_object_object_foreach(properties, key, value) {
+			print_label("Property");
+			print_escaped(stdout, key);
+			putchar('=');
+			print_escaped(stdout, json_object_get_string(value) ?: "");
+			putchar('\n');
+		}
+	}
+	print_field("Recorder", json_get_text(metadata, "recorder"));
+	print_list("Recorded", json_get(metadata, "events", json_type_array));
+	print_field("Host", json_get_text(header, "host"));
+	print_field("Kernel", json_get_text(header, "kernel"));
+	print_field("Boot id", json_get_text(header, "boot_id"));
+}
+
+static void print_gaps(const struct summary *summary)
+{
+	for (size_t i = 0; i < MIN(summary->n_gaps, GAPS_SHOWN); i++) {
+		const struct gap *gap = &summary->gaps[i];
+
+		print_label(i == 0 ? "Gaps" : "");
+		printf("%s from +%s", format_duration(gap->end - gap->start).text,
+		       format_duration(gap->start - MIN(summary->start, gap->start)).text);
+		if (gap->cpu != ALL_CPUS)
+			printf(" on CPU %u", gap->cpu);
+		printf(": %s lost (%s)\n", format_count(gap->lost).text,
+		       loss_reason_names[gap->reason]);
+	}
+	if (summary->n_gaps > GAPS_SHOWN) {
+		print_label("");
+		printf("and %s more\n", format_count(summary->n_gaps - GAPS_SHOWN).text);
+	}
+}
+
+static void print_id(int width, int32_t id)
+{
+	if (id == TOPOLOGY_UNKNOWN)
+		printf("%*s", width, "?");
+	else
+		printf("%*" PRId32, width, id);
+}
+
+static void print_topology(const struct topology *topology)
+{
+	print_field("Processor", topology->model_name);
+	print_label("CPU type");
+	print_escaped(stdout, topology->architecture);
+	putchar(' ');
+	print_escaped(stdout, topology->vendor);
+	fputs(", family ", stdout);
+	print_id(0, topology->family);
+	fputs(", model ", stdout);
+	print_id(0, topology->model);
+	fputs(", stepping ", stdout);
+	print_id(0, topology->stepping);
+
+	printf("\n\n%8s%8s%8s%8s%8s%8s%8s\n", "CPU", "SOCKET", "NODE", "DIE", "CORE", "THREAD", "LLC");
+	for (size_t i = 0; i < topology->n_cpus; i++) {
+		const struct cpu_place *at = &topology->cpus[i];
+		const int32_t ids[] = {at->cpu,	 at->socket, at->numa_node, at->die,
+				       at->core, at->thread, at->llc};
+
+		for (size_t column = 0; column < ELEMENTS(ids); column++)
+			print_id(8, ids[column]);
+		putchar('\n');
+	}
+}
+
+static void print_info(const struct summary *summary, const struct input_report *input)
+{
+	const struct event_counts *counts = &summary->counts;
+
+	print_field("Start", summary->wall_start ? format_local_time(summary->wall_start).text : NULL);
+	print_field("Duration", format_duration(summary->duration).text);
+	print_label("Events");
+	printf("%s switches, %s wakeups, %s migrations\n", format_count(counts->switches).text,
+	       format_count(counts->wakeups).text, format_count(counts->migrations).text);
+	print_field("Threads", format_count(summary->threads).text);
+	print_field("Lost", format_count(counts->lost).text);
+	print_gaps(summary);
+	print_field("Complete", input->complete ? "yes" : "no");
+	print_field("Files", input->files > 1 ? format_count(input->files).text : NULL);
+	print_label("Size");
+	printf("%s, compression: %s\n\n", format_size(input->bytes).text,
+	       compression_name(input->compression));
+
+	print_metadata(summary->header);
+	if (summary->topology)
+		print_topology(summary->topology);
+}
+
+static int add(void *userdata, const struct event *events, size_t count)
+{
+	return summary_add(userdata, events, count) < 0 ? log_no_memory() : 0;
+}
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(summary_free) struct summary *summary = NULL;
+	struct input_report input;
+
+	if (parse_plain(invocation, 1) < 0)
+		return EXIT_USAGE;
+	summary = summary_new();
+	if (!summary) {
+		log_no_memory();
+		return EXIT_FAILURE;
+	}
+	if (read_traces(invocation->argv[optind], add, summary, &input) < 0)
+		return EXIT_FAILURE;
+	if (invocation->json)
+		print_as_json(summary, &input);
+	else
+		print_info(summary, &input);
+	return input.corrupt ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct command info_command = {
+	.name = "info",
+	.summary = "Summarize a trace: counts, loss, metadata and topology",
+	.arguments = "[OPTION...] FILE",
+	.help = "FILE may be compressed, a directory of rotating files, or - for standard input.\n\n",
+	.run = run,
+};

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/record/private-daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/log.h"
+#include "control/protocol.h"
+
+/* The one that came with this tracectl, whether in a build tree or under a moved prefix. */
+static int find_daemon(char path[static PATH_MAX])
+{
+	static const char *const places[] = {"tracerd", "../sbin/tracerd"};
+	CLEANUP(free) char *self = realpath("/proc/self/exe", NULL);
+	const char *directory = self ? dirname(self) : NULL;
+
+	for (size_t i = 0; directory && i < ELEMENTS(places); i++)
+		if (snprintf(path, PATH_MAX, "%s/%s", directory, places[i]) < PATH_MAX &&
+		    access(path, X_OK) == 0)
+			return 0;
+	snprintf(path, PATH_MAX, "%s", SBINDIR "/tracerd");
+	return access(path, X_OK) < 0 ? -errno : 0;
+}
+
+/* The socket has a name only for this moment, so nobody else can use it and nothing is left. */
+static int make_connection(int *ret_listener)
+{
+	char directory[] = "/tmp/tracectl-XXXXXX", path[sizeof(directory) + 16];
+	int listener, fd;
+
+	if (!mkdtemp(directory))
+		return -errno;
+	snprintf(path, sizeof(path), "%s/control", directory);
+	listener = socket_listen(path);
+	fd = listener < 0 ? listener : socket_connect(path);
+	unlink(path);
+	rmdir(directory);
+
+	if (fd < 0)
+		close_fd(listener);
+	else
+		*ret_listener = listener;
+	return fd;
+}
+
+static void exec_daemon(const char *path, int listener, pid_t parent)
+{
+	char pid[16];
+
+	/* In a process group of its own, it is spared the Ctrl-C that ends the recording. */
+	setsid();
+	if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != parent)
+		return;
+	if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || dup2(listener, SD_LISTEN_FDS_START) < 0 ||
+	    fcntl(SD_LISTEN_FDS_START, F_SETFD, 0) < 0)
+		return;
+
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	setenv("LISTEN_PID", pid, true);
+	setenv("LISTEN_FDS", "1", true);
+	unsetenv("NOTIFY_SOCKET");
+	unsetenv("WATCHDOG_USEC");
+	execl(path, "tracerd", "--continuous=no", "--log-level=warning", NULL);
+}
+
+int private_daemon_start(pid_t *ret_pid)
+{
+	CLEANUP(close) int listener = -1, fd = -1;
+	pid_t parent = getpid(), pid;
+	char path[PATH_MAX];
+	int r;
+
+	r = find_daemon(path);
+	if (r < 0)
+		return log_error(r, "No daemon is running, and %s cannot be started: %m", path);
+	fd = make_connection(&listener);
+	if (fd < 0)
+		return log_error(fd, "Cannot make a socket in /tmp for a private tracerd: %m");
+
+	pid = fork();
+	if (pid < 0)
+		return log_error(errno, "Cannot start %s: %m", path);
+	if (pid == 0) {
+		exec_daemon(path, listener, parent);
+		log_error(errno, "Cannot start %s: %m", path);
+		_exit(EXIT_FAILURE);
+	}
+	*ret_pid = pid;
+	return TAKE_FD(fd);
+}
+
+void private_daemon_stop(pid_t pid)
+{
+	if (pid > 0 && kill(pid, SIGTERM) == 0)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+}

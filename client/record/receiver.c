@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/record/receiver.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "events/decoder.h"
+#include "events/encoder.h"
+
+#define PROGRESS_INTERVAL_MS 250
+#define CLEAR_LINE "\r\033[K"
+
+struct receiver {
+	int fd;
+	struct output *output;
+	struct encoder *encoder;
+	struct received received;
+	bool began, ended;
+	uint64_t first_time, last_time;
+
+	bool show_progress;
+	uint64_t start, planned_duration, last_shown;
+};
+
+static void show_progress(struct receiver *receiver)
+{
+	const struct event_counts *counts = &receiver->received.counts;
+	uint64_t now = boot_time(), elapsed = now - receiver->start;
+
+	if (now - receiver->last_shown < PROGRESS_INTERVAL_MS * NS_PER_MS / 2)
+		return;
+	receiver->last_shown = now;
+	fprintf(stderr, CLEAR_LINE "Recording %s",
+		format_duration(elapsed - elapsed % NS_PER_SEC).text);
+	if (receiver->planned_duration)
+		fprintf(stderr, " of %s", format_duration(receiver->planned_duration).text);
+	fprintf(stderr, ": %s events, %s lost. Ctrl-C stops.",
+		format_count(event_counts_recorded(counts)).text, format_count(counts->lost).text);
+}
+
+static void hide_progress(struct receiver *receiver)
+{
+	if (receiver->show_progress)
+		fputs(CLEAR_LINE, stderr);
+	receiver->show_progress = false;
+}
+
+static ssize_t read_stream(void *userdata, void *buffer, size_t size)
+{
+	struct receiver *receiver = userdata;
+	struct pollfd readable = {.fd = receiver->fd, .events = POLLIN};
+
+	while (receiver->show_progress) {
+		show_progress(receiver);
+		if (poll(&readable, 1, PROGRESS_INTERVAL_MS) > 0)
+			break;
+	}
+	return read_from_fd(&receiver->fd, buffer, size);
+}
+
+static int take_events(struct receiver *receiver, const struct event *events, size_t count)
+{
+	struct received *received = &receiver->received;
+	const struct event *last = &events[count - 1];
+
+	if (!receiver->began) {
+		/* The decoder starts with the header or not at all. */
+		int r = encoder_open(receiver->encoder, events[0].time, events[0].header,
+				     output_write, receiver->output);
+		if (r < 0)
+			return r;
+		receiver->began = true;
+		receiver->first_time = events[0].time;
+	}
+	receiver->last_time = last->time;
+	receiver->ended = last->type == EVENT_FILE_END;
+	received->complete = receiver->ended && last->complete;
+
+	event_counts_add(&received->counts, events, count);
+	for (const struct event *event = events; event <= last; event++)
+		if (event->type == EVENT_GAP_END)
+			received->lost_to[event->reason] += event->gap_end.lost;
+		else if (event->type == EVENT_LOSS)
+			received->lost_to[event->reason] += event->loss.lost;
+	return encoder_write(receiver->encoder, events, count);
+}
+
+int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
+		      struct received *ret)
+{
+	CLEANUP(decoder_free) struct decoder *decoder = NULL;
+	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	struct receiver receiver = {
+		.fd = fd,
+		.output = output,
+		.show_progress = show_progress,
+		.start = boot_time(),
+		.planned_duration = planned_duration,
+	};
+	const struct event *events;
+	int count = 0, r = 0;
+
+	if (decoder_new(read_stream, &receiver, &decoder) < 0 || encoder_new(&encoder) < 0)
+		return log_no_memory();
+	receiver.encoder = encoder;
+
+	while (r >= 0 && !receiver.ended && (count = decoder_read(decoder, &events)) > 0)
+		r = take_events(&receiver, events, count);
+	hide_progress(&receiver);
+	if (count == -EPROTONOSUPPORT)
+		return log_error(count, "tracerd writes a newer format. Upgrade tracectl.");
+	if (r >= 0 && !receiver.began)
+		return log_error(EPIPE, "tracerd hung up before it had recorded anything.");
+
+	r = r ?: encoder_close(encoder, receiver.last_time, receiver.received.complete);
+	r = r ?: output_finish(output);
+	if (r < 0) {
+		output_salvage(output);
+		return r == -ENOMEM ? log_no_memory() : r;
+	}
+	receiver.received.duration = receiver.last_time - receiver.first_time;
+	*ret = receiver.received;
+	return 0;
+}

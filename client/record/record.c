@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/timestamp.h"
+#include "client/daemon-link.h"
+#include "client/record/options.h"
+#include "client/record/private-daemon.h"
+#include "client/record/receiver.h"
+#include "client/record/supervisor.h"
+#include "control/protocol.h"
+
+struct recording {
+	struct invocation *invocation;
+	struct caller caller;
+	struct record_options options;
+	struct output *output;
+	pid_t private_daemon;
+	bool ran_command;
+	struct received received;
+};
+
+static int connect_or_start_daemon(struct recording *recording)
+{
+	const char *socket = recording->invocation->socket;
+	int fd = socket_connect(socket);
+
+	if (fd >= 0)
+		return fd;
+	if (!daemon_is_absent(fd))
+		return log_connect_error(socket, fd);
+	if (!may_trace())
+		return log_error(fd,
+				 "tracerd is not running: nothing listens on %s. Start it with "
+				 "'" START_SERVICE "', or record without it through 'sudo tracectl "
+				 "record'.",
+				 socket);
+	log_info("No daemon is listening on %s, so a private one does this recording.", socket);
+	return private_daemon_start(&recording->private_daemon);
+}
+
+static int wait_for_start(uint64_t start_at)
+{
+	const struct timespec start = {(time_t)(start_at / NS_PER_SEC), (long)(start_at % NS_PER_SEC)};
+
+	if (start_at > wall_time())
+		log_info("Waiting until %s.", format_local_time(start_at).text);
+	while (!supervisor_was_interrupted())
+		if (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &start, NULL) != EINTR)
+			return 0;
+	return log_error(EINTR, "Interrupted before the recording began.");
+}
+
+static int record(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	CLEANUP(close) int fd = -1;
+	int r;
+
+	r = options->output ? output_open(options->output, options->force, &recording->caller,
+					  &recording->output)
+			    : output_open_default(options->start_at ?: wall_time(), &recording->caller,
+						  &recording->output);
+	if (r < 0)
+		return r;
+	supervisor_begin();
+	fd = connect_or_start_daemon(recording);
+	if (fd < 0)
+		return fd;
+	r = wait_for_start(options->start_at)
+		    ?: daemon_call_on(fd, INTERFACE ".Record", options->request, true, NULL);
+	if (r < 0)
+		return r;
+
+	supervisor_watch_stream(fd);
+	if (options->command && !supervisor_was_interrupted()) {
+		r = supervisor_run(options->command, &recording->caller,
+				   output_is_stdout(recording->output));
+		recording->ran_command = r >= 0;
+	}
+	raise_priority(); /* only now, so that the command does not inherit it */
+	/* A command has the terminal to itself. */
+	r = r ?: receive_recording(fd, recording->output, isatty(STDERR_FILENO) && !options->command,
+				   options->duration, &recording->received);
+	supervisor_watch_stream(-1);
+	return r;
+}
+
+static void print_result(const struct recording *recording)
+{
+	const struct received *received = &recording->received;
+	bool to_stdout = output_is_stdout(recording->output), json = recording->invocation->json;
+	/* As with time(1), a command's output is not mixed with ours. */
+	FILE *out = to_stdout || (recording->options.command && !json) ? stderr : stdout;
+	CLEANUP(json_object_put) json_object *result = NULL;
+
+	if (!json) {
+		fprintf(out, "Wrote %s (%s): %s events in %s, %s lost.\n",
+			to_stdout ? "to standard output" : output_path(recording->output),
+			format_size(output_size(recording->output)).text,
+			format_count(event_counts_recorded(&received->counts)).text,
+			format_duration(received->duration).text,
+			format_count(received->counts.lost).text);
+		return;
+	}
+	result = json_object_new_object();
+	json_set_text(result, "path", output_path(recording->output));
+	json_set_number(result, "size", output_size(recording->output));
+	event_counts_to_json(&received->counts, result);
+	json_set_number(result, "duration_ns", received->duration);
+	json_set_bool(result, "complete", received->complete);
+	fprintf(out, "%s\n", json_format(result));
+}
+
+static void advise_on_loss(const struct received *received)
+{
+	fflush(stdout);
+	if (received->lost_to[LOSS_RING] > 0)
+		log_warning(0, "The kernel's buffers overflowed. Give tracerd a larger --ring-size.");
+	if (received->lost_to[LOSS_QUEUE] > 0)
+		log_warning(0, "The output fell behind. Use a larger --buffer-size, or a faster "
+			       "place to write to.");
+}
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(json_object_put) json_object *request = json_object_new_object();
+	struct recording recording = {
+		.invocation = invocation,
+		.caller = caller_identify(),
+		.options.request = request,
+	};
+	int r;
+
+	if (record_options_parse(invocation, recording.caller.name, &recording.options) < 0)
+		return EXIT_USAGE;
+	r = record(&recording);
+	private_daemon_stop(recording.private_daemon);
+	if (r >= 0) {
+		print_result(&recording);
+		advise_on_loss(&recording.received);
+	}
+	if (r >= 0 && !recording.received.complete)
+		r = log_error(EPIPE, "The recording was cut short: tracerd stopped or did not "
+				     "answer. The file holds what came before.");
+	output_free(recording.output);
+	return (recording.ran_command ? supervisor_wait() : 0) ?: r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Record the scheduler into a file",
+	.arguments = "[OPTION...] [-- COMMAND...]",
+	.help = record_help,
+	.run = run,
+};

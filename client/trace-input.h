@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Reading the FILE that a command was given. */
+
+#include "base/compressor.h"
+#include "events/event.h"
+
+struct input_report {
+	uint64_t files, bytes;
+	enum compression compression; /* of the last file */
+	bool complete; /* every file was finished and is whole */
+	bool corrupt;
+};
+
+/*
+ * path is a trace file, a directory of rotating files, or "-". Damage gets a warning, and the sink
+ * all that is sound. Failures are logged, except the sink's.
+ */
+int read_traces(const char *path, event_sink_fn sink, void *userdata, struct input_report *ret);
+
+/* Lists the rotating files, and logs a failure. The caller frees *ret. */
+struct stored_file;
+int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count);

@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/capture/capture.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "daemon/capture/machine.h"
+#include "daemon/capture/rings.h"
+
+/* Gives a record that is stamped but not yet visible the time to keep its own stamp. */
+#define DRAIN_LAG NS_PER_MS
+#define CHECK_INTERVAL NS_PER_SEC
+#define MIN_CLOCK_STEP NS_PER_MS
+
+DEFINE_CLEANUP(struct capture *, capture_free)
+
+struct capture {
+	struct probes *probes;
+	struct rings *rings;
+	struct drain drain;
+	struct cpu_mask online;
+	bool topology_unsettled, saw_ringless;
+	struct probe_losses losses;
+	uint64_t last_check, last_drain;
+};
+
+static int count_cpus(const char *which, unsigned *ret_count, unsigned *ret_limit)
+{
+	struct cpu_mask mask;
+	int r;
+
+	r = machine_read_cpus("", which, &mask);
+	if (r < 0)
+		return r;
+	*ret_count = *ret_limit = 0;
+	for (unsigned cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (cpu_mask_has(&mask, cpu)) {
+			++*ret_count;
+			*ret_limit = cpu + 1;
+		}
+	return 0;
+}
+
+int capture_new(uint64_t ring_size, event_sink_fn sink, void *userdata, struct capture **ret)
+{
+	CLEANUP(capture_free) struct capture *capture = calloc(1, sizeof(*capture));
+	uint32_t slots = ring_size / sizeof(struct ring_record);
+	unsigned online = 0, possible = 0, unused;
+	int r;
+
+	if (!capture)
+		return -ENOMEM;
+	r = count_cpus("online", &online, &unused) ?: count_cpus("possible", &unused, &possible);
+	if (r >= 0)
+		r = probes_new(slots, possible, online, &capture->probes);
+	if (r >= 0)
+		r = rings_new(capture->probes, &capture->drain.merge, slots, &capture->rings);
+	if (r >= 0)
+		r = tracker_new(sink, userdata, &capture->drain.tracker);
+	if (r < 0)
+		return r;
+	malloc_trim(0); /* loading parsed the kernel's BTF */
+	*ret = TAKE(capture);
+	return 0;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	rings_free(capture->rings);
+	drain_done(&capture->drain);
+	tracker_free(capture->drain.tracker);
+	probes_free(capture->probes);
+	free(capture);
+}
+
+static int take_note(void *userdata, const struct note *note)
+{
+	struct capture *capture = userdata;
+
+	if (note->kind == NOTE_RECORD && !cpu_mask_has(&capture->online, note->cpu))
+		capture->saw_ringless = true;
+	return drain_add_note(&capture->drain, note);
+}
+
+static ssize_t drain_to(struct capture *capture, uint64_t time, bool settle)
+{
+	int r = probes_read_notes(capture->probes, take_note, capture);
+
+	return r < 0 ? r : (ssize_t)drain_until(&capture->drain, time, settle);
+}
+
+static bool same_places(const struct topology *a, const struct topology *b)
+{
+	return a && a->n_cpus == b->n_cpus &&
+	       memcmp(a->cpus, b->cpus, b->n_cpus * sizeof(b->cpus[0])) == 0;
+}
+
+/* Returns whether the CPUs have changed. */
+static int follow_cpus(struct capture *capture)
+{
+	CLEANUP(topology_unref) struct topology *topology = NULL;
+	const struct topology *known = capture_state(capture)->topology;
+	struct cpu_mask online;
+	bool changed;
+	int r;
+
+	capture->saw_ringless = false;
+	r = machine_read_cpus("", "online", &online);
+	if (r < 0)
+		return known ? 0 : r;
+	changed = !known || memcmp(&online, &capture->online, sizeof(online)) != 0;
+	if (!changed && !capture->topology_unsettled)
+		return 0;
+
+	/* A CPU is online a moment before sysfs describes it, so each change is read twice. */
+	capture->topology_unsettled = changed;
+	capture->online = online;
+	r = machine_read_topology("", &online, &topology);
+	if (r < 0 || same_places(known, topology))
+		return r;
+	tracker_add(capture->drain.tracker,
+		    (struct event){.type = EVENT_TOPOLOGY, .topology = topology});
+	return rings_follow(capture->rings, topology) ?: 1;
+}
+
+static void follow_wall_clock(struct capture *capture)
+{
+	uint64_t before = boot_time(), wall = wall_time(), after = boot_time();
+	uint64_t offset = wall - (before + (after - before) / 2);
+	uint64_t known = capture_state(capture)->wall_offset;
+
+	/* Being preempted between the readings is not a step. */
+	if (known && (uint64_t)llabs((int64_t)(offset - known)) < MIN_CLOCK_STEP + after - before)
+		return;
+	tracker_add(capture->drain.tracker,
+		    (struct event){.type = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
+}
+
+static void report_loss(struct capture *capture, enum loss_reason reason, uint64_t lost,
+			uint64_t since)
+{
+	if (lost > 0)
+		tracker_add(capture->drain.tracker, (struct event){.type = EVENT_LOSS,
+								   .cpu = ALL_CPUS,
+								   .reason = reason,
+								   .loss = {lost, since}});
+}
+
+static void follow_losses(struct capture *capture, bool thorough)
+{
+	struct probe_losses now = probes_losses(capture->probes, thorough), *then = &capture->losses;
+
+	report_loss(capture, LOSS_IDENTITY, now.descriptions - then->descriptions,
+		    capture->last_drain);
+	report_loss(capture, LOSS_RINGLESS, now.ringless - then->ringless, capture->last_drain);
+	report_loss(capture, LOSS_RECURSION, now.recursions - then->recursions, capture->last_check);
+	/* Other lost descriptions mend themselves, but this one was about unnamed threads too. */
+	if (now.process_moves != then->process_moves)
+		probes_describe_all_again(capture->probes);
+	*then = now;
+}
+
+ssize_t capture_drain(struct capture *capture, bool exact)
+{
+	uint64_t now = boot_time();
+	bool thorough = exact || now - capture->last_check >= CHECK_INTERVAL;
+	ssize_t count = drain_to(capture, exact ? now : now - DRAIN_LAG, exact);
+	int r = 0;
+
+	if (count >= 0 && (thorough || capture->saw_ringless))
+		r = follow_cpus(capture);
+	if (r > 0) {
+		r = (int)MIN(drain_to(capture, boot_time(), exact), 0);
+		rings_release_retired(capture->rings);
+	}
+	if (count < 0 || r < 0)
+		return r ?: count;
+
+	follow_wall_clock(capture);
+	follow_losses(capture, thorough);
+	tracker_sweep(capture->drain.tracker, probes_described(capture->probes));
+	capture->last_drain = capture_time(capture);
+	if (thorough)
+		capture->last_check = capture->last_drain;
+	return tracker_flush(capture->drain.tracker) ?: count;
+}
+
+/* Records from the moment of attaching are played over the survey, so the later one wins. */
+static int take_surveyed(void *userdata, const struct note *note)
+{
+	struct thread_note copy;
+
+	memcpy(&copy, note, note->size);
+	copy.note.time = 0;
+	tracker_take_note(userdata, &copy.note);
+	return 0;
+}
+
+static int attach_and_survey(struct capture *capture)
+{
+	int r;
+
+	r = probes_read_notes(capture->probes, NULL, NULL);
+	if (r < 0)
+		return r;
+	drain_discard(&capture->drain);
+	probes_describe_all_again(capture->probes);
+	tracker_advance(capture->drain.tracker, boot_time());
+
+	r = follow_cpus(capture);
+	if (r < 0)
+		return r;
+	rings_release_retired(capture->rings);
+
+	r = probes_attach(capture->probes);
+	if (r >= 0)
+		r = probes_survey_tasks(capture->probes, take_surveyed, capture->drain.tracker);
+	for (unsigned cpu = 0; cpu < MAX_CPUS && r >= 0; cpu++)
+		if (cpu_mask_has(&capture->online, cpu))
+			r = probes_survey_cpu(capture->probes, cpu);
+	return r < 0 ? r : (int)MIN(capture_drain(capture, true), 0);
+}
+
+int capture_start(struct capture *capture)
+{
+	int r = attach_and_survey(capture);
+
+	if (r < 0)
+		capture_stop(capture);
+	return r;
+}
+
+void capture_stop(struct capture *capture)
+{
+	probes_detach(capture->probes);
+	tracker_reset(capture->drain.tracker);
+}
+
+int capture_bell_fd(const struct capture *capture)
+{
+	return probes_bell_fd(capture->probes);
+}
+
+const struct sched_state *capture_state(const struct capture *capture)
+{
+	return tracker_state(capture->drain.tracker);
+}
+
+uint64_t capture_time(const struct capture *capture)
+{
+	return tracker_time(capture->drain.tracker);
+}
+
+size_t capture_ring_count(const struct capture *capture)
+{
+	return capture->drain.merge.n_rings;
+}

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/capture/drain.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define CHUNK_RECORDS 256
+
+int drain_add_note(void *userdata, const struct note *note)
+{
+	struct drain *drain = userdata;
+	struct note *copy;
+	size_t at;
+
+	if (note->kind == NOTE_BELL)
+		return 0;
+	if (drain->n_notes == drain->notes_capacity) {
+		size_t capacity = 2 * drain->notes_capacity + 64;
+		struct note **notes = reallocarray(drain->notes, capacity, sizeof(struct note *));
+
+		if (!notes)
+			return -ENOMEM;
+		drain->notes = notes;
+		drain->notes_capacity = capacity;
+	}
+	copy = malloc(note->size);
+	if (!copy)
+		return -ENOMEM;
+	memcpy(copy, note, note->size);
+
+	/* They arrive almost in order. */
+	for (at = drain->n_notes++; at > 0 && drain->notes[at - 1]->time > note->time; at--)
+		drain->notes[at] = drain->notes[at - 1];
+	drain->notes[at] = copy;
+	return 0;
+}
+
+static size_t take_records(struct drain *drain, uint64_t before)
+{
+	struct merged_record records[CHUNK_RECORDS];
+	size_t count, total = 0;
+
+	do {
+		count = merge_take(&drain->merge, before, records, CHUNK_RECORDS);
+		tracker_take_records(drain->tracker, records, count);
+		total += count;
+	} while (count == CHUNK_RECORDS);
+	return total;
+}
+
+static void drop_notes(struct drain *drain, size_t count)
+{
+	if (count == 0)
+		return;
+	for (size_t i = 0; i < count; i++)
+		free(drain->notes[i]);
+	drain->n_notes -= count;
+	memmove(drain->notes, drain->notes + count, drain->n_notes * sizeof(struct note *));
+}
+
+static size_t run_pass(struct drain *drain, uint64_t before)
+{
+	size_t count = 0, n_notes = 0;
+
+	merge_begin(&drain->merge, tracker_time(drain->tracker));
+	for (; n_notes < drain->n_notes && drain->notes[n_notes]->time < before; n_notes++) {
+		count += take_records(drain, drain->notes[n_notes]->time);
+		tracker_take_note(drain->tracker, drain->notes[n_notes]);
+	}
+	count += take_records(drain, before);
+	merge_end(&drain->merge);
+	drop_notes(drain, n_notes);
+	tracker_advance(drain->tracker, before);
+	return count + n_notes;
+}
+
+/* A CPU ends its gap with its next record. If it has gone quiet instead, that is done for it. */
+static void tend_gap(struct drain *drain, const struct ring *ring, bool settle)
+{
+	const volatile struct cpu_control *control = ring->control;
+	const __u64 totals[] = {control->lost[LOST_EVENTS], control->lost[LOST_SWITCHES]};
+	struct merged_record ending[N_LOST_COUNTERS + 1];
+
+	if (likely(!tracker_owes_gap(drain->tracker, ring->cpu, totals)))
+		return;
+
+	for (unsigned counter = 0; counter < N_LOST_COUNTERS; counter++)
+		ending[counter] = (struct merged_record){.cpu = ring->cpu,
+							 .body = lost_body(counter, totals[counter])};
+	ending[N_LOST_COUNTERS] = (struct merged_record){
+		.cpu = ring->cpu,
+		.body = record_body(RECORD_RESUME, 0, control->current, 0, 0),
+		.priority = control->current_priority,
+	};
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (control->head == ring->next && control->last_loss_time <= tracker_time(drain->tracker))
+		tracker_take_records(drain->tracker, ending, ELEMENTS(ending));
+	else if (settle)
+		tracker_settle_gap(drain->tracker, ring->cpu, totals);
+}
+
+size_t drain_until(struct drain *drain, uint64_t time, bool settle)
+{
+	size_t count = 0;
+
+	while (tracker_time(drain->tracker) < time)
+		count += run_pass(drain, MIN(time, tracker_time(drain->tracker) + MERGE_MAX_SPAN));
+	for (size_t i = 0; i < drain->merge.n_rings; i++)
+		tend_gap(drain, &drain->merge.rings[i], settle);
+	return count;
+}
+
+void drain_discard(struct drain *drain)
+{
+	drop_notes(drain, drain->n_notes);
+	merge_skip(&drain->merge);
+}
+
+void drain_done(struct drain *drain)
+{
+	drop_notes(drain, drain->n_notes);
+	free(drain->notes);
+	merge_done(&drain->merge);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Reading the programs' description of a thread. */
+
+#include "bpf/records.h"
+#include "events/thread-info.h"
+
+/* Lets the threads of a cgroup share its path. A collision only costs a second copy. */
+struct cgroup_cache {
+	struct cgroup_info *recent[1021];
+};
+
+void cgroup_cache_clear(struct cgroup_cache *cache);
+
+/* Returns a reference, or NULL if out of memory. */
+struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct thread_note *note);

@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/capture/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/macros.h"
+#include "base/units.h"
+#include "bpf/sched.skel.h"
+#include "daemon/capture/features.h"
+
+#define NOTES_PER_CPU (256 * KIB)
+#define MIN_NOTES_SIZE (2 * MIB)
+#define MAX_NOTES_SIZE (32 * MIB)
+#define MAX_HOOKS 16
+
+DEFINE_CLEANUP(struct btf *, btf__free)
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
+DEFINE_CLEANUP(struct probes *, probes_free)
+
+struct probes {
+	struct sched_bpf *skeleton;
+	struct cpu_control *controls;
+	size_t controls_size;
+	struct bpf_program *hooks[MAX_HOOKS];
+	struct bpf_link *links[MAX_HOOKS];
+	size_t n_hooks;
+	uint64_t recursions;
+
+	struct ring_buffer *notes;
+	note_fn take_note;
+	void *note_userdata;
+	size_t note_bytes_left;
+};
+
+static bool note_is_whole(const struct note *note, size_t size)
+{
+	return size >= sizeof(*note) && note->size == size &&
+	       (note->kind != NOTE_THREAD || size >= THREAD_NOTE_FIXED_SIZE);
+}
+
+static int on_note(void *userdata, void *data, size_t size)
+{
+	struct probes *probes = userdata;
+	int r = 0;
+
+	if (probes->take_note && note_is_whole(data, size))
+		r = probes->take_note(probes->note_userdata, data);
+	/* libbpf reads for as long as there is something, which a storm could make for ever. */
+	probes->note_bytes_left -= MIN(size, probes->note_bytes_left);
+	return r < 0 ? r : probes->note_bytes_left > 0 ? 0 : -EAGAIN;
+}
+
+int probes_create_ring(uint32_t slots, int numa_node)
+{
+	/* A ring's flags must match the template's, so each names a node, if only "any". */
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_NUMA_NODE,
+		    .numa_node = numa_node);
+
+	return bpf_map_create(BPF_MAP_TYPE_ARRAY, "tracerd_ring", sizeof(uint32_t),
+			      sizeof(struct ring_record), slots, &options);
+}
+
+static int configure(struct sched_bpf *skeleton, const struct btf *btf, uint32_t ring_slots,
+		     unsigned possible_cpus, unsigned online_cpus)
+{
+	uint32_t notes_size = MIN_NOTES_SIZE;
+
+	while (notes_size < online_cpus * NOTES_PER_CPU && notes_size < MAX_NOTES_SIZE)
+		notes_size *= 2;
+	skeleton->rodata->features = kernel_features_probe(btf);
+	skeleton->rodata->ring_slots = ring_slots;
+	skeleton->rodata->notes_size = notes_size;
+
+	return bpf_map__set_max_entries(skeleton->maps.notes, notes_size)
+		       ?: bpf_map__set_max_entries(skeleton->maps.controls, possible_cpus)
+		       ?: bpf_map__set_max_entries(skeleton->maps.rings, possible_cpus);
+}
+
+/* In the order of attaching: whoever describes a thread or a waker comes before its user. */
+static void choose_hooks(struct probes *probes, const struct btf *btf)
+{
+	const __typeof__(probes->skeleton->progs) *programs = &probes->skeleton->progs;
+	struct bpf_program *const hooks[] = {
+		programs->on_rename, programs->on_cgroup_move, programs->on_exec,
+		programs->on_waking, programs->on_wakeup_new,  programs->on_switch,
+		programs->on_wakeup, programs->on_migration,   programs->on_power_step,
+	};
+
+	for (size_t i = 0; i < ELEMENTS(hooks); i++) {
+		if (hooks[i] == programs->on_power_step &&
+		    btf__find_by_name(btf, "btf_trace_suspend_resume") < 0)
+			bpf_program__set_autoload(hooks[i], false);
+		else
+			probes->hooks[probes->n_hooks++] = hooks[i];
+	}
+}
+
+static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cpus,
+		unsigned online_cpus)
+{
+	CLEANUP(btf__free) struct btf *btf = btf__load_vmlinux_btf();
+	CLEANUP(close) int ring_template = -1;
+	int r;
+
+	if (!btf)
+		return -errno;
+	ring_template = probes_create_ring(ring_slots, ANY_NUMA_NODE);
+	if (ring_template < 0)
+		return ring_template;
+	probes->skeleton = sched_bpf__open();
+	if (!probes->skeleton)
+		return -errno;
+	r = configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
+		    ?: bpf_map__set_inner_map_fd(probes->skeleton->maps.rings, ring_template);
+	if (r < 0)
+		return r;
+	choose_hooks(probes, btf);
+	btf__free(TAKE(btf)); /* libbpf is about to load its own copy */
+	return sched_bpf__load(probes->skeleton);
+}
+
+int probes_new(uint32_t ring_slots, unsigned possible_cpus, unsigned online_cpus,
+	       struct probes **ret)
+{
+	CLEANUP(probes_free) struct probes *probes = calloc(1, sizeof(*probes));
+	void *controls;
+	int r;
+
+	if (!probes)
+		return -ENOMEM;
+	r = load(probes, ring_slots, possible_cpus, online_cpus);
+	if (r < 0)
+		return r;
+
+	probes->controls_size = possible_cpus * sizeof(struct cpu_control);
+	controls = mmap(NULL, probes->controls_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			bpf_map__fd(probes->skeleton->maps.controls), 0);
+	if (controls == MAP_FAILED)
+		return -errno;
+	probes->controls = controls;
+	probes->notes = ring_buffer__new(probes_bell_fd(probes), on_note, probes, NULL);
+	if (!probes->notes)
+		return -errno;
+	*ret = TAKE(probes);
+	return 0;
+}
+
+void probes_free(struct probes *probes)
+{
+	if (!probes)
+		return;
+	probes_detach(probes);
+	ring_buffer__free(probes->notes);
+	if (probes->controls)
+		munmap(probes->controls, probes->controls_size);
+	sched_bpf__destroy(probes->skeleton);
+	free(probes);
+}
+
+int probes_attach(struct probes *probes)
+{
+	for (size_t i = 0; i < probes->n_hooks; i++) {
+		probes->links[i] = bpf_program__attach(probes->hooks[i]);
+		if (!probes->links[i]) {
+			int r = -errno;
+
+			probes_detach(probes);
+			return r;
+		}
+	}
+	return 0;
+}
+
+void probes_detach(struct probes *probes)
+{
+	for (size_t i = probes->n_hooks; i-- > 0;)
+		bpf_link__destroy(TAKE(probes->links[i]));
+}
+
+int probes_survey_tasks(struct probes *probes, note_fn take, void *userdata)
+{
+	CLEANUP(bpf_link__destroy) struct bpf_link *link = NULL;
+	CLEANUP(fclose) FILE *stream = NULL;
+	struct thread_note thread;
+	struct note *note = &thread.note;
+	int fd, r = 0;
+
+	link = bpf_program__attach_iter(probes->skeleton->progs.survey_tasks, NULL);
+	if (!link)
+		return -errno;
+	fd = bpf_iter_create(bpf_link__fd(link));
+	if (fd < 0)
+		return fd;
+	stream = fdopen(fd, "r");
+	if (!stream) {
+		close(fd);
+		return -ENOMEM;
+	}
+
+	while (r >= 0 && fread(note, sizeof(*note), 1, stream) == 1) {
+		if (note->size < THREAD_NOTE_FIXED_SIZE || note->size > sizeof(thread) ||
+		    fread((char *)&thread + sizeof(*note), note->size - sizeof(*note), 1, stream) != 1)
+			return -EIO;
+		r = take(userdata, note);
+	}
+	return ferror(stream) ? -EIO : r;
+}
+
+int probes_survey_cpu(struct probes *probes, unsigned cpu)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+	int r = bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.survey_cpu),
+				       &options);
+
+	return r == -ENXIO ? 0 : r; /* it has just gone offline */
+}
+
+int probes_bell_fd(const struct probes *probes)
+{
+	return bpf_map__fd(probes->skeleton->maps.notes);
+}
+
+int probes_read_notes(struct probes *probes, note_fn take, void *userdata)
+{
+	int r;
+
+	probes->take_note = take;
+	probes->note_userdata = userdata;
+	probes->note_bytes_left = probes->skeleton->rodata->notes_size;
+	r = ring_buffer__consume(probes->notes);
+	return r == -EAGAIN ? 0 : MIN(r, 0);
+}
+
+int probes_rings_fd(const struct probes *probes)
+{
+	return bpf_map__fd(probes->skeleton->maps.rings);
+}
+
+struct cpu_control *probes_control(const struct probes *probes, unsigned cpu)
+{
+	return &probes->controls[cpu];
+}
+
+const __u64 *probes_described(const struct probes *probes)
+{
+	return probes->skeleton->bss->described;
+}
+
+void probes_describe_all_again(struct probes *probes)
+{
+	struct sched_bpf__bss *globals = probes->skeleton->bss;
+
+	memset(globals->described, 0, sizeof(globals->described));
+	globals->described[0] = 1; /* the idle tasks */
+}
+
+static uint64_t count_recursions(const struct probes *probes)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < probes->n_hooks; i++) {
+		struct bpf_prog_info info = {};
+		__u32 size = sizeof(info);
+
+		if (bpf_obj_get_info_by_fd(bpf_program__fd(probes->hooks[i]), &info, &size) == 0)
+			total += info.recursion_misses;
+	}
+	return total;
+}
+
+struct probe_losses probes_losses(struct probes *probes, bool refresh_recursions)
+{
+	const struct sched_bpf__bss *globals = probes->skeleton->bss;
+
+	if (refresh_recursions) {
+		uint64_t recursions = count_recursions(probes);
+
+		probes->recursions = MAX(probes->recursions, recursions);
+	}
+	return (struct probe_losses){
+		.descriptions = __atomic_load_n(&globals->lost_descriptions, __ATOMIC_RELAXED),
+		.process_moves = __atomic_load_n(&globals->lost_process_moves, __ATOMIC_RELAXED),
+		.ringless = __atomic_load_n(&globals->lost_ringless, __ATOMIC_RELAXED),
+		.recursions = probes->recursions,
+	};
+}

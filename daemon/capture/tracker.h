@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * Turns the programs' records, taken in time order, into a stream that keeps the promises in
+ * event.h. Failures are held until tracker_flush().
+ */
+
+#include "daemon/capture/merge.h"
+#include "events/state.h"
+
+struct tracker;
+
+/*
+ * Whenever the sink is called, tracker_state() is the state after the last event in the batch. The
+ * caller frees *ret with tracker_free(), which accepts NULL.
+ */
+int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret);
+void tracker_free(struct tracker *tracker);
+/* Forgets the schedule, for when the programs have been detached. */
+void tracker_reset(struct tracker *tracker);
+
+void tracker_take_records(struct tracker *tracker, const struct merged_record *records,
+			  size_t count);
+void tracker_take_note(struct tracker *tracker, const struct note *note);
+/* Adds an event that comes from elsewhere, at the present time, which it fills in. */
+void tracker_add(struct tracker *tracker, struct event event);
+/* Moves the present time on, with no event. */
+void tracker_advance(struct tracker *tracker, uint64_t time);
+
+/* Accounts for the CPU's losses up to these totals now, though its gap goes on. */
+void tracker_settle_gap(struct tracker *tracker, uint16_t cpu, const __u64 *totals);
+/* Whether the CPU is in a gap or these totals hold losses that no event has reported. */
+bool tracker_owes_gap(const struct tracker *tracker, uint16_t cpu, const __u64 *totals);
+
+/* Forgets threads that have died, once there are enough to be worth a pass. */
+void tracker_sweep(struct tracker *tracker, const __u64 *described);
+
+int tracker_flush(struct tracker *tracker);
+const struct sched_state *tracker_state(const struct tracker *tracker);
+uint64_t tracker_time(const struct tracker *tracker);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* One consumer's share of the stream. If it falls behind it gets a gap, and nobody else does. */
+
+#include <sys/queue.h>
+
+#include "daemon/feed/worker.h"
+#include "events/state.h"
+
+/* The owner fills in the first three fields, and leaves the rest as zeros. */
+struct consumer {
+	struct worker *worker;
+	size_t max_backlog;
+	work_fn tick; /* about once a second, with a time that no later event precedes */
+
+	LIST_ENTRY(consumer) link;
+	bool behind;
+	struct event_counts skipped; /* since it fell behind */
+	uint64_t total_skipped;
+};
+
+/* state and time are as of the end of the events, where there are any. */
+int consumer_begin(struct consumer *consumer, const struct sched_state *state, uint64_t time);
+int consumer_offer(struct consumer *consumer, const struct event *events, size_t count,
+		   const struct sched_state *state, uint64_t time);
+int consumer_tick(struct consumer *consumer, const struct sched_state *state, uint64_t time);
+int consumer_end(struct consumer *consumer, uint64_t time);

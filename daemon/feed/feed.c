@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/feed/feed.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/capture/capture.h"
+
+/*
+ * The timer follows the rate, for drains of about this many records: small enough that the daemon
+ * never keeps a CPU from others for long. The programs ring the bell if a burst outruns it.
+ */
+#define RECORDS_PER_DRAIN 8192
+#define MIN_INTERVAL (5 * NS_PER_MS)
+#define MAX_INTERVAL (500 * NS_PER_MS)
+#define TICK_INTERVAL (900 * NS_PER_MS) /* so that every second idle drain ticks */
+
+DEFINE_CLEANUP(struct feed *, feed_free)
+
+struct feed {
+	sd_event *loop;
+	struct capture *capture;
+	sd_event_source *timer, *bell;
+	LIST_HEAD(, consumer) consumers;
+	struct event_counts counts;
+	uint64_t last_drain, last_tick;
+};
+
+static bool is_attached(const struct feed *feed)
+{
+	return !LIST_EMPTY(&feed->consumers);
+}
+
+static void check(struct feed *feed, int result)
+{
+	int code;
+
+	if (result < 0 && sd_event_get_exit_code(feed->loop, &code) < 0)
+		sd_event_exit(feed->loop, log_error(result, "Capturing failed: %m"));
+}
+
+static int distribute(void *userdata, const struct event *events, size_t count)
+{
+	struct feed *feed = userdata;
+	struct consumer *consumer;
+
+	if (is_attached(feed))
+		event_counts_add(&feed->counts, events, count);
+	LIST_FOREACH(consumer, &feed->consumers, link) {
+		int r = consumer_offer(consumer, events, count, capture_state(feed->capture),
+				       capture_time(feed->capture));
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static void schedule_drain(struct feed *feed, uint64_t interval)
+{
+	sd_event_source_set_time_relative(feed->timer, interval / NS_PER_US);
+	sd_event_source_set_enabled(feed->timer, SD_EVENT_ONESHOT);
+}
+
+static void drain(struct feed *feed)
+{
+	ssize_t count = capture_drain(feed->capture, false);
+	uint64_t now = capture_time(feed->capture), interval;
+	struct consumer *consumer;
+
+	check(feed, (int)MIN(count, 0));
+	if (now - feed->last_tick >= TICK_INTERVAL) {
+		feed->last_tick = now;
+		LIST_FOREACH(consumer, &feed->consumers, link)
+			check(feed, consumer_tick(consumer, capture_state(feed->capture), now));
+	}
+
+	interval = MIN(now - feed->last_drain, MAX_INTERVAL) * RECORDS_PER_DRAIN / MAX(count, 1);
+	feed->last_drain = now;
+	schedule_drain(feed, CLAMP(interval, MIN_INTERVAL, MAX_INTERVAL));
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	drain(userdata);
+	return 0;
+}
+
+static int on_bell(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+	if (is_attached(userdata))
+		drain(userdata);
+	return 0;
+}
+
+int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret)
+{
+	CLEANUP(feed_free) struct feed *feed = calloc(1, sizeof(*feed));
+	int r;
+
+	if (!feed)
+		return -ENOMEM;
+	feed->loop = loop;
+	r = capture_new(ring_size, distribute, feed, &feed->capture);
+	if (r >= 0)
+		r = sd_event_add_time(loop, &feed->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
+				      feed);
+	if (r >= 0)
+		r = sd_event_add_io(loop, &feed->bell, capture_bell_fd(feed->capture),
+				    EPOLLIN | EPOLLET, on_bell, feed);
+	if (r < 0)
+		return r;
+	*ret = TAKE(feed);
+	return 0;
+}
+
+void feed_free(struct feed *feed)
+{
+	if (!feed)
+		return;
+	sd_event_source_disable_unref(feed->timer);
+	sd_event_source_disable_unref(feed->bell);
+	capture_free(feed->capture);
+	free(feed);
+}
+
+uint64_t feed_sync(struct feed *feed)
+{
+	if (is_attached(feed))
+		check(feed, (int)MIN(capture_drain(feed->capture, true), 0));
+	return capture_time(feed->capture);
+}
+
+static void stop_if_unused(struct feed *feed)
+{
+	if (is_attached(feed))
+		return;
+	sd_event_source_set_enabled(feed->timer, SD_EVENT_OFF);
+	capture_stop(feed->capture);
+}
+
+int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time)
+{
+	uint64_t time;
+	int r;
+
+	if (!is_attached(feed)) {
+		r = capture_start(feed->capture);
+		if (r < 0)
+			return r;
+		feed->last_drain = capture_time(feed->capture);
+		schedule_drain(feed, MIN_INTERVAL);
+	}
+
+	time = feed_sync(feed);
+	r = consumer_begin(consumer, capture_state(feed->capture), time);
+	if (r < 0) {
+		stop_if_unused(feed);
+		return r;
+	}
+	LIST_INSERT_HEAD(&feed->consumers, consumer, link);
+	*ret_time = time;
+	return 0;
+}
+
+uint64_t feed_remove(struct feed *feed, struct consumer *consumer)
+{
+	uint64_t time = feed_sync(feed);
+
+	LIST_REMOVE(consumer, link);
+	check(feed, consumer_end(consumer, time));
+	stop_if_unused(feed);
+	return time;
+}
+
+struct feed_status feed_status(struct feed *feed)
+{
+	feed_sync(feed);
+	return (struct feed_status){
+		.counts = feed->counts,
+		.attached = is_attached(feed),
+		.threads = capture_state(feed->capture)->threads.count,
+		.rings = capture_ring_count(feed->capture),
+	};
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* One capture for every consumer: attached while there is one, and drained from the event loop. */
+
+#include "daemon/feed/consumer.h"
+
+struct feed;
+
+struct feed_status {
+	struct event_counts counts; /* of all that any consumer was offered */
+	bool attached;
+	size_t threads, rings;
+};
+
+/*
+ * A failure to drain is logged and ends the loop. The caller frees *ret with feed_free(), which
+ * accepts NULL, after removing every consumer.
+ */
+int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret);
+void feed_free(struct feed *feed);
+
+/* Brings every consumer up to the present, and returns that time. */
+uint64_t feed_sync(struct feed *feed);
+
+/* The consumer gets the state as of *ret_time, and then every event. */
+int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time);
+/* The consumer has been offered every event up to the time that this returns. */
+uint64_t feed_remove(struct feed *feed, struct consumer *consumer);
+
+struct feed_status feed_status(struct feed *feed);

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/storage/continuous.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+
+#define MAX_BACKLOG (64 * MIB)
+#define PAUSED_TICK_USEC (NS_PER_MINUTE / NS_PER_US)
+
+DEFINE_CLEANUP(struct continuous *, continuous_free)
+
+struct continuous {
+	struct feed *feed;
+	struct store *store;
+	struct consumer consumer;
+	sd_event_source *paused_timer;
+	bool on;
+};
+
+/* The feed ticks the store while it records, but files grow old during a pause too. */
+static int on_paused_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	struct continuous *continuous = userdata;
+
+	if (!continuous->on)
+		worker_call(continuous->consumer.worker, store_tick, boot_time(), NULL, NULL);
+	return sd_event_source_set_time_relative(source, PAUSED_TICK_USEC);
+}
+
+int continuous_new(sd_event *loop, struct feed *feed, const struct store_options *options,
+		   struct continuous **ret)
+{
+	CLEANUP(continuous_free) struct continuous *continuous = calloc(1, sizeof(*continuous));
+	int r;
+
+	if (!continuous)
+		return -ENOMEM;
+	continuous->feed = feed;
+	continuous->consumer = (struct consumer){.max_backlog = MAX_BACKLOG, .tick = store_tick};
+
+	r = store_new(options, &continuous->store);
+	if (r >= 0)
+		r = worker_new(loop, "tracerd-store", store_write, continuous->store,
+			       &continuous->consumer.worker);
+	if (r >= 0)
+		r = sd_event_add_time_relative(loop, &continuous->paused_timer, CLOCK_MONOTONIC,
+					       PAUSED_TICK_USEC, 0, on_paused_timer, continuous);
+	if (r >= 0)
+		r = sd_event_source_set_enabled(continuous->paused_timer, SD_EVENT_ON);
+	if (r < 0)
+		return r;
+	*ret = TAKE(continuous);
+	return 0;
+}
+
+void continuous_free(struct continuous *continuous)
+{
+	if (!continuous)
+		return;
+	if (continuous->on)
+		continuous_pause(continuous, NULL, NULL);
+	worker_free(continuous->consumer.worker);
+	sd_event_source_disable_unref(continuous->paused_timer);
+	store_free(continuous->store);
+	free(continuous);
+}
+
+int continuous_resume(struct continuous *continuous, work_done_fn done, void *userdata)
+{
+	struct worker *worker = continuous->consumer.worker;
+	uint64_t time;
+	int r;
+
+	if (continuous->on)
+		return worker_call(worker, NULL, 0, done, userdata);
+	r = feed_add(continuous->feed, &continuous->consumer, &time);
+	if (r < 0)
+		return r;
+	continuous->on = true;
+	return worker_call(worker, store_start, time, done, userdata);
+}
+
+int continuous_pause(struct continuous *continuous, work_done_fn done, void *userdata)
+{
+	struct worker *worker = continuous->consumer.worker;
+
+	if (!continuous->on)
+		return worker_call(worker, NULL, 0, done, userdata);
+	continuous->on = false;
+	return worker_call(worker, store_stop, feed_remove(continuous->feed, &continuous->consumer),
+			   done, userdata);
+}
+
+int continuous_rotate(struct continuous *continuous, work_done_fn done, void *userdata)
+{
+	if (!continuous->on)
+		return -EPERM;
+	return worker_call(continuous->consumer.worker, store_rotate, feed_sync(continuous->feed),
+			   done, userdata);
+}
+
+bool continuous_is_on(const struct continuous *continuous)
+{
+	return continuous->on;
+}
+
+struct store_status continuous_status(const struct continuous *continuous)
+{
+	struct store_status status = store_status(continuous->store);
+
+	status.lost += continuous->consumer.total_skipped;
+	return status;
+}

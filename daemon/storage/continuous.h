@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Continuous recording: the store on its own thread, steered from the event loop. */
+
+#include "daemon/feed/feed.h"
+#include "daemon/storage/store.h"
+
+struct continuous;
+
+/* Starts out paused. The caller frees *ret with continuous_free(), which finishes the open file. */
+int continuous_new(sd_event *loop, struct feed *feed, const struct store_options *options,
+		   struct continuous **ret);
+void continuous_free(struct continuous *continuous);
+
+/* Unless they fail at once, these call done when the disk has caught up. */
+int continuous_resume(struct continuous *continuous, work_done_fn done, void *userdata);
+int continuous_pause(struct continuous *continuous, work_done_fn done, void *userdata);
+/* -EPERM while paused. */
+int continuous_rotate(struct continuous *continuous, work_done_fn done, void *userdata);
+
+bool continuous_is_on(const struct continuous *continuous);
+/* Its loss includes what the store was too slow for. */
+struct store_status continuous_status(const struct continuous *continuous);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The sink that cuts the stream into rotating files. One thread uses it, store_status() aside. */
+
+#include "daemon/storage/shelf.h"
+#include "events/event.h"
+
+struct store_options {
+	const char *directory;
+	enum compression compression;
+	uint64_t rotate_size, rotate_every;
+	uint64_t max_disk; /* 0 for the default */
+	uint64_t max_age;
+};
+
+struct store_status {
+	struct stored_name open_file, finished_file; /* empty if there is none */
+	struct shelf_usage usage;
+	int error; /* why nothing is being written, or 0 */
+	uint64_t lost; /* events that could not be written */
+};
+
+struct store;
+
+/* Does not touch the disk yet. The caller frees *ret with store_free(), which accepts NULL. */
+int store_new(const struct store_options *options, struct store **ret);
+void store_free(struct store *store);
+
+/*
+ * An event_sink_fn and work_fns, whose first argument is the store. A failure is logged. The store
+ * then counts what it has to drop, and tries again as time passes.
+ */
+int store_write(void *userdata, const struct event *events, size_t count);
+int store_start(void *userdata, uint64_t time);
+int store_rotate(void *userdata, uint64_t time);
+int store_stop(void *userdata, uint64_t time);
+int store_tick(void *userdata, uint64_t time);
+
+struct store_status store_status(struct store *store);
+/* Says in a sentence what is wrong. */
+void store_explain(const char *directory, int error, char *text, size_t size);

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A stream of bytes coming in: plain, zstd or gzip, told apart by content. */
+
+#include "base/compressor.h"
+
+struct decompressor;
+
+/* Reads the first bytes. The caller frees *ret with decompressor_free(), which accepts NULL. */
+int decompressor_new(read_fn read, void *userdata, struct decompressor **ret);
+void decompressor_free(struct decompressor *decompressor);
+DEFINE_CLEANUP(struct decompressor *, decompressor_free)
+
+enum compression decompressor_compression(const struct decompressor *decompressor);
+
+/*
+ * A read_fn whose userdata is the decompressor. After all that is sound, it fails with -ENODATA
+ * if the input was cut off and with -EBADMSG if it is corrupt.
+ */
+ssize_t decompressor_read(void *userdata, void *buffer, size_t size);

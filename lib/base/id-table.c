@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "base/id-table.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Roomy enough that a small table's lookups hardly ever probe twice. */
+#define MIN_CAPACITY 4096
+
+static uint32_t *free_entry_for(const struct id_table *table, uint32_t id)
+{
+	uint32_t i = id_table_home(table, id);
+
+	while (*id_table_at(table, i) != 0)
+		i = (i + 1) & (table->capacity - 1);
+	return id_table_at(table, i);
+}
+
+static bool resize(struct id_table *table, uint32_t capacity)
+{
+	struct id_table resized = *table;
+	const uint32_t *entry;
+
+	resized.capacity = capacity;
+	resized.entries = calloc(capacity, table->entry_size);
+	if (!resized.entries)
+		return false;
+	ID_TABLE_FOREACH(entry, table)
+		memcpy(free_entry_for(&resized, *entry), entry, table->entry_size);
+	free(table->entries);
+	*table = resized;
+	return true;
+}
+
+void *id_table_ensure(struct id_table *table, uint32_t id)
+{
+	uint32_t *entry = id_table_find(table, id);
+
+	if (entry)
+		return entry;
+	if (table->count >= table->capacity / 4 * 3 &&
+	    !resize(table, table->capacity ? table->capacity * 2 : MIN_CAPACITY))
+		return NULL;
+	entry = free_entry_for(table, id);
+	*entry = id;
+	table->count++;
+	return entry;
+}
+
+void id_table_remove(struct id_table *table, void *entry)
+{
+	uint32_t mask = table->capacity - 1;
+	uint32_t hole = ((char *)entry - table->entries) / table->entry_size;
+
+	/* Entries that probed past the hole move back into it, so that no tombstone is needed. */
+	for (uint32_t i = (hole + 1) & mask; *id_table_at(table, i) != 0; i = (i + 1) & mask) {
+		uint32_t home = id_table_home(table, *id_table_at(table, i));
+
+		if (((i - home) & mask) >= ((i - hole) & mask)) {
+			memcpy(id_table_at(table, hole), id_table_at(table, i), table->entry_size);
+			hole = i;
+		}
+	}
+	memset(id_table_at(table, hole), 0, table->entry_size);
+	table->count--;
+
+	if (table->capacity > MIN_CAPACITY && table->count < table->capacity / 8)
+		resize(table, table->capacity / 2);
+}
+
+void *id_table_next(const struct id_table *table, const void *entry)
+{
+	uint32_t i = entry ? ((const char *)entry - table->entries) / table->entry_size + 1 : 0;
+
+	for (; i < table->capacity; i++)
+		if (*id_table_at(table, i) != 0)
+			return id_table_at(table, i);
+	return NULL;
+}
+
+void id_table_clear(struct id_table *table)
+{
+	free(table->entries);
+	*table = (struct id_table){.entry_size = table->entry_size};
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * A hash table whose entries are stored in place and begin with a nonzero uint32_t id. Adding or
+ * removing one may move the others.
+ */
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct id_table {
+	char *entries;
+	uint32_t entry_size;
+	uint32_t capacity; /* a power of two, or zero */
+	uint32_t count;
+};
+
+#define ID_TABLE(type) ((struct id_table){.entry_size = sizeof(type)})
+
+#define ID_TABLE_FOREACH(entry, table) \
+	for ((entry) = id_table_next(table, NULL); (entry); (entry) = id_table_next(table, entry))
+
+static inline uint32_t id_table_home(const struct id_table *table, uint32_t id)
+{
+	return (uint64_t)(id * UINT32_C(2654435769)) * table->capacity >> 32;
+}
+
+static inline uint32_t *id_table_at(const struct id_table *table, uint32_t index)
+{
+	return (uint32_t *)(table->entries + (size_t)index * table->entry_size);
+}
+
+static inline void *id_table_find(const struct id_table *table, uint32_t id)
+{
+	if (table->count == 0 || id == 0)
+		return NULL;
+	for (uint32_t i = id_table_home(table, id);; i = (i + 1) & (table->capacity - 1)) {
+		uint32_t *entry = id_table_at(table, i);
+
+		if (*entry == id)
+			return entry;
+		if (*entry == 0)
+			return NULL;
+	}
+}
+
+/* Finds the entry, or adds one that is zero but for its id. NULL if out of memory. */
+void *id_table_ensure(struct id_table *table, uint32_t id);
+void id_table_remove(struct id_table *table, void *entry);
+/* The entry after this one, or the first after NULL, in no useful order. */
+void *id_table_next(const struct id_table *table, const void *entry);
+/* Removes every entry and frees the memory. */
+void id_table_clear(struct id_table *table);

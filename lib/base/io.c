@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+
+		if (n < 0)
+			return -errno;
+		done += n;
+	}
+	return 0;
+}
+
+int make_directories(const char *path, mode_t mode)
+{
+	CLEANUP(free) char *copy = strdup(path);
+
+	if (!copy)
+		return -ENOMEM;
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(copy, 0755) < 0 && errno != EEXIST)
+			return -errno;
+		*slash = '/';
+	}
+	return mkdir(path, mode) < 0 && errno != EEXIST ? -errno : 0;
+}
+
+int write_to_fd(void *userdata, const void *data, size_t size)
+{
+	return write_all(*(const int *)userdata, data, size);
+}
+
+ssize_t read_from_fd(void *userdata, void *buffer, size_t size)
+{
+	ssize_t n = TEMP_FAILURE_RETRY(read(*(const int *)userdata, buffer, size));
+
+	return n < 0 ? -errno : n;
+}
+
+int read_attribute(char *buffer, size_t size, const char *path_format, ...)
+{
+	CLEANUP(close) int fd = -1;
+	char path[PATH_MAX];
+	va_list arguments;
+	ssize_t length;
+
+	va_start(arguments, path_format);
+	length = vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	if (length >= (ssize_t)sizeof(path))
+		return -ENAMETOOLONG;
+
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	length = read_from_fd(&fd, buffer, size - 1);
+	if (length < 0)
+		return (int)length;
+	if (length > 0 && buffer[length - 1] == '\n')
+		length--;
+	buffer[length] = '\0';
+	return (int)length;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/macros.h"
+
+/* Takes all of the data, and returns 0 or a negative errno. */
+typedef int (*write_fn)(void *userdata, const void *data, size_t size);
+/* Returns the number of bytes read, 0 at the end, or a negative errno. */
+typedef ssize_t (*read_fn)(void *userdata, void *buffer, size_t size);
+
+int write_all(int fd, const void *data, size_t size);
+/* Creates the directory with this mode, and any missing parents, unless it exists. */
+int make_directories(const char *path, mode_t mode);
+
+/* A write_fn and a read_fn whose userdata points to a file descriptor. */
+int write_to_fd(void *userdata, const void *data, size_t size);
+ssize_t read_from_fd(void *userdata, void *buffer, size_t size);
+
+/* Reads a short file such as those in /sys, without the last newline. Returns the length. */
+PRINTF_LIKE(3, 4) int read_attribute(char *buffer, size_t size, const char *path_format, ...);

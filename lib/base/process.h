@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What this process is able to do, as a tracer. */
+
+#include <stdbool.h>
+
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+/* Whether this process has CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN, which implies both. */
+bool may_trace(void);
+/* Whether a time namespace makes our boot clock differ from the one that the programs read. */
+bool boot_clock_is_shifted(void);
+
+/*
+ * A tracer must get the CPU when the host is overloaded, since that is when it is needed. Raises
+ * the calling thread's priority, unless somebody has chosen one or it is not allowed.
+ */
+void raise_priority(void);

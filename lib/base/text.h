@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Making untrusted bytes safe for files and terminals. */
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* The most that utf8_repair() writes for that many bytes, NUL included. */
+#define UTF8_REPAIRED_SIZE(size) (3 * (size) + 1)
+
+/* Copies text, with U+FFFD for each NUL and each byte that is not UTF-8. Returns the length. */
+size_t utf8_repair(char *out, const char *text, size_t size);
+/* The same into new memory, which the caller frees. NULL if there is none. */
+char *utf8_dup(const char *text, size_t size);
+
+/* Prints text with control characters and stray bytes escaped as in C. */
+void print_escaped(FILE *out, const char *text);
+/* The same in double quotes, with quotes and backslashes escaped too. */
+void print_quoted(FILE *out, const char *text);

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "base/timestamp.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+static bool cut_suffix(char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	if (length <= suffix_length || strcasecmp(text + length - suffix_length, suffix) != 0)
+		return false;
+	text[length - suffix_length] = '\0';
+	return true;
+}
+
+static int add_duration(uint64_t base, bool subtract, const char *text, uint64_t *ret)
+{
+	uint64_t span;
+	int r;
+
+	r = parse_duration(text, &span);
+	if (r < 0)
+		return r;
+	if (subtract ? span > base : span > INT64_MAX - base)
+		return -ERANGE;
+	*ret = subtract ? base - span : base + span;
+	return 0;
+}
+
+/* Removes a trailing zone, and returns whether there was one. */
+static bool cut_zone(char *text, long *ret_offset)
+{
+	char *clock = strchr(text, ':');
+	char *sign = clock ? strpbrk(clock, "+-") : NULL;
+	struct tm zone = {};
+	const char *end;
+
+	*ret_offset = 0;
+	if (cut_suffix(text, " UTC") || cut_suffix(text, "Z"))
+		return true;
+	end = sign ? strptime(sign, "%z", &zone) : NULL;
+	if (!end || *end)
+		return false;
+	*ret_offset = zone.tm_gmtoff;
+	sign[sign[-1] == ' ' ? -1 : 0] = '\0';
+	return true;
+}
+
+/* Returns what follows the date, which is all of the text if it has none. */
+static const char *take_date(const char *text, struct tm *date)
+{
+	static const char *const days[] = {"yesterday", "today", "tomorrow"};
+	struct tm parsed = *date, checked;
+	const char *end;
+
+	for (int i = 0; i < (int)ELEMENTS(days); i++)
+		if (strncasecmp(text, days[i], strlen(days[i])) == 0) {
+			date->tm_mday += i - 1;
+			return text + strlen(days[i]);
+		}
+
+	end = strptime(text, "%a %Y-%m-%d", &parsed) ?: strptime(text, "%Y-%m-%d", &parsed);
+	if (!end)
+		return text;
+	checked = parsed;
+	timegm(&checked);
+	if (checked.tm_mday != parsed.tm_mday) /* such as 30 February */
+		return text;
+	*date = parsed;
+	return end + (toupper(end[0]) == 'T' && end[1]);
+}
+
+static int take_clock(const char *text, struct tm *time, uint64_t *ret_fraction)
+{
+	const char *end;
+
+	*ret_fraction = 0;
+	if (!*text)
+		return 0;
+	end = strptime(text, "%H:%M", time);
+	if (end && *end == ':') {
+		end = strptime(end, ":%S", time);
+		if (end && *end == '.' && !end[1 + strspn(end + 1, "0123456789")])
+			return parse_duration(end, ret_fraction);
+	}
+	return end && !*end ? 0 : -EINVAL;
+}
+
+static int parse_calendar(char *text, uint64_t now, uint64_t *ret)
+{
+	long offset;
+	bool zoned = cut_zone(text, &offset);
+	time_t seconds = (time_t)(now / NS_PER_SEC) + offset;
+	uint64_t fraction;
+	struct tm time;
+	int r;
+
+	if (zoned)
+		gmtime_r(&seconds, &time);
+	else
+		localtime_r(&seconds, &time);
+	time.tm_hour = time.tm_min = time.tm_sec = 0;
+	r = take_clock(take_date(text, &time), &time, &fraction);
+	if (r < 0)
+		return r;
+
+	time.tm_isdst = -1;
+	seconds = zoned ? timegm(&time) - offset : mktime(&time);
+	if (seconds < 0 || (uint64_t)seconds >= INT64_MAX / NS_PER_SEC)
+		return -ERANGE;
+	*ret = seconds * NS_PER_SEC + fraction;
+	return 0;
+}
+
+int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
+{
+	char copy[128];
+	size_t length;
+
+	text += strspn(text, " ");
+	for (length = strlen(text); length > 0 && text[length - 1] == ' ';)
+		length--;
+	if (length == 0 || length >= sizeof(copy))
+		return -EINVAL;
+	memcpy(copy, text, length);
+	copy[length] = '\0';
+
+	if (strcasecmp(copy, "now") == 0)
+		return add_duration(now, false, "0", ret);
+	if (copy[0] == '@')
+		return add_duration(0, false, copy + 1, ret);
+	if (copy[0] == '+' || copy[0] == '-')
+		return add_duration(now, copy[0] == '-', copy + 1, ret);
+	if (cut_suffix(copy, " ago"))
+		return add_duration(now, true, copy, ret);
+	if (cut_suffix(copy, " left"))
+		return add_duration(now, false, copy, ret);
+	return parse_calendar(copy, now, ret);
+}
+
+static struct tm split_time(uint64_t time, struct tm *(*split)(const time_t *, struct tm *))
+{
+	time_t seconds = (time_t)(time / NS_PER_SEC);
+	struct tm parts;
+
+	split(&seconds, &parts);
+	return parts;
+}
+
+struct short_text format_rfc3339(uint64_t time)
+{
+	struct tm parts = split_time(time, gmtime_r);
+	struct short_text out;
+	size_t length = strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%S", &parts);
+
+	snprintf(out.text + length, sizeof(out.text) - length, ".%09" PRIu64 "Z", time % NS_PER_SEC);
+	return out;
+}
+
+struct short_text format_compact_time(uint64_t time)
+{
+	struct tm parts = split_time(time, gmtime_r);
+	struct short_text out;
+
+	strftime(out.text, sizeof(out.text), "%Y%m%dT%H%M%SZ", &parts);
+	return out;
+}
+
+struct short_text format_local_time(uint64_t time)
+{
+	struct tm parts = split_time(time, localtime_r);
+	struct short_text out = {};
+
+	strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S %Z", &parts);
+	return out;
+}

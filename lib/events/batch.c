@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/batch.h"
+
+int event_batch_grow(struct event_batch *batch)
+{
+	size_t capacity = batch->capacity ? batch->capacity * 2 : 256;
+	struct event *events = reallocarray(batch->events, capacity, sizeof(*events));
+
+	if (!events)
+		return -ENOMEM;
+	batch->events = events;
+	batch->capacity = capacity;
+	return 0;
+}
+
+void event_batch_clear(struct event_batch *batch)
+{
+	events_unref(batch->events, batch->count);
+	batch->count = 0;
+}
+
+void event_batch_done(struct event_batch *batch)
+{
+	event_batch_clear(batch);
+	free(batch->events);
+	*batch = (struct event_batch){};
+}
+
+int event_batch_add(struct event_batch *batch, const struct event *event)
+{
+	struct event *place = event_batch_extend(batch);
+
+	if (!place)
+		return -ENOMEM;
+	*place = *event;
+	events_ref(place, 1);
+	return 0;
+}
+
+int event_batch_append(void *userdata, const struct event *events, size_t count)
+{
+	int r = 0;
+
+	for (size_t i = 0; i < count && r >= 0; i++)
+		r = event_batch_add(userdata, &events[i]);
+	return r;
+}

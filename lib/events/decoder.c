@@ -1,0 +1,382 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/decoder.h"
+
+#include <string.h>
+
+#include "events/batch.h"
+#include "events/header.h"
+#include "events/state.h"
+#include "events/vocabulary.h"
+
+#define BATCH_EVENTS 1024
+#define MAX_DOCUMENT_SIZE ((size_t)4 * 1024 * 1024) /* MAX_CPUS of topology take under 1 MiB */
+#define NAME_SIZE 128
+
+struct decoder {
+	struct fxt_reader *reader;
+	struct event_batch batch;
+	int error; /* held back until the events before it are out */
+	bool saw_header, inside_file;
+	uint64_t time;
+
+	char *document;
+	size_t document_size;
+	char process_name[NAME_SIZE];
+	struct cgroup_info *last_cgroup;
+	uint8_t word_at[UINT16_MAX / 2 + 1]; /* by index in the string table */
+};
+
+/* Returns the string's place among the names, or fallback. */
+static size_t find_name(const struct fxt_string *string, const char *const *names, size_t count,
+			size_t fallback)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strlen(names[i]) == string->size &&
+		    memcmp(names[i], string->text, string->size) == 0)
+			return i;
+	return fallback;
+}
+
+static inline enum word word_of(const struct decoder *decoder, const struct fxt_string *string)
+{
+	if (likely(string->index))
+		return decoder->word_at[string->index];
+	return find_name(string, vocabulary, N_WORDS, WORD_NONE);
+}
+
+static const struct fxt_argument *find_argument(const struct decoder *decoder,
+						const struct fxt_record *record, enum word name,
+						bool is_string)
+{
+	for (size_t i = 0; i < record->n_arguments; i++) {
+		const struct fxt_argument *argument = &record->arguments[i];
+
+		if (word_of(decoder, &argument->name) == name &&
+		    (argument->type == FXT_ARGUMENT_STRING) == is_string)
+			return argument;
+	}
+	return NULL;
+}
+
+static inline uint64_t number(const struct decoder *decoder, const struct fxt_record *record,
+			      enum word name, uint64_t fallback)
+{
+	const struct fxt_argument *argument = find_argument(decoder, record, name, false);
+
+	return argument ? argument->number : fallback;
+}
+
+static inline size_t choice(const struct decoder *decoder, const struct fxt_record *record,
+			    enum word name, const char *const *names, size_t count, size_t fallback)
+{
+	const struct fxt_argument *argument = find_argument(decoder, record, name, true);
+
+	return argument ? find_name(&argument->string, names, count, fallback) : fallback;
+}
+
+static inline int16_t priority(const struct decoder *decoder, const struct fxt_record *record,
+			       enum word name)
+{
+	int32_t weight = (int32_t)number(decoder, record, name, 0);
+
+	return (int16_t)(weight == IDLE_WEIGHT ? IDLE_PRIORITY : weight);
+}
+
+static inline uint32_t tid_of(uint64_t koid)
+{
+	return koid & MAX_TID;
+}
+
+static int emit(struct decoder *decoder, const struct event *event)
+{
+	if (event->type == EVENT_FILE_BEGIN)
+		decoder->saw_header = decoder->inside_file = true;
+	else if (!decoder->saw_header)
+		return -ENOMSG;
+	else if (!decoder->inside_file || event->time < decoder->time)
+		return -EBADMSG;
+	else if (event->type == EVENT_FILE_END)
+		decoder->inside_file = false;
+	decoder->time = event->time;
+	return event_batch_add(&decoder->batch, event);
+}
+
+static int decode_switch(struct decoder *decoder, const struct fxt_record *record)
+{
+	const struct event event = {
+		.time = record->change.time,
+		.type = EVENT_SWITCH,
+		.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
+		.cpu = record->change.cpu,
+		.change.prev = tid_of(record->change.outgoing),
+		.change.next = tid_of(record->change.incoming),
+		.change.prev_priority = priority(decoder, record, WORD_OUTGOING_WEIGHT),
+		.change.next_priority = priority(decoder, record, WORD_INCOMING_WEIGHT),
+		.change.prev_state =
+			choice(decoder, record, WORD_STATE, thread_state_names, N_THREAD_STATES,
+			       thread_state_implied_by(record->change.outgoing_state)),
+	};
+
+	return event.cpu < MAX_CPUS ? emit(decoder, &event) : -EBADMSG;
+}
+
+static int decode_wakeup(struct decoder *decoder, const struct fxt_record *record)
+{
+	uint32_t waker = tid_of(number(decoder, record, WORD_WAKER, 0));
+	const struct event event = {
+		.time = record->wakeup.time,
+		.type = EVENT_WAKEUP,
+		.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
+		.cpu = record->wakeup.cpu,
+		.wakeup.tid = tid_of(record->wakeup.thread),
+		.wakeup.waker = waker,
+		.wakeup.priority = priority(decoder, record, WORD_WEIGHT),
+		.wakeup.waker_kind = waker ? WAKER_THREAD
+					   : choice(decoder, record, WORD_INTERRUPT,
+						    waker_kind_names, N_WAKER_KINDS, WAKER_UNKNOWN),
+		.wakeup.new_thread = number(decoder, record, WORD_NEW, false),
+	};
+
+	return event.cpu < MAX_CPUS ? emit(decoder, &event) : -EBADMSG;
+}
+
+static int decode_migration(struct decoder *decoder, const struct fxt_record *record)
+{
+	uint64_t from = number(decoder, record, WORD_FROM, MAX_CPUS);
+	uint64_t to = number(decoder, record, WORD_TO, MAX_CPUS);
+	const struct event event = {
+		.time = record->event.time,
+		.type = EVENT_MIGRATION,
+		.cpu = to,
+		.migration.tid = tid_of(record->event.thread),
+		.migration.from = from,
+		.migration.priority = priority(decoder, record, WORD_WEIGHT),
+	};
+
+	return from < MAX_CPUS && to < MAX_CPUS ? emit(decoder, &event) : -EBADMSG;
+}
+
+static int decode_marker(struct decoder *decoder, const struct fxt_record *record, enum word name)
+{
+	uint64_t cpu = number(decoder, record, WORD_CPU, ALL_CPUS);
+	struct event event = {
+		.time = record->event.time,
+		.type = EVENT_GAP,
+		.cpu = cpu,
+		.reason = choice(decoder, record, WORD_REASON, loss_reason_names, N_LOSS_REASONS,
+				 LOSS_OTHER),
+	};
+
+	if (name == WORD_GAP_END) {
+		event.type = EVENT_GAP_END;
+		event.gap_end.lost = number(decoder, record, WORD_LOST, 0);
+		event.gap_end.lost_switches = number(decoder, record, WORD_LOST_SWITCHES, 0);
+	} else if (name == WORD_LOSS) {
+		event.type = EVENT_LOSS;
+		event.loss.lost = number(decoder, record, WORD_LOST, 0);
+		event.loss.since = number(decoder, record, WORD_SINCE, event.time);
+	} else if (name != WORD_GAP) {
+		return 0;
+	}
+	return cpu < MAX_CPUS || cpu == ALL_CPUS ? emit(decoder, &event) : -EBADMSG;
+}
+
+static int decode_instant(struct decoder *decoder, const struct fxt_record *record)
+{
+	enum word category = word_of(decoder, &record->event.category);
+	enum word name = word_of(decoder, &record->event.name);
+
+	if (!decoder->saw_header)
+		return -ENOMSG;
+	if (category == WORD_SCHED && name == WORD_MIGRATE)
+		return decode_migration(decoder, record);
+	if (category == WORD_TRACERD && record->event.thread == MARKER_KOID)
+		return decode_marker(decoder, record, name);
+	return 0;
+}
+
+/* Leaves the thread's cgroup, if it has one, in last_cgroup. Returns whether it has. */
+static int decode_cgroup(struct decoder *decoder, const struct fxt_record *record)
+{
+	const struct fxt_argument *path = find_argument(decoder, record, WORD_CGROUP, true);
+	uint64_t id = number(decoder, record, WORD_CGROUP_ID, 0);
+
+	if (!path)
+		return false;
+	if (decoder->last_cgroup && decoder->last_cgroup->id == id)
+		return true;
+	cgroup_info_unref(decoder->last_cgroup);
+	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size);
+	return decoder->last_cgroup ? true : -ENOMEM;
+}
+
+static void copy_name(char name[static NAME_SIZE], const struct fxt_string *string)
+{
+	*(char *)mempcpy(name, string->text, MIN(string->size, NAME_SIZE - 1)) = '\0';
+}
+
+static int decode_object(struct decoder *decoder, const struct fxt_record *record)
+{
+	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
+	struct thread_identity id = {
+		.tid = tid_of(record->object.id),
+		.pid = tid_of(number(decoder, record, WORD_PROCESS, 0)),
+		.start_time = number(decoder, record, WORD_START_TIME, 0),
+		.process_start_time = number(decoder, record, WORD_PROCESS_START_TIME, 0),
+		.kernel = number(decoder, record, WORD_KERNEL, false),
+	};
+	char name[NAME_SIZE];
+	int r;
+
+	if (record->object.kind == FXT_OBJECT_PROCESS)
+		copy_name(decoder->process_name, &record->object.name);
+	/* A record without a time only names a thread for viewers. */
+	if (record->object.kind != FXT_OBJECT_THREAD || id.tid == 0 || id.pid == 0 ||
+	    !find_argument(decoder, record, WORD_TIME, false))
+		return 0;
+
+	r = decode_cgroup(decoder, record);
+	if (r < 0)
+		return r;
+	id.cgroup = r ? decoder->last_cgroup : NULL;
+	copy_name(name, &record->object.name);
+	info = thread_info_new(&id, name, decoder->process_name);
+	if (!info)
+		return -ENOMEM;
+	return emit(decoder,
+		    &(struct event){.time = number(decoder, record, WORD_TIME, 0),
+				    .type = EVENT_THREAD,
+				    .thread = info});
+}
+
+static int decode_document(struct decoder *decoder, const json_object *document)
+{
+	CLEANUP(topology_unref) struct topology *topology = NULL;
+	struct event event = {.time = json_get_number(document, "time")};
+	json_object *header = json_get(document, "header", json_type_object);
+	json_object *places = json_get(document, "topology", json_type_object);
+
+	if (header) {
+		if (json_get_number(header, "format_version") > FORMAT_VERSION)
+			return -EPROTONOSUPPORT;
+		cgroup_info_unref(TAKE(decoder->last_cgroup)); /* ids hold for one boot only */
+		event.type = EVENT_FILE_BEGIN;
+		event.header = header;
+	} else if (places) {
+		int r = topology_from_json(places, &topology);
+		if (r < 0)
+			return r;
+		event.type = EVENT_TOPOLOGY;
+		event.topology = topology;
+	} else if (json_get(document, "wall_time", json_type_int)) {
+		event.type = EVENT_CLOCK;
+		event.wall_time = json_get_number(document, "wall_time");
+	} else if (json_get(document, "complete", json_type_boolean)) {
+		event.type = EVENT_FILE_END;
+		event.complete = json_get_bool(document, "complete");
+	} else {
+		return 0;
+	}
+	return emit(decoder, &event);
+}
+
+/* A document may span several blobs; the one that ends in NUL is its last. */
+static int decode_blob(struct decoder *decoder, const struct fxt_blob *blob)
+{
+	CLEANUP(json_object_put) json_object *document = NULL;
+	size_t size = decoder->document_size + blob->size;
+	char *text;
+	int r;
+
+	if (blob->kind != FXT_BLOB_DATA || blob->size == 0 ||
+	    word_of(decoder, &blob->name) != WORD_TRACERD)
+		return 0;
+	if (size > MAX_DOCUMENT_SIZE)
+		return -EBADMSG;
+	text = realloc(decoder->document, size);
+	if (!text)
+		return -ENOMEM;
+	memcpy(text + decoder->document_size, blob->data, blob->size);
+	decoder->document = text;
+	decoder->document_size = size;
+	if (text[size - 1] != '\0')
+		return 0;
+
+	decoder->document_size = 0;
+	r = json_parse_object(text, size - 1, &document);
+	return r < 0 ? r : decode_document(decoder, document);
+}
+
+static int decode_record(struct decoder *decoder, const struct fxt_record *record)
+{
+	switch (record->type) {
+	case FXT_RECORD_SWITCH:
+		return decode_switch(decoder, record);
+	case FXT_RECORD_WAKEUP:
+		return decode_wakeup(decoder, record);
+	case FXT_RECORD_EVENT:
+		return decode_instant(decoder, record);
+	case FXT_RECORD_OBJECT:
+		return decode_object(decoder, record);
+	case FXT_RECORD_BLOB:
+		return decode_blob(decoder, &record->blob);
+	case FXT_RECORD_STRING:
+		decoder->word_at[record->string.index] =
+			find_name(&record->string, vocabulary, N_WORDS, WORD_NONE);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+int decoder_new(read_fn read, void *userdata, struct decoder **ret)
+{
+	CLEANUP(decoder_free) struct decoder *decoder = calloc(1, sizeof(*decoder));
+	int r;
+
+	if (!decoder)
+		return -ENOMEM;
+	r = fxt_reader_new(read, userdata, &decoder->reader);
+	if (r < 0)
+		return r;
+	*ret = TAKE(decoder);
+	return 0;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	fxt_reader_free(decoder->reader);
+	event_batch_done(&decoder->batch);
+	cgroup_info_unref(decoder->last_cgroup);
+	free(decoder->document);
+	free(decoder);
+}
+
+int decoder_read(struct decoder *decoder, const struct event **ret)
+{
+	struct event_batch *batch = &decoder->batch;
+	struct fxt_record record;
+
+	event_batch_clear(batch);
+	/* Events in hand are not kept waiting while a live stream is quiet. */
+	while (decoder->error == 0 && batch->count < BATCH_EVENTS &&
+	       (batch->count == 0 || fxt_reader_ready(decoder->reader))) {
+		int r = fxt_reader_next(decoder->reader, &record);
+
+		if (r == 0 && decoder->saw_header && !decoder->inside_file)
+			break;
+		if (r == 0)
+			r = decoder->saw_header ? -ENODATA : -ENOMSG;
+		decoder->error = r < 0 ? r : decode_record(decoder, &record);
+	}
+	*ret = batch->events;
+	return batch->count > 0 ? (int)batch->count : decoder->error;
+}
+
+uint64_t decoder_offset(const struct decoder *decoder)
+{
+	return fxt_reader_offset(decoder->reader);
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/event.h"
+
+const char *const thread_state_names[N_THREAD_STATES] = {
+	[THREAD_RUNNABLE] = "R",
+	[THREAD_PREEMPTED] = "R+",
+	[THREAD_SLEEPING] = "S",
+	[THREAD_UNINTERRUPTIBLE] = "D",
+	[THREAD_IDLE] = "I",
+	[THREAD_STOPPED] = "T",
+	[THREAD_TRACED] = "t",
+	[THREAD_PARKED] = "P",
+	[THREAD_ZOMBIE] = "Z",
+	[THREAD_DEAD] = "X",
+	[THREAD_STATE_UNKNOWN] = "?",
+};
+
+const char *const waker_kind_names[N_WAKER_KINDS] = {
+	[WAKER_UNKNOWN] = "unknown",
+	[WAKER_THREAD] = "thread",
+	[WAKER_HARDIRQ] = "hardirq",
+	[WAKER_SOFTIRQ] = "softirq",
+};
+
+const char *const loss_reason_names[N_LOSS_REASONS] = {
+	[LOSS_OTHER] = "other",
+	[LOSS_RING] = "ring",
+	[LOSS_QUEUE] = "queue",
+	[LOSS_STORAGE] = "storage",
+	[LOSS_SUSPEND] = "suspend",
+	[LOSS_IDENTITY] = "identity",
+	[LOSS_RINGLESS] = "ringless",
+	[LOSS_RECURSION] = "recursion",
+};
+
+void events_ref(const struct event *events, size_t count)
+{
+	for (const struct event *event = events; count-- > 0; event++) {
+		if (likely(event->type < EVENT_THREAD))
+			continue;
+		if (event->type == EVENT_THREAD)
+			thread_info_ref(event->thread);
+		else if (event->type == EVENT_TOPOLOGY)
+			topology_ref(event->topology);
+		else if (event->type == EVENT_FILE_BEGIN)
+			json_object_get(event->header);
+	}
+}
+
+void events_unref(const struct event *events, size_t count)
+{
+	for (const struct event *event = events; count-- > 0; event++) {
+		if (likely(event->type < EVENT_THREAD))
+			continue;
+		if (event->type == EVENT_THREAD)
+			thread_info_unref(event->thread);
+		else if (event->type == EVENT_TOPOLOGY)
+			topology_unref(event->topology);
+		else if (event->type == EVENT_FILE_BEGIN)
+			json_object_put(event->header);
+	}
+}
+
+void event_counts_add(struct event_counts *counts, const struct event *events, size_t count)
+{
+	struct event_counts sum = *counts;
+
+	for (const struct event *event = events; count-- > 0; event++) {
+		/* Sums rather than branches: the order of these three cannot be predicted. */
+		bool real = !event->synthetic;
+
+		sum.switches += real & (event->type == EVENT_SWITCH);
+		sum.wakeups += real & (event->type == EVENT_WAKEUP);
+		sum.migrations += event->type == EVENT_MIGRATION;
+		if (unlikely(event->type == EVENT_GAP_END)) {
+			sum.lost += event->gap_end.lost;
+			sum.lost_switches += event->gap_end.lost_switches;
+		} else if (unlikely(event->type == EVENT_LOSS)) {
+			sum.lost += event->loss.lost;
+		}
+	}
+	*counts = sum;
+}
+
+void event_counts_to_json(const struct event_counts *counts, json_object *object)
+{
+	json_set_number(object, "events", event_counts_recorded(counts));
+	json_set_number(object, "switches", counts->switches);
+	json_set_number(object, "wakeups", counts->wakeups);
+	json_set_number(object, "migrations", counts->migrations);
+	json_set_number(object, "lost", counts->lost);
+	json_set_number(object, "lost_switches", counts->lost_switches);
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * The one stream that every source produces and every sink consumes. A source promises that
+ *
+ *  - time never goes back;
+ *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
+ *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
+ *  - a wakeup is of a thread that was neither running nor known to be waiting.
+ */
+
+#include "events/thread-info.h"
+#include "events/topology.h"
+
+#define ALL_CPUS UINT16_MAX
+#define MAX_TID ((1U << 22) - 1)
+
+enum __attribute__((packed)) event_type {
+	EVENT_SWITCH,
+	EVENT_WAKEUP,
+	EVENT_MIGRATION, /* cpu is the destination */
+	EVENT_THREAD, /* a thread is new, renamed or in another cgroup */
+	EVENT_THREAD_GONE, /* it will not be mentioned again unless it is described again */
+	/*
+	 * What the CPU does is unknown from here on. A gap on ALL_CPUS also voids all that was
+	 * said before, and its end is followed by the whole state again.
+	 */
+	EVENT_GAP,
+	EVENT_GAP_END,
+	EVENT_LOSS, /* records were lost that cannot be tied to one CPU */
+	EVENT_CLOCK,
+	EVENT_TOPOLOGY,
+	EVENT_FILE_BEGIN, /* these two come only from files */
+	EVENT_FILE_END,
+};
+
+enum __attribute__((packed)) thread_state {
+	THREAD_RUNNABLE,
+	THREAD_PREEMPTED,
+	THREAD_SLEEPING,
+	THREAD_UNINTERRUPTIBLE,
+	THREAD_IDLE,
+	THREAD_STOPPED,
+	THREAD_TRACED,
+	THREAD_PARKED,
+	THREAD_ZOMBIE,
+	THREAD_DEAD,
+	THREAD_STATE_UNKNOWN,
+	N_THREAD_STATES,
+};
+
+enum __attribute__((packed)) waker_kind {
+	WAKER_UNKNOWN,
+	WAKER_THREAD,
+	WAKER_HARDIRQ,
+	WAKER_SOFTIRQ,
+	N_WAKER_KINDS,
+};
+
+enum __attribute__((packed)) loss_reason {
+	LOSS_OTHER,
+	LOSS_RING, /* a CPU's ring was full */
+	LOSS_QUEUE, /* the consumer fell behind */
+	LOSS_STORAGE, /* the files could not be written */
+	LOSS_SUSPEND, /* the machine slept; nothing was lost */
+	LOSS_IDENTITY, /* thread descriptions did not fit the shared buffer */
+	LOSS_RINGLESS, /* nor did records from a CPU that had just come online */
+	LOSS_RECURSION, /* the kernel skipped a hook that was running already */
+	N_LOSS_REASONS,
+};
+
+struct event {
+	uint64_t time; /* CLOCK_BOOTTIME */
+	enum event_type type;
+	/* A switch or wakeup that only states how things stand at a boundary. Never counted. */
+	bool synthetic;
+	uint16_t cpu;
+	enum loss_reason reason; /* of a gap, its end or a loss */
+	union {
+		struct {
+			uint32_t prev, next;
+			int16_t prev_priority, next_priority;
+			enum thread_state prev_state;
+		} change;
+		struct {
+			uint32_t tid, waker;
+			int16_t priority;
+			enum waker_kind waker_kind;
+			bool new_thread;
+		} wakeup;
+		struct {
+			uint32_t tid;
+			uint16_t from;
+			int16_t priority;
+		} migration;
+		struct {
+			uint64_t lost, lost_switches;
+		} gap_end;
+		struct {
+			uint64_t lost, since;
+		} loss;
+		struct thread_info *thread;
+		uint32_t gone_tid;
+		uint64_t wall_time;
+		struct topology *topology;
+		json_object *header; /* see header.h */
+		bool complete; /* whether the file that ends holds all it was meant to */
+	};
+};
+
+/* Takes a batch that it only borrows, and returns 0 or a negative errno. */
+typedef int (*event_sink_fn)(void *userdata, const struct event *events, size_t count);
+
+static inline bool thread_state_is_runnable(enum thread_state state)
+{
+	return state <= THREAD_PREEMPTED;
+}
+
+static inline bool thread_state_is_final(enum thread_state state)
+{
+	return state == THREAD_ZOMBIE || state == THREAD_DEAD;
+}
+
+/* These names are part of the file format. States are spelled as ps and ftrace spell them. */
+extern const char *const thread_state_names[N_THREAD_STATES];
+extern const char *const waker_kind_names[N_WAKER_KINDS];
+extern const char *const loss_reason_names[N_LOSS_REASONS];
+
+/* For events that are kept beyond the call that lent them: they may point to shared data. */
+void events_ref(const struct event *events, size_t count);
+void events_unref(const struct event *events, size_t count);
+
+struct event_counts {
+	uint64_t switches, wakeups, migrations;
+	uint64_t lost, lost_switches;
+};
+
+void event_counts_add(struct event_counts *counts, const struct event *events, size_t count);
+void event_counts_to_json(const struct event_counts *counts, json_object *object);
+
+static inline uint64_t event_counts_recorded(const struct event_counts *counts)
+{
+	return counts->switches + counts->wakeups + counts->migrations;
+}

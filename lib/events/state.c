@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/state.h"
+
+#include <errno.h>
+#include <string.h>
+
+void sched_state_init(struct sched_state *state)
+{
+	memset(state, 0, sizeof(*state));
+	state->threads = ID_TABLE(struct thread_slot);
+}
+
+static void forget_schedule(struct sched_state *state)
+{
+	struct thread_slot *thread;
+
+	ID_TABLE_FOREACH(thread, &state->threads)
+		thread_info_unref(thread->info);
+	id_table_clear(&state->threads);
+	memset(state->cpus, 0, sizeof(state->cpus));
+}
+
+void sched_state_reset(struct sched_state *state)
+{
+	forget_schedule(state);
+	topology_unref(state->topology);
+	sched_state_init(state);
+}
+
+static int describe(struct sched_state *state, struct thread_info *info)
+{
+	struct thread_slot *thread = id_table_ensure(&state->threads, info->id.tid);
+
+	if (!thread)
+		return -ENOMEM;
+	if (thread->info &&
+	    (thread->activity == ACTIVITY_DEAD || !thread_info_continues(thread->info, info)))
+		thread->activity = ACTIVITY_OFF;
+	thread_info_ref(info);
+	thread_info_unref(thread->info);
+	thread->info = info;
+	thread->tag = 0;
+	return 0;
+}
+
+static void forget(struct sched_state *state, uint32_t tid)
+{
+	struct thread_slot *thread = sched_state_thread(state, tid);
+
+	if (!thread)
+		return;
+	thread_info_unref(thread->info);
+	id_table_remove(&state->threads, thread);
+}
+
+static void apply_gap_edge(struct sched_state *state, const struct event *event)
+{
+	struct cpu_slot *cpu = event->cpu == ALL_CPUS ? &state->all_cpus : &state->cpus[event->cpu];
+	struct thread_slot *current = sched_state_thread(state, cpu->current);
+
+	state->gap_epoch++;
+	cpu->in_gap = event->type == EVENT_GAP;
+	cpu->gap_reason = event->reason;
+	if (!cpu->in_gap)
+		return;
+
+	if (current)
+		current->activity = ACTIVITY_OFF;
+	cpu->current = 0;
+	if (event->cpu == ALL_CPUS)
+		forget_schedule(state);
+}
+
+int sched_state_apply(struct sched_state *state, const struct event *event)
+{
+	struct thread_slot *thread;
+
+	switch (event->type) {
+	case EVENT_SWITCH:
+		sched_state_switch(state, event, sched_state_thread(state, event->change.prev),
+				   sched_state_thread(state, event->change.next));
+		break;
+	case EVENT_WAKEUP:
+		thread = sched_state_thread(state, event->wakeup.tid);
+		if (thread)
+			sched_state_place(state, thread, ACTIVITY_WAITING, event->cpu,
+					  event->wakeup.priority);
+		break;
+	case EVENT_MIGRATION:
+		thread = sched_state_thread(state, event->migration.tid);
+		if (thread && thread->activity != ACTIVITY_RUNNING)
+			thread->cpu = event->cpu;
+		break;
+	case EVENT_THREAD:
+		return describe(state, event->thread);
+	case EVENT_THREAD_GONE:
+		forget(state, event->gone_tid);
+		break;
+	case EVENT_GAP:
+	case EVENT_GAP_END:
+		apply_gap_edge(state, event);
+		break;
+	case EVENT_CLOCK:
+		state->wall_offset = event->wall_time - event->time;
+		break;
+	case EVENT_TOPOLOGY:
+		topology_ref(event->topology);
+		topology_unref(state->topology);
+		state->topology = event->topology;
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, uint64_t time)
+{
+	return (struct event){
+		.time = time,
+		.type = EVENT_SWITCH,
+		.synthetic = true,
+		.cpu = cpu,
+		.change = {.prev = state->cpus[cpu].current,
+			   .prev_priority = state->cpus[cpu].priority,
+			   .prev_state = THREAD_STATE_UNKNOWN,
+			   .next_priority = IDLE_PRIORITY},
+	};
+}
+
+/* After the sink's first failure, the remaining events go nowhere. */
+struct replay {
+	event_sink_fn sink;
+	void *userdata;
+	uint64_t time;
+	int result;
+};
+
+static void say(struct replay *replay, struct event event)
+{
+	event.time = replay->time;
+	if (replay->result >= 0)
+		replay->result = replay->sink(replay->userdata, &event, 1);
+}
+
+static void replay_cpu(struct replay *replay, const struct cpu_slot *slot, uint16_t cpu)
+{
+	if (slot->in_gap)
+		say(replay,
+		    (struct event){.type = EVENT_GAP, .cpu = cpu, .reason = slot->gap_reason});
+	else if (slot->current)
+		say(replay, (struct event){.type = EVENT_SWITCH,
+					   .synthetic = true,
+					   .cpu = cpu,
+					   .change = {.prev_priority = IDLE_PRIORITY,
+						      .next = slot->current,
+						      .next_priority = slot->priority}});
+}
+
+int sched_state_replay(const struct sched_state *state, uint64_t time, bool describe_threads,
+		       event_sink_fn sink, void *userdata)
+{
+	struct replay replay = {sink, userdata, time, 0};
+	const struct thread_slot *thread;
+
+	if (state->topology)
+		say(&replay, (struct event){.type = EVENT_TOPOLOGY, .topology = state->topology});
+	if (state->wall_offset)
+		say(&replay,
+		    (struct event){.type = EVENT_CLOCK, .wall_time = time + state->wall_offset});
+	if (describe_threads)
+		ID_TABLE_FOREACH(thread, &state->threads)
+			say(&replay, (struct event){.type = EVENT_THREAD, .thread = thread->info});
+
+	replay_cpu(&replay, &state->all_cpus, ALL_CPUS);
+	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		replay_cpu(&replay, &state->cpus[cpu], cpu);
+
+	ID_TABLE_FOREACH(thread, &state->threads)
+		if (sched_state_is_waiting(state, thread))
+			say(&replay, (struct event){.type = EVENT_WAKEUP,
+						    .synthetic = true,
+						    .cpu = thread->cpu,
+						    .wakeup = {.tid = thread->tid,
+							       .priority = thread->priority}});
+	return replay.result;
+}

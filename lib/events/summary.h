@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What a trace holds, in a fixed amount of memory beside an entry for each tid. */
+
+#include "base/id-table.h"
+#include "events/event.h"
+
+#define MAX_LISTED_GAPS 1000
+
+struct gap {
+	uint64_t start, end, lost;
+	uint16_t cpu;
+	enum loss_reason reason;
+};
+
+struct summary {
+	json_object *header; /* of the first file */
+	struct topology *topology; /* every CPU that was ever online */
+	struct event_counts counts;
+	uint64_t start, end; /* boot time */
+	uint64_t wall_start; /* 0 if unknown */
+	uint64_t duration; /* without the time between files */
+	uint64_t threads;
+
+	uint64_t n_gaps; /* with losses that are not tied to a CPU */
+	struct gap gaps[MAX_LISTED_GAPS];
+	uint64_t lost_on_cpu[MAX_CPUS];
+
+	struct id_table start_times;
+	uint64_t gap_start[MAX_CPUS + 1];
+};
+
+/* NULL if out of memory. The caller frees it with summary_free(), which accepts NULL. */
+struct summary *summary_new(void);
+void summary_free(struct summary *summary);
+DEFINE_CLEANUP(struct summary *, summary_free)
+
+/* An event_sink_fn whose userdata is the summary, for events from files. */
+int summary_add(void *userdata, const struct event *events, size_t count);

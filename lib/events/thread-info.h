@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Who a thread is. These never change, and are shared between threads by reference count. */
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+#define UNKNOWN_THREAD_NAME "<unknown>"
+
+struct cgroup_info {
+	atomic_uint references;
+	uint64_t id;
+	char path[];
+};
+
+/* Together with the tid, start_time tells a thread from others that had or will have its tid. */
+struct thread_identity {
+	uint32_t tid, pid;
+	uint64_t start_time, process_start_time; /* boot time; 0 if unknown */
+	bool kernel;
+	struct cgroup_info *cgroup; /* NULL if unknown */
+};
+
+struct thread_info {
+	struct thread_identity id;
+	atomic_uint references;
+	uint8_t process_name_at;
+	char name[]; /* and after it the process's */
+};
+
+/* These return a reference, or NULL if out of memory. Text is made valid UTF-8. */
+struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size);
+struct cgroup_info *cgroup_info_ref(struct cgroup_info *cgroup);
+struct thread_info *thread_info_new(const struct thread_identity *id, const char *name,
+				    const char *process_name);
+/* For a tid whose description was lost. */
+struct thread_info *thread_info_unknown(uint32_t tid);
+struct thread_info *thread_info_ref(struct thread_info *info);
+
+/* Both accept NULL. */
+void cgroup_info_unref(struct cgroup_info *cgroup);
+void thread_info_unref(struct thread_info *info);
+DEFINE_CLEANUP(struct cgroup_info *, cgroup_info_unref)
+DEFINE_CLEANUP(struct thread_info *, thread_info_unref)
+
+static inline const char *thread_info_process_name(const struct thread_info *info)
+{
+	return info->name + info->process_name_at;
+}
+
+/* Whether later describes the same thread as earlier, rather than a new owner of its tid. */
+bool thread_info_continues(const struct thread_info *earlier, const struct thread_info *later);
+bool thread_info_equal(const struct thread_info *a, const struct thread_info *b);
