@@ -84,7 +84,7 @@ static int take_note(void *userdata, const struct note *note)
 
 	if (note->kind == NOTE_RECORD && !cpu_mask_has(&capture->online, note->cpu))
 		capture->saw_ringless = true;
-	return drain_add_note(&capture->drain, note);
+	return note->kind == NOTE_BELL ? 0 : note_queue_add(&capture->drain.notes, note);
 }
 
 static ssize_t drain_to(struct capture *capture, uint64_t time, bool settle)

@@ -2,39 +2,7 @@
 
 #include "daemon/capture/drain.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define CHUNK_RECORDS 256
-
-int drain_add_note(void *userdata, const struct note *note)
-{
-	struct drain *drain = userdata;
-	struct note *copy;
-	size_t at;
-
-	if (note->kind == NOTE_BELL)
-		return 0;
-	if (drain->n_notes == drain->notes_capacity) {
-		size_t capacity = 2 * drain->notes_capacity + 64;
-		struct note **notes = reallocarray(drain->notes, capacity, sizeof(struct note *));
-
-		if (!notes)
-			return -ENOMEM;
-		drain->notes = notes;
-		drain->notes_capacity = capacity;
-	}
-	copy = malloc(note->size);
-	if (!copy)
-		return -ENOMEM;
-	memcpy(copy, note, note->size);
-
-	/* They arrive almost in order. */
-	for (at = drain->n_notes++; at > 0 && drain->notes[at - 1]->time > note->time; at--)
-		drain->notes[at] = drain->notes[at - 1];
-	drain->notes[at] = copy;
-	return 0;
-}
 
 static size_t take_records(struct drain *drain, uint64_t before)
 {
@@ -49,30 +17,21 @@ static size_t take_records(struct drain *drain, uint64_t before)
 	return total;
 }
 
-static void drop_notes(struct drain *drain, size_t count)
-{
-	if (count == 0)
-		return;
-	for (size_t i = 0; i < count; i++)
-		free(drain->notes[i]);
-	drain->n_notes -= count;
-	memmove(drain->notes, drain->notes + count, drain->n_notes * sizeof(struct note *));
-}
-
 static size_t run_pass(struct drain *drain, uint64_t before)
 {
-	size_t count = 0, n_notes = 0;
+	const struct note *note;
+	size_t count = 0;
 
 	merge_begin(&drain->merge, tracker_time(drain->tracker));
-	for (; n_notes < drain->n_notes && drain->notes[n_notes]->time < before; n_notes++) {
-		count += take_records(drain, drain->notes[n_notes]->time);
-		tracker_take_note(drain->tracker, drain->notes[n_notes]);
+	while ((note = note_queue_take(&drain->notes, before))) {
+		count += take_records(drain, note->time) + 1;
+		tracker_take_note(drain->tracker, note);
 	}
 	count += take_records(drain, before);
 	merge_end(&drain->merge);
-	drop_notes(drain, n_notes);
+	note_queue_compact(&drain->notes);
 	tracker_advance(drain->tracker, before);
-	return count + n_notes;
+	return count;
 }
 
 /* A CPU ends its gap with its next record. If it has gone quiet instead, that is done for it. */
@@ -114,13 +73,12 @@ size_t drain_until(struct drain *drain, uint64_t time, bool settle)
 
 void drain_discard(struct drain *drain)
 {
-	drop_notes(drain, drain->n_notes);
+	note_queue_clear(&drain->notes);
 	merge_skip(&drain->merge);
 }
 
 void drain_done(struct drain *drain)
 {
-	drop_notes(drain, drain->n_notes);
-	free(drain->notes);
+	note_queue_clear(&drain->notes);
 	merge_done(&drain->merge);
 }

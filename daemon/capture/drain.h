@@ -3,18 +3,16 @@
 
 /* Feeds the tracker from the rings and the notes together, in time order. */
 
+#include "daemon/capture/note-queue.h"
 #include "daemon/capture/tracker.h"
 
 /* Starts out as zeros, with a tracker that it borrows. */
 struct drain {
 	struct tracker *tracker;
 	struct merge merge;
-	struct note **notes; /* by time */
-	size_t n_notes, notes_capacity;
+	struct note_queue notes;
 };
 
-/* Keeps a copy until its time comes. A note_fn whose userdata is the drain. */
-int drain_add_note(void *userdata, const struct note *note);
 
 /*
  * Passes on everything from before that time, which must have been read from the clock before the

@@ -63,14 +63,14 @@ void merge_done(struct merge *merge)
 	*merge = (struct merge){};
 }
 
-static inline uint64_t key_of(const struct ring *ring, size_t index, uint64_t base)
+static inline uint64_t key_at(const struct ring *ring, uint64_t position, size_t index, uint64_t base)
 {
 	int64_t since_base;
 
-	if (unlikely(ring->next == ring->end))
+	if (unlikely(position >= ring->end))
 		return EMPTY;
 	/* A stamp has only the low bits of the time, which the signed difference makes up for. */
-	since_base = (int64_t)(ring->records[ring->next & ring->mask].stamp -
+	since_base = (int64_t)(ring->records[position & ring->mask].stamp -
 			       (base << STAMP_TIME_SHIFT)) >>
 		     STAMP_TIME_SHIFT;
 	return (uint64_t)CLAMP(since_base, 0, (int64_t)MERGE_MAX_SPAN) << CPU_BITS | index;
@@ -87,7 +87,8 @@ void merge_begin(struct merge *merge, uint64_t base)
 		struct ring *ring = &merge->rings[i];
 
 		ring->end = __atomic_load_n(&ring->control->head, __ATOMIC_ACQUIRE);
-		tree[merge->n_leaves + i] = key_of(ring, i, base);
+		tree[merge->n_leaves + i] = key_at(ring, ring->next, i, base);
+		ring->key_after_next = key_at(ring, ring->next + 1, i, base);
 	}
 	for (size_t i = merge->n_rings; i < merge->n_leaves; i++)
 		tree[merge->n_leaves + i] = EMPTY;
@@ -115,7 +116,8 @@ size_t merge_take(struct merge *merge, uint64_t before, struct merged_record *ou
 						    .cpu = ring->cpu,
 						    .priority = (uint8_t)record->stamp};
 
-		tree[node] = key = key_of(ring, index, base);
+		tree[node] = key = ring->key_after_next;
+		ring->key_after_next = key_at(ring, ring->next + 1, index, base);
 		for (; node > 1; node /= 2) {
 			uint64_t rival = tree[node ^ 1];
 

@@ -12,6 +12,7 @@ struct ring {
 	const struct ring_record *records;
 	struct cpu_control *control;
 	uint64_t next, end; /* the records that are known to be there and have not been taken */
+	uint64_t key_after_next; /* read ahead, so that the tournament never waits for the ring */
 	uint32_t mask;
 	uint16_t cpu;
 };

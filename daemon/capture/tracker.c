@@ -120,7 +120,7 @@ static void put_on_cpu(struct tracker *tracker, uint16_t cpu, uint32_t tid, int1
 	current = sched_state_thread(&tracker->state, change.change.prev);
 	if (!current) {
 		change.change.prev_state = THREAD_RUNNABLE;
-		change.change.prev_priority = IDLE_PRIORITY;
+		change.change.prev_priority = DEFAULT_PRIORITY;
 	} else if (current->info->id.pid == tid) {
 		/* It called exec and goes on under its leader's tid. */
 		change.change.prev_state = THREAD_DEAD;
@@ -288,6 +288,11 @@ void tracker_take_records(struct tracker *tracker, const struct merged_record *r
 			  size_t count)
 {
 	for (const struct merged_record *record = records; count-- > 0; record++) {
+		if (count >= THREAD_PREFETCH_DISTANCE)
+			sched_state_prefetch(&tracker->state,
+					     body_tid(record[THREAD_PREFETCH_DISTANCE].body),
+					     body_other(record[THREAD_PREFETCH_DISTANCE].body));
+
 		tracker->time = MAX(tracker->time, record->time);
 		if (body_kind(record->body) == RECORD_SWITCH)
 			take_switch(tracker, record);

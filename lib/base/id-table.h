@@ -45,6 +45,13 @@ static inline void *id_table_find(const struct id_table *table, uint32_t id)
 	}
 }
 
+/* For a lookup that is coming soon. Any id will do. */
+static inline void id_table_prefetch(const struct id_table *table, uint32_t id)
+{
+	if (table->entries)
+		__builtin_prefetch(id_table_at(table, id_table_home(table, id)), 1);
+}
+
 /* Finds the entry, or adds one that is zero but for its id. NULL if out of memory. */
 void *id_table_ensure(struct id_table *table, uint32_t id);
 void id_table_remove(struct id_table *table, void *entry);

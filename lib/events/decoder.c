@@ -78,9 +78,9 @@ static inline size_t choice(const struct decoder *decoder, const struct fxt_reco
 static inline int16_t priority(const struct decoder *decoder, const struct fxt_record *record,
 			       enum word name)
 {
-	int32_t weight = (int32_t)number(decoder, record, name, 0);
+	int32_t weight = (int32_t)number(decoder, record, name, DEFAULT_PRIORITY);
 
-	return (int16_t)(weight == IDLE_WEIGHT ? IDLE_PRIORITY : weight);
+	return (int16_t)(weight == IDLE_WEIGHT ? DEFAULT_PRIORITY : weight);
 }
 
 static inline uint32_t tid_of(uint64_t koid)

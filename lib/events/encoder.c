@@ -227,6 +227,11 @@ int encoder_write(void *userdata, const struct event *events, size_t count)
 	struct sched_state *state = &encoder->state;
 
 	for (const struct event *event = events; count-- > 0; event++) {
+		/* A wakeup has its two tids in the same place. */
+		if (count >= THREAD_PREFETCH_DISTANCE)
+			sched_state_prefetch(state, event[THREAD_PREFETCH_DISTANCE].change.prev,
+					     event[THREAD_PREFETCH_DISTANCE].change.next);
+
 		if (event->type == EVENT_SWITCH) {
 			struct thread_slot *prev = sched_state_thread(state, event->change.prev);
 			struct thread_slot *next = sched_state_thread(state, event->change.next);

@@ -15,6 +15,7 @@
 
 #define ALL_CPUS UINT16_MAX
 #define MAX_TID ((1U << 22) - 1)
+#define DEFAULT_PRIORITY 120 /* the kernel's for nice 0, and for idle tasks */
 
 enum __attribute__((packed)) event_type {
 	EVENT_SWITCH,

@@ -35,6 +35,13 @@ static inline struct fxt_argument *add(struct arguments *arguments, enum word na
 	return argument;
 }
 
+/* Leaving out the usual priority makes files a sixth smaller, and as much cheaper to compress. */
+static inline void add_unusual_weight(struct arguments *arguments, enum word name, int32_t weight)
+{
+	add(arguments, name, FXT_ARGUMENT_INT32)->integer = weight;
+	arguments->count -= weight == DEFAULT_PRIORITY;
+}
+
 static struct fxt_string inline_string(const char *text)
 {
 	return (struct fxt_string){.text = text, .size = strnlen(text, FXT_MAX_STRING_SIZE / 2)};
@@ -80,8 +87,6 @@ int record_writer_open(struct record_writer *writer, write_fn write, void *userd
 		r = write_strings(writer->fxt, thread_state_names, N_THREAD_STATES, writer->states);
 	if (r >= 0)
 		r = write_strings(writer->fxt, waker_kind_names, N_WAKER_KINDS, writer->wakers);
-	if (r >= 0)
-		r = write_process(writer, 0, "swapper", "swapper");
 	if (r < 0)
 		record_writer_close(writer);
 	return r;
@@ -108,8 +113,8 @@ int write_switch(struct record_writer *writer, const struct event *event, uint32
 	arguments_init(&arguments, writer);
 	add(&arguments, WORD_INCOMING_WEIGHT, FXT_ARGUMENT_INT32)->integer =
 		next_koid ? event->change.next_priority : IDLE_WEIGHT;
-	add(&arguments, WORD_OUTGOING_WEIGHT, FXT_ARGUMENT_INT32)->integer =
-		prev_koid ? event->change.prev_priority : IDLE_WEIGHT;
+	add_unusual_weight(&arguments, WORD_OUTGOING_WEIGHT,
+			   prev_koid ? event->change.prev_priority : IDLE_WEIGHT);
 	if (thread_state_implied_by(change.outgoing_state) != state)
 		add(&arguments, WORD_STATE, FXT_ARGUMENT_STRING)->string = writer->states[state];
 	if (unlikely(event->synthetic))
@@ -125,7 +130,7 @@ int write_wakeup(struct record_writer *writer, const struct event *event, uint32
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_WEIGHT, FXT_ARGUMENT_INT32)->integer = event->wakeup.priority;
+	add_unusual_weight(&arguments, WORD_WEIGHT, event->wakeup.priority);
 	if (kind == WAKER_THREAD)
 		add(&arguments, WORD_WAKER, FXT_ARGUMENT_KOID)->number = waker_koid;
 	else if (kind != WAKER_UNKNOWN)
@@ -152,7 +157,7 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 	arguments_init(&arguments, writer);
 	add(&arguments, WORD_FROM, FXT_ARGUMENT_UINT32)->number = event->migration.from;
 	add(&arguments, WORD_TO, FXT_ARGUMENT_UINT32)->number = event->cpu;
-	add(&arguments, WORD_WEIGHT, FXT_ARGUMENT_INT32)->integer = event->migration.priority;
+	add_unusual_weight(&arguments, WORD_WEIGHT, event->migration.priority);
 	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 

@@ -125,7 +125,7 @@ struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, u
 		.change = {.prev = state->cpus[cpu].current,
 			   .prev_priority = state->cpus[cpu].priority,
 			   .prev_state = THREAD_STATE_UNKNOWN,
-			   .next_priority = IDLE_PRIORITY},
+			   .next_priority = DEFAULT_PRIORITY},
 	};
 }
 
@@ -153,7 +153,7 @@ static void replay_cpu(struct replay *replay, const struct cpu_slot *slot, uint1
 		say(replay, (struct event){.type = EVENT_SWITCH,
 					   .synthetic = true,
 					   .cpu = cpu,
-					   .change = {.prev_priority = IDLE_PRIORITY,
+					   .change = {.prev_priority = DEFAULT_PRIORITY,
 						      .next = slot->current,
 						      .next_priority = slot->priority}});
 }

@@ -9,7 +9,6 @@
 #include "base/id-table.h"
 #include "events/event.h"
 
-#define IDLE_PRIORITY 120
 
 enum __attribute__((packed)) activity {
 	ACTIVITY_OFF, /* asleep, or unknown */
@@ -62,6 +61,16 @@ struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, u
 static inline struct thread_slot *sched_state_thread(const struct sched_state *state, uint32_t tid)
 {
 	return id_table_find(&state->threads, tid);
+}
+
+/* On a large host the table outgrows the cache, so loops ask this many events ahead. */
+#define THREAD_PREFETCH_DISTANCE 6
+
+static inline void sched_state_prefetch(const struct sched_state *state, uint32_t tid,
+					uint32_t other)
+{
+	id_table_prefetch(&state->threads, tid);
+	id_table_prefetch(&state->threads, other);
 }
 
 /* Any gap casts doubt on every waiter: it may have been moved into the gap and run there. */

@@ -7,6 +7,9 @@
 
 #include "fxt/layout.h"
 
+/* For whatever takes a draft, so that it stays in registers. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define PROVIDER_ID 1
 #define MAX_PROVIDER_NAME 255
 #define FLUSH_WORDS (64 * 1024 / WORD_SIZE)
@@ -64,7 +67,7 @@ static inline void put_word(struct draft *draft, uint64_t word)
 	*draft->at++ = htole64(word);
 }
 
-static inline void put_bytes(struct draft *draft, const void *data, size_t size)
+static ALWAYS_INLINE void put_bytes(struct draft *draft, const void *data, size_t size)
 {
 	size_t words = words_for(size);
 
@@ -80,48 +83,39 @@ static inline void put_bytes(struct draft *draft, const void *data, size_t size)
 }
 
 /* Returns the string's reference. */
-static inline uint16_t put_string(struct draft *draft, const struct fxt_string *string)
+static ALWAYS_INLINE uint16_t put_string(struct draft *draft, const struct fxt_string *string)
 {
-	if (string->index != 0 || string->size == 0)
+	if (__builtin_expect(string->index != 0, 1) || string->size == 0)
 		return string->index;
 	put_bytes(draft, string->text, string->size);
 	return INLINE_STRING | string->size;
 }
 
-static inline void put_argument(struct draft *draft, const struct fxt_argument *argument)
+/* Tests, the commonest types first, predict far better than a jump through a table. */
+static ALWAYS_INLINE void put_argument(struct draft *draft, const struct fxt_argument *argument)
 {
+	const uint32_t in_header = 1U << FXT_ARGUMENT_INT32 | 1U << FXT_ARGUMENT_UINT32;
+	const uint32_t in_word = 1U << FXT_ARGUMENT_INT64 | 1U << FXT_ARGUMENT_UINT64 |
+				 1U << FXT_ARGUMENT_DOUBLE | 1U << FXT_ARGUMENT_POINTER |
+				 1U << FXT_ARGUMENT_KOID;
+	const uint32_t type = argument->type <= FXT_ARGUMENT_BOOL ? 1U << argument->type : 0;
 	uint64_t *start = draft->at++;
 	uint64_t header = argument->type | field(put_string(draft, &argument->name), 16);
 
-	switch (argument->type) {
-	case FXT_ARGUMENT_NULL:
-		break;
-	case FXT_ARGUMENT_INT32:
-	case FXT_ARGUMENT_UINT32:
+	if (type & in_header)
 		header |= field(argument->number, 32);
-		break;
-	case FXT_ARGUMENT_BOOL:
-		header |= field(argument->number != 0, 32);
-		break;
-	case FXT_ARGUMENT_STRING:
-		header |= field(put_string(draft, &argument->string), 32);
-		break;
-	case FXT_ARGUMENT_INT64:
-	case FXT_ARGUMENT_UINT64:
-	case FXT_ARGUMENT_DOUBLE:
-	case FXT_ARGUMENT_POINTER:
-	case FXT_ARGUMENT_KOID:
+	else if (type & in_word)
 		put_word(draft, argument->number);
-		break;
-	default:
+	else if (type & 1U << FXT_ARGUMENT_STRING)
+		header |= field(put_string(draft, &argument->string), 32);
+	else if (type & 1U << FXT_ARGUMENT_BOOL)
+		header |= field(argument->number != 0, 32);
+	else if (type == 0)
 		draft->error = -EINVAL;
-	}
 	*start = htole64(header | field(draft->at - start, 4));
 }
 
-/* Forced inline so that the draft stays in registers. */
-static inline __attribute__((always_inline)) void
-put_arguments(struct draft *draft, const struct fxt_argument *arguments, size_t count)
+static ALWAYS_INLINE void put_arguments(struct draft *draft, const struct fxt_argument *arguments, size_t count)
 {
 	if (count > FXT_MAX_ARGUMENTS) {
 		draft->error = -EINVAL;

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What both programs do without privileges or a daemon.
+
+readonly COMMANDS=(record status pause resume rotate list info dump doctor)
+
+test_help_and_man_pages_cover_every_option() {
+	local command option
+	tracectl --help >help
+	for command in "${COMMANDS[@]}"; do
+		has help "  $command "
+		tracectl "$command" --help >"$command.help"
+		has "$command.help" "Usage: tracectl $command"
+	done
+	sed 's/\\-/-/g' "$TESTS_DIR/../man/tracectl.1" >tracectl.man
+	sed 's/\\-/-/g' "$TESTS_DIR/../man/tracerd.8" >tracerd.man
+	while read -r option; do has tracectl.man "$option"; done < <(grep -ohe '--[a-z-]\+' help ./*.help)
+	while read -r option; do has tracerd.man "$option"; done < <(tracerd --help | grep -oe '--[a-z-]\+')
+	equal versions "$(tracectl --version | cut -d' ' -f2)" "$(tracerd --version | cut -d' ' -f2)"
+}
+
+# refused TEXT COMMAND...
+refused() {
+	exits 2 "${@:2}"
+	has err "$1"
+	[ ! -s out ] || fail "${*:2} wrote to standard output"
+}
+
+test_wrong_usage_of_tracectl_names_the_cause() {
+	refused 'Usage: tracectl' tracectl
+	refused "Unknown command 'recrod'" tracectl recrod
+	refused 'Unknown option --bogus' tracectl status --bogus
+	refused 'Unknown option -x' tracectl record -x
+	refused '--duration needs a value' tracectl record --duration
+	refused "'soon' is not a duration" tracectl record --duration soon
+	refused "'-5s' is not a duration" tracectl record --duration -5s
+	refused 'at least 1ms' tracectl record --duration 0
+	refused 'not a size with a unit' tracectl record --buffer-size 64
+	refused 'at most 1G' tracectl record --buffer-size 5G
+	refused 'not KEY=VALUE' tracectl record --property colour
+	refused 'is not among these: sched' tracectl record --categories sched,gpu
+	refused 'has passed' tracectl record --start-at -1h
+	refused "A command goes after '--'" tracectl record 10s
+	refused "must follow '--'" tracectl record --
+	refused 'argument is missing' tracectl info
+	refused "Unexpected argument 'b'" tracectl dump a b
+	equal "files left behind" "$(echo ./*.fxt)" './*.fxt'
+}
+
+test_wrong_usage_of_tracerd_names_the_cause() {
+	refused 'neither yes nor no' tracerd --continuous maybe
+	refused 'neither zstd nor none' tracerd --compress lz4
+	refused 'not a size with a unit' tracerd --max-disk 1000
+	refused 'at least 4K' tracerd --ring-size 1K
+	refused 'not a duration' tracerd --rotate-every often
+	refused 'is not among these' tracerd --categories ''
+	refused 'Commands go to tracectl' tracerd status
+}
+
+test_without_a_daemon_errors_say_what_to_do() {
+	local command
+	for command in status pause resume rotate list; do
+		exits 1 tracectl "$command"
+		has err 'systemctl start tracerd'
+	done
+	chmod 777 .
+	exits 1 as_nobody tracectl record -o trace.fxt
+	has err 'sudo tracectl record'
+	[ ! -e trace.fxt ] || fail "an empty file was left"
+	[ ! -r /sys/kernel/btf/vmlinux ] || {
+		exits 1 as_nobody tracerd --socket control --dir files
+		has err 'CAP_BPF and CAP_PERFMON'
+	}
+}
+
+test_files_that_are_not_traces_are_refused() {
+	local command
+	: >empty
+	echo 'a line of text, long enough' | tee text | gzip >text.gz
+	mkdir nothing
+	for command in info dump; do
+		exits 1 tracectl "$command" missing
+		has err 'No such file'
+		exits 1 tracectl "$command" nothing
+		has err "none of tracerd's rotating files"
+		for file in empty text text.gz; do
+			exits 1 tracectl "$command" "$file"
+			has err "$file is not an FXT trace"
+		done
+	done
+}

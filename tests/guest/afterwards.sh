@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+# Runs on the host, with the files that the guest's tests wanted checked.
+
+test_the_guests_files_open_in_perfetto() {
+	local file
+	for file in "$GUEST_TRACES"/*; do check_in_perfetto "$file"; done
+}

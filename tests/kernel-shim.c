@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+
+/*
+ * Preloaded into the real daemon, this makes the kernel seem to do what cannot be provoked here.
+ * KERNEL_SHIM chooses what.
+ */
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/macros.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+static bool pretends(const char *what)
+{
+	return strcmp(getenv("KERNEL_SHIM") ?: "", what) == 0;
+}
+
+EXPORT __s32 btf__find_by_name_kind(const struct btf *btf, const char *type_name, __u32 kind)
+{
+	static bool lied; /* to the daemon, which asks first; libbpf needs the truth to attach */
+
+	if (!lied && ((pretends("no-prev-state") && strcmp(type_name, "btf_trace_sched_switch") == 0))) {
+		lied = true;
+		return -ENOENT;
+	}
+	if (pretends("no-per-cpu") && strcmp(type_name, ".data..percpu") == 0)
+		return -ENOENT;
+	return REAL(btf__find_by_name_kind)(btf, type_name, kind);
+}
+
+/* Once a file named "skipped" exists, the switch hook has been skipped seven times. */
+EXPORT int bpf_obj_get_info_by_fd(int bpf_fd, void *info, __u32 *info_len)
+{
+	bool is_program = *info_len == sizeof(struct bpf_prog_info);
+	int r = REAL(bpf_obj_get_info_by_fd)(bpf_fd, info, info_len);
+	struct bpf_prog_info *program = info;
+
+	if (r == 0 && is_program && pretends("recursion") && strcmp(program->name, "on_switch") == 0 &&
+	    access("skipped", F_OK) == 0)
+		program->recursion_misses += 7;
+	return r;
+}

@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# What the whole-program tests share. tests/run reads it before each test.
+
+export TRACERD_SOCKET=$PWD/control
+unset SUDO_UID SUDO_GID SUDO_USER
+readonly NOBODY=65534
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+require_tools() {
+	local tool
+	for tool; do command -v "$tool" >/dev/null || skip "needs $tool"; done
+}
+
+require_tracing() {
+	[ "$(id -u)" = 0 ] || skip "needs root"
+	[ -r /sys/kernel/btf/vmlinux ] || skip "needs a kernel with BTF"
+	[ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+	require_tools jq zstd
+}
+
+end_background_jobs() {
+	local pid
+	for pid in $(jobs -p); do
+		{ kill "$pid" && kill -CONT "$pid"; } 2>/dev/null || true
+	done
+	for _ in {1..100}; do
+		[ -n "$(jobs -pr)" ] || break
+		sleep 0.05
+	done
+	for pid in $(jobs -pr); do kill -KILL "$pid" 2>/dev/null || true; done
+	wait
+}
+
+# equal WHAT ACTUAL EXPECTED
+equal() { [ "$2" = "$3" ] || fail "$1: got '$2', expected '$3'"; }
+
+# holds WHAT ARITHMETIC
+holds() { (($2)) || fail "$1: $2 does not hold"; }
+
+# has FILE TEXT
+has() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(head -c 600 "$1")"; }
+
+# exits STATUS COMMAND... leaves the command's output in the files out and err.
+exits() {
+	local status=0
+	"${@:2}" >out 2>err || status=$?
+	[ "$status" = "$1" ] || fail "${*:2}: exit status $status, expected $1: $(cat err)"
+}
+
+eventually() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || fail "never came true: $*"
+		sleep 0.05
+	done
+}
+
+answers() { tracectl status >/dev/null 2>&1; }
+status_is() { [ "$(tracectl status --json | jq "$1")" = true ]; }
+is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+# Sets daemon to its process id.
+start_daemon() {
+	tracerd --socket "$TRACERD_SOCKET" --dir files "$@" 2>>daemon.log &
+	daemon=$!
+	eventually answers
+}
+
+stop_daemon() {
+	kill "$daemon"
+	wait "$daemon" || fail "the daemon failed: $(cat daemon.log)"
+}
+
+# The build directory may be closed to other users, so they get a copy.
+as_nobody() {
+	[ -d public ] || install -D -t public "$(command -v tracectl)" "$(command -v tracerd)"
+	if [ "$(id -u)" = 0 ]; then
+		setpriv --reuid $NOBODY --regid $NOBODY --clear-groups "public/$1" "${@:2}"
+	else
+		"$@"
+	fi
+}
+
+# record WORKLOAD... leaves trace.fxt, its dump in events, and the workload's output in facts.
+record() {
+	tracectl record --force -o trace.fxt -- workload "$@" >facts 2>record.log ||
+		fail "$(cat record.log)"
+	tracectl dump trace.fxt >events
+}
+
+fact() { jq -r ".$1" facts; }
+info() { tracectl info --json "$1" | jq -c "$2"; }
+
+# count REGEX counts the real events that match, in the dump.
+count() { grep -E -- "$1" events | grep -vc ' synthetic=true$' || true; }
+
+# The lines of the dump between the renames that the workload marked its measurement with.
+between_marks() {
+	sed -n "/ thread .* name=\"$(fact first)\"/,/ thread .* name=\"$(fact last)\"/p" events
+}
+
+# In the guest every thread is ours, and the whole trace can be held to account.
+in_guest() { [ -n "${IN_GUEST-}" ]; }
+
+check_schedule() { awk -v strict="${IN_GUEST-}" -f "$TESTS_DIR/schedule.awk" events events; }
+
+sql() {
+	require_tools node
+	perfetto-sql "$@"
+}
+
+check_in_perfetto() {
+	local file=$1 switch_ins
+	# The guest has no Perfetto, so the host looks at its files afterwards.
+	if in_guest; then
+		cp "$file" "$(mktemp -p "$IN_GUEST" --suffix "-${file##*/}")"
+		return
+	fi
+	[[ $file != *.zst ]] || { zstd -qdfo unpacked.fxt "$file" && file=unpacked.fxt; }
+	require_tools node
+	switch_ins=$(tracectl dump "$1" 2>/dev/null | grep -c ' switch .* next_tid=[1-9]' || true)
+	sql "$file" \
+		"select 'error: ' || name from stats where value > 0 and severity != 'info'" \
+		"select 'unnamed: ' || tid from thread where utid != 0 and coalesce(name, '') = ''" \
+		"select 'open: ' || ts from sched where dur < 0" \
+		"select 'overlap: ' || ts from (select ts, ts + dur as finish,
+			lead(ts) over (partition by cpu order by ts, dur) as next from sched)
+			where finish > next" \
+		"select count(*) from sched" >verdict
+	equal "Perfetto's complaints about $1, and then its slices" "$(head verdict)" "$switch_ins"
+}
