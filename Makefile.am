@@ -21,3 +21,11 @@ include $(srcdir)/tests/local.am
 include $(srcdir)/bench/local.am
 
 dist_man_MANS = man/tracectl.1 man/tracerd.8
+
+# For scripts/lint.
+print-lint-flags:
+	@echo $(AM_CPPFLAGS) $(AM_CFLAGS) -I.
+print-bpf-flags:
+	@echo $(bpf_flags)
+
+.PHONY: print-lint-flags print-bpf-flags

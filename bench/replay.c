@@ -69,14 +69,16 @@ static void step(struct cpu *cpu, uint32_t number)
 	uint32_t waker = random_below(4) ? FIRST_TID + random_below(N_CPUS * THREADS_PER_CPU) : 0;
 
 	if (!cpu->waiting && tid != cpu->current && (!cpu->current || random_below(3) > 0)) {
-		put(cpu, record_body(RECORD_WAKEUP, waker ? RECORD_WAKER_THREAD : RECORD_WAKER_HARDIRQ,
-				     tid, waker, number));
+		put(cpu,
+		    record_body(RECORD_WAKEUP, waker ? RECORD_WAKER_THREAD : RECORD_WAKER_HARDIRQ,
+				tid, waker, number));
 		cpu->waiting = tid;
 		return;
 	}
-	put(cpu, record_body(RECORD_SWITCH,
-			     preempts || !cpu->current ? RECORD_STATE_RUNNABLE : RECORD_STATE_SLEEPING,
-			     cpu->current, cpu->waiting, pack_priority(120)));
+	put(cpu,
+	    record_body(RECORD_SWITCH,
+			preempts || !cpu->current ? RECORD_STATE_RUNNABLE : RECORD_STATE_SLEEPING,
+			cpu->current, cpu->waiting, pack_priority(120)));
 	tid = cpu->waiting;
 	cpu->waiting = preempts ? cpu->current : 0;
 	cpu->current = tid;
@@ -91,7 +93,8 @@ static void set_up(event_sink_fn sink, void *userdata)
 		cpus[i].time = tracker_time(drain.tracker);
 		if (!cpus[i].records)
 			err(EXIT_FAILURE, "rings");
-		must(merge_add_ring(&drain.merge, i, cpus[i].records, SLOTS, &cpus[i].control), "ring");
+		must(merge_add_ring(&drain.merge, i, cpus[i].records, SLOTS, &cpus[i].control),
+		     "ring");
 	}
 	for (uint32_t tid = FIRST_TID; tid < FIRST_TID + N_CPUS * THREADS_PER_CPU; tid++) {
 		struct thread_note thread = {
@@ -154,8 +157,8 @@ static int offer(void *userdata, const struct event *events, size_t count)
 
 static void measure_storing(const char *directory)
 {
-	const struct store_options options = {directory, COMPRESSION_ZSTD, 16 * MIB,
-					      NS_PER_MINUTE, 256 * MIB, NS_PER_DAY};
+	const struct store_options options = {directory,     COMPRESSION_ZSTD, 16 * MIB,
+					      NS_PER_MINUTE, 256 * MIB,        NS_PER_DAY};
 	uint64_t records = 0, elapsed = 0;
 	struct store *store = NULL;
 	sd_event *loop = NULL;
@@ -165,7 +168,8 @@ static void measure_storing(const char *directory)
 	consumer.max_backlog = 64 * MIB;
 	must(worker_new(loop, "store", store_write, store, &consumer.worker), "worker");
 	set_up(offer, NULL);
-	must(worker_call(consumer.worker, store_start, tracker_time(drain.tracker), NULL, NULL), "store");
+	must(worker_call(consumer.worker, store_start, tracker_time(drain.tracker), NULL, NULL),
+	     "store");
 
 	for (int lap = 0; lap < LAPS; lap++) {
 		uint64_t start;

@@ -101,7 +101,7 @@ static __always_inline __u64 thread_note_size(const struct thread_note *thread)
 	__u64 size = thread->note.size;
 
 	/* Keeps the compiler from checking one copy of the size and passing on another. */
-	asm volatile("" : "+r"(size));
+	barrier_var(size);
 	return size <= sizeof(*thread) ? size : sizeof(*thread);
 }
 

@@ -25,13 +25,13 @@ struct ring_record {
 };
 
 enum record_kind {
-	RECORD_SWITCH, /* tid to other; detail: record_state; extra: priority of other */
-	RECORD_WAKEUP, /* tid by other; detail: record_waker, RECORD_NEW_THREAD; extra: CPU */
+	RECORD_SWITCH,    /* tid to other; detail: record_state; extra: priority of other */
+	RECORD_WAKEUP,    /* tid by other; detail: record_waker, RECORD_NEW_THREAD; extra: CPU */
 	RECORD_MIGRATION, /* tid from CPU other to CPU extra */
-	RECORD_RUNNING, /* tid is on this CPU, though no switch said so */
-	RECORD_GAP, /* the ring is full and this is the time of the first loss */
-	RECORD_LOST, /* detail: lost_counter; the bits below it: that counter's total */
-	RECORD_RESUME, /* there is room again, and tid is on this CPU */
+	RECORD_RUNNING,   /* tid is on this CPU, though no switch said so */
+	RECORD_GAP,       /* the ring is full and this is the time of the first loss */
+	RECORD_LOST,      /* detail: lost_counter; the bits below it: that counter's total */
+	RECORD_RESUME,    /* there is room again, and tid is on this CPU */
 };
 
 enum record_state {
@@ -134,15 +134,15 @@ struct cpu_control {
 
 /* Rare or large records are notes, and travel in one BPF ring buffer that all CPUs share. */
 enum note_kind {
-	NOTE_BELL, /* only wakes the daemon */
-	NOTE_RECORD, /* value: the body of a ring record that could not use the CPU's ring */
-	NOTE_THREAD, /* value: the cgroup's id; this is a struct thread_note */
+	NOTE_BELL,    /* only wakes the daemon */
+	NOTE_RECORD,  /* value: the body of a ring record that could not use the CPU's ring */
+	NOTE_THREAD,  /* value: the cgroup's id; this is a struct thread_note */
 	NOTE_SUSPEND, /* value: when the machine was back */
 };
 
 enum thread_note_flag {
 	THREAD_NOTE_KERNEL = 1 << 0,
-	THREAD_NOTE_RUNNABLE = 1 << 1, /* only from the task iterator */
+	THREAD_NOTE_RUNNABLE = 1 << 1,      /* only from the task iterator */
 	THREAD_NOTE_PROCESS_MOVED = 1 << 2, /* the other threads are in this cgroup too now */
 	THREAD_NOTE_PATH_CUT = 1 << 3,
 };

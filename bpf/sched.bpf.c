@@ -20,8 +20,13 @@ __u64 power_step_time, time_asleep;
 
 static __always_inline volatile __u64 *waker_slot(__u32 tid)
 {
-	/* Threads with neighbouring tids tend to run together; this keeps them a cache line apart. */
-	return &wakers[(tid << 3 | (tid >> 13 & 7)) % WAKER_SLOTS];
+	/* Threads with neighbouring tids tend to run together; this keeps them a cache line apart.
+	 */
+	__u64 slot = tid << 3 | (tid >> 13 & 7);
+
+	/* Older verifiers lose track of the bounds unless the mask comes last. */
+	barrier_var(slot);
+	return &wakers[slot % WAKER_SLOTS];
 }
 
 static __always_inline void send_from_this_cpu(struct task_struct *task, __u64 body)

@@ -48,9 +48,10 @@ int caller_become(const struct caller *caller)
 		return 0;
 
 	user = getpwuid(caller->uid);
-	if (user && (setenv("HOME", user->pw_dir, true) < 0 || setenv("USER", user->pw_name, true) < 0 ||
-		     setenv("LOGNAME", user->pw_name, true) < 0 ||
-		     setenv("SHELL", user->pw_shell, true) < 0))
+	if (user &&
+	    (setenv("HOME", user->pw_dir, true) < 0 || setenv("USER", user->pw_name, true) < 0 ||
+	     setenv("LOGNAME", user->pw_name, true) < 0 ||
+	     setenv("SHELL", user->pw_shell, true) < 0))
 		return -errno;
 	for (size_t i = 0; i < ELEMENTS(sudo_variables); i++)
 		unsetenv(sudo_variables[i]);

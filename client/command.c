@@ -53,7 +53,8 @@ int expect_arguments(const struct invocation *invocation, int count)
 
 	if (invocation->argc - optind > count)
 		return log_error(EINVAL, "Unexpected argument '%s'. Usage: tracectl %s %s",
-				 invocation->argv[optind + count], command->name, command->arguments);
+				 invocation->argv[optind + count], command->name,
+				 command->arguments);
 	if (invocation->argc - optind < count)
 		return log_error(EINVAL, "An argument is missing. Usage: tracectl %s %s",
 				 command->name, command->arguments);
@@ -69,7 +70,8 @@ int parse_plain(struct invocation *invocation, int n_arguments)
 
 void print_json(json_object *value)
 {
-	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PRETTY |
+							   JSON_C_TO_STRING_SPACED |
 							   JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 

@@ -17,20 +17,27 @@ struct invocation {
 
 struct command {
 	const char *name, *summary;
-	const char *arguments; /* for the usage line */
-	const char *help; /* what follows the summary */
+	const char *arguments;                     /* for the usage line */
+	const char *help;                          /* what follows the summary */
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
 
 extern const struct command record_command, status_command, pause_command, resume_command,
 	rotate_command, list_command, info_command, dump_command, doctor_command;
 
-enum { OPTION_SOCKET = 0x100, OPTION_JSON, FIRST_OWN_OPTION };
+enum {
+	OPTION_SOCKET = 0x100,
+	OPTION_JSON,
+	FIRST_OWN_OPTION
+};
 
 /* Ends a command's table of options. */
 #define COMMON_OPTIONS \
 	{"socket", required_argument, NULL, OPTION_SOCKET}, \
-		{"json", no_argument, NULL, OPTION_JSON}, {"help", no_argument, NULL, 'h'}, {0}
+		{"json", no_argument, NULL, OPTION_JSON}, {"help", no_argument, NULL, 'h'}, \
+	{ \
+		0 \
+	}
 
 /*
  * Returns the command's next own option, 0 after the last, or an error that it has logged. It

@@ -39,7 +39,8 @@ void explain_connect_error(const char *socket, int error, char *problem, char *f
 		snprintf(problem, size, "tracerd is not running: nothing listens on %s.", socket);
 		advice = "Start it with '" START_SERVICE "'.";
 	} else if (error == -EACCES && membership_is_pending()) {
-		advice = "You have joined the " CONTROL_GROUP " group, but this login predates that. "
+		advice = "You have joined the " CONTROL_GROUP
+			 " group, but this login predates that. "
 			 "Log in again, or run 'newgrp " CONTROL_GROUP "'.";
 	} else if (error == -EACCES) {
 		advice = "Use sudo, or join the group with 'sudo usermod -aG " CONTROL_GROUP

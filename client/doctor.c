@@ -30,7 +30,8 @@ struct patient {
 	json_object *status; /* NULL without an answer */
 };
 
-PRINTF_LIKE(3, 4) static void conclude(struct finding *finding, const char *fix, const char *format, ...)
+PRINTF_LIKE(3, 4)
+static void conclude(struct finding *finding, const char *fix, const char *format, ...)
 {
 	va_list arguments;
 
@@ -46,7 +47,8 @@ static void check_btf(const struct patient *patient, struct finding *finding)
 		conclude(finding, NULL, "The kernel describes itself in %s.", KERNEL_BTF_PATH);
 	else
 		conclude(finding,
-			 "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as current distributions' "
+			 "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as current "
+			 "distributions' "
 			 "are. In a container, mount the host's /sys/kernel/btf.",
 			 "Cannot read %s: %m.", KERNEL_BTF_PATH);
 }
@@ -66,7 +68,8 @@ static void check_privileges(const struct patient *patient, struct finding *find
 	else
 		conclude(finding,
 			 "Use sudo, or use the service as a member of the " CONTROL_GROUP " group.",
-			 "You have neither CAP_BPF and CAP_PERFMON nor access to a running service.");
+			 "You have neither CAP_BPF and CAP_PERFMON nor access to a running "
+			 "service.");
 }
 
 static void check_socket(const struct patient *patient, struct finding *finding)
@@ -76,8 +79,10 @@ static void check_socket(const struct patient *patient, struct finding *finding)
 				      finding->fix, TEXT_SIZE);
 	else if (!patient->status)
 		conclude(finding,
-			 "See why in 'journalctl -u tracerd', then 'sudo systemctl restart tracerd'.",
-			 "Nothing answers on %s: %s.", patient->socket, strerror(-patient->call_error));
+			 "See why in 'journalctl -u tracerd', then 'sudo systemctl restart "
+			 "tracerd'.",
+			 "Nothing answers on %s: %s.", patient->socket,
+			 strerror(-patient->call_error));
 	else
 		conclude(finding, NULL, "tracerd %s answers on %s; continuous recording is %s.",
 			 json_get_text(patient->status, "version") ?: "?", patient->socket,
@@ -107,7 +112,8 @@ static void check_disk(const struct patient *patient, struct finding *finding)
 
 	if (failure) {
 		conclude(finding,
-			 "Free some space, or make the directory writable for tracerd. It resumes by "
+			 "Free some space, or make the directory writable for tracerd. It resumes "
+			 "by "
 			 "itself.",
 			 "%s", failure);
 		return;

@@ -73,7 +73,10 @@ static void put_thread(const struct dump *dump, const char *prefix, uint32_t tid
 
 	put_key(dump, prefix, "tid");
 	printf("%" PRIu32, tid);
-	put_text(dump, prefix, "name", thread ? thread->info->name : tid ? UNKNOWN_THREAD_NAME : "<idle>");
+	put_text(dump, prefix, "name",
+		 thread ? thread->info->name
+		 : tid  ? UNKNOWN_THREAD_NAME
+			: "<idle>");
 }
 
 static void put_priority(const struct dump *dump, const char *prefix, int priority)

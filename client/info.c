@@ -77,7 +77,8 @@ static void print_list(const char *label, const json_object *list)
 	for (size_t i = 0; i < json_length(list); i++) {
 		if (i == 0)
 			print_label(label);
-		print_escaped(stdout, json_object_get_string(json_object_array_get_idx(list, i)) ?: "");
+		print_escaped(stdout,
+			      json_object_get_string(json_object_array_get_idx(list, i)) ?: "");
 		fputs(i + 1 < json_length(list) ? ", " : "\n", stdout);
 	}
 }
@@ -149,10 +150,11 @@ static void print_topology(const struct topology *topology)
 	fputs(", stepping ", stdout);
 	print_id(0, topology->stepping);
 
-	printf("\n\n%8s%8s%8s%8s%8s%8s%8s\n", "CPU", "SOCKET", "NODE", "DIE", "CORE", "THREAD", "LLC");
+	printf("\n\n%8s%8s%8s%8s%8s%8s%8s\n", "CPU", "SOCKET", "NODE", "DIE", "CORE", "THREAD",
+	       "LLC");
 	for (size_t i = 0; i < topology->n_cpus; i++) {
 		const struct cpu_place *at = &topology->cpus[i];
-		const int32_t ids[] = {at->cpu,	 at->socket, at->numa_node, at->die,
+		const int32_t ids[] = {at->cpu,  at->socket, at->numa_node, at->die,
 				       at->core, at->thread, at->llc};
 
 		for (size_t column = 0; column < ELEMENTS(ids); column++)
@@ -165,7 +167,8 @@ static void print_info(const struct summary *summary, const struct input_report 
 {
 	const struct event_counts *counts = &summary->counts;
 
-	print_field("Start", summary->wall_start ? format_local_time(summary->wall_start).text : NULL);
+	print_field("Start",
+		    summary->wall_start ? format_local_time(summary->wall_start).text : NULL);
 	print_field("Duration", format_duration(summary->duration).text);
 	print_label("Events");
 	printf("%s switches, %s wakeups, %s migrations\n", format_count(counts->switches).text,
@@ -214,6 +217,7 @@ const struct command info_command = {
 	.name = "info",
 	.summary = "Summarize a trace: counts, loss, metadata and topology",
 	.arguments = "[OPTION...] FILE",
-	.help = "FILE may be compressed, a directory of rotating files, or - for standard input.\n\n",
+	.help = "FILE may be compressed, a directory of rotating files, or - for standard "
+		"input.\n\n",
 	.run = run,
 };

@@ -12,7 +12,9 @@
 #include "control/protocol.h"
 #include "events/directory.h"
 
-enum { OPTION_DIR = FIRST_OWN_OPTION };
+enum {
+	OPTION_DIR = FIRST_OWN_OPTION
+};
 
 static void print_table(const char *directory, const struct stored_file *files, size_t count)
 {

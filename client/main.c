@@ -8,11 +8,13 @@
 #include "client/command.h"
 #include "control/protocol.h"
 
-enum { OPTION_VERSION = FIRST_OWN_OPTION };
+enum {
+	OPTION_VERSION = FIRST_OWN_OPTION
+};
 
 static const struct command *const commands[] = {
 	&record_command, &status_command, &pause_command, &resume_command, &rotate_command,
-	&list_command,	 &info_command,	  &dump_command,  &doctor_command,
+	&list_command,   &info_command,   &dump_command,  &doctor_command,
 };
 
 static void print_help(FILE *out)

@@ -16,7 +16,7 @@
 
 struct output {
 	char *path;
-	char *created; /* the file that we made and have not finished */
+	char *created;  /* the file that we made and have not finished */
 	char *replaces; /* what it is renamed to in the end, if anything */
 	int fd;
 	uint64_t size;
@@ -95,7 +95,8 @@ static int try_open(const char *path, bool replace, const struct caller *owner, 
 	r = open_target(output, replace);
 	if (r < 0)
 		return r;
-	if (output->created && owner->through_sudo && fchown(output->fd, owner->uid, owner->gid) < 0)
+	if (output->created && owner->through_sudo &&
+	    fchown(output->fd, owner->uid, owner->gid) < 0)
 		log_warning(errno, "Cannot give %s to %s: %m", path, owner->name);
 	r = compressor_new(compression_for_path(path), write_counting, output, &output->compressor);
 	if (r < 0)

@@ -11,7 +11,7 @@ static void print_status(const json_object *status)
 	uint64_t max_disk = json_get_number(status, "max_disk");
 	uint64_t clients = json_get_number(status, "clients");
 
-	print_field("Recording", !json_get_bool(status, "recording")	  ? "paused"
+	print_field("Recording", !json_get_bool(status, "recording")      ? "paused"
 				 : json_get_text(status, "storage_error") ? "on, but failing"
 									  : "on");
 	print_field("Problem", json_get_text(status, "storage_error"));
@@ -27,7 +27,8 @@ static void print_status(const json_object *status)
 	print_field("Open file", json_get_text(status, "current_file"));
 	if (max_disk > 0) {
 		print_label("Disk");
-		printf("%s of %s; files: %s\n", format_size(json_get_number(status, "disk_used")).text,
+		printf("%s of %s; files: %s\n",
+		       format_size(json_get_number(status, "disk_used")).text,
 		       format_size(max_disk).text,
 		       format_count(json_get_number(status, "files")).text);
 	}

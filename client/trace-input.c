@@ -33,10 +33,11 @@ static ssize_t read_counting(void *userdata, void *buffer, size_t size)
 static int log_unreadable(const char *name, int error)
 {
 	if (error == -EACCES)
-		return log_error(error,
-				 "Cannot read %s: %m. tracerd's files are for root and the "
-				 CONTROL_GROUP " group.",
-				 name);
+		return log_error(
+			error,
+			"Cannot read %s: %m. tracerd's files are for root and the " CONTROL_GROUP
+			" group.",
+			name);
 	return log_error(error, "Cannot read %s: %m", name);
 }
 
@@ -48,7 +49,8 @@ static int log_refusal(const char *name, int error)
 	case -ENOMSG:
 		return log_error(error, "%s is FXT, but has no tracerd header.", name);
 	case -EPROTONOSUPPORT:
-		return log_error(error, "%s has a newer format. Upgrade tracectl to read it.", name);
+		return log_error(error, "%s has a newer format. Upgrade tracectl to read it.",
+				 name);
 	case -ENODATA:
 		return log_error(error, "%s is cut off before its first event.", name);
 	case -EBADMSG:
@@ -91,7 +93,7 @@ static int read_one(struct reading *reading, const char *name)
 	report->complete = false;
 	report->corrupt |= r == -EBADMSG;
 	log_warning(0, "%s %s at byte %" PRIu64 "%s. Using what comes before.", name,
-		    r == -EBADMSG		      ? "is corrupt"
+		    r == -EBADMSG                     ? "is corrupt"
 		    : strstr(name, UNFINISHED_SUFFIX) ? "is unfinished, and ends"
 						      : "is cut off",
 		    decoder_offset(decoder),

@@ -9,7 +9,7 @@
 struct input_report {
 	uint64_t files, bytes;
 	enum compression compression; /* of the last file */
-	bool complete; /* every file was finished and is whole */
+	bool complete;                /* every file was finished and is whole */
 	bool corrupt;
 };
 

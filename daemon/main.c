@@ -44,8 +44,9 @@ static int check_prerequisites(void)
 				 "CONFIG_DEBUG_INFO_BTF=y.",
 				 KERNEL_BTF_PATH);
 	if (!may_trace())
-		return log_error(EPERM, "Tracing needs CAP_BPF and CAP_PERFMON. Run tracerd as root, "
-					"or with 'sudo systemctl start tracerd'.");
+		return log_error(EPERM,
+				 "Tracing needs CAP_BPF and CAP_PERFMON. Run tracerd as root, "
+				 "or with 'sudo systemctl start tracerd'.");
 	if (boot_clock_is_shifted())
 		return log_error(EINVAL, "tracerd cannot run in a time namespace that shifts the "
 					 "boot clock.");
@@ -125,8 +126,8 @@ static int start(struct daemon *daemon, const struct options *options)
 	service->recordings = (struct recordings){.loop = daemon->loop, .feed = service->feed};
 	r = continuous_new(daemon->loop, service->feed, &options->store, &service->continuous);
 	if (r >= 0)
-		r = varlink_server_new(daemon->loop, daemon->listener.fd, &tracerd_interface, service,
-				       &daemon->server);
+		r = varlink_server_new(daemon->loop, daemon->listener.fd, &tracerd_interface,
+				       service, &daemon->server);
 	if (r < 0)
 		return log_error(r, "Cannot start: %m");
 

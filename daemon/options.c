@@ -154,7 +154,8 @@ static int set_option(struct options *options, int code, const char *text)
 	case OPTION_ROTATE_SIZE:
 		return size_option("--rotate-size", text, 16 * KIB, INT64_MAX, &store->rotate_size);
 	case OPTION_ROTATE_EVERY:
-		return duration_option("--rotate-every", text, 100 * NS_PER_MS, &store->rotate_every);
+		return duration_option("--rotate-every", text, 100 * NS_PER_MS,
+				       &store->rotate_every);
 	case OPTION_MAX_DISK:
 		return size_option("--max-disk", text, 64 * KIB, INT64_MAX, &store->max_disk);
 	case OPTION_MAX_AGE:

@@ -25,7 +25,8 @@ EXPORT __s32 btf__find_by_name_kind(const struct btf *btf, const char *type_name
 {
 	static bool lied; /* to the daemon, which asks first; libbpf needs the truth to attach */
 
-	if (!lied && ((pretends("no-prev-state") && strcmp(type_name, "btf_trace_sched_switch") == 0))) {
+	if (!lied &&
+	    ((pretends("no-prev-state") && strcmp(type_name, "btf_trace_sched_switch") == 0))) {
 		lied = true;
 		return -ENOENT;
 	}
@@ -41,8 +42,8 @@ EXPORT int bpf_obj_get_info_by_fd(int bpf_fd, void *info, __u32 *info_len)
 	int r = REAL(bpf_obj_get_info_by_fd)(bpf_fd, info, info_len);
 	struct bpf_prog_info *program = info;
 
-	if (r == 0 && is_program && pretends("recursion") && strcmp(program->name, "on_switch") == 0 &&
-	    access("skipped", F_OK) == 0)
+	if (r == 0 && is_program && pretends("recursion") &&
+	    strcmp(program->name, "on_switch") == 0 && access("skipped", F_OK) == 0)
 		program->recursion_misses += 7;
 	return r;
 }

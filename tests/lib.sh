@@ -68,11 +68,14 @@ answers() { tracectl status >/dev/null 2>&1; }
 status_is() { [ "$(tracectl status --json | jq "$1")" = true ]; }
 is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
+answers_or_is_gone() { answers || is_gone "$daemon"; }
+
 # Sets daemon to its process id.
 start_daemon() {
 	tracerd --socket "$TRACERD_SOCKET" --dir files "$@" 2>>daemon.log &
 	daemon=$!
-	eventually answers
+	eventually answers_or_is_gone
+	! is_gone "$daemon" || fail "the daemon did not start: $(tail -n 8 daemon.log)"
 }
 
 stop_daemon() {
@@ -111,7 +114,8 @@ between_marks() {
 # In the guest every thread is ours, and the whole trace can be held to account.
 in_guest() { [ -n "${IN_GUEST-}" ]; }
 
-check_schedule() { awk -v strict="${IN_GUEST-}" -f "$TESTS_DIR/schedule.awk" events events; }
+# shellcheck disable=SC2120 # few callers have options for it
+check_schedule() { awk -v strict="${IN_GUEST-}" "$@" -f "$TESTS_DIR/schedule.awk" events events; }
 
 sql() {
 	require_tools node

@@ -1,4 +1,4 @@
-# awk [-v strict=1] -f schedule.awk DUMP DUMP
+# awk [-v strict=1] [-v hotplug=1] -f schedule.awk DUMP DUMP
 #
 # Reads the output of `tracectl dump` twice, and fails unless a kernel could have run that schedule.
 #
@@ -20,7 +20,7 @@ function complain(what) {
 }
 
 function judge(tid, what,    i) {
-	if (!strict && !(tid in ours))
+	if (tid in excused || (!strict && !(tid in ours)))
 		return
 	for (i = 1; !strict && i <= n_blind; i++)
 		if (blind_from[i] <= now && blind_to[i] >= seen[tid])
@@ -63,6 +63,13 @@ NR == FNR {
 	latest = now
 }
 
+# The kernel runs no hooks on a CPU that is not online, from where it wakes and parks these threads.
+hotplug && /name="(migration|cpuhp)\// {
+	excused[/prev_name="(migration|cpuhp)\// ? previous : tid] = 1
+	if (/next_name="(migration|cpuhp)\//)
+		excused[tid] = 1
+}
+
 is_edge {
 	split("", state)
 	gaps += ($2 == "gap") - ($2 == "gap_end")
@@ -74,7 +81,7 @@ $2 == "switch" {
 		complain("it was not on this CPU")
 	current[cpu] = tid
 
-	if (synthetic && !($1 in edge) && (strict || previous in ours))
+	if (synthetic && !($1 in edge) && !(previous in excused) && (strict || previous in ours))
 		complain("a switch was made up")
 	else if (tid && state[tid] == "running")
 		complain("it is on two CPUs")

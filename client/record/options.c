@@ -26,9 +26,14 @@ const char record_help[] =
 	"  -f, --force               Replace FILE if it exists\n"
 	"      --start-at WHEN       Wait until then, such as 14:03 or +30s\n"
 	"      --categories LIST     What to record (sched)\n"
-	"      --buffer-size SIZE    What the daemon may queue for this recording (64M)\n" LABEL_HELP;
+	"      --buffer-size SIZE    What the daemon may queue for this recording "
+	"(64M)\n" LABEL_HELP;
 
-enum { OPTION_START_AT = FIRST_OWN_OPTION, OPTION_CATEGORIES, OPTION_BUFFER_SIZE };
+enum {
+	OPTION_START_AT = FIRST_OWN_OPTION,
+	OPTION_CATEGORIES,
+	OPTION_BUFFER_SIZE
+};
 
 static const struct option long_options[] = {
 	{"duration", required_argument, NULL, 'd'},
@@ -112,8 +117,9 @@ int record_options_parse(struct invocation *invocation, const char *creator,
 		return log_error(EINVAL, "A command must follow '--'.");
 	options->command = *rest ? rest : NULL;
 	if (options->output && strcmp(options->output, "-") == 0 && isatty(STDOUT_FILENO))
-		return log_error(EINVAL, "Not writing a binary trace to a terminal. Redirect it, or "
-					 "name a file.");
+		return log_error(EINVAL,
+				 "Not writing a binary trace to a terminal. Redirect it, or "
+				 "name a file.");
 
 	if (!options->duration && !options->command)
 		options->duration = DEFAULT_DURATION;

@@ -44,7 +44,8 @@ static int connect_or_start_daemon(struct recording *recording)
 
 static int wait_for_start(uint64_t start_at)
 {
-	const struct timespec start = {(time_t)(start_at / NS_PER_SEC), (long)(start_at % NS_PER_SEC)};
+	const struct timespec start = {(time_t)(start_at / NS_PER_SEC),
+				       (long)(start_at % NS_PER_SEC)};
 
 	if (start_at > wall_time())
 		log_info("Waiting until %s.", format_local_time(start_at).text);
@@ -62,8 +63,8 @@ static int record(struct recording *recording)
 
 	r = options->output ? output_open(options->output, options->force, &recording->caller,
 					  &recording->output)
-			    : output_open_default(options->start_at ?: wall_time(), &recording->caller,
-						  &recording->output);
+			    : output_open_default(options->start_at ?: wall_time(),
+						  &recording->caller, &recording->output);
 	if (r < 0)
 		return r;
 	supervisor_begin();
@@ -83,8 +84,10 @@ static int record(struct recording *recording)
 	}
 	raise_priority(); /* only now, so that the command does not inherit it */
 	/* A command has the terminal to itself. */
-	r = r ?: receive_recording(fd, recording->output, isatty(STDERR_FILENO) && !options->command,
-				   options->duration, &recording->received);
+	r = r
+		    ?: receive_recording(fd, recording->output,
+					 isatty(STDERR_FILENO) && !options->command,
+					 options->duration, &recording->received);
 	supervisor_watch_stream(-1);
 	return r;
 }
@@ -119,7 +122,8 @@ static void advise_on_loss(const struct received *received)
 {
 	fflush(stdout);
 	if (received->lost_to[LOSS_RING] > 0)
-		log_warning(0, "The kernel's buffers overflowed. Give tracerd a larger --ring-size.");
+		log_warning(0,
+			    "The kernel's buffers overflowed. Give tracerd a larger --ring-size.");
 	if (received->lost_to[LOSS_QUEUE] > 0)
 		log_warning(0, "The output fell behind. Use a larger --buffer-size, or a faster "
 			       "place to write to.");
@@ -147,7 +151,9 @@ static int run(struct invocation *invocation)
 		r = log_error(EPIPE, "The recording was cut short: tracerd stopped or did not "
 				     "answer. The file holds what came before.");
 	output_free(recording.output);
-	return (recording.ran_command ? supervisor_wait() : 0) ?: r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	return (recording.ran_command ? supervisor_wait() : 0)
+		       ?: r < 0 ? EXIT_FAILURE
+				: EXIT_SUCCESS;
 }
 
 const struct command record_command = {

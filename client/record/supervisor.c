@@ -35,7 +35,8 @@ static void reap_command(void)
 	if (command_pid == 0 || waitpid(command_pid, &status, WNOHANG) <= 0)
 		return;
 	command_pid = 0;
-	command_status = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status);
+	command_status =
+		WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status);
 	stop_recording();
 }
 

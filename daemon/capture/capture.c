@@ -128,6 +128,17 @@ static int follow_cpus(struct capture *capture)
 	return rings_follow(capture->rings, topology) ?: 1;
 }
 
+static int retire_offline_cpus(struct capture *capture, bool settle)
+{
+	ssize_t count = drain_to(capture, boot_time(), settle);
+
+	rings_release_retired(capture->rings);
+	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (!cpu_mask_has(&capture->online, cpu))
+			tracker_cpu_is_offline(capture->drain.tracker, cpu);
+	return (int)MIN(count, 0);
+}
+
 static void follow_wall_clock(struct capture *capture)
 {
 	uint64_t before = boot_time(), wall = wall_time(), after = boot_time();
@@ -137,8 +148,9 @@ static void follow_wall_clock(struct capture *capture)
 	/* Being preempted between the readings is not a step. */
 	if (known && (uint64_t)llabs((int64_t)(offset - known)) < MIN_CLOCK_STEP + after - before)
 		return;
-	tracker_add(capture->drain.tracker,
-		    (struct event){.type = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
+	tracker_add(
+		capture->drain.tracker,
+		(struct event){.type = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
 }
 
 static void report_loss(struct capture *capture, enum loss_reason reason, uint64_t lost,
@@ -153,12 +165,14 @@ static void report_loss(struct capture *capture, enum loss_reason reason, uint64
 
 static void follow_losses(struct capture *capture, bool thorough)
 {
-	struct probe_losses now = probes_losses(capture->probes, thorough), *then = &capture->losses;
+	struct probe_losses now = probes_losses(capture->probes, thorough),
+			    *then = &capture->losses;
 
 	report_loss(capture, LOSS_IDENTITY, now.descriptions - then->descriptions,
 		    capture->last_drain);
 	report_loss(capture, LOSS_RINGLESS, now.ringless - then->ringless, capture->last_drain);
-	report_loss(capture, LOSS_RECURSION, now.recursions - then->recursions, capture->last_check);
+	report_loss(capture, LOSS_RECURSION, now.recursions - then->recursions,
+		    capture->last_check);
 	/* Other lost descriptions mend themselves, but this one was about unnamed threads too. */
 	if (now.process_moves != then->process_moves)
 		probes_describe_all_again(capture->probes);
@@ -174,10 +188,8 @@ ssize_t capture_drain(struct capture *capture, bool exact)
 
 	if (count >= 0 && (thorough || capture->saw_ringless))
 		r = follow_cpus(capture);
-	if (r > 0) {
-		r = (int)MIN(drain_to(capture, boot_time(), exact), 0);
-		rings_release_retired(capture->rings);
-	}
+	if (r > 0)
+		r = retire_offline_cpus(capture, exact);
 	if (count < 0 || r < 0)
 		return r ?: count;
 

@@ -45,8 +45,8 @@ static void tend_gap(struct drain *drain, const struct ring *ring, bool settle)
 		return;
 
 	for (unsigned counter = 0; counter < N_LOST_COUNTERS; counter++)
-		ending[counter] = (struct merged_record){.cpu = ring->cpu,
-							 .body = lost_body(counter, totals[counter])};
+		ending[counter] = (struct merged_record){
+			.cpu = ring->cpu, .body = lost_body(counter, totals[counter])};
 	ending[N_LOST_COUNTERS] = (struct merged_record){
 		.cpu = ring->cpu,
 		.body = record_body(RECORD_RESUME, 0, control->current, 0, 0),

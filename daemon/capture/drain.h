@@ -13,7 +13,6 @@ struct drain {
 	struct note_queue notes;
 };
 
-
 /*
  * Passes on everything from before that time, which must have been read from the clock before the
  * notes were. A quiet CPU then cannot be hiding anything that a passed record depends on: the

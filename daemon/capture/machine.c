@@ -106,7 +106,8 @@ static bool is_key(const char *line, const char *key)
 {
 	size_t length = strlen(key);
 
-	return strncmp(line, key, length) == 0 && line[length + strspn(line + length, " \t")] == ':';
+	return strncmp(line, key, length) == 0 &&
+	       line[length + strspn(line + length, " \t")] == ':';
 }
 
 /* The first processor speaks for all. Each pair of keys is x86-64's, then arm64's. */

@@ -63,7 +63,8 @@ void merge_done(struct merge *merge)
 	*merge = (struct merge){};
 }
 
-static inline uint64_t key_at(const struct ring *ring, uint64_t position, size_t index, uint64_t base)
+static inline uint64_t key_at(const struct ring *ring, uint64_t position, size_t index,
+			      uint64_t base)
 {
 	int64_t since_base;
 

@@ -204,7 +204,8 @@ int probes_survey_tasks(struct probes *probes, note_fn take, void *userdata)
 
 	while (r >= 0 && fread(note, sizeof(*note), 1, stream) == 1) {
 		if (note->size < THREAD_NOTE_FIXED_SIZE || note->size > sizeof(thread) ||
-		    fread((char *)&thread + sizeof(*note), note->size - sizeof(*note), 1, stream) != 1)
+		    fread((char *)&thread + sizeof(*note), note->size - sizeof(*note), 1, stream) !=
+			    1)
 			return -EIO;
 		r = take(userdata, note);
 	}

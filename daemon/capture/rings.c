@@ -74,7 +74,6 @@ void rings_free(struct rings *rings)
 	free(rings);
 }
 
-
 /* Returns the ring's file descriptor. */
 static int create(struct rings *rings, const struct cpu_place *place)
 {

@@ -55,8 +55,8 @@ void tracker_advance(struct tracker *tracker, uint64_t time)
 int tracker_flush(struct tracker *tracker)
 {
 	if (tracker->batch.count > 0 && tracker->error == 0)
-		check(tracker,
-		      tracker->sink(tracker->userdata, tracker->batch.events, tracker->batch.count));
+		check(tracker, tracker->sink(tracker->userdata, tracker->batch.events,
+					     tracker->batch.count));
 	event_batch_clear(&tracker->batch);
 	return tracker->error;
 }
@@ -72,10 +72,17 @@ static void vacate(struct tracker *tracker, uint16_t cpu)
 	tracker_add(tracker, sched_state_vacate(&tracker->state, cpu, tracker->time));
 }
 
+void tracker_cpu_is_offline(struct tracker *tracker, uint16_t cpu)
+{
+	if (tracker->state.cpus[cpu].current != 0)
+		vacate(tracker, cpu);
+}
+
 /* Takes over the reference, which is NULL if memory ran out. */
 static void describe(struct tracker *tracker, struct thread_info *info)
 {
-	struct thread_slot *thread = info ? sched_state_thread(&tracker->state, info->id.tid) : NULL;
+	struct thread_slot *thread =
+		info ? sched_state_thread(&tracker->state, info->id.tid) : NULL;
 
 	if (!info) {
 		check(tracker, -ENOMEM);
@@ -259,10 +266,11 @@ static void take_other(struct tracker *tracker, const struct merged_record *reco
 	switch (body_kind(record->body)) {
 	case RECORD_MIGRATION:
 		if (require(tracker, tid))
-			tracker_add(tracker, (struct event){.type = EVENT_MIGRATION,
-							    .cpu = body_extra(record->body),
-							    .migration = {tid, body_other(record->body),
-									  priority}});
+			tracker_add(tracker,
+				    (struct event){.type = EVENT_MIGRATION,
+						   .cpu = body_extra(record->body),
+						   .migration = {tid, body_other(record->body),
+								 priority}});
 		break;
 	case RECORD_RUNNING:
 		if (!tracker->state.cpus[record->cpu].in_gap)
@@ -339,12 +347,12 @@ static void take_thread(struct tracker *tracker, const struct thread_note *note)
 
 	thread = sched_state_thread(&tracker->state, note->tid);
 	if (thread && thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE))
-		tracker_add(tracker,
-			    (struct event){.type = EVENT_WAKEUP,
-					   .synthetic = true,
-					   .cpu = note->note.cpu,
-					   .wakeup = {.tid = note->tid,
-						      .priority = unpack_priority(note->note.priority)}});
+		tracker_add(tracker, (struct event){.type = EVENT_WAKEUP,
+						    .synthetic = true,
+						    .cpu = note->note.cpu,
+						    .wakeup = {.tid = note->tid,
+							       .priority = unpack_priority(
+								       note->note.priority)}});
 }
 
 /* Nothing runs or waits while the machine sleeps, and afterwards all is as it was. */
@@ -397,9 +405,8 @@ void tracker_sweep(struct tracker *tracker, const __u64 *described)
 
 	ID_TABLE_FOREACH(thread, &tracker->state.threads) {
 		uint64_t word = __atomic_load_n(&described[thread->tid / 64], __ATOMIC_RELAXED);
-		const struct event gone = {.time = tracker->time,
-					   .type = EVENT_THREAD_GONE,
-					   .gone_tid = thread->tid};
+		const struct event gone = {
+			.time = tracker->time, .type = EVENT_THREAD_GONE, .gone_tid = thread->tid};
 
 		if ((word >> thread->tid % 64 & 1) || thread->activity == ACTIVITY_RUNNING ||
 		    sched_state_is_waiting(&tracker->state, thread)) {

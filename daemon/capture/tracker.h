@@ -28,6 +28,9 @@ void tracker_add(struct tracker *tracker, struct event event);
 /* Moves the present time on, with no event. */
 void tracker_advance(struct tracker *tracker, uint64_t time);
 
+/* The kernel runs no hooks on a CPU that is offline, so its last switch is never reported. */
+void tracker_cpu_is_offline(struct tracker *tracker, uint16_t cpu);
+
 /* Accounts for the CPU's losses up to these totals now, though its gap goes on. */
 void tracker_settle_gap(struct tracker *tracker, uint16_t cpu, const __u64 *totals);
 /* Whether the CPU is in a gap or these totals hold losses that no event has reported. */

@@ -201,7 +201,6 @@ static void record(struct varlink_call *call, json_object *parameters, void *use
 		fail_to_start(call, r);
 }
 
-
 static const struct varlink_method methods[] = {
 	{.name = "GetStatus", .handler = get_status},
 	{.name = "Pause", .handler = pause_recording},
@@ -221,6 +220,5 @@ const struct varlink_interface tracerd_interface = {
 	.name = INTERFACE,
 	.description =
 #include "control/io.tracerd.varlink.inc"
-	,
-	.methods = methods,
+		, .methods = methods,
 };

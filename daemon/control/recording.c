@@ -44,7 +44,8 @@ static int send_to_client(void *userdata, const void *data, size_t size)
 	uint64_t last_progress = boot_time();
 
 	for (size_t done = 0; done < size;) {
-		ssize_t n = send(recording->fd, (const char *)data + done, size - done, MSG_NOSIGNAL);
+		ssize_t n =
+			send(recording->fd, (const char *)data + done, size - done, MSG_NOSIGNAL);
 
 		if (n >= 0) {
 			done += n;
@@ -85,7 +86,8 @@ static int flush(void *context, uint64_t time)
 static int open_file(void *context, uint64_t time)
 {
 	struct recording *recording = context;
-	int r = encoder_open(recording->encoder, time, recording->header, send_to_client, recording);
+	int r = encoder_open(recording->encoder, time, recording->header, send_to_client,
+			     recording);
 
 	return hang_up_on_failure(recording, r) ?: flush(recording, time);
 }
@@ -216,7 +218,6 @@ int recordings_start(struct recordings *recordings, struct varlink_call *call,
 		recording = NULL;
 	return 0;
 }
-
 
 void recordings_done(struct recordings *recordings)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A thread with a queue, so that the event loop never waits for a disk, a compressor or a client. */
+/* A thread with a queue, so that the event loop never waits for a disk, a compressor or a client.
+ */
 
 #include <systemd/sd-event.h>
 

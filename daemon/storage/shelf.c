@@ -95,7 +95,8 @@ int shelf_new(const char *path, uint64_t max_bytes, uint64_t max_age, struct she
 
 	if (!shelf)
 		return -ENOMEM;
-	*shelf = (struct shelf){.path = path, .directory_fd = -1, .file_fd = -1, .max_age = max_age};
+	*shelf =
+		(struct shelf){.path = path, .directory_fd = -1, .file_fd = -1, .max_age = max_age};
 
 	r = make_directories(path, DIRECTORY_MODE);
 	if (r < 0)

@@ -43,7 +43,8 @@ struct store {
 void store_explain(const char *directory, int error, char *text, size_t size)
 {
 	if (error == -EBUSY)
-		snprintf(text, size, "Another tracerd is using %s. Stop it, or choose another --dir.",
+		snprintf(text, size,
+			 "Another tracerd is using %s. Stop it, or choose another --dir.",
 			 directory);
 	else
 		snprintf(text, size, "Cannot write trace files in %s: %s.", directory,
@@ -145,11 +146,12 @@ static int open_file(struct store *store, uint64_t time)
 	int r = header ? 0 : -ENOMEM;
 
 	if (r >= 0 && !store->shelf)
-		r = shelf_new(options->directory, options->max_disk, options->max_age, &store->shelf);
+		r = shelf_new(options->directory, options->max_disk, options->max_age,
+			      &store->shelf);
 	if (r < 0)
 		return r;
-	store->size_limit =
-		MIN(options->rotate_size, shelf_usage(store->shelf).max_bytes / MIN_FILES_IN_BUDGET);
+	store->size_limit = MIN(options->rotate_size,
+				shelf_usage(store->shelf).max_bytes / MIN_FILES_IN_BUDGET);
 	store->deadline = time + options->rotate_every;
 	shelf_expire(store->shelf);
 

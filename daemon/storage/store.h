@@ -17,7 +17,7 @@ struct store_options {
 struct store_status {
 	struct stored_name open_file, finished_file; /* empty if there is none */
 	struct shelf_usage usage;
-	int error; /* why nothing is being written, or 0 */
+	int error;     /* why nothing is being written, or 0 */
 	uint64_t lost; /* events that could not be written */
 };
 

@@ -58,7 +58,8 @@ char *utf8_dup(const char *text, size_t size)
 
 static bool is_control(uint32_t code)
 {
-	bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+	bool reorders_text =
+		(code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || reorders_text;
 }

@@ -162,7 +162,8 @@ struct short_text format_rfc3339(uint64_t time)
 	struct short_text out;
 	size_t length = strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%S", &parts);
 
-	snprintf(out.text + length, sizeof(out.text) - length, ".%09" PRIu64 "Z", time % NS_PER_SEC);
+	snprintf(out.text + length, sizeof(out.text) - length, ".%09" PRIu64 "Z",
+		 time % NS_PER_SEC);
 	return out;
 }
 

@@ -141,7 +141,8 @@ static struct short_text format_scaled(uint64_t value, uint64_t factor, const ch
 	return out;
 }
 
-static struct short_text format_pair(uint64_t ns, const struct unit *large, const struct unit *small)
+static struct short_text format_pair(uint64_t ns, const struct unit *large,
+				     const struct unit *small)
 {
 	uint64_t rounded = ns + small->factor / 2;
 	uint64_t rest = rounded % large->factor / small->factor;

@@ -203,7 +203,8 @@ static void make_room(struct varlink_server *server)
 		if (call->unanswered)
 			continue;
 		if (!call->closing)
-			refuse(call, INTERFACE ".TooManyClients", "There are too many connections.");
+			refuse(call, INTERFACE ".TooManyClients",
+			       "There are too many connections.");
 		disconnect(call);
 		return;
 	}

@@ -244,10 +244,9 @@ static int decode_object(struct decoder *decoder, const struct fxt_record *recor
 	info = thread_info_new(&id, name, decoder->process_name);
 	if (!info)
 		return -ENOMEM;
-	return emit(decoder,
-		    &(struct event){.time = number(decoder, record, WORD_TIME, 0),
-				    .type = EVENT_THREAD,
-				    .thread = info});
+	return emit(decoder, &(struct event){.time = number(decoder, record, WORD_TIME, 0),
+					     .type = EVENT_THREAD,
+					     .thread = info});
 }
 
 static int decode_document(struct decoder *decoder, const json_object *document)

@@ -52,7 +52,7 @@ static bool parse_name(const char *name, struct stored_file *file)
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(((const struct stored_file *)a)->name.text,
-			  ((const struct stored_file *)b)->name.text);
+		      ((const struct stored_file *)b)->name.text);
 }
 
 int directory_list(const char *path, struct stored_file **ret, size_t *ret_count)

@@ -3,16 +3,11 @@
 #include "events/event.h"
 
 const char *const thread_state_names[N_THREAD_STATES] = {
-	[THREAD_RUNNABLE] = "R",
-	[THREAD_PREEMPTED] = "R+",
-	[THREAD_SLEEPING] = "S",
-	[THREAD_UNINTERRUPTIBLE] = "D",
-	[THREAD_IDLE] = "I",
-	[THREAD_STOPPED] = "T",
-	[THREAD_TRACED] = "t",
-	[THREAD_PARKED] = "P",
-	[THREAD_ZOMBIE] = "Z",
-	[THREAD_DEAD] = "X",
+	[THREAD_RUNNABLE] = "R",      [THREAD_PREEMPTED] = "R+",
+	[THREAD_SLEEPING] = "S",      [THREAD_UNINTERRUPTIBLE] = "D",
+	[THREAD_IDLE] = "I",          [THREAD_STOPPED] = "T",
+	[THREAD_TRACED] = "t",        [THREAD_PARKED] = "P",
+	[THREAD_ZOMBIE] = "Z",        [THREAD_DEAD] = "X",
 	[THREAD_STATE_UNKNOWN] = "?",
 };
 
@@ -24,14 +19,9 @@ const char *const waker_kind_names[N_WAKER_KINDS] = {
 };
 
 const char *const loss_reason_names[N_LOSS_REASONS] = {
-	[LOSS_OTHER] = "other",
-	[LOSS_RING] = "ring",
-	[LOSS_QUEUE] = "queue",
-	[LOSS_STORAGE] = "storage",
-	[LOSS_SUSPEND] = "suspend",
-	[LOSS_IDENTITY] = "identity",
-	[LOSS_RINGLESS] = "ringless",
-	[LOSS_RECURSION] = "recursion",
+	[LOSS_OTHER] = "other",       [LOSS_RING] = "ring",           [LOSS_QUEUE] = "queue",
+	[LOSS_STORAGE] = "storage",   [LOSS_SUSPEND] = "suspend",     [LOSS_IDENTITY] = "identity",
+	[LOSS_RINGLESS] = "ringless", [LOSS_RECURSION] = "recursion",
 };
 
 void events_ref(const struct event *events, size_t count)

@@ -20,8 +20,8 @@
 enum __attribute__((packed)) event_type {
 	EVENT_SWITCH,
 	EVENT_WAKEUP,
-	EVENT_MIGRATION, /* cpu is the destination */
-	EVENT_THREAD, /* a thread is new, renamed or in another cgroup */
+	EVENT_MIGRATION,   /* cpu is the destination */
+	EVENT_THREAD,      /* a thread is new, renamed or in another cgroup */
 	EVENT_THREAD_GONE, /* it will not be mentioned again unless it is described again */
 	/*
 	 * What the CPU does is unknown from here on. A gap on ALL_CPUS also voids all that was
@@ -61,12 +61,12 @@ enum __attribute__((packed)) waker_kind {
 
 enum __attribute__((packed)) loss_reason {
 	LOSS_OTHER,
-	LOSS_RING, /* a CPU's ring was full */
-	LOSS_QUEUE, /* the consumer fell behind */
-	LOSS_STORAGE, /* the files could not be written */
-	LOSS_SUSPEND, /* the machine slept; nothing was lost */
-	LOSS_IDENTITY, /* thread descriptions did not fit the shared buffer */
-	LOSS_RINGLESS, /* nor did records from a CPU that had just come online */
+	LOSS_RING,      /* a CPU's ring was full */
+	LOSS_QUEUE,     /* the consumer fell behind */
+	LOSS_STORAGE,   /* the files could not be written */
+	LOSS_SUSPEND,   /* the machine slept; nothing was lost */
+	LOSS_IDENTITY,  /* thread descriptions did not fit the shared buffer */
+	LOSS_RINGLESS,  /* nor did records from a CPU that had just come online */
 	LOSS_RECURSION, /* the kernel skipped a hook that was running already */
 	N_LOSS_REASONS,
 };
@@ -106,7 +106,7 @@ struct event {
 		uint64_t wall_time;
 		struct topology *topology;
 		json_object *header; /* see header.h */
-		bool complete; /* whether the file that ends holds all it was meant to */
+		bool complete;       /* whether the file that ends holds all it was meant to */
 	};
 };
 

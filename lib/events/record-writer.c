@@ -8,9 +8,19 @@
 /* From Perfetto's protobuf schema. */
 #define PROTO_VARINT(field) ((field) << 3)
 #define PROTO_MESSAGE(field) ((field) << 3 | 2)
-enum { TRACE_PACKET = 1, PACKET_CLOCK_SNAPSHOT = 6, SNAPSHOT_CLOCK = 1 };
-enum { CLOCK_FIELD_ID = 1, CLOCK_FIELD_TIMESTAMP = 2 };
-enum { PERFETTO_REALTIME = 1, PERFETTO_BOOTTIME = 6 };
+enum {
+	TRACE_PACKET = 1,
+	PACKET_CLOCK_SNAPSHOT = 6,
+	SNAPSHOT_CLOCK = 1
+};
+enum {
+	CLOCK_FIELD_ID = 1,
+	CLOCK_FIELD_TIMESTAMP = 2
+};
+enum {
+	PERFETTO_REALTIME = 1,
+	PERFETTO_BOOTTIME = 6
+};
 
 struct arguments {
 	const struct record_writer *writer;
@@ -160,7 +170,6 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 	add_unusual_weight(&arguments, WORD_WEIGHT, event->migration.priority);
 	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
-
 
 int write_thread(struct record_writer *writer, uint64_t time, const struct thread_info *info,
 		 uint32_t koid, uint32_t process_koid, const char *process_name)

@@ -9,9 +9,8 @@
 #include "base/id-table.h"
 #include "events/event.h"
 
-
 enum __attribute__((packed)) activity {
-	ACTIVITY_OFF, /* asleep, or unknown */
+	ACTIVITY_OFF,     /* asleep, or unknown */
 	ACTIVITY_WAITING, /* see sched_state_is_waiting() */
 	ACTIVITY_RUNNING,
 	ACTIVITY_DEAD,
@@ -37,8 +36,8 @@ struct cpu_slot {
 struct sched_state {
 	struct id_table threads;
 	struct topology *topology;
-	uint64_t wall_offset; /* wall time less boot time; 0 if unknown */
-	uint16_t gap_epoch; /* changes at each edge of a gap */
+	uint64_t wall_offset;     /* wall time less boot time; 0 if unknown */
+	uint16_t gap_epoch;       /* changes at each edge of a gap */
 	struct cpu_slot all_cpus; /* for a gap on ALL_CPUS */
 	struct cpu_slot cpus[MAX_CPUS];
 };

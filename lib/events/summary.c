@@ -43,8 +43,8 @@ static int add_thread(struct summary *summary, const struct thread_identity *id)
 
 static int add_topology(struct summary *summary, struct topology *topology)
 {
-	struct topology *merged =
-		summary->topology ? topology_merge(summary->topology, topology) : topology_ref(topology);
+	struct topology *merged = summary->topology ? topology_merge(summary->topology, topology)
+						    : topology_ref(topology);
 
 	if (!merged)
 		return -ENOMEM;

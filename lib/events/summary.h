@@ -15,12 +15,12 @@ struct gap {
 };
 
 struct summary {
-	json_object *header; /* of the first file */
+	json_object *header;       /* of the first file */
 	struct topology *topology; /* every CPU that was ever online */
 	struct event_counts counts;
 	uint64_t start, end; /* boot time */
 	uint64_t wall_start; /* 0 if unknown */
-	uint64_t duration; /* without the time between files */
+	uint64_t duration;   /* without the time between files */
 	uint64_t threads;
 
 	uint64_t n_gaps; /* with losses that are not tied to a CPU */

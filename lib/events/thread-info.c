@@ -52,7 +52,8 @@ struct thread_info *thread_info_new(const struct thread_identity *id, const char
 	char names[2 * UTF8_REPAIRED_SIZE(MAX_NAME_SIZE)];
 	size_t name_size = copy_name(names, name);
 	size_t size = name_size + copy_name(names + name_size, process_name);
-	struct thread_info *info = malloc(MAX(sizeof(*info), offsetof(struct thread_info, name) + size));
+	struct thread_info *info =
+		malloc(MAX(sizeof(*info), offsetof(struct thread_info, name) + size));
 
 	if (!info)
 		return NULL;

@@ -12,7 +12,7 @@ struct cpu_place {
 	int32_t cpu;
 	int32_t socket, numa_node, die, core;
 	int32_t thread; /* its position among the core's hardware threads */
-	int32_t llc; /* the lowest CPU that shares its last-level cache */
+	int32_t llc;    /* the lowest CPU that shares its last-level cache */
 };
 
 /* The CPUs that are online, by rising number. It does not change once it is shared. */

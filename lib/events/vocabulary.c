@@ -52,12 +52,9 @@ const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {
 enum thread_state thread_state_implied_by(enum fxt_thread_state state)
 {
 	static const enum thread_state implied[] = {
-		[FXT_THREAD_NEW] = THREAD_RUNNABLE,
-		[FXT_THREAD_RUNNING] = THREAD_RUNNABLE,
-		[FXT_THREAD_SUSPENDED] = THREAD_STOPPED,
-		[FXT_THREAD_BLOCKED] = THREAD_SLEEPING,
-		[FXT_THREAD_DYING] = THREAD_ZOMBIE,
-		[FXT_THREAD_DEAD] = THREAD_DEAD,
+		[FXT_THREAD_NEW] = THREAD_RUNNABLE,      [FXT_THREAD_RUNNING] = THREAD_RUNNABLE,
+		[FXT_THREAD_SUSPENDED] = THREAD_STOPPED, [FXT_THREAD_BLOCKED] = THREAD_SLEEPING,
+		[FXT_THREAD_DYING] = THREAD_ZOMBIE,      [FXT_THREAD_DEAD] = THREAD_DEAD,
 	};
 
 	return state < ELEMENTS(implied) ? implied[state] : THREAD_STATE_UNKNOWN;

@@ -7,7 +7,7 @@
 #include "fxt/fxt.h"
 
 #define IDLE_WEIGHT INT32_MIN /* how Perfetto recognizes an idle task */
-#define GENERATION_SHIFT 22 /* a koid is the tid plus this shift of how many had it before */
+#define GENERATION_SHIFT 22   /* a koid is the tid plus this shift of how many had it before */
 #define MARKER_KOID (1U << GENERATION_SHIFT) /* gaps need a thread; no real one has this koid */
 
 enum word {

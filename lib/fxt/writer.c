@@ -13,7 +13,8 @@
 #define PROVIDER_ID 1
 #define MAX_PROVIDER_NAME 255
 #define FLUSH_WORDS (64 * 1024 / WORD_SIZE)
-/* Only text is checked against the record's limit as it is added; the rest may run this far over. */
+/* Only text is checked against the record's limit as it is added; the rest may run this far over.
+ */
 #define SPARE_WORDS (8 + 2 * FXT_MAX_ARGUMENTS)
 
 struct fxt_writer {
@@ -115,7 +116,8 @@ static ALWAYS_INLINE void put_argument(struct draft *draft, const struct fxt_arg
 	*start = htole64(header | field(draft->at - start, 4));
 }
 
-static ALWAYS_INLINE void put_arguments(struct draft *draft, const struct fxt_argument *arguments, size_t count)
+static ALWAYS_INLINE void put_arguments(struct draft *draft, const struct fxt_argument *arguments,
+					size_t count)
 {
 	if (count > FXT_MAX_ARGUMENTS) {
 		draft->error = -EINVAL;
@@ -135,8 +137,8 @@ static void put_preamble(struct fxt_writer *writer, const char *provider, size_t
 	struct draft draft = {.start = writer->words, .at = writer->words};
 
 	put_word(&draft, MAGIC);
-	put_word(&draft, provider_header(METADATA_PROVIDER_INFO) |
-				 field(1 + words_for(length), 4) | field(length, 52));
+	put_word(&draft, provider_header(METADATA_PROVIDER_INFO) | field(1 + words_for(length), 4) |
+				 field(length, 52));
 	put_bytes(&draft, provider, length);
 	put_word(&draft, provider_header(METADATA_PROVIDER_SECTION) | field(1, 4));
 	put_word(&draft, RECORD_INITIALIZATION | field(2, 4));
@@ -273,7 +275,8 @@ int fxt_write_object(struct fxt_writer *writer, const struct fxt_object *object,
 	return commit(writer, &draft, header);
 }
 
-static inline uint64_t scheduling_header(enum scheduling_type type, uint16_t cpu, size_t n_arguments)
+static inline uint64_t scheduling_header(enum scheduling_type type, uint16_t cpu,
+					 size_t n_arguments)
 {
 	return RECORD_SCHEDULING | field(n_arguments, 16) | field(cpu, 20) | field(type, 60);
 }

@@ -41,7 +41,7 @@ test_cpus_come_and_go_and_nothing_is_lost() {
 	tracectl dump files >events
 	equal "switches on the new CPU" "$(between_marks | grep -c " cpu=11 prev_tid=$(fact tid) ")" "$(fact switches)"
 	holds "parked threads" "$(count 'prev_state=P') > 0"
-	check_schedule
+	check_schedule -v hotplug=1
 	zstd -qdc files/* >all.fxt
 	check_in_perfetto all.fxt
 }
@@ -88,12 +88,12 @@ test_a_step_of_the_wall_clock_gives_a_fresh_pair() {
 
 test_a_suspend_is_a_gap_and_not_a_wait() {
 	start_daemon
-	rtcwake --mode freeze --seconds 6
+	rtcwake --mode mem --seconds 8
 	stop_daemon
 	equal gaps "$(info files '[.gaps[] | select(.reason == "suspend" and .lost == 0) | .end_ns - .start_ns] | add > 2e9')" true
 	tracectl dump files >events
 	# No thread runs or waits across the gap, since one on all CPUs ends both.
 	equal "events inside the gap" "$(awk '$2 == "gap" { inside = 1; next } $2 == "gap_end" { inside = 0 } inside' events)" ''
-	check_schedule
+	check_schedule -v hotplug=1
 	check_in_perfetto files/*
 }

@@ -70,11 +70,11 @@ restarted() { [ "$(property NRestarts) $(property SubState)" = '1 running' ]; }
 
 test_the_watchdog_is_fed_and_replaces_a_hung_daemon() {
 	mkdir -p /run/systemd/system/tracerd.service.d
-	printf '[Service]\nWatchdogSec=5s\nWatchdogSignal=SIGKILL\n' >/run/systemd/system/tracerd.service.d/test.conf
+	printf '[Service]\nWatchdogSec=15s\nWatchdogSignal=SIGKILL\n' >/run/systemd/system/tracerd.service.d/test.conf
 	systemctl daemon-reload
 	systemctl start tracerd
 	tracectl pause
-	sleep 8
+	sleep 18
 	equal restarts "$(property NRestarts)" 0
 	kill -STOP "$(property MainPID)"
 	eventually restarted

@@ -38,7 +38,7 @@ TEST(the_id_table_agrees_with_an_array)
 {
 	struct entry {
 		uint32_t id, value;
-	} *entry;
+	} * entry;
 	static uint32_t model[40000];
 	struct id_table table = ID_TABLE(struct entry);
 	uint32_t largest = 0, count = 0;

@@ -15,7 +15,12 @@ struct world {
 	struct event_batch stream;
 	uint64_t time;
 	uint32_t current[N_CPUS];
-	enum { UNBORN, ASLEEP, WAITING, RUNNING } state[N_THREADS];
+	enum {
+		UNBORN,
+		ASLEEP,
+		WAITING,
+		RUNNING
+	} state[N_THREADS];
 };
 
 static void add(struct world *world, struct event event)
@@ -48,10 +53,13 @@ static void switch_to(struct world *world, uint16_t cpu, uint32_t next)
 	uint32_t prev = world->current[cpu];
 	enum thread_state state = prev ? random_below(THREAD_STATE_UNKNOWN) : THREAD_RUNNABLE;
 
-	add(world, (struct event){.type = EVENT_SWITCH,
-				  .cpu = cpu,
-				  .change = {prev, next, priority_of(prev), priority_of(next), state}});
-	world->state[prev] = thread_state_is_final(state) ? UNBORN : thread_state_is_runnable(state) ? WAITING : ASLEEP;
+	add(world,
+	    (struct event){.type = EVENT_SWITCH,
+			   .cpu = cpu,
+			   .change = {prev, next, priority_of(prev), priority_of(next), state}});
+	world->state[prev] = thread_state_is_final(state)      ? UNBORN
+			     : thread_state_is_runnable(state) ? WAITING
+							       : ASLEEP;
 	world->state[next] = RUNNING;
 	world->current[cpu] = next;
 }
@@ -73,9 +81,10 @@ static void step(struct world *world)
 						     random_below(2)}});
 		world->state[tid] = WAITING;
 	} else if (world->state[tid] == WAITING && random_below(4) == 0) {
-		add(world, (struct event){.type = EVENT_MIGRATION,
-					  .cpu = cpu,
-					  .migration = {tid, random_below(N_CPUS), priority_of(tid)}});
+		add(world,
+		    (struct event){.type = EVENT_MIGRATION,
+				   .cpu = cpu,
+				   .migration = {tid, random_below(N_CPUS), priority_of(tid)}});
 	} else if (world->state[tid] == WAITING || world->current[cpu]) {
 		switch_to(world, cpu, world->state[tid] == WAITING ? tid : 0);
 	}
@@ -120,7 +129,8 @@ static void spell(const struct event_batch *stream, struct buffer *out)
 	const struct thread_info *known[N_THREADS] = {};
 
 	for (const struct event *e = stream->events; e < stream->events + stream->count; e++) {
-		const uint32_t tids[] = {e->change.prev, e->type == EVENT_MIGRATION ? 0 : e->change.next};
+		const uint32_t tids[] = {e->change.prev,
+					 e->type == EVENT_MIGRATION ? 0 : e->change.next};
 		char line[512];
 		int at;
 
@@ -133,17 +143,20 @@ static void spell(const struct event_batch *stream, struct buffer *out)
 
 		at = sprintf(line, "%lu %d %u ", e->time, e->type, e->cpu);
 		if (e->type == EVENT_SWITCH)
-			at += sprintf(line + at, "%d %d %d", e->change.prev_priority, e->change.next_priority, e->change.prev_state);
+			at += sprintf(line + at, "%d %d %d", e->change.prev_priority,
+				      e->change.next_priority, e->change.prev_state);
 		else if (e->type == EVENT_WAKEUP)
-			at += sprintf(line + at, "%d %d %d", e->wakeup.priority, e->wakeup.waker_kind, e->wakeup.new_thread);
+			at += sprintf(line + at, "%d %d %d", e->wakeup.priority,
+				      e->wakeup.waker_kind, e->wakeup.new_thread);
 		else
 			at += sprintf(line + at, "%u %d", e->migration.from, e->migration.priority);
 		for (size_t i = 0; i < ELEMENTS(tids); i++) {
 			const struct thread_info *t = known[tids[i]];
 
 			if (t)
-				at += sprintf(line + at, " %u %u %s %s %s %lu %d", t->id.tid, t->id.pid, t->name,
-					      thread_info_process_name(t), t->id.cgroup->path, t->id.start_time, t->id.kernel);
+				at += sprintf(line + at, " %u %u %s %s %s %lu %d", t->id.tid,
+					      t->id.pid, t->name, thread_info_process_name(t),
+					      t->id.cgroup->path, t->id.start_time, t->id.kernel);
 		}
 		line[at++] = '\n';
 		buffer_write(out, line, at);
@@ -222,7 +235,8 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 	ck_assert(e->type == EVENT_WAKEUP && e->synthetic && e->wakeup.tid == 7 && e->cpu == 2);
 	ck_ok(summary_add(summary, decoded.events, decoded.count));
 	ck_assert(summary->threads == 1 && summary->counts.wakeups == 0 && summary->n_gaps == 1);
-	ck_assert(summary->gaps[0].cpu == 3 && summary->gaps[0].end - summary->gaps[0].start == 100000);
+	ck_assert(summary->gaps[0].cpu == 3 &&
+		  summary->gaps[0].end - summary->gaps[0].start == 100000);
 }
 
 TEST(a_newer_format_is_refused)

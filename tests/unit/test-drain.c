@@ -19,7 +19,9 @@ static uint64_t origin;
 static void describe(uint64_t time, uint32_t tid, uint32_t pid, uint64_t start_time)
 {
 	const struct thread_note thread = {
-		.note = {.time = origin + time, .kind = NOTE_THREAD, .size = THREAD_NOTE_FIXED_SIZE},
+		.note = {.time = origin + time,
+			 .kind = NOTE_THREAD,
+			 .size = THREAD_NOTE_FIXED_SIZE},
 		.start_time = start_time,
 		.tid = tid,
 		.pid = pid,
@@ -31,11 +33,12 @@ static void describe(uint64_t time, uint32_t tid, uint32_t pid, uint64_t start_t
 
 static void put(uint16_t cpu, uint64_t time, uint64_t body)
 {
-	records[cpu][controls[cpu].head++ % SLOTS] =
-		(struct ring_record){(origin + time) << STAMP_TIME_SHIFT | pack_priority(120), body};
+	records[cpu][controls[cpu].head++ % SLOTS] = (struct ring_record){
+		(origin + time) << STAMP_TIME_SHIFT | pack_priority(120), body};
 }
 
-static void put_switch(uint16_t cpu, uint64_t time, uint32_t prev, enum record_state state, uint32_t next)
+static void put_switch(uint16_t cpu, uint64_t time, uint32_t prev, enum record_state state,
+		       uint32_t next)
 {
 	put(cpu, time, record_body(RECORD_SWITCH, state, prev, next, pack_priority(120)));
 }
@@ -73,9 +76,11 @@ static const char *story(void)
 
 	text[0] = '\0';
 	for (const struct event *e = seen.events; seen.count && e < seen.events + seen.count; e++) {
-		fprintf(out, "%s%lu@%d ", e > seen.events ? ", " : "", e->time - origin, (int16_t)e->cpu);
+		fprintf(out, "%s%lu@%d ", e > seen.events ? ", " : "", e->time - origin,
+			(int16_t)e->cpu);
 		if (e->type == EVENT_SWITCH)
-			fprintf(out, "%u%s>%u", e->change.prev, thread_state_names[e->change.prev_state], e->change.next);
+			fprintf(out, "%u%s>%u", e->change.prev,
+				thread_state_names[e->change.prev_state], e->change.next);
 		else if (e->type == EVENT_WAKEUP)
 			fprintf(out, "wake %u", e->wakeup.tid);
 		else if (e->type == EVENT_THREAD)
@@ -138,7 +143,8 @@ TEST(random_rings_come_out_sorted_and_whole)
 			for (; times[cpu] < now + 200; written++)
 				put(cpu, times[cpu] += 25 + random_below(100 * (cpu + 1)), cpu);
 		merge_begin(&drain.merge, origin + now - 1000);
-		while ((count = merge_take(&drain.merge, origin + now + (now == 300000 ? now : 0), out, ELEMENTS(out))))
+		while ((count = merge_take(&drain.merge, origin + now + (now == 300000 ? now : 0),
+					   out, ELEMENTS(out))))
 			for (size_t i = 0; i < count; last = out[i++].time, taken++)
 				if (out[i].time < last || out[i].body != out[i].cpu)
 					ck_abort_msg("record %lu", taken);
@@ -176,7 +182,9 @@ TEST(descriptions_are_sorted_in_and_a_missing_one_gets_a_stand_in)
 	describe(15, 3, 3, 103); /* nothing new */
 	put_wakeup(0, 10, 8, 0);
 	put_wakeup(0, 20, 9, 0);
-	expect_until(100, "10@0 8 is known, 10@0 wake 8, 20@0 9 is <unknown>, 20@0 wake 9, 30@0 9 is known");
+	expect_until(
+		100,
+		"10@0 8 is known, 10@0 wake 8, 20@0 9 is <unknown>, 20@0 wake 9, 30@0 9 is known");
 }
 
 TEST(a_tid_that_changes_on_the_cpu_is_handed_over)
@@ -205,7 +213,8 @@ TEST(a_gap_is_counted_once_whoever_ends_it)
 	run_until(55, true);
 	ck_assert_str_eq(story(), "55@0 lost 7, 55@0 gap");
 
-	/* The CPU goes quiet. Later it ends the gap itself, and 3 may have run and slept meanwhile. */
+	/* The CPU goes quiet. Later it ends the gap itself, and 3 may have run and slept meanwhile.
+	 */
 	lose(0, 70, 9, 4);
 	expect_until(100, "100@0 lost 2, 100@0 0R>4*");
 	put(0, 110, lost_body(LOST_EVENTS, 9));

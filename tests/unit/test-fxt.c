@@ -16,15 +16,34 @@ DEFINE_CLEANUP(struct fxt_reader *, fxt_reader_free)
 
 static const uint64_t words[] = {
 	MAGIC,
-	0x0010000000110020, 'p', /* provider info */
+	0x0010000000110020,
+	'p',                /* provider info */
 	0x0000000000120010, /* provider section */
-	0x21, 1000000000, /* initialization */
-	0x0000000100010022, 'w', /* string 1 */
-	0x1000003000510058, 100, 7, 8, 0xfffffffe00010011, /* switch, with an int32 */
-	0x2000000000910068, 200, 7, 0x0000000080010038, 'k', 8, /* wakeup, with a koid */
-	0x0000008001020037, 7, 't', /* thread */
-	0x0001000000040054, 300, 6, 7, 350, /* complete event */
-	0x0001000300010025, 0x636261, /* blob */
+	0x21,
+	1000000000, /* initialization */
+	0x0000000100010022,
+	'w', /* string 1 */
+	0x1000003000510058,
+	100,
+	7,
+	8,
+	0xfffffffe00010011, /* switch, with an int32 */
+	0x2000000000910068,
+	200,
+	7,
+	0x0000000080010038,
+	'k',
+	8, /* wakeup, with a koid */
+	0x0000008001020037,
+	7,
+	't', /* thread */
+	0x0001000000040054,
+	300,
+	6,
+	7,
+	350, /* complete event */
+	0x0001000300010025,
+	0x636261,           /* blob */
 	0x0000000000130010, /* buffer filled */
 };
 
@@ -37,10 +56,14 @@ TEST(the_writer_follows_the_specification)
 
 	ck_ok(fxt_writer_new("p", buffer_write, &out, &writer));
 	ck_ok(fxt_write_string(writer, "w", &weight.name));
-	ck_ok(fxt_write_switch(writer, &(struct fxt_switch){100, 7, 8, 5, FXT_THREAD_BLOCKED}, &weight, 1));
+	ck_ok(fxt_write_switch(writer, &(struct fxt_switch){100, 7, 8, 5, FXT_THREAD_BLOCKED},
+			       &weight, 1));
 	ck_ok(fxt_write_wakeup(writer, &(struct fxt_wakeup){200, 7, 9}, &koid, 1));
-	ck_ok(fxt_write_object(writer, &(struct fxt_object){FXT_OBJECT_THREAD, 7, {"t", 1}}, NULL, 0));
-	ck_ok(fxt_write_event(writer, &(struct fxt_event){FXT_EVENT_COMPLETE, 300, 6, 7, {}, weight.name, 350}, NULL, 0));
+	ck_ok(fxt_write_object(writer, &(struct fxt_object){FXT_OBJECT_THREAD, 7, {"t", 1}}, NULL,
+			       0));
+	ck_ok(fxt_write_event(
+		writer, &(struct fxt_event){FXT_EVENT_COMPLETE, 300, 6, 7, {}, weight.name, 350},
+		NULL, 0));
 	ck_ok(fxt_write_blob(writer, &(struct fxt_blob){FXT_BLOB_DATA, weight.name, "abc", 3}));
 	ck_ok(fxt_write_buffer_filled(writer));
 	ck_assert_uint_eq(fxt_writer_size(writer), sizeof(words));
@@ -68,11 +91,13 @@ TEST(the_reader_follows_the_specification)
 	r = next_of(reader, FXT_RECORD_SWITCH);
 	ck_assert(r.change.time == 100 && r.change.outgoing == 7 && r.change.incoming == 8);
 	ck_assert(r.change.cpu == 5 && r.change.outgoing_state == FXT_THREAD_BLOCKED);
-	ck_assert(r.n_arguments == 1 && r.arguments[0].integer == -2 && *r.arguments[0].name.text == 'w');
+	ck_assert(r.n_arguments == 1 && r.arguments[0].integer == -2 &&
+		  *r.arguments[0].name.text == 'w');
 	r = next_of(reader, FXT_RECORD_WAKEUP);
 	ck_assert(r.wakeup.cpu == 9 && r.wakeup.thread == 7 && r.arguments[0].number == 8);
 	r = next_of(reader, FXT_RECORD_OBJECT);
-	ck_assert(r.object.kind == FXT_OBJECT_THREAD && r.object.id == 7 && *r.object.name.text == 't');
+	ck_assert(r.object.kind == FXT_OBJECT_THREAD && r.object.id == 7 &&
+		  *r.object.name.text == 't');
 	r = next_of(reader, FXT_RECORD_EVENT);
 	ck_assert(r.event.process == 6 && r.event.trailer == 350 && r.event.category.size == 0);
 	r = next_of(reader, FXT_RECORD_BLOB);
@@ -84,9 +109,20 @@ TEST(the_reader_follows_the_specification)
 TEST(the_reader_converts_ticks_and_skips_what_it_does_not_know)
 {
 	const uint64_t input[] = {
-		MAGIC, 0x21, 1000, 0x2c, 0, /* a record of type 12 */
-		0x3f, 0, 0, /* a large one */
-		0x2000000000020068, 5, 7, 0x2e, 0, 0x0000000900000012, /* an argument of type 14 */
+		MAGIC,
+		0x21,
+		1000,
+		0x2c,
+		0, /* a record of type 12 */
+		0x3f,
+		0,
+		0, /* a large one */
+		0x2000000000020068,
+		5,
+		7,
+		0x2e,
+		0,
+		0x0000000900000012, /* an argument of type 14 */
 	};
 	struct buffer in = {(char *)input, sizeof(input)};
 	CLEANUP(fxt_reader_free) struct fxt_reader *reader = NULL;
@@ -120,24 +156,34 @@ TEST(the_reader_names_the_damage_and_its_place)
 	expect_refusal((uint64_t[]){MAGIC, 0}, 16, -EBADMSG, 8);
 	expect_refusal((uint64_t[]){MAGIC, 0x21, 0}, 24, -EBADMSG, 8);
 	expect_refusal((uint64_t[]){MAGIC, 0x1000000000000028, 1}, 24, -EBADMSG, 8);
-	expect_refusal((uint64_t[]){MAGIC, 0x0000000005020027, 1}, 24, -EBADMSG, 8); /* no string 5 */
+	expect_refusal((uint64_t[]){MAGIC, 0x0000000005020027, 1}, 24, -EBADMSG,
+		       8); /* no string 5 */
 }
 
 TEST(what_cannot_be_encoded_leaves_the_output_as_it_was)
 {
 	static char text[FXT_MAX_STRING_SIZE + 1];
-	const struct fxt_string longest = {text, FXT_MAX_STRING_SIZE}, too_long = {text, sizeof(text)};
-	const struct fxt_argument arguments[FXT_MAX_ARGUMENTS + 1] = {{FXT_ARGUMENT_STRING, .string = longest}};
+	const struct fxt_string longest = {text, FXT_MAX_STRING_SIZE},
+				too_long = {text, sizeof(text)};
+	const struct fxt_argument arguments[FXT_MAX_ARGUMENTS + 1] = {
+		{FXT_ARGUMENT_STRING, .string = longest}};
 	CLEANUP(fxt_writer_free) struct fxt_writer *writer = NULL;
 	CLEANUP(buffer_done) struct buffer out = {};
 	uint64_t size;
 
 	ck_ok(fxt_writer_new("p", buffer_write, &out, &writer));
 	size = fxt_writer_size(writer);
-	ck_assert_int_eq(fxt_write_event(writer, &(struct fxt_event){.name = too_long}, NULL, 0), -EMSGSIZE);
-	ck_assert_int_eq(fxt_write_event(writer, &(struct fxt_event){.name = longest}, arguments, 1), -EMSGSIZE);
-	ck_assert_int_eq(fxt_write_wakeup(writer, &(struct fxt_wakeup){}, arguments, ELEMENTS(arguments)), -EINVAL);
-	ck_assert_int_eq(fxt_write_wakeup(writer, &(struct fxt_wakeup){}, &(struct fxt_argument){.type = 77}, 1), -EINVAL);
+	ck_assert_int_eq(fxt_write_event(writer, &(struct fxt_event){.name = too_long}, NULL, 0),
+			 -EMSGSIZE);
+	ck_assert_int_eq(
+		fxt_write_event(writer, &(struct fxt_event){.name = longest}, arguments, 1),
+		-EMSGSIZE);
+	ck_assert_int_eq(
+		fxt_write_wakeup(writer, &(struct fxt_wakeup){}, arguments, ELEMENTS(arguments)),
+		-EINVAL);
+	ck_assert_int_eq(fxt_write_wakeup(writer, &(struct fxt_wakeup){},
+					  &(struct fxt_argument){.type = 77}, 1),
+			 -EINVAL);
 	ck_assert_uint_eq(fxt_writer_size(writer), size);
 }
 
@@ -169,7 +215,8 @@ TEST(files_from_another_writer_are_read)
 	const char *samples = getenv("TRACERD_SAMPLES");
 
 	if (!samples) {
-		ck_assert_msg(strcmp(getenv("CI") ?: "", "true") != 0, "CI must set TRACERD_SAMPLES");
+		ck_assert_msg(strcmp(getenv("CI") ?: "", "true") != 0,
+			      "CI must set TRACERD_SAMPLES");
 		puts("skip files_from_another_writer_are_read: TRACERD_SAMPLES names no folder");
 		return;
 	}

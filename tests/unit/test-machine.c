@@ -14,7 +14,8 @@ TEST(cpu_lists)
 	struct cpu_mask mask;
 
 	ck_ok(cpu_mask_parse("0-4,6,8,127-128", &mask));
-	ck_assert(mask.words[0] == 0x15f && mask.words[1] == UINT64_C(1) << 63 && mask.words[2] == 1);
+	ck_assert(mask.words[0] == 0x15f && mask.words[1] == UINT64_C(1) << 63 &&
+		  mask.words[2] == 1);
 	ck_assert_int_eq(cpu_mask_parse("0-8192", &mask), -ERANGE);
 	ck_assert_int_eq(cpu_mask_parse("3-1", &mask), -ERANGE);
 	ck_assert_int_eq(cpu_mask_parse("1-", &mask), -EINVAL);
@@ -27,9 +28,10 @@ TEST(the_topology_of_an_arm_machine_with_holes)
 	const struct cpu_place expected[] = {{6, -1, -1, -1, -1, -1, -1}, {70, 1, 12, -1, 3, 1, 4}};
 	struct cpu_mask online;
 
-	make_file("processor\t: 0\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU part\t: 0xd0c\n"
-		  "CPU revision\t: 1\n\nCPU part\t: 0xd03\n",
-		  "proc/cpuinfo");
+	make_file(
+		"processor\t: 0\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU part\t: 0xd0c\n"
+		"CPU revision\t: 1\n\nCPU part\t: 0xd03\n",
+		"proc/cpuinfo");
 	make_file("1\n", CPU "topology/physical_package_id", 70);
 	make_file("-1\n", CPU "topology/die_id", 70);
 	make_file("3\n", CPU "topology/core_id", 70);
@@ -45,7 +47,8 @@ TEST(the_topology_of_an_arm_machine_with_holes)
 	json = topology_to_json(topology);
 	ck_ok(topology_from_json(json, &copy));
 	ck_assert_str_eq(copy->vendor, "0x41");
-	ck_assert(copy->family == 8 && copy->model == 0xd0c && copy->stepping == 1 && copy->n_cpus == 2);
+	ck_assert(copy->family == 8 && copy->model == 0xd0c && copy->stepping == 1 &&
+		  copy->n_cpus == 2);
 	ck_assert_mem_eq(copy->cpus, expected, sizeof(expected));
 }
 
@@ -79,7 +82,8 @@ TEST(kernel_features_come_from_btf)
 {
 	struct kernel_features f = probe(4, (const char *[]){"__preempt_count", "runqueues", NULL});
 
-	ck_assert(!f.switch_has_state && f.preempt_count_distance == -64 && f.hardirq_mask == 0xf0000);
+	ck_assert(!f.switch_has_state && f.preempt_count_distance == -64 &&
+		  f.hardirq_mask == 0xf0000);
 	f = probe(5, (const char *[]){"runqueues", "pcpu_hot", NULL});
 	ck_assert(f.switch_has_state && f.preempt_count_distance == 72);
 	f = probe(5, (const char *[]){"local_interrupt_disable_state", "__preempt_count", NULL});

@@ -14,7 +14,8 @@ static uint64_t parsed(int (*parse)(const char *, uint64_t *), const char *text)
 
 TEST(durations_are_spelled_as_in_systemd)
 {
-	static const char *const invalid[] = {"", " ", "s", "-1s", "1 fortnight", "1.2.3s", "1,5s", "."};
+	static const char *const invalid[] = {"",       " ",    "s", "-1s", "1 fortnight",
+					      "1.2.3s", "1,5s", "."};
 	uint64_t value = 7;
 
 	ck_assert_uint_eq(parsed(parse_duration, "10"), 10000000000);
@@ -89,7 +90,8 @@ TEST(timestamps_are_spelled_as_for_journalctl)
 		{"+1.5s", 1798207388500},
 		{"@1798207387", 1798207387000},
 	};
-	static const char *const invalid[] = {"", "noon", "25:00", "14:03 PST", "2026-02-30", "14", "14:03:07.5x"};
+	static const char *const invalid[] = {"",           "noon", "25:00",      "14:03 PST",
+					      "2026-02-30", "14",   "14:03:07.5x"};
 	const uint64_t now = 1798207387 * NS_PER_SEC;
 	uint64_t value;
 
@@ -100,6 +102,7 @@ TEST(timestamps_are_spelled_as_for_journalctl)
 				      value == cases[i].expected * NS_PER_MS,
 			      "%s", cases[i].text);
 	for (size_t i = 0; i < ELEMENTS(invalid); i++)
-		ck_assert_msg(parse_timestamp(invalid[i], now, &value) == -EINVAL, "%s", invalid[i]);
+		ck_assert_msg(parse_timestamp(invalid[i], now, &value) == -EINVAL, "%s",
+			      invalid[i]);
 	ck_assert_int_eq(parse_timestamp("100y ago", now, &value), -ERANGE);
 }

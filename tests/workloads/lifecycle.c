@@ -31,8 +31,9 @@ static void short_lived(const long *arguments)
 
 static void odd_names(const long *arguments)
 {
-	static const char *const names[] = {"two words",     "q\"uo'te\\", "new\nline",
-					    "\033[31mred", "half \xe2\x82", "caf\xc3\xa9", ""};
+	static const char *const names[] = {
+		"two words",     "q\"uo'te\\",  "new\nline", "\033[31mred",
+		"half \xe2\x82", "caf\xc3\xa9", ""};
 
 	for (size_t i = 0; i < ELEMENTS(names); i++)
 		pthread_join(start_thread(take_name, (void *)names[i]), NULL);
@@ -109,10 +110,7 @@ static void residents(const long *arguments)
 }
 
 const struct workload lifecycle_workloads[] = {
-	{"short-lived", "COUNT", 1, short_lived},
-	{"odd-names", "", 0, odd_names},
-	{"exec-from-thread", "", 0, exec_from_thread},
-	{"reuse-tid", "", 0, reuse_tid},
-	{"residents", "COUNT", 1, residents},
-	{},
+	{"short-lived", "COUNT", 1, short_lived},      {"odd-names", "", 0, odd_names},
+	{"exec-from-thread", "", 0, exec_from_thread}, {"reuse-tid", "", 0, reuse_tid},
+	{"residents", "COUNT", 1, residents},          {},
 };

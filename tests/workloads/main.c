@@ -76,8 +76,10 @@ int main(int argc, char *argv[])
 	for (size_t i = 0; i < ELEMENTS(lists); i++)
 		for (const struct workload *workload = lists[i]; workload->name; workload++) {
 			if (argc == 1)
-				fprintf(stderr, "workload %s %s\n", workload->name, workload->arguments);
-			if (argc != workload->n_arguments + 2 || strcmp(argv[1], workload->name) != 0)
+				fprintf(stderr, "workload %s %s\n", workload->name,
+					workload->arguments);
+			if (argc != workload->n_arguments + 2 ||
+			    strcmp(argv[1], workload->name) != 0)
 				continue;
 			for (int j = 0; j < workload->n_arguments; j++)
 				arguments[j] = strtol(argv[j + 2], NULL, 10);

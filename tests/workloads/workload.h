@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Programs whose scheduling is known, for tests and benchmarks. They print what they know as JSON. */
+/* Programs whose scheduling is known, for tests and benchmarks. They print what they know as JSON.
+ */
 
 #include <err.h>
 #include <pthread.h>
