@@ -64,10 +64,8 @@ NR == FNR {
 }
 
 # The kernel runs no hooks on a CPU that is not online, from where it wakes and parks these threads.
-hotplug && /name="(migration|cpuhp)\// {
-	excused[/prev_name="(migration|cpuhp)\// ? previous : tid] = 1
-	if (/next_name="(migration|cpuhp)\//)
-		excused[tid] = 1
+hotplug && $2 == "thread" && / name="(migration|cpuhp)\// {
+	excused[tid] = 1
 }
 
 is_edge {

@@ -13,6 +13,7 @@
 /* Gives a record that is stamped but not yet visible the time to keep its own stamp. */
 #define DRAIN_LAG NS_PER_MS
 #define CHECK_INTERVAL NS_PER_SEC
+#define TOPOLOGY_READS 4
 #define MIN_CLOCK_STEP NS_PER_MS
 
 DEFINE_CLEANUP(struct capture *, capture_free)
@@ -21,8 +22,10 @@ struct capture {
 	struct probes *probes;
 	struct rings *rings;
 	struct drain drain;
+	unsigned possible_cpus;
 	struct cpu_mask online;
-	bool topology_unsettled, saw_ringless;
+	unsigned topology_rereads;
+	bool saw_ringless;
 	struct probe_losses losses;
 	uint64_t last_check, last_drain;
 };
@@ -48,14 +51,14 @@ int capture_new(uint64_t ring_size, event_sink_fn sink, void *userdata, struct c
 {
 	CLEANUP(capture_free) struct capture *capture = calloc(1, sizeof(*capture));
 	uint32_t slots = ring_size / sizeof(struct ring_record);
-	unsigned online = 0, possible = 0, unused;
+	unsigned online = 0, unused;
 	int r;
 
 	if (!capture)
 		return -ENOMEM;
-	r = count_cpus("online", &online, &unused) ?: count_cpus("possible", &unused, &possible);
+	r = count_cpus("online", &online, &unused) ?: count_cpus("possible", &unused, &capture->possible_cpus);
 	if (r >= 0)
-		r = probes_new(slots, possible, online, &capture->probes);
+		r = probes_new(slots, capture->possible_cpus, online, &capture->probes);
 	if (r >= 0)
 		r = rings_new(capture->probes, &capture->drain.merge, slots, &capture->rings);
 	if (r >= 0)
@@ -100,25 +103,34 @@ static bool same_places(const struct topology *a, const struct topology *b)
 	       memcmp(a->cpus, b->cpus, b->n_cpus * sizeof(b->cpus[0])) == 0;
 }
 
+/* Only a CPU that was offline both before and after the last drain cannot have run during it. */
+static void end_offline_slices(struct capture *capture, const struct cpu_mask *online)
+{
+	for (uint16_t cpu = 0; cpu < capture->possible_cpus; cpu++)
+		if (!cpu_mask_has(&capture->online, cpu) && !cpu_mask_has(online, cpu))
+			tracker_cpu_is_offline(capture->drain.tracker, cpu);
+}
+
 /* Returns whether the CPUs have changed. */
 static int follow_cpus(struct capture *capture)
 {
 	CLEANUP(topology_unref) struct topology *topology = NULL;
 	const struct topology *known = capture_state(capture)->topology;
 	struct cpu_mask online;
-	bool changed;
 	int r;
 
 	capture->saw_ringless = false;
 	r = machine_read_cpus("", "online", &online);
 	if (r < 0)
 		return known ? 0 : r;
-	changed = !known || memcmp(&online, &capture->online, sizeof(online)) != 0;
-	if (!changed && !capture->topology_unsettled)
-		return 0;
+	end_offline_slices(capture, &online);
 
-	/* A CPU is online a moment before sysfs describes it, so each change is read twice. */
-	capture->topology_unsettled = changed;
+	/* A CPU is online a moment before sysfs describes it, so each change is read again. */
+	if (!known || memcmp(&online, &capture->online, sizeof(online)) != 0)
+		capture->topology_rereads = TOPOLOGY_READS;
+	if (capture->topology_rereads == 0)
+		return 0;
+	capture->topology_rereads--;
 	capture->online = online;
 	r = machine_read_topology("", &online, &topology);
 	if (r < 0 || same_places(known, topology))
@@ -128,15 +140,18 @@ static int follow_cpus(struct capture *capture)
 	return rings_follow(capture->rings, topology) ?: 1;
 }
 
-static int retire_offline_cpus(struct capture *capture, bool settle)
+static int follow_cpus_until_stable(struct capture *capture, bool settle)
 {
-	ssize_t count = drain_to(capture, boot_time(), settle);
+	int r;
 
-	rings_release_retired(capture->rings);
-	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
-		if (!cpu_mask_has(&capture->online, cpu))
-			tracker_cpu_is_offline(capture->drain.tracker, cpu);
-	return (int)MIN(count, 0);
+	while ((r = follow_cpus(capture)) > 0) {
+		ssize_t count = drain_to(capture, boot_time(), settle);
+
+		if (count < 0)
+			return (int)count;
+		rings_release_retired(capture->rings);
+	}
+	return r;
 }
 
 static void follow_wall_clock(struct capture *capture)
@@ -187,9 +202,7 @@ ssize_t capture_drain(struct capture *capture, bool exact)
 	int r = 0;
 
 	if (count >= 0 && (thorough || capture->saw_ringless))
-		r = follow_cpus(capture);
-	if (r > 0)
-		r = retire_offline_cpus(capture, exact);
+		r = follow_cpus_until_stable(capture, exact);
 	if (count < 0 || r < 0)
 		return r ?: count;
 

@@ -262,6 +262,11 @@ static int write_clock_snapshot(struct record_writer *writer, const struct event
 	struct fxt_blob blob = {FXT_BLOB_PERFETTO, inline_string("perfetto"), packet, 0};
 	uint8_t *end = put_clock(packet + 4, PERFETTO_BOOTTIME, event->time);
 
+	/* Perfetto reports an error for a clock that goes back. */
+	if (event->wall_time <= writer->snapshot_wall_time)
+		return 0;
+	writer->snapshot_wall_time = event->wall_time;
+
 	end = put_clock(end, PERFETTO_REALTIME, event->wall_time);
 	blob.size = end - packet;
 	packet[1] = blob.size - 2;

@@ -12,6 +12,7 @@ struct record_writer {
 	struct fxt_string states[N_THREAD_STATES];
 	struct fxt_string wakers[N_WAKER_KINDS];
 	bool marker_thread_named;
+	uint64_t snapshot_wall_time; /* the last that Perfetto was given */
 };
 
 int record_writer_open(struct record_writer *writer, write_fn write, void *userdata);

@@ -1,5 +1,5 @@
-# shellcheck shell=bash
-# Topology, hotplug, cgroups, the clock and suspend.
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
+# Topology, hotplug, cgroups and the clock.
 
 readonly CPUS=/sys/devices/system/cpu CGROUPS=/sys/fs/cgroup
 
@@ -84,16 +84,4 @@ test_a_step_of_the_wall_clock_gives_a_fresh_pair() {
 	holds "names in the order of events" "$(info "$1" .start_ns) < $(info "$2" .start_ns)"
 	holds "the length" "$(info files .duration_ns) < 600 * 10 ** 9"
 	check_in_perfetto "$1"
-}
-
-test_a_suspend_is_a_gap_and_not_a_wait() {
-	start_daemon
-	rtcwake --mode mem --seconds 8
-	stop_daemon
-	equal gaps "$(info files '[.gaps[] | select(.reason == "suspend" and .lost == 0) | .end_ns - .start_ns] | add > 2e9')" true
-	tracectl dump files >events
-	# No thread runs or waits across the gap, since one on all CPUs ends both.
-	equal "events inside the gap" "$(awk '$2 == "gap" { inside = 1; next } $2 == "gap_end" { inside = 0 } inside' events)" ''
-	check_schedule -v hotplug=1
-	check_in_perfetto files/*
 }

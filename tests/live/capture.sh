@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # Switches, wakeups and migrations, checked against the kernel's own accounts.
 
 set_up() { require_tracing; }

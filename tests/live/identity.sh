@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # Who each thread is.
 
 set_up() { require_tracing; }

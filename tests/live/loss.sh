@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # Loss is exact, marked, and costs only the one who caused it.
 
 set_up() { require_tracing; }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # tracectl record. Unless a test starts a daemon, it uses a private one.
 
 set_up() { require_tracing; }
@@ -100,19 +100,19 @@ test_under_sudo_the_command_and_the_file_are_the_callers() {
 	SUDO_UID=$NOBODY SUDO_GID=$NOBODY exits 0 tracectl record -o a.fxt -- \
 		sh -c 'id -u; id -G; grep CapEff /proc/self/status; ls /proc/self/fd'
 	equal "who ran, with which files" "$(xargs <out)" "$NOBODY $NOBODY CapEff: 0000000000000000 $(sh -c 'ls /proc/self/fd' | xargs)"
-	equal owner "$(stat -c %u:%g a.fxt)" $NOBODY:$NOBODY
+	equal owner "$(stat -c %u:%g a.fxt)" "$NOBODY:$NOBODY"
 	equal creator "$(info a.fxt .metadata.creator)" '"nobody"'
 }
 
 test_the_private_daemon_never_outlives_the_client() {
 	local signal client private
 	for signal in INT KILL; do
-		tracectl record --duration 1h -o $signal.fxt &
+		tracectl record --duration 1h -o "$signal.fxt" &
 		client=$!
 		eventually is_tracing $client
 		private=$(private_daemon_of $client)
-		kill -$signal $client
-		wait $client || [ $signal = KILL ]
+		kill -"$signal" "$client"
+		wait "$client" || [ "$signal" = KILL ]
 		eventually is_gone "$private"
 	done
 	equal complete "$(info INT.fxt .complete)" true
