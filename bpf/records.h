@@ -128,9 +128,13 @@ struct cpu_control {
 	__u32 current; /* kept up to date through a gap */
 	__u8 current_priority;
 	__u8 dropping;
+	__u8 rest_of_kernel_line[26];
 
-	__u64 tail __attribute__((aligned(64)));
+	__u64 tail;
+	__u8 rest_of_daemon_line[56];
 };
+
+_Static_assert(sizeof(struct cpu_control) == 128, "two cache lines");
 
 /* Rare or large records are notes, and travel in one BPF ring buffer that all CPUs share. */
 enum note_kind {

@@ -56,7 +56,8 @@ int capture_new(uint64_t ring_size, event_sink_fn sink, void *userdata, struct c
 
 	if (!capture)
 		return -ENOMEM;
-	r = count_cpus("online", &online, &unused) ?: count_cpus("possible", &unused, &capture->possible_cpus);
+	r = count_cpus("online", &online, &unused)
+		    ?: count_cpus("possible", &unused, &capture->possible_cpus);
 	if (r >= 0)
 		r = probes_new(slots, capture->possible_cpus, online, &capture->probes);
 	if (r >= 0)
@@ -106,7 +107,7 @@ static bool same_places(const struct topology *a, const struct topology *b)
 /* Only a CPU that was offline both before and after the last drain cannot have run during it. */
 static void end_offline_slices(struct capture *capture, const struct cpu_mask *online)
 {
-	for (uint16_t cpu = 0; cpu < capture->possible_cpus; cpu++)
+	for (unsigned cpu = 0; cpu < capture->possible_cpus; cpu++)
 		if (!cpu_mask_has(&capture->online, cpu) && !cpu_mask_has(online, cpu))
 			tracker_cpu_is_offline(capture->drain.tracker, cpu);
 }

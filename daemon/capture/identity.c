@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define CUT_PATH_PREFIX "/..."
+static const char cut_path_prefix[] = {'/', '.', '.', '.'};
 
 void cgroup_cache_clear(struct cgroup_cache *cache)
 {
@@ -16,7 +16,7 @@ void cgroup_cache_clear(struct cgroup_cache *cache)
 static struct cgroup_info *cgroup_from_note(const struct thread_note *note)
 {
 	size_t size = MIN(note->note.size - THREAD_NOTE_FIXED_SIZE, sizeof(note->cgroup));
-	char path[sizeof(CUT_PATH_PREFIX) + sizeof(note->cgroup)];
+	char path[sizeof(cut_path_prefix) + 1 + sizeof(note->cgroup)];
 	char *end = path + sizeof(path), *start = end;
 
 	for (size_t at = 0; at < size;) {
@@ -27,8 +27,8 @@ static struct cgroup_info *cgroup_from_note(const struct thread_note *note)
 		at += length + 1;
 	}
 	if (note->note.flags & THREAD_NOTE_PATH_CUT)
-		start = memcpy(start - strlen(CUT_PATH_PREFIX), CUT_PATH_PREFIX,
-			       strlen(CUT_PATH_PREFIX));
+		start = memcpy(start - sizeof(cut_path_prefix), cut_path_prefix,
+			       sizeof(cut_path_prefix));
 	else if (start == end)
 		*--start = '/';
 	return cgroup_info_new(note->note.value, start, end - start);

@@ -37,6 +37,12 @@ struct probes {
 	size_t note_bytes_left;
 };
 
+/* Negative even if a failing call left errno alone. */
+static int last_error(void)
+{
+	return errno > 0 ? -errno : -EIO;
+}
+
 static bool note_is_whole(const struct note *note, size_t size)
 {
 	return size >= sizeof(*note) && note->size == size &&
@@ -108,13 +114,13 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 	int r;
 
 	if (!btf)
-		return -errno;
+		return last_error();
 	ring_template = probes_create_ring(ring_slots, ANY_NUMA_NODE);
 	if (ring_template < 0)
 		return ring_template;
 	probes->skeleton = sched_bpf__open();
 	if (!probes->skeleton)
-		return -errno;
+		return last_error();
 	r = configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
 		    ?: bpf_map__set_inner_map_fd(probes->skeleton->maps.rings, ring_template);
 	if (r < 0)

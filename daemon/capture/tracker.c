@@ -14,7 +14,8 @@
 #define MIN_SWEEP_THREADS 64
 #define TAG_UNDESCRIBED 1 /* at the last sweep */
 
-_Static_assert(MAX_CPUS == 1 << CPU_BITS && MAX_TID == TID_MASK, "records and events disagree");
+_Static_assert(MAX_CPUS == 1 << CPU_BITS && MAX_TID >> (TID_BITS - 1) == 1,
+	       "records and events disagree");
 _Static_assert((int)RECORD_STATE_DEAD == (int)THREAD_DEAD, "records and events disagree");
 _Static_assert((int)RECORD_WAKER_SOFTIRQ == (int)WAKER_SOFTIRQ, "records and events disagree");
 

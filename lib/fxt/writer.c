@@ -12,7 +12,7 @@
 
 #define PROVIDER_ID 1
 #define MAX_PROVIDER_NAME 255
-#define FLUSH_WORDS (64 * 1024 / WORD_SIZE)
+#define FLUSH_WORDS 8192
 /* Only text is checked against the record's limit as it is added; the rest may run this far over.
  */
 #define SPARE_WORDS (8 + 2 * FXT_MAX_ARGUMENTS)

@@ -4,7 +4,9 @@ const rules = [
   'eqeqeq', 'no-const-assign', 'no-dupe-keys', 'no-fallthrough', 'no-redeclare', 'no-shadow',
   'no-undef', 'no-unreachable', 'no-unused-vars', 'no-var', 'prefer-const',
 ];
-const globals = ['Buffer', 'TextDecoder', '__dirname', 'console', 'performance', 'process', 'setTimeout'];
+const globals = [
+  'Buffer', 'TextDecoder', '__dirname', 'clearTimeout', 'console', 'performance', 'process', 'setTimeout',
+];
 
 module.exports = [{
   files: ['**/*.js', '**/perfetto-sql'],

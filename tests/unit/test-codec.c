@@ -262,7 +262,7 @@ TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
 	make_schedule(&world, 200);
 	encode(&world.stream, 1000, &file);
 	event_batch_done(&world.stream);
-	for (int round = 0; round < 1000; round++) {
+	for (int round = 0; file.data && round < 1000; round++) {
 		CLEANUP(summary_free) struct summary *summary = summary_new();
 		CLEANUP(encoder_free) struct encoder *encoder = NULL;
 		size_t at = random_below(file.size);
