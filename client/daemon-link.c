@@ -11,6 +11,9 @@
 #include "control/client.h"
 #include "control/protocol.h"
 
+/* Socket activation on a slow machine, or a slow disk, has to fit in this. */
+#define REPLY_TIMEOUT_SECONDS 30
+
 bool daemon_is_absent(int error)
 {
 	return error == -ENOENT || error == -ECONNREFUSED;
@@ -65,7 +68,7 @@ int daemon_call_on(int fd, const char *method, json_object *parameters, bool upg
 	const char *error;
 	int r;
 
-	r = varlink_call(fd, method, parameters, upgrade, &reply);
+	r = varlink_call(fd, method, parameters, upgrade, REPLY_TIMEOUT_SECONDS, &reply);
 	if (r == -EMSGSIZE)
 		return log_error(r, "The request is larger than the daemon's limit of %s.",
 				 format_size(MAX_MESSAGE_SIZE).text);

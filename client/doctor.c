@@ -16,6 +16,7 @@
 #include "control/protocol.h"
 
 #define TEXT_SIZE 1024
+#define TIMEOUT_SECONDS 10
 /* Two files of the default size: the open one, and the next. */
 #define MIN_FREE_SPACE (32 * MIB)
 
@@ -178,8 +179,9 @@ static int run(struct invocation *invocation)
 	fd = socket_connect(invocation->socket);
 	patient = (struct patient){.socket = invocation->socket, .connect_error = MIN(fd, 0)};
 	if (fd >= 0)
-		patient.call_error =
-			varlink_call(fd, INTERFACE ".GetStatus", NULL, false, &reply) ?: -EPROTO;
+		patient.call_error = varlink_call(fd, INTERFACE ".GetStatus", NULL, false,
+						  TIMEOUT_SECONDS, &reply)
+					     ?: -EPROTO;
 	if (!json_get_text(reply, "error"))
 		patient.status = json_get(reply, "parameters", json_type_object);
 

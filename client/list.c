@@ -19,7 +19,7 @@ enum {
 static void print_table(const char *directory, const struct stored_file *files, size_t count)
 {
 	if (count == 0) {
-		log_info("There are no trace files in %s.", directory);
+		log_info("'%s' holds none of tracerd's rotating files.", directory);
 		return;
 	}
 	printf("%-25s %9s %7s  %s\n", "START", "LENGTH", "SIZE", "FILE");

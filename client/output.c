@@ -19,6 +19,7 @@ struct output {
 	char *created;  /* the file that we made and have not finished */
 	char *replaces; /* what it is renamed to in the end, if anything */
 	int fd;
+	bool is_stdout;
 	uint64_t size;
 	struct compressor *compressor;
 };
@@ -60,11 +61,23 @@ static int create_replacement(struct output *output, mode_t mode)
 	return fchmod(output->fd, mode & ACCESSPERMS) < 0 ? -errno : 0;
 }
 
+/* Also under another name, such as /dev/stdout. */
+static bool names_stdout(const char *path)
+{
+	struct stat named, actual;
+
+	return strcmp(path, "-") == 0 ||
+	       (strcmp(path, "/dev/null") != 0 && stat(path, &named) == 0 &&
+		fstat(STDOUT_FILENO, &actual) == 0 && named.st_dev == actual.st_dev &&
+		named.st_ino == actual.st_ino);
+}
+
 static int open_target(struct output *output, bool replace)
 {
 	struct stat status;
 
-	if (output_is_stdout(output)) {
+	output->is_stdout = names_stdout(output->path);
+	if (output->is_stdout) {
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
 		return output->fd < 0 ? -errno : 0;
 	}
@@ -167,6 +180,11 @@ int output_write(void *userdata, const void *data, size_t size)
 	return check_written(output, compressor_write(output->compressor, data, size));
 }
 
+int output_flush(struct output *output)
+{
+	return check_written(output, compressor_flush(output->compressor));
+}
+
 int output_finish(struct output *output)
 {
 	int r = compressor_finish(output->compressor);
@@ -199,7 +217,7 @@ const char *output_path(const struct output *output)
 
 bool output_is_stdout(const struct output *output)
 {
-	return strcmp(output->path, "-") == 0;
+	return output->is_stdout;
 }
 
 uint64_t output_size(const struct output *output)

@@ -23,6 +23,7 @@ DEFINE_CLEANUP(struct output *, output_free)
 
 /* A write_fn whose userdata is the output. */
 int output_write(void *userdata, const void *data, size_t size);
+int output_flush(struct output *output);
 int output_finish(struct output *output);
 /* After a failed write: keeps what there is, beside the file that it was to replace if any. */
 void output_salvage(struct output *output);

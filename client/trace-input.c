@@ -87,6 +87,8 @@ static int read_one(struct reading *reading, const char *name)
 	report->files += any;
 	if (r == 0)
 		return 0;
+	if (r == -EMEDIUMTYPE && report->bytes == 0)
+		return log_error(r, "%s is empty.", name);
 	if (!any || (r != -ENODATA && r != -EBADMSG))
 		return log_refusal(name, r);
 

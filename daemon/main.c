@@ -76,16 +76,20 @@ static void prepare_process(void)
 static int open_loop(sd_event **ret)
 {
 	static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
+	struct sigaction hangup;
+	size_t count = ELEMENTS(stop_signals);
 	sigset_t mask;
 	int r;
 
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN) /* nohup */
+		count--;
 	sigemptyset(&mask);
-	for (size_t i = 0; i < ELEMENTS(stop_signals); i++)
+	for (size_t i = 0; i < count; i++)
 		sigaddset(&mask, stop_signals[i]);
 	sigprocmask(SIG_BLOCK, &mask, NULL);
 
 	r = sd_event_new(ret);
-	for (size_t i = 0; i < ELEMENTS(stop_signals) && r >= 0; i++)
+	for (size_t i = 0; i < count && r >= 0; i++)
 		r = sd_event_add_signal(*ret, NULL, stop_signals[i], NULL, NULL);
 	return r < 0 ? r : sd_event_set_watchdog(*ret, true);
 }

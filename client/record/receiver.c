@@ -20,7 +20,7 @@ struct receiver {
 	struct encoder *encoder;
 	struct received received;
 	bool began, ended;
-	uint64_t first_time, last_time;
+	uint64_t first_time, last_time, flush_time;
 
 	bool show_progress;
 	uint64_t start, planned_duration, last_shown;
@@ -89,6 +89,15 @@ static int take_events(struct receiver *receiver, const struct event *events, si
 	return encoder_write(receiver->encoder, events, count);
 }
 
+/* For whoever reads the other end of a pipe, and so that a killed client leaves something. */
+static int flush_now_and_then(struct receiver *receiver)
+{
+	if (receiver->last_time - receiver->flush_time < NS_PER_SEC)
+		return 0;
+	receiver->flush_time = receiver->last_time;
+	return encoder_flush(receiver->encoder) ?: output_flush(receiver->output);
+}
+
 int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
 		      struct received *ret)
 {
@@ -109,7 +118,7 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	receiver.encoder = encoder;
 
 	while (r >= 0 && !receiver.ended && (count = decoder_read(decoder, &events)) > 0)
-		r = take_events(&receiver, events, count);
+		r = take_events(&receiver, events, count) ?: flush_now_and_then(&receiver);
 	hide_progress(&receiver);
 	if (count == -EPROTONOSUPPORT)
 		return log_error(count, "tracerd writes a newer format. Upgrade tracectl.");

@@ -19,7 +19,6 @@ struct recording {
 	struct record_options options;
 	struct output *output;
 	pid_t private_daemon;
-	bool ran_command;
 	struct received received;
 };
 
@@ -71,24 +70,20 @@ static int record(struct recording *recording)
 	fd = connect_or_start_daemon(recording);
 	if (fd < 0)
 		return fd;
+	supervisor_watch(fd, false);
 	r = wait_for_start(options->start_at)
 		    ?: daemon_call_on(fd, INTERFACE ".Record", options->request, true, NULL);
-	if (r < 0)
-		return r;
-
-	supervisor_watch_stream(fd);
-	if (options->command && !supervisor_was_interrupted()) {
+	supervisor_watch(fd, r >= 0);
+	if (r >= 0 && options->command && !supervisor_was_interrupted())
 		r = supervisor_run(options->command, &recording->caller,
 				   output_is_stdout(recording->output));
-		recording->ran_command = r >= 0;
-	}
 	raise_priority(); /* only now, so that the command does not inherit it */
 	/* A command has the terminal to itself. */
 	r = r
 		    ?: receive_recording(fd, recording->output,
 					 isatty(STDERR_FILENO) && !options->command,
 					 options->duration, &recording->received);
-	supervisor_watch_stream(-1);
+	supervisor_watch(-1, false);
 	return r;
 }
 
@@ -151,9 +146,7 @@ static int run(struct invocation *invocation)
 		r = log_error(EPIPE, "The recording was cut short: tracerd stopped or did not "
 				     "answer. The file holds what came before.");
 	output_free(recording.output);
-	return (recording.ran_command ? supervisor_wait() : 0)
-		       ?: r < 0 ? EXIT_FAILURE
-				: EXIT_SUCCESS;
+	return supervisor_wait() ?: r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command record_command = {

@@ -3,24 +3,29 @@
 #include "client/record/supervisor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/log.h"
 
 /* One Ctrl-C can arrive twice, from the terminal and through sudo or timeout. */
 #define REPEAT_WINDOW NS_PER_SEC
+/* After an interrupt, a daemon that has yet to answer gets this long. */
+#define LAST_CHANCE_SECONDS 5
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL_BASE 128
 
-static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ};
+static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGALRM, SIGPIPE, SIGXFSZ};
 static struct sigaction inherited[ELEMENTS(handled)];
 static sigset_t all_handled;
 
-static volatile sig_atomic_t stream = -1, command_pid, command_status, interrupts, asked_to_stop;
+static volatile sig_atomic_t connection = -1, stream = -1, command_pid, command_status, interrupts,
+			     asked_to_stop;
 
 static void stop_recording(void)
 {
@@ -54,6 +59,8 @@ static void interrupt(int number, const siginfo_t *info)
 	/* The terminal has signalled the command already. */
 	if (command_pid && info->si_code != SI_KERNEL)
 		kill(command_pid, number);
+	if (stream < 0)
+		alarm(LAST_CHANCE_SECONDS);
 	if (++interrupts == 1 && (command_pid || stream < 0))
 		return;
 
@@ -74,8 +81,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 	if (number == SIGCHLD)
 		reap_command();
-	else if (number != SIGPIPE && number != SIGXFSZ) /* the write that failed reports those */
-		interrupt(number, info);
+	else if (number == SIGALRM && connection >= 0 && stream < 0)
+		shutdown(connection, SHUT_RDWR);
+	else if (number != SIGALRM && number != SIGPIPE && number != SIGXFSZ)
+		interrupt(number, info); /* a write that fails reports the last two itself */
 	errno = saved;
 }
 
@@ -101,9 +110,10 @@ bool supervisor_was_interrupted(void)
 	return interrupts > 0;
 }
 
-void supervisor_watch_stream(int fd)
+void supervisor_watch(int fd, bool is_streaming)
 {
-	stream = fd;
+	connection = fd;
+	stream = is_streaming ? fd : -1;
 	if (interrupts > 0)
 		stop_recording();
 }
@@ -130,18 +140,30 @@ static int exec_command(char *const argv[], const struct caller *caller, bool st
 
 int supervisor_run(char *const argv[], const struct caller *caller, bool stdout_is_taken)
 {
+	int failure[2], r = 0;
+	char status;
 	pid_t pid;
-	int r = 0;
 
+	/* A successful exec closes the pipe without a word. */
+	if (pipe2(failure, O_CLOEXEC) < 0)
+		return log_error(errno, "Cannot start %s: %m", argv[0]);
 	sigprocmask(SIG_BLOCK, &all_handled, NULL);
 	pid = fork();
-	if (pid == 0)
-		_exit(exec_command(argv, caller, stdout_is_taken));
+	if (pid == 0) {
+		status = (char)exec_command(argv, caller, stdout_is_taken);
+		write_all(failure[1], &status, 1);
+		_exit(status);
+	}
 	if (pid < 0)
 		r = log_error(errno, "Cannot start %s: %m", argv[0]);
 	else
 		command_pid = pid;
 	sigprocmask(SIG_UNBLOCK, &all_handled, NULL);
+
+	close(failure[1]);
+	if (read_from_fd(&failure[0], &status, 1) > 0)
+		r = -ENOEXEC;
+	close(failure[0]);
 	return r;
 }
 

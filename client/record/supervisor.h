@@ -8,13 +8,13 @@
 
 #include "client/caller.h"
 
-/* Catches signals from now on. Until there is a stream, the first one only sets a flag. */
+/* Catches signals from now on. */
 void supervisor_begin(void);
 bool supervisor_was_interrupted(void);
-/* The connection on which a byte ends the recording; -1 once it is over. */
-void supervisor_watch_stream(int fd);
+/* The connection to the daemon, or -1. Once it is streaming, a byte ends the recording. */
+void supervisor_watch(int fd, bool is_streaming);
 
-/* Starts the command as the caller. Logs a failure. */
+/* Starts the command as the caller. A failure is logged, and shows in supervisor_wait() too. */
 int supervisor_run(char *const argv[], const struct caller *caller, bool stdout_is_taken);
-/* Waits for it, and returns its exit status as a shell would give it. */
+/* Waits for it, and returns its exit status as a shell would give it; 0 if there is none. */
 int supervisor_wait(void);

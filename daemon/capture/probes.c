@@ -40,7 +40,9 @@ struct probes {
 /* Negative even if a failing call left errno alone. */
 static int last_error(void)
 {
-	return errno > 0 ? -errno : -EIO;
+	int error = -errno;
+
+	return error < 0 ? error : -EIO;
 }
 
 static bool note_is_whole(const struct note *note, size_t size)
@@ -170,6 +172,7 @@ void probes_free(struct probes *probes)
 
 int probes_attach(struct probes *probes)
 {
+	probes->skeleton->bss->power_step_time = 0; /* the machine may have slept unseen */
 	for (size_t i = 0; i < probes->n_hooks; i++) {
 		probes->links[i] = bpf_program__attach(probes->hooks[i]);
 		if (!probes->links[i]) {

@@ -112,7 +112,8 @@ static inline struct thread_slot *require(struct tracker *tracker, uint32_t tid)
 }
 
 /* Mends the stream when a thread turns out to be on a CPU that no switch put it on. */
-static void put_on_cpu(struct tracker *tracker, uint16_t cpu, uint32_t tid, int16_t priority)
+static void put_on_cpu(struct tracker *tracker, uint16_t cpu, uint32_t tid, int16_t priority,
+		       bool after_exec)
 {
 	const struct thread_slot *thread = require(tracker, tid), *current;
 	struct event change;
@@ -129,8 +130,8 @@ static void put_on_cpu(struct tracker *tracker, uint16_t cpu, uint32_t tid, int1
 	if (!current) {
 		change.change.prev_state = THREAD_RUNNABLE;
 		change.change.prev_priority = DEFAULT_PRIORITY;
-	} else if (current->info->id.pid == tid) {
-		/* It called exec and goes on under its leader's tid. */
+	} else if (after_exec && current->info->id.pid == tid) {
+		/* It goes on under its leader's tid. */
 		change.change.prev_state = THREAD_DEAD;
 	}
 	tracker_add(tracker, change);
@@ -209,7 +210,7 @@ static inline void take_switch(struct tracker *tracker, const struct merged_reco
 
 	if (unlikely(cpu->in_gap || cpu->current != prev)) {
 		close_gap(tracker, record->cpu);
-		put_on_cpu(tracker, record->cpu, prev, unpack_priority(record->priority));
+		put_on_cpu(tracker, record->cpu, prev, unpack_priority(record->priority), false);
 	}
 	incoming = require(tracker, next);
 	if (unlikely(incoming && incoming->activity == ACTIVITY_RUNNING && next != prev))
@@ -275,7 +276,7 @@ static void take_other(struct tracker *tracker, const struct merged_record *reco
 		break;
 	case RECORD_RUNNING:
 		if (!tracker->state.cpus[record->cpu].in_gap)
-			put_on_cpu(tracker, record->cpu, tid, priority);
+			put_on_cpu(tracker, record->cpu, tid, priority, true);
 		break;
 	case RECORD_GAP:
 		open_gap(tracker, record->cpu);
@@ -286,7 +287,7 @@ static void take_other(struct tracker *tracker, const struct merged_record *reco
 		break;
 	case RECORD_RESUME:
 		close_gap(tracker, record->cpu);
-		put_on_cpu(tracker, record->cpu, tid, priority);
+		put_on_cpu(tracker, record->cpu, tid, priority, false);
 		break;
 	default:
 		break;

@@ -92,9 +92,15 @@ static void on_store_done(void *userdata, int result)
 		fail(pending->call, result, message);
 		return;
 	}
+	if (pending->names_file && !*store.rotated_file.text) {
+		varlink_error(
+			pending->call, INTERFACE ".NotRecording", "message",
+			"No file was open, because writing had failed. A new one is open now.");
+		return;
+	}
 	reply = json_object_new_object();
 	if (pending->names_file)
-		set_path(reply, "file", pending->service, &store.finished_file);
+		set_path(reply, "file", pending->service, &store.rotated_file);
 	varlink_reply(pending->call, reply);
 }
 

@@ -7,9 +7,10 @@
 int consumer_begin(struct consumer *consumer, const struct sched_state *state, uint64_t time)
 {
 	CLEANUP(event_batch_done) struct event_batch batch = {};
+	int r = sched_state_replay(state, time, true, event_batch_append, &batch);
 
-	return sched_state_replay(state, time, true, event_batch_append, &batch)
-		       ?: worker_push(consumer->worker, batch.events, batch.count);
+	consumer->state_size = batch.count * sizeof(struct event);
+	return r < 0 ? r : worker_push(consumer->worker, batch.events, batch.count);
 }
 
 int consumer_end(struct consumer *consumer, uint64_t time)
@@ -52,7 +53,7 @@ int consumer_offer(struct consumer *consumer, const struct event *events, size_t
 					  .reason = LOSS_QUEUE};
 		int r;
 
-		if (worker_backlog(consumer->worker) < consumer->max_backlog)
+		if (worker_backlog(consumer->worker) < consumer->max_backlog + consumer->state_size)
 			return worker_push(consumer->worker, events, count);
 		r = worker_push(consumer->worker, &gap, 1);
 		if (r < 0)

@@ -15,6 +15,7 @@ struct consumer {
 	work_fn tick; /* about once a second, with a time that no later event precedes */
 
 	LIST_ENTRY(consumer) link;
+	size_t state_size; /* what it is given to start with does not count as falling behind */
 	bool behind;
 	struct event_counts skipped; /* since it fell behind */
 	uint64_t total_skipped;

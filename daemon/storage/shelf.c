@@ -159,6 +159,15 @@ int shelf_write(void *userdata, const void *data, size_t size)
 	return 0;
 }
 
+int shelf_check_file(const struct shelf *shelf)
+{
+	struct stat status;
+
+	if (fstat(shelf->file_fd, &status) < 0)
+		return -errno;
+	return status.st_nlink == 0 ? -ENOENT : 0;
+}
+
 int shelf_finish_file(struct shelf *shelf)
 {
 	CLEANUP(close) int fd = TAKE_FD(shelf->file_fd);

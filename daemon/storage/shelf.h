@@ -22,6 +22,8 @@ void shelf_free(struct shelf *shelf);
 int shelf_begin_file(struct shelf *shelf, uint64_t wall_time, enum compression compression);
 /* A write_fn whose userdata is the shelf. It makes room first; -EDQUOT if there cannot be any. */
 int shelf_write(void *userdata, const void *data, size_t size);
+/* -ENOENT if the open file has been deleted, which no write would show. */
+int shelf_check_file(const struct shelf *shelf);
 /* Makes the file durable and gives it its final name. */
 int shelf_finish_file(struct shelf *shelf);
 

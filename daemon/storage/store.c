@@ -30,6 +30,7 @@ struct store {
 	bool started;
 	uint64_t deadline; /* of the open file, or of the next try */
 	uint64_t size_limit;
+	struct stored_name finished_file;
 
 	/* Since the last flush: these events are lost if writing fails. */
 	uint64_t flush_time, flushed_size;
@@ -161,7 +162,11 @@ static int open_file(struct store *store, uint64_t time)
 				   &store->compressor);
 	if (r >= 0)
 		r = encoder_open(store->encoder, time, header, compressor_write, store->compressor);
-	return r < 0 ? r : recover(store, time);
+	r = r ?: recover(store, time);
+	/* Or a large machine with a small limit would get files that hold nothing but their start.
+	 */
+	store->size_limit = MAX(store->size_limit, 2 * shelf_newest(store->shelf)->size);
+	return r;
 }
 
 static int close_file(struct store *store, uint64_t time)
@@ -176,8 +181,8 @@ static int close_file(struct store *store, uint64_t time)
 		return r;
 	compressor_free(TAKE(store->compressor));
 	mark_flushed(store, time);
-	store->status.finished_file = shelf_newest(store->shelf)->name;
-	log_debug("Finished %s.", store->status.finished_file.text);
+	store->finished_file = shelf_newest(store->shelf)->name;
+	log_debug("Finished %s.", store->finished_file.text);
 	return 0;
 }
 
@@ -244,8 +249,10 @@ int store_rotate(void *userdata, uint64_t time)
 {
 	struct store *store = userdata;
 
+	store->finished_file = (struct stored_name){};
 	rotate(store, time);
-	return store->status.error;
+	store->status.rotated_file = store->finished_file;
+	return publish(store);
 }
 
 int store_stop(void *userdata, uint64_t time)
@@ -265,7 +272,7 @@ int store_tick(void *userdata, uint64_t time)
 
 	rotate_until(store, time);
 	if (store->compressor)
-		check(store, time, flush(store, time));
+		check(store, time, shelf_check_file(store->shelf) ?: flush(store, time));
 	if (store->shelf)
 		shelf_expire(store->shelf);
 	return publish(store);

@@ -15,7 +15,8 @@ struct store_options {
 };
 
 struct store_status {
-	struct stored_name open_file, finished_file; /* empty if there is none */
+	/* Empty if there is none. The second is what the last store_rotate() finished. */
+	struct stored_name open_file, rotated_file;
 	struct shelf_usage usage;
 	int error;     /* why nothing is being written, or 0 */
 	uint64_t lost; /* events that could not be written */

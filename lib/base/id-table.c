@@ -22,13 +22,15 @@ static bool resize(struct id_table *table, uint32_t capacity)
 {
 	struct id_table resized = *table;
 	const uint32_t *entry;
-
 	resized.capacity = capacity;
 	resized.entries = calloc(capacity, table->entry_size);
 	if (!resized.entries)
 		return false;
-	ID_TABLE_FOREACH(entry, table)
-		memcpy(free_entry_for(&resized, *entry), entry, table->entry_size);
+	for (uint32_t i = 0; i < table->capacity; i++) {
+		entry = id_table_at(table, i);
+		if (*entry != 0)
+			memcpy(free_entry_for(&resized, *entry), entry, table->entry_size);
+	}
 	free(table->entries);
 	*table = resized;
 	return true;
@@ -70,11 +72,20 @@ void id_table_remove(struct id_table *table, void *entry)
 		resize(table, table->capacity / 2);
 }
 
+/*
+ * The walk strides across the table. In the order of their hashes, the entries would pile up in any
+ * smaller table that they are added to, and leave a heap in one that they are removed from.
+ */
 void *id_table_next(const struct id_table *table, const void *entry)
 {
-	uint32_t i = entry ? ((const char *)entry - table->entries) / table->entry_size + 1 : 0;
+	uint32_t stride = id_table_home(table, 1) | 1, mask = table->capacity - 1;
+	uint32_t i = entry ? ((const char *)entry - table->entries) / table->entry_size : 0;
 
-	for (; i < table->capacity; i++)
+	if (table->count == 0)
+		return NULL;
+	if (!entry && *id_table_at(table, 0) != 0)
+		return id_table_at(table, 0);
+	while ((i = (i + stride) & mask) != 0)
 		if (*id_table_at(table, i) != 0)
 			return id_table_at(table, i);
 	return NULL;

@@ -9,9 +9,6 @@
 
 #include "control/protocol.h"
 
-/* Socket activation on a slow machine has to fit in this. */
-#define REPLY_TIMEOUT_MS 60000
-
 static int send_message(int fd, json_object *message)
 {
 	const char *text = message ? json_format(message) : NULL;
@@ -32,7 +29,7 @@ static int send_message(int fd, json_object *message)
 	return 0;
 }
 
-static int receive_message(int fd, json_object **ret)
+static int receive_message(int fd, int timeout_seconds, json_object **ret)
 {
 	CLEANUP(free) char *text = malloc(MAX_MESSAGE_SIZE);
 
@@ -40,7 +37,7 @@ static int receive_message(int fd, json_object **ret)
 		return -ENOMEM;
 	for (size_t size = 0; size < MAX_MESSAGE_SIZE;) {
 		struct pollfd readable = {.fd = fd, .events = POLLIN};
-		ssize_t n = TEMP_FAILURE_RETRY(poll(&readable, 1, REPLY_TIMEOUT_MS));
+		ssize_t n = TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_seconds * 1000));
 		const char *end;
 
 		if (n <= 0)
@@ -61,7 +58,7 @@ static int receive_message(int fd, json_object **ret)
 }
 
 int varlink_call(int fd, const char *method, json_object *parameters, bool upgrade,
-		 json_object **ret)
+		 int timeout_seconds, json_object **ret)
 {
 	CLEANUP(json_object_put) json_object *call = json_object_new_object();
 	int r;
@@ -75,5 +72,5 @@ int varlink_call(int fd, const char *method, json_object *parameters, bool upgra
 	/* A peer that hung up may have said why first. */
 	if (r < 0 && r != -EPIPE)
 		return r;
-	return receive_message(fd, ret);
+	return receive_message(fd, timeout_seconds, ret);
 }

@@ -12,4 +12,4 @@
  * hangs up, or with -EBADMSG.
  */
 int varlink_call(int fd, const char *method, json_object *parameters, bool upgrade,
-		 json_object **ret);
+		 int timeout_seconds, json_object **ret);

@@ -54,6 +54,14 @@ static void forget(struct sched_state *state, uint32_t tid)
 	id_table_remove(&state->threads, thread);
 }
 
+static void migrate(const struct sched_state *state, struct thread_slot *thread, uint16_t cpu)
+{
+	/* Leaving a CPU that is in a gap does not make a doubtful wait certain. */
+	if (thread->activity == ACTIVITY_WAITING && !sched_state_is_waiting(state, thread))
+		thread->activity = ACTIVITY_OFF;
+	thread->cpu = cpu;
+}
+
 static void apply_gap_edge(struct sched_state *state, const struct event *event)
 {
 	struct cpu_slot *cpu = event->cpu == ALL_CPUS ? &state->all_cpus : &state->cpus[event->cpu];
@@ -90,7 +98,11 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 	case EVENT_MIGRATION:
 		thread = sched_state_thread(state, event->migration.tid);
 		if (thread && thread->activity != ACTIVITY_RUNNING)
-			thread->cpu = event->cpu;
+			migrate(state, thread, event->cpu);
+		break;
+	case EVENT_LOSS:
+		if (event->reason == LOSS_RINGLESS || event->reason == LOSS_RECURSION)
+			state->gap_epoch++;
 		break;
 	case EVENT_THREAD:
 		return describe(state, event->thread);

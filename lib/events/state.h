@@ -37,7 +37,7 @@ struct sched_state {
 	struct id_table threads;
 	struct topology *topology;
 	uint64_t wall_offset;     /* wall time less boot time; 0 if unknown */
-	uint16_t gap_epoch;       /* changes at each edge of a gap */
+	uint16_t gap_epoch;       /* changes at each edge of a gap, and when switches are lost */
 	struct cpu_slot all_cpus; /* for a gap on ALL_CPUS */
 	struct cpu_slot cpus[MAX_CPUS];
 };

@@ -82,7 +82,9 @@ test_files_that_are_not_traces_are_refused() {
 		has err 'No such file'
 		exits 1 tracectl "$command" nothing
 		has err "none of tracerd's rotating files"
-		for file in empty text text.gz; do
+		exits 1 tracectl "$command" empty
+		has err 'empty is empty'
+		for file in text text.gz; do
 			exits 1 tracectl "$command" "$file"
 			has err "$file is not an FXT trace"
 		done

@@ -161,11 +161,10 @@ test_a_directory_that_cannot_be_written_is_reported_and_tried_again() {
 	start_daemon
 	mv files moved
 	touch files
-	tracectl rotate 2>/dev/null || true
 	rm -r moved
+	eventually status_is '.storage_error != null'
 	exits 1 tracectl rotate
 	has err "Cannot write trace files in $PWD/files"
-	status_is '.storage_error != null'
 	exits 1 tracectl doctor
 	has out 'FAIL  disk'
 	workload ping-pong 1000 1 1 >/dev/null

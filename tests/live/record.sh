@@ -21,6 +21,8 @@ test_the_extension_chooses_the_compression() {
 	tracectl record --duration 100ms -o a.fxt.zst
 	tracectl record --duration 100ms -o a.fxt.gz
 	tracectl record --duration 100ms -o - >piped.fxt 2>err
+	tracectl record --duration 100ms -o /dev/stdout | cat >named.fxt
+	equal "through /dev/stdout" "$(info named.fxt .complete)" true
 	zstd -qt a.fxt.zst
 	gzip -t a.fxt.gz
 	has err 'Wrote to standard output'
@@ -74,10 +76,13 @@ test_a_command_is_traced_from_its_birth_to_its_death() {
 	equal "its niceness" "$(tail -n 1 out)" "$(nice)"
 	tracectl dump a.fxt >events
 	equal birth "$(count " wakeup .* tid=$(head -n 1 out) .* new=true")" 1
-	equal "its report to its parent" "$(count " wakeup .* name=\"tracectl\" .* waker_tid=$(head -n 1 out) ")" 1
+	sed -i '1,/ thread .* name="nice"/d' events
+	holds "its end" "$(count " (prev_|waker_)tid=$(head -n 1 out) ") >= 1"
 
-	exits 127 tracectl record -o b.fxt -- no-such-program
+	cp a.fxt b.fxt
+	exits 127 tracectl record --force -o b.fxt -- no-such-program
 	has err 'Cannot run no-such-program'
+	cmp a.fxt b.fxt
 	exits 137 tracectl record -o c.fxt -- sh -c 'kill -KILL $$'
 	exits 3 tracectl record --duration 100ms -o d.fxt -- sh -c 'sleep 2; exit 3'
 	holds "a duration ends it first" "$(info d.fxt .duration_ns) < 1900000000"
@@ -136,6 +141,14 @@ test_the_file_is_valid_when_the_daemon_goes_away() {
 		equal $signal "$(info $signal.fxt '(.complete | not) and .switches >= 10000')" true
 		check_in_perfetto $signal.fxt
 	done
+}
+
+test_ctrl_c_gives_up_on_a_daemon_that_does_not_answer() {
+	start_daemon --continuous no
+	kill -STOP "$daemon"
+	exits 1 timeout --preserve-status --signal INT --kill-after 25 1 tracectl record -o a.fxt
+	has err 'did not answer'
+	[ ! -e a.fxt ] || fail "an empty file was left"
 }
 
 test_start_at() {

@@ -66,6 +66,25 @@ TEST(the_id_table_agrees_with_an_array)
 	id_table_clear(&table);
 }
 
+TEST(a_table_copied_entry_by_entry_has_no_long_runs)
+{
+	struct id_table from = ID_TABLE(uint32_t), to = ID_TABLE(uint32_t);
+	uint32_t *id, run = 0, longest = 0;
+
+	for (uint32_t i = 1; i <= 100000; i++)
+		id_table_ensure(&from, i);
+	ID_TABLE_FOREACH(id, &from)
+		if (to.count < 10000)
+			id_table_ensure(&to, *id);
+	for (uint32_t i = 0; i < to.capacity; i++) {
+		run = *id_table_at(&to, i) ? run + 1 : 0;
+		longest = MAX(longest, run);
+	}
+	ck_assert_uint_lt(longest, 200);
+	id_table_clear(&from);
+	id_table_clear(&to);
+}
+
 static int unpack(struct buffer *packed, struct buffer *plain)
 {
 	CLEANUP(decompressor_free) struct decompressor *decompressor = NULL;

@@ -83,6 +83,8 @@ static const char *story(void)
 				thread_state_names[e->change.prev_state], e->change.next);
 		else if (e->type == EVENT_WAKEUP)
 			fprintf(out, "wake %u", e->wakeup.tid);
+		else if (e->type == EVENT_MIGRATION)
+			fprintf(out, "move %u", e->migration.tid);
 		else if (e->type == EVENT_THREAD)
 			fprintf(out, "%u is %s", e->thread->id.tid, e->thread->name);
 		else if (e->type == EVENT_GAP)
@@ -192,8 +194,28 @@ TEST(a_tid_that_changes_on_the_cpu_is_handed_over)
 	start_at(1000);
 	put_switch(1, 5, 0, RECORD_STATE_RUNNABLE, 1);
 	put_switch(0, 10, 0, RECORD_STATE_RUNNABLE, 2);
-	put_switch(0, 20, 1, RECORD_STATE_SLEEPING, 0); /* 2 has called exec */
-	expect_until(100, "5@1 0R>1, 10@0 0R>2, 20@1 1?>0*, 20@0 2X>1*, 20@0 1S>0");
+	put(0, 20, record_body(RECORD_RUNNING, 0, 1, 0, 0)); /* 2 has called exec */
+	put_switch(0, 30, 1, RECORD_STATE_SLEEPING, 0);
+	expect_until(100, "5@1 0R>1, 10@0 0R>2, 20@1 1?>0*, 20@0 2X>1*, 30@0 1S>0");
+}
+
+TEST(a_switch_that_was_never_reported_is_mended_and_kills_nobody)
+{
+	start_at(1000);
+	put_switch(0, 10, 0, RECORD_STATE_RUNNABLE, 2);
+	put_switch(0, 20, 1, RECORD_STATE_SLEEPING, 0);
+	expect_until(100, "10@0 0R>2, 20@0 2?>1*, 20@0 1S>0");
+}
+
+TEST(a_thread_that_may_have_run_in_a_gap_can_be_woken_elsewhere)
+{
+	start_at(1000);
+	put(1, 5, record_body(RECORD_GAP, 0, 0, 0, 0));
+	controls[1].last_loss_time = UINT64_MAX;
+	put_wakeup(0, 10, 3, 1);
+	put(0, 20, record_body(RECORD_MIGRATION, 0, 3, 1, 2));
+	put_wakeup(0, 21, 3, 2);
+	expect_until(100, "5@1 gap, 10@1 wake 3, 20@2 move 3, 21@2 wake 3");
 }
 
 static void lose(uint16_t cpu, uint64_t time, uint64_t total, uint32_t current)
