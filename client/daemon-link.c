@@ -12,7 +12,7 @@
 #include "control/protocol.h"
 
 /* Socket activation on a slow machine, or a slow disk, has to fit in this. */
-#define REPLY_TIMEOUT_SECONDS 30
+#define REPLY_TIMEOUT_SECONDS 60
 
 bool daemon_is_absent(int error)
 {

@@ -91,7 +91,7 @@ static int open_loop(sd_event **ret)
 	r = sd_event_new(ret);
 	for (size_t i = 0; i < count && r >= 0; i++)
 		r = sd_event_add_signal(*ret, NULL, stop_signals[i], NULL, NULL);
-	return r < 0 ? r : sd_event_set_watchdog(*ret, true);
+	return r;
 }
 
 /* A store that cannot start has said why. */
@@ -100,6 +100,9 @@ static void announce_ready(void *userdata, int result)
 	struct daemon *daemon = userdata;
 	const struct options *options = daemon->service.options;
 
+	/* Only now: the first ping starts the watchdog, and loading can be slow. */
+	if (result >= 0 && (result = sd_event_set_watchdog(daemon->loop, true)) < 0)
+		log_error(result, "Cannot set up the watchdog: %m");
 	if (result < 0) {
 		sd_event_exit(daemon->loop, result);
 		return;

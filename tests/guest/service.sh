@@ -66,6 +66,20 @@ test_the_group_may_use_it_and_others_may_not() {
 	equal "under sudo" "$(xargs <out) $(stat -c %U:%G sudo.fxt)" 'outsider /home/outsider outsider:outsider'
 }
 
+test_enable_and_restart_with_other_options() {
+	systemctl enable --now tracerd
+	equal enabled "$(systemctl is-enabled tracerd tracerd.socket | xargs)" 'enabled enabled'
+	install -d -o tracerd -g tracerd /srv/traces
+	mkdir -p /run/systemd/system/tracerd.service.d
+	printf '%s\n' '[Service]' ExecStart= "ExecStart=$(command -v tracerd) --max-disk 2G --dir /srv/traces" \
+		ReadWritePaths=/srv/traces >/run/systemd/system/tracerd.service.d/test.conf
+	systemctl daemon-reload
+	systemctl restart tracerd
+	status_is '.recording and .max_disk == 2147483648 and (.current_file | startswith("/srv/traces/"))'
+	rm -r /run/systemd/system/tracerd.service.d
+	systemctl disable tracerd
+}
+
 restarted() { [ "$(property NRestarts) $(property SubState)" = '1 running' ]; }
 
 test_the_watchdog_is_fed_and_replaces_a_hung_daemon() {
