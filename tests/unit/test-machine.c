@@ -49,7 +49,7 @@ TEST(the_topology_of_an_arm_machine_with_holes)
 	ck_assert_str_eq(copy->vendor, "0x41");
 	ck_assert(copy->family == 8 && copy->model == 0xd0c && copy->stepping == 1 &&
 		  copy->n_cpus == 2);
-	ck_assert_mem_eq(copy->cpus, expected, sizeof(expected));
+	ck_assert_int_eq(memcmp(copy->cpus, expected, sizeof(expected)), 0);
 }
 
 /* A kernel whose sched_switch has that many parameters, with these per-CPU variables 64 apart. */
