@@ -47,6 +47,7 @@ static __always_inline enum record_state outgoing_state(__u64 *arguments, struct
 	/* A waker on another CPU can overwrite the field, but not the argument. */
 	if (features.switch_has_state)
 		state = arguments[3];
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
 	else if (state == TASK_WAKING && !BPF_CORE_READ_BITFIELD(prev, sched_contributes_to_load))
 		state = TASK_INTERRUPTIBLE;
 
