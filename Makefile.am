@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -iquote $(srcdir) -iquote $(srcdir)/lib -iquote . -iquote lib \
-	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(BPF_CFLAGS)
+	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(DAEMON_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fstack-protector-strong \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
@@ -20,7 +20,7 @@ include $(srcdir)/systemd/local.am
 include $(srcdir)/tests/local.am
 include $(srcdir)/bench/local.am
 
-dist_man_MANS = man/tracectl.1 man/tracerd.8
+dist_man_MANS = man/tracectl.1 man/tracerd.conf.5 man/tracerd.8
 
 # For scripts/lint.
 print-lint-flags:

@@ -28,7 +28,9 @@ AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/local/sbin:/usr/sbin:/sbin])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile the BPF programs])])
 AS_IF([test -z "$BPFTOOL"], [AC_MSG_ERROR([bpftool is needed to make the BPF skeleton])])
 
-PKG_CHECK_MODULES([BPF], [libbpf >= 1.0])
+PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.0 inih])
+dnl Some builds of inih let a program raise its limit of 200 bytes for a line.
+AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 PKG_CHECK_MODULES([BASE], [libsystemd >= 250 libzstd >= 1.4.0 zlib json-c >= 0.15])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

@@ -157,12 +157,13 @@ static int offer(void *userdata, const struct event *events, size_t count)
 
 static void measure_storing(const char *directory)
 {
-	const struct store_options options = {directory,     COMPRESSION_ZSTD, 16 * MIB,
-					      NS_PER_MINUTE, 256 * MIB,        NS_PER_DAY};
+	struct store_options options = {
+		"", COMPRESSION_ZSTD, 16 * MIB, NS_PER_MINUTE, {256 * MIB, 0, NS_PER_DAY}};
 	uint64_t records = 0, elapsed = 0;
 	struct store *store = NULL;
 	sd_event *loop = NULL;
 
+	snprintf(options.directory, sizeof(options.directory), "%s", directory);
 	must(sd_event_new(&loop), "loop");
 	must(store_new(&options, &store), "store");
 	consumer.max_backlog = 64 * MIB;

@@ -22,8 +22,9 @@ struct command {
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
 
-extern const struct command record_command, status_command, pause_command, resume_command,
-	rotate_command, list_command, info_command, dump_command, doctor_command;
+extern const struct command record_command, snapshot_command, status_command, pause_command,
+	resume_command, rotate_command, reload_command, list_command, info_command, dump_command,
+	doctor_command;
 
 enum {
 	OPTION_SOCKET = 0x100,

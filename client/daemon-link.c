@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/problem.h"
 #include "control/client.h"
 #include "control/protocol.h"
 
@@ -78,8 +79,14 @@ int daemon_call_on(int fd, const char *method, json_object *parameters, bool upg
 
 	result = json_get(reply, "parameters", json_type_object);
 	error = json_get_text(reply, "error");
-	if (error && json_get_text(result, "message"))
-		return log_error(EREMOTEIO, "%s", json_get_text(result, "message"));
+	if (error && json_get_text(result, "message")) {
+		struct problem problem;
+
+		snprintf(problem.text, sizeof(problem.text), "%s",
+			 json_get_text(result, "message"));
+		problem_log(&problem);
+		return -EREMOTEIO;
+	}
 	if (error)
 		return log_error(EREMOTEIO, "tracerd refused: %s %s. Is it older than tracectl?",
 				 error, json_format(result));

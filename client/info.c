@@ -30,21 +30,6 @@ static json_object *gaps_to_json(const struct summary *summary)
 	return list;
 }
 
-static json_object *losses_to_json(const struct summary *summary)
-{
-	json_object *list = json_object_new_array();
-
-	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
-		if (summary->lost_on_cpu[cpu] > 0) {
-			json_object *entry = json_object_new_object();
-
-			json_set_integer(entry, "cpu", cpu);
-			json_set_number(entry, "lost", summary->lost_on_cpu[cpu]);
-			json_append(list, entry);
-		}
-	return list;
-}
-
 static void print_as_json(const struct summary *summary, const struct input_report *input)
 {
 	static const char *const from_header[] = {"format_version", "host", "boot_id", "kernel",
@@ -62,7 +47,7 @@ static void print_as_json(const struct summary *summary, const struct input_repo
 	json_set_number(info, "duration_ns", summary->duration);
 	event_counts_to_json(&summary->counts, info);
 	json_set_number(info, "threads", summary->threads);
-	json_set(info, "lost_by_cpu", losses_to_json(summary));
+	json_set(info, "lost_by_cpu", losses_to_json(summary->lost_on_cpu));
 	json_set_number(info, "gap_count", summary->n_gaps);
 	json_set(info, "gaps", gaps_to_json(summary));
 	for (size_t i = 0; i < ELEMENTS(from_header); i++)
@@ -77,8 +62,7 @@ static void print_list(const char *label, const json_object *list)
 	for (size_t i = 0; i < json_length(list); i++) {
 		if (i == 0)
 			print_label(label);
-		print_escaped(stdout,
-			      json_object_get_string(json_object_array_get_idx(list, i)) ?: "");
+		print_escaped(stdout, json_text_at(list, i));
 		fputs(i + 1 < json_length(list) ? ", " : "\n", stdout);
 	}
 }
@@ -115,12 +99,16 @@ static void print_gaps(const struct summary *summary)
 		const struct gap *gap = &summary->gaps[i];
 
 		print_label(i == 0 ? "Gaps" : "");
-		printf("%s from +%s", format_duration(gap->end - gap->start).text,
-		       format_duration(gap->start - MIN(summary->start, gap->start)).text);
+		if (gap->end > gap->start)
+			printf("%s from", format_duration(gap->end - gap->start).text);
+		else
+			fputs("at", stdout);
+		printf(" +%s", format_duration(gap->start - MIN(summary->start, gap->start)).text);
 		if (gap->cpu != ALL_CPUS)
 			printf(" on CPU %u", gap->cpu);
-		printf(": %s lost (%s)\n", format_count(gap->lost).text,
-		       loss_reason_names[gap->reason]);
+		if (gap->lost > 0)
+			printf(": %s lost", format_count(gap->lost).text);
+		printf(" (%s)\n", loss_reason_names[gap->reason]);
 	}
 	if (summary->n_gaps > GAPS_SHOWN) {
 		print_label("");

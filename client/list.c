@@ -10,7 +10,7 @@
 #include "client/daemon-link.h"
 #include "client/trace-input.h"
 #include "control/protocol.h"
-#include "events/directory.h"
+#include "history/directory.h"
 
 enum {
 	OPTION_DIR = FIRST_OWN_OPTION
@@ -24,10 +24,8 @@ static void print_table(const char *directory, const struct stored_file *files, 
 	}
 	printf("%-25s %9s %7s  %s\n", "START", "LENGTH", "SIZE", "FILE");
 	for (const struct stored_file *file = files; file < files + count; file++) {
-		uint64_t length = file->modified - MIN(file->start, file->modified);
-
 		printf("%-25s %9s %7s  ", format_local_time(file->start).text,
-		       format_duration(length - length % NS_PER_SEC).text,
+		       format_duration(file->length - file->length % NS_PER_SEC).text,
 		       format_size(file->size).text);
 		print_escaped(stdout, directory);
 		printf("/%s\n", file->name.text);
@@ -47,6 +45,7 @@ static void print_as_json(const char *directory, const struct stored_file *files
 		json_set_text(entry, "path", path);
 		json_set_number(entry, "size", file->size);
 		json_set_text(entry, "start", format_rfc3339(file->start).text);
+		json_set_text(entry, "end", format_rfc3339(file->start + file->length).text);
 		json_set_text(entry, "modified", format_rfc3339(file->modified).text);
 		json_set_bool(entry, "complete", file->finished);
 		json_append(list, entry);

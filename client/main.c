@@ -13,8 +13,9 @@ enum {
 };
 
 static const struct command *const commands[] = {
-	&record_command, &status_command, &pause_command, &resume_command, &rotate_command,
-	&list_command,   &info_command,   &dump_command,  &doctor_command,
+	&record_command, &snapshot_command, &status_command, &pause_command,
+	&resume_command, &rotate_command,   &reload_command, &list_command,
+	&info_command,   &dump_command,     &doctor_command,
 };
 
 static void print_help(FILE *out)
@@ -23,7 +24,7 @@ static void print_help(FILE *out)
 	      "Controls tracerd, the scheduler's flight recorder, and reads its files.\n\n",
 	      out);
 	for (size_t i = 0; i < ELEMENTS(commands); i++)
-		fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "      --socket PATH  The control socket ($TRACERD_SOCKET, or " DEFAULT_SOCKET ")\n"
 	      "  -h, --help         Show this help; after a command, show that command's\n"

@@ -2,6 +2,7 @@
 
 #include "client/output.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -64,12 +65,8 @@ static int create_replacement(struct output *output, mode_t mode)
 /* Also under another name, such as /dev/stdout. */
 static bool names_stdout(const char *path)
 {
-	struct stat named, actual;
-
 	return strcmp(path, "-") == 0 ||
-	       (strcmp(path, "/dev/null") != 0 && stat(path, &named) == 0 &&
-		fstat(STDOUT_FILENO, &actual) == 0 && named.st_dev == actual.st_dev &&
-		named.st_ino == actual.st_ino);
+	       (strcmp(path, "/dev/null") != 0 && path_names_fd(path, STDOUT_FILENO));
 }
 
 static int open_target(struct output *output, bool replace)
@@ -132,15 +129,30 @@ int output_open(const char *path, bool replace, const struct caller *owner, stru
 	return r < 0 ? log_open_error(path, r, replace) : 0;
 }
 
-int output_open_default(uint64_t wall_time, const struct caller *owner, struct output **ret)
+int output_check_option(const char *path)
+{
+	if (!*path)
+		return log_error(EINVAL, "--output needs a file name.");
+	if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+		return log_error(EINVAL,
+				 "Not writing a binary trace to a terminal. Redirect it, or "
+				 "name a file.");
+	return 0;
+}
+
+int output_open_default(const char *host, uint64_t wall_time, const struct caller *owner,
+			struct output **ret)
 {
 	char path[160], number[16] = "";
 	struct utsname system;
 	int r = -EEXIST;
 
 	uname(&system);
-	for (char *slash; (slash = strchr(system.nodename, '/'));)
-		*slash = '_';
+	if (host)
+		snprintf(system.nodename, sizeof(system.nodename), "%s", host);
+	for (char *at = system.nodename; *at; at++)
+		if (*at == '/' || !isgraph((unsigned char)*at))
+			*at = '_';
 	for (int attempt = 1; r == -EEXIST && attempt <= MAX_DEFAULT_NAMES; attempt++) {
 		if (attempt > 1)
 			snprintf(number, sizeof(number), "-%d", attempt);
@@ -213,6 +225,11 @@ void output_salvage(struct output *output)
 const char *output_path(const struct output *output)
 {
 	return output->path;
+}
+
+const char *output_unfinished_path(const struct output *output)
+{
+	return output->created;
 }
 
 bool output_is_stdout(const struct output *output)

@@ -1,11 +1,20 @@
 /* SPDX-License-Identifier: MIT */
 
-/* pause, resume and rotate: each is one call that returns when it is done. */
+/* pause, resume, rotate and reload: each is one call that returns when it is done. */
 
+#include "base/log.h"
 #include "base/text.h"
 #include "client/command.h"
 #include "client/daemon-link.h"
 #include "control/protocol.h"
+
+static void print_warnings(const json_object *reply)
+{
+	const json_object *warnings = json_get(reply, "warnings", json_type_array);
+
+	for (size_t i = 0; i < json_length(warnings); i++)
+		log_warning(0, "%s", json_text_at(warnings, i));
+}
 
 static int steer(struct invocation *invocation, const char *method, const char *confirmation)
 {
@@ -16,6 +25,7 @@ static int steer(struct invocation *invocation, const char *method, const char *
 	if (daemon_call(invocation->socket, method, &reply) < 0)
 		return EXIT_FAILURE;
 
+	print_warnings(reply);
 	if (invocation->json) {
 		print_json(reply);
 	} else {
@@ -39,6 +49,18 @@ static int run_rotate(struct invocation *invocation)
 {
 	return steer(invocation, INTERFACE ".Rotate", "Started a new file.");
 }
+
+static int run_reload(struct invocation *invocation)
+{
+	return steer(invocation, INTERFACE ".Reload", "Reloaded the configuration.");
+}
+
+const struct command reload_command = {
+	.name = "reload",
+	.summary = "Have the daemon read its configuration again",
+	.arguments = "[OPTION...]",
+	.run = run_reload,
+};
 
 const struct command pause_command = {
 	.name = "pause",

@@ -3,8 +3,8 @@
 
 /* Reading the FILE that a command was given. */
 
-#include "base/compressor.h"
-#include "events/event.h"
+#include "events/trace-file.h"
+#include "history/directory.h"
 
 struct input_report {
 	uint64_t files, bytes;
@@ -20,5 +20,9 @@ struct input_report {
 int read_traces(const char *path, event_sink_fn sink, void *userdata, struct input_report *ret);
 
 /* Lists the rotating files, and logs a failure. The caller frees *ret. */
-struct stored_file;
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count);
+
+int log_unreadable(const char *name, int error);
+/* Says what is wrong with a rotating file. Returns an error unless the others are worth reading. */
+int log_stored_file_trouble(const char *directory, const struct stored_file *file,
+			    const struct trace_outcome *outcome);

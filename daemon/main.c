@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
@@ -13,11 +12,14 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "daemon/config/config.h"
+#include "daemon/config/file.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/methods.h"
+#include "daemon/monitor.h"
+#include "daemon/reload.h"
 
 struct daemon {
-	sd_event *loop;
 	struct listener listener;
 	struct service service;
 	struct varlink_server *server;
@@ -55,124 +57,170 @@ static int check_prerequisites(void)
 
 static void prepare_process(void)
 {
-	struct rlimit files;
-
 	umask(0027);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	raise_priority();
+	raise_file_limit(); /* setting up takes one for each CPU */
 	libbpf_set_print(log_libbpf);
-
-	/* Setting up takes one for each CPU. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 	/* Fixed, or loading BTF would teach malloc to hold on to many megabytes. */
 	mallopt(M_MMAP_THRESHOLD, (int)(256 * KIB));
 	mallopt(M_TRIM_THRESHOLD, (int)MIB);
 }
 
-static int open_loop(sd_event **ret)
+static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
 {
-	static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
-	struct sigaction hangup;
-	size_t count = ELEMENTS(stop_signals);
+	if (reload_start(userdata, NULL, NULL) < 0)
+		log_no_memory();
+	return 0;
+}
+
+static void block_signals(void)
+{
 	sigset_t mask;
-	int r;
 
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN) /* nohup */
-		count--;
 	sigemptyset(&mask);
-	for (size_t i = 0; i < count; i++)
-		sigaddset(&mask, stop_signals[i]);
+	sigaddset(&mask, SIGTERM);
+	sigaddset(&mask, SIGINT);
+	sigaddset(&mask, SIGHUP);
 	sigprocmask(SIG_BLOCK, &mask, NULL);
+}
 
-	r = sd_event_new(ret);
-	for (size_t i = 0; i < count && r >= 0; i++)
-		r = sd_event_add_signal(*ret, NULL, stop_signals[i], NULL, NULL);
+static int open_loop(struct service *service)
+{
+	int r = sd_event_new(&service->loop);
+
+	if (r >= 0)
+		r = sd_event_add_signal(service->loop, NULL, SIGTERM, NULL, NULL);
+	if (r >= 0)
+		r = sd_event_add_signal(service->loop, NULL, SIGINT, NULL, NULL);
+	if (r >= 0)
+		r = sd_event_add_signal(service->loop, NULL, SIGHUP, on_hangup, service);
 	return r;
+}
+
+/* As against a mistake in the settings. A host may well boot with its disk in such a state. */
+static bool may_pass(int storage_error)
+{
+	return storage_error == -ENOSPC || storage_error == -EDQUOT || storage_error == -EROFS ||
+	       storage_error == -EIO;
 }
 
 /* A store that cannot start has said why. */
 static void announce_ready(void *userdata, int result)
 {
-	struct daemon *daemon = userdata;
-	const struct options *options = daemon->service.options;
+	struct service *service = userdata;
+	int r = may_pass(result) ? 0 : result;
 
+	if (sd_event_get_state(service->loop) == SD_EVENT_FINISHED)
+		return;
 	/* Only now: the first ping starts the watchdog, and loading can be slow. */
-	if (result >= 0 && (result = sd_event_set_watchdog(daemon->loop, true)) < 0)
-		log_error(result, "Cannot set up the watchdog: %m");
-	if (result < 0) {
-		sd_event_exit(daemon->loop, result);
+	if (r >= 0 && (r = sd_event_set_watchdog(service->loop, true)) < 0)
+		log_error(r, "Cannot set up the watchdog: %m");
+	if (r < 0) {
+		sd_event_exit(service->loop, r);
 		return;
 	}
-	if (options->continuous)
-		log_info("Recording to %s.", options->store.directory);
+	if (result < 0)
+		log_info("Ready. The files begin as soon as they can be written.");
+	else if (service->settings.continuous)
+		log_info("Recording to %s.", service->settings.store.directory);
 	else
 		log_info("Ready, with continuous recording paused.");
-	sd_notifyf(false, "READY=1\nSTATUS=%s", options->continuous ? "Recording" : "Paused");
+	monitor_announce(service->monitor);
+	sd_notify(false, "READY=1");
 }
 
-static int start(struct daemon *daemon, const struct options *options)
+static int start(struct daemon *daemon)
 {
 	struct service *service = &daemon->service;
+	const struct settings *settings = &service->settings;
 	int r;
 
-	*service = (struct service){.options = options, .start_time = boot_time()};
-	r = open_loop(&daemon->loop);
+	service->start_time = boot_time();
+	STAILQ_INIT(&service->reloads);
+	r = open_loop(service);
 	if (r < 0)
 		return log_error(r, "Cannot set up the event loop: %m");
-	r = listener_open(options->socket, &daemon->listener);
+	r = listener_open(settings->socket, &daemon->listener);
 	if (r < 0)
 		return r;
-	r = feed_new(daemon->loop, options->ring_size, &service->feed);
+	r = feed_new(service->loop, settings->ring_size, &service->feed);
 	if (r < 0)
 		return log_error(r, "Cannot load the BPF programs: %m. Try 'tracectl doctor'.");
 
-	service->recordings = (struct recordings){.loop = daemon->loop, .feed = service->feed};
-	r = continuous_new(daemon->loop, service->feed, &options->store, &service->continuous);
+	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
+	r = continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
+		    ?: monitor_new(service, &service->monitor);
 	if (r >= 0)
-		r = varlink_server_new(daemon->loop, daemon->listener.fd, &tracerd_interface,
+		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
 				       service, &daemon->server);
 	if (r < 0)
 		return log_error(r, "Cannot start: %m");
 
-	if (options->continuous)
-		r = continuous_resume(service->continuous, announce_ready, daemon);
+	if (settings->continuous)
+		r = continuous_resume(service->continuous, announce_ready, service);
 	else
-		announce_ready(daemon, 0);
+		announce_ready(service, 0);
 	return r < 0 ? log_error(r, "Cannot start tracing: %m") : 0;
 }
 
 static void stop(struct daemon *daemon)
 {
+	struct service *service = &daemon->service;
+
 	sd_notify(false, "STOPPING=1");
-	continuous_free(daemon->service.continuous);
-	recordings_done(&daemon->service.recordings);
+	reload_cancel_waiting(service);
+	continuous_free(service->continuous);
+	recordings_done(&service->recordings);
 	varlink_server_free(daemon->server);
-	feed_free(daemon->service.feed);
+	monitor_free(service->monitor);
+	feed_free(service->feed);
 	listener_close(&daemon->listener);
-	sd_event_unref(daemon->loop);
+	sd_event_unref(service->loop);
+}
+
+static int run(struct daemon *daemon)
+{
+	int r;
+
+	log_set_level(daemon->service.settings.log_level);
+	r = check_prerequisites();
+	if (r < 0)
+		return r;
+	block_signals();
+	prepare_process();
+	r = start(daemon);
+	if (r >= 0)
+		r = sd_event_loop(daemon->service.loop);
+	stop(daemon);
+	return r;
+}
+
+static int print_settings(const struct settings *settings)
+{
+	puts("[" CONFIG_SECTION "]");
+	settings_print(settings, stdout);
+	return fflush(stdout) == 0 ? 0 : log_error(errno, "Cannot write to standard output: %m");
 }
 
 int main(int argc, char *argv[])
 {
-	struct daemon daemon = {.listener.fd = -1};
-	struct options options;
+	CLEANUP(options_done) struct options options;
+	struct daemon daemon = {.listener.fd = -1, .service.options = &options};
+	struct settings *settings = &daemon.service.settings;
+	struct problem problem = {};
 	int r;
 
 	log_prefer_journal();
 	r = options_parse(argc, argv, &options);
 	if (r <= 0)
 		return r < 0 ? EXIT_USAGE : EXIT_SUCCESS;
-	if (check_prerequisites() < 0)
+	if (config_load(&options, options.check_config ? stdout : NULL, settings, &problem) < 0) {
+		problem_log(&problem);
 		return EXIT_FAILURE;
-	prepare_process();
-
-	r = start(&daemon, &options);
-	if (r >= 0)
-		r = sd_event_loop(daemon.loop);
-	stop(&daemon);
+	}
+	r = options.check_config ? print_settings(settings) : run(&daemon);
+	settings_done(settings);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

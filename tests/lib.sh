@@ -70,9 +70,9 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 answers_or_is_gone() { answers || is_gone "$daemon"; }
 
-# Sets daemon to its process id.
+# Sets daemon to its process id. DAEMON_WRAPPER may be a command that executes it.
 start_daemon() {
-	tracerd --socket "$TRACERD_SOCKET" --dir files "$@" 2>>daemon.log &
+	${DAEMON_WRAPPER-} tracerd --config /dev/null --socket "$TRACERD_SOCKET" --dir files "$@" 2>>daemon.log &
 	daemon=$!
 	eventually answers_or_is_gone
 	! is_gone "$daemon" || fail "the daemon did not start: $(tail -n 8 daemon.log)"
@@ -82,6 +82,21 @@ stop_daemon() {
 	kill "$daemon"
 	wait "$daemon" || fail "the daemon failed: $(cat daemon.log)"
 }
+
+resident_kib() { awk '$1 == "Rss:" { print $2 }' /proc/"$1"/smaps_rollup; }
+cpu_nanoseconds() { cat /proc/"$1"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
+
+# make_disk SIZE makes ./disk lead to a file system of its own, which ends with the test. It is
+# mounted on ./mount in the namespace of $disk_holder.
+make_disk() {
+	mkdir mount
+	unshare --mount sh -c "mount -t tmpfs -o size=$1 tmpfs mount && touch mounted && exec sleep 1h" &
+	disk_holder=$!
+	eventually test -e mounted
+	ln -s "/proc/$disk_holder/root$PWD/mount" disk
+}
+
+in_disk_namespace() { nsenter -t "$disk_holder" --mount "$@"; }
 
 # The build directory may be closed to other users, so they get a copy.
 as_nobody() {
@@ -105,6 +120,11 @@ info() { tracectl info --json "$1" | jq -c "$2"; }
 
 # count REGEX counts the real events that match, in the dump.
 count() { grep -E -- "$1" events | grep -vc ' synthetic=true$' || true; }
+
+real_events() { tracectl dump "$1" | grep -E ' (switch|wakeup|migrate) ' | grep -v synthetic=true; }
+
+# Whether the input holds the lines of this file, with none between them.
+holds_in_a_row() { grep -A "$(($(wc -l <"$1") - 1))" -xF "$(head -n 1 "$1")" | cmp - "$1"; }
 
 # The lines of the dump between the renames that the workload marked its measurement with.
 between_marks() {

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/labels.h"
+#include "client/output.h"
 #include "control/protocol.h"
 #include "events/header.h"
 
@@ -69,7 +70,7 @@ static int take_option(struct record_options *options, int code, const char *tex
 		return duration_option("--duration", text, NS_PER_MS, &options->duration);
 	case 'o':
 		options->output = text;
-		return *text ? 0 : log_error(EINVAL, "--output needs a file name.");
+		return output_check_option(text);
 	case 'f':
 		options->force = true;
 		return 0;
@@ -116,10 +117,6 @@ int record_options_parse(struct invocation *invocation, const char *creator,
 	if (!*rest && strcmp(rest[-1], "--") == 0)
 		return log_error(EINVAL, "A command must follow '--'.");
 	options->command = *rest ? rest : NULL;
-	if (options->output && strcmp(options->output, "-") == 0 && isatty(STDOUT_FILENO))
-		return log_error(EINVAL,
-				 "Not writing a binary trace to a terminal. Redirect it, or "
-				 "name a file.");
 
 	if (!options->duration && !options->command)
 		options->duration = DEFAULT_DURATION;

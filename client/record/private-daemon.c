@@ -67,7 +67,8 @@ static void exec_daemon(const char *path, int listener, pid_t parent)
 	setenv("LISTEN_FDS", "1", true);
 	unsetenv("NOTIFY_SOCKET");
 	unsetenv("WATCHDOG_USEC");
-	execl(path, "tracerd", "--continuous=no", "--log-level=warning", NULL);
+	execl(path, "tracerd", "--config=/dev/null", "--continuous=no", "--log-level=warning",
+	      NULL);
 }
 
 int private_daemon_start(pid_t *ret_pid)

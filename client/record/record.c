@@ -62,7 +62,7 @@ static int record(struct recording *recording)
 
 	r = options->output ? output_open(options->output, options->force, &recording->caller,
 					  &recording->output)
-			    : output_open_default(options->start_at ?: wall_time(),
+			    : output_open_default(NULL, options->start_at ?: wall_time(),
 						  &recording->caller, &recording->output);
 	if (r < 0)
 		return r;

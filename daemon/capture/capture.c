@@ -98,12 +98,6 @@ static ssize_t drain_to(struct capture *capture, uint64_t time, bool settle)
 	return r < 0 ? r : (ssize_t)drain_until(&capture->drain, time, settle);
 }
 
-static bool same_places(const struct topology *a, const struct topology *b)
-{
-	return a && a->n_cpus == b->n_cpus &&
-	       memcmp(a->cpus, b->cpus, b->n_cpus * sizeof(b->cpus[0])) == 0;
-}
-
 /* Only a CPU that was offline both before and after the last drain cannot have run during it. */
 static void end_offline_slices(struct capture *capture, const struct cpu_mask *online)
 {
@@ -134,7 +128,7 @@ static int follow_cpus(struct capture *capture)
 	capture->topology_rereads--;
 	capture->online = online;
 	r = machine_read_topology("", &online, &topology);
-	if (r < 0 || same_places(known, topology))
+	if (r < 0 || topology_same_cpus(known, topology))
 		return r;
 	tracker_add(capture->drain.tracker,
 		    (struct event){.type = EVENT_TOPOLOGY, .topology = topology});

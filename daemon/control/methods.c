@@ -5,12 +5,15 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "control/protocol.h"
+#include "daemon/control/status.h"
+#include "daemon/monitor.h"
+#include "daemon/reload.h"
 #include "events/header.h"
+#include "events/labels.h"
 
 #define MESSAGE_SIZE (PATH_MAX + 256)
 
@@ -19,6 +22,7 @@ struct pending {
 	struct varlink_call *call;
 	struct service *service;
 	bool names_file;
+	uint64_t time;
 };
 
 static void fail(struct varlink_call *call, int error, const char *message)
@@ -38,45 +42,9 @@ static void fail_to_start(struct varlink_call *call, int error)
 	fail(call, error, message);
 }
 
-static void set_path(json_object *object, const char *key, const struct service *service,
-		     const struct stored_name *name)
-{
-	char path[MESSAGE_SIZE];
-
-	snprintf(path, sizeof(path), "%s/%s", service->options->store.directory, name->text);
-	json_set_text(object, key, *name->text ? path : NULL);
-}
-
 static void get_status(struct varlink_call *call, json_object *parameters, void *userdata)
 {
-	const struct service *service = userdata;
-	const char *directory = service->options->store.directory;
-	struct feed_status feed = feed_status(service->feed);
-	struct store_status store = continuous_status(service->continuous);
-	uint64_t max_disk = store.usage.max_bytes ?: service->options->store.max_disk;
-	json_object *status = json_object_new_object();
-	char problem[MESSAGE_SIZE];
-
-	feed.counts.lost += store.lost;
-	store_explain(directory, store.error, problem, sizeof(problem));
-
-	json_set_bool(status, "recording", continuous_is_on(service->continuous));
-	event_counts_to_json(&feed.counts, status);
-	json_set_bool(status, "attached", feed.attached);
-	json_set_number(status, "clients", service->recordings.count);
-	json_set_number(status, "threads", feed.threads);
-	json_set_number(status, "rings", feed.rings);
-	json_set_number(status, "ring_size", service->options->ring_size);
-	json_set_text(status, "directory", directory);
-	set_path(status, "current_file", service, &store.open_file);
-	json_set_number(status, "files", store.usage.files);
-	json_set_number(status, "disk_used", store.usage.bytes);
-	json_set(status, "max_disk", max_disk ? json_object_new_uint64(max_disk) : NULL);
-	json_set_text(status, "storage_error", store.error ? problem : NULL);
-	json_set_text(status, "version", PACKAGE_VERSION);
-	json_set_integer(status, "pid", getpid());
-	json_set_number(status, "uptime_ns", boot_time() - service->start_time);
-	varlink_reply(call, status);
+	varlink_reply(call, status_to_json(userdata));
 }
 
 static void on_store_done(void *userdata, int result)
@@ -87,7 +55,7 @@ static void on_store_done(void *userdata, int result)
 	json_object *reply;
 
 	if (result < 0) {
-		store_explain(pending->service->options->store.directory, result, message,
+		store_explain(pending->service->settings.store.directory, result, message,
 			      sizeof(message));
 		fail(pending->call, result, message);
 		return;
@@ -100,7 +68,7 @@ static void on_store_done(void *userdata, int result)
 	}
 	reply = json_object_new_object();
 	if (pending->names_file)
-		set_path(reply, "file", pending->service, &store.rotated_file);
+		json_set(reply, "file", stored_path_to_json(pending->service, &store.rotated_file));
 	varlink_reply(pending->call, reply);
 }
 
@@ -117,7 +85,7 @@ static void steer(struct varlink_call *call, struct service *service,
 	}
 	if (continuous_is_on(service->continuous) != was_on) {
 		log_info("%s by user %u.", was_on ? "Paused" : "Resumed", varlink_caller(call));
-		sd_notify(false, was_on ? "STATUS=Paused" : "STATUS=Recording");
+		monitor_announce(service->monitor);
 	}
 	if (r < 0) {
 		free(pending);
@@ -147,6 +115,59 @@ static void rotate(struct varlink_call *call, json_object *parameters, void *use
 			      "'tracectl resume'.");
 }
 
+/* A store that is failing still has the files from before. */
+static void on_flushed(void *userdata, int result)
+{
+	CLEANUP(free) struct pending *pending = userdata;
+	const struct service *service = pending->service;
+	struct store_status store = continuous_status(service->continuous);
+	json_object *reply = json_object_new_object();
+
+	json_set_text(reply, "directory", service->settings.store.directory);
+	json_set(reply, "current_file", stored_path_to_json(service, &store.open_file));
+	json_set_text(reply, "boot_id", current_boot_id().text);
+	json_set_number(reply, "time_ns", pending->time);
+	json_set_number(reply, "wall_time_ns", wall_time_at(pending->time));
+	varlink_reply(pending->call, reply);
+}
+
+static void flush(struct varlink_call *call, json_object *parameters, void *userdata)
+{
+	struct pending *pending = malloc(sizeof(*pending));
+	struct service *service = userdata;
+	int r = -ENOMEM;
+
+	if (pending) {
+		*pending = (struct pending){call, service};
+		r = continuous_flush(service->continuous, &pending->time, on_flushed, pending);
+	}
+	if (r < 0) {
+		free(pending);
+		fail_to_start(call, r);
+	}
+}
+
+static void on_reloaded(void *userdata, const char *failure, json_object *warnings)
+{
+	json_object *reply;
+
+	if (failure) {
+		varlink_error(userdata, INTERFACE ".BadConfiguration", "message", failure);
+		return;
+	}
+	reply = json_object_new_object();
+	json_set(reply, "warnings", json_object_get(warnings));
+	varlink_reply(userdata, reply);
+}
+
+static void reload(struct varlink_call *call, json_object *parameters, void *userdata)
+{
+	int r = reload_start(userdata, on_reloaded, call);
+
+	if (r < 0)
+		fail_to_start(call, r);
+}
+
 /* Leaves *value as it is if the parameter is missing. */
 static bool get_in_range(const json_object *parameters, const char *name, uint64_t least,
 			 uint64_t most, uint64_t *value)
@@ -162,7 +183,7 @@ static const char *parse_request(json_object *parameters, struct recording_reque
 	json_object *categories = json_get(parameters, "categories", json_type_array);
 
 	request->labels = json_get(parameters, "labels", json_type_object);
-	if (request->labels && header_find_bad_label(request->labels))
+	if (request->labels && labels_find_bad(request->labels))
 		return "labels";
 	if (!get_in_range(parameters, "duration_ns", 1, INT64_MAX, &request->duration))
 		return "duration_ns";
@@ -170,8 +191,7 @@ static const char *parse_request(json_object *parameters, struct recording_reque
 			  &request->buffer_size))
 		return "buffer_size";
 	for (size_t i = 0; i < json_length(categories); i++)
-		if (!category_is_known(
-			    json_object_get_string(json_object_array_get_idx(categories, i)) ?: ""))
+		if (!category_is_known(json_text_at(categories, i)))
 			return "categories";
 	return NULL;
 }
@@ -195,11 +215,11 @@ static void record(struct varlink_call *call, json_object *parameters, void *use
 		return;
 	}
 
+	labels = json_copy(service->settings.store.labels);
 	/* A number, because looking up a name can block on the network. */
-	labels = json_object_get(request.labels) ?: json_object_new_object();
 	snprintf(creator, sizeof(creator), "uid %u", varlink_caller(call));
-	if (!json_get_text(labels, "creator"))
-		json_set_text(labels, "creator", creator);
+	json_set_text(labels, "creator", creator);
+	labels_merge(labels, request.labels);
 	request.labels = labels;
 
 	r = recordings_start(&service->recordings, call, &request);
@@ -212,6 +232,8 @@ static const struct varlink_method methods[] = {
 	{.name = "Pause", .handler = pause_recording},
 	{.name = "Resume", .handler = resume_recording},
 	{.name = "Rotate", .handler = rotate},
+	{.name = "Flush", .handler = flush},
+	{.name = "Reload", .handler = reload},
 	{.name = "Record",
 	 .handler = record,
 	 .parameters = {{"duration_ns", json_type_int},

@@ -1,19 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The methods of io.tracerd. */
+/* The methods of io.tracerd. Their userdata is the service. */
 
-#include "daemon/control/recording.h"
-#include "daemon/options.h"
-#include "daemon/storage/continuous.h"
-
-/* What the methods act on: their userdata. */
-struct service {
-	const struct options *options;
-	uint64_t start_time;
-	struct feed *feed;
-	struct continuous *continuous;
-	struct recordings recordings;
-};
+#include "control/server.h"
 
 extern const struct varlink_interface tracerd_interface;

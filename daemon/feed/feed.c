@@ -25,7 +25,8 @@ struct feed {
 	sd_event_source *timer, *bell;
 	LIST_HEAD(, consumer) consumers;
 	struct event_counts counts;
-	uint64_t last_drain, last_tick;
+	uint64_t ring_size, last_drain, last_tick;
+	uint64_t lost_on_cpu[MAX_CPUS];
 };
 
 static bool is_attached(const struct feed *feed)
@@ -41,13 +42,23 @@ static void check(struct feed *feed, int result)
 		sd_event_exit(feed->loop, log_error(result, "Capturing failed: %m"));
 }
 
+static void count_events(struct feed *feed, const struct event *events, size_t count)
+{
+	uint64_t lost = feed->counts.lost;
+
+	event_counts_add(&feed->counts, events, count);
+	for (size_t i = 0; feed->counts.lost != lost && i < count; i++)
+		if (events[i].type == EVENT_GAP_END && events[i].cpu != ALL_CPUS)
+			feed->lost_on_cpu[events[i].cpu] += events[i].gap_end.lost;
+}
+
 static int distribute(void *userdata, const struct event *events, size_t count)
 {
 	struct feed *feed = userdata;
 	struct consumer *consumer;
 
 	if (is_attached(feed))
-		event_counts_add(&feed->counts, events, count);
+		count_events(feed, events, count);
 	LIST_FOREACH(consumer, &feed->consumers, link) {
 		int r = consumer_offer(consumer, events, count, capture_state(feed->capture),
 				       capture_time(feed->capture));
@@ -102,7 +113,9 @@ int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret)
 	if (!feed)
 		return -ENOMEM;
 	feed->loop = loop;
-	r = capture_new(ring_size, distribute, feed, &feed->capture);
+	for (feed->ring_size = 1; feed->ring_size < ring_size;)
+		feed->ring_size *= 2;
+	r = capture_new(feed->ring_size, distribute, feed, &feed->capture);
 	if (r >= 0)
 		r = sd_event_add_time(loop, &feed->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
 				      feed);
@@ -174,12 +187,19 @@ uint64_t feed_remove(struct feed *feed, struct consumer *consumer)
 	return time;
 }
 
+const struct event_counts *feed_counts(const struct feed *feed)
+{
+	return &feed->counts;
+}
+
 struct feed_status feed_status(struct feed *feed)
 {
 	feed_sync(feed);
 	return (struct feed_status){
 		.counts = feed->counts,
+		.lost_on_cpu = feed->lost_on_cpu,
 		.attached = is_attached(feed),
+		.ring_size = feed->ring_size,
 		.threads = capture_state(feed->capture)->threads.count,
 		.rings = capture_ring_count(feed->capture),
 	};

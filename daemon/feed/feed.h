@@ -9,13 +9,15 @@ struct feed;
 
 struct feed_status {
 	struct event_counts counts; /* of all that any consumer was offered */
+	const uint64_t *lost_on_cpu;
 	bool attached;
+	uint64_t ring_size;
 	size_t threads, rings;
 };
 
 /*
- * A failure to drain is logged and ends the loop. The caller frees *ret with feed_free(), which
- * accepts NULL, after removing every consumer.
+ * ring_size is rounded up to a power of two. A failure to drain is logged and ends the loop. The
+ * caller frees *ret with feed_free(), which accepts NULL, after removing every consumer.
  */
 int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret);
 void feed_free(struct feed *feed);
@@ -29,3 +31,5 @@ int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time);
 uint64_t feed_remove(struct feed *feed, struct consumer *consumer);
 
 struct feed_status feed_status(struct feed *feed);
+/* As of the last drain. */
+const struct event_counts *feed_counts(const struct feed *feed);

@@ -8,7 +8,7 @@
 #include "base/units.h"
 
 #define MAX_BACKLOG (64 * MIB)
-#define PAUSED_TICK_USEC (NS_PER_MINUTE / NS_PER_US)
+#define PAUSED_TICK_USEC (5 * NS_PER_SEC / NS_PER_US)
 
 DEFINE_CLEANUP(struct continuous *, continuous_free)
 
@@ -102,6 +102,26 @@ int continuous_rotate(struct continuous *continuous, work_done_fn done, void *us
 			   done, userdata);
 }
 
+static uint64_t sync_to_present(struct continuous *continuous)
+{
+	return continuous->on ? feed_sync(continuous->feed) : boot_time();
+}
+
+int continuous_flush(struct continuous *continuous, uint64_t *ret_time, work_done_fn done,
+		     void *userdata)
+{
+	*ret_time = sync_to_present(continuous);
+	return worker_call(continuous->consumer.worker, store_tick, *ret_time, done, userdata);
+}
+
+int continuous_configure(struct continuous *continuous, const struct store_options *options,
+			 work_done_fn done, void *userdata)
+{
+	store_propose(continuous->store, options);
+	return worker_call(continuous->consumer.worker, store_adopt, sync_to_present(continuous),
+			   done, userdata);
+}
+
 bool continuous_is_on(const struct continuous *continuous)
 {
 	return continuous->on;
@@ -109,8 +129,10 @@ bool continuous_is_on(const struct continuous *continuous)
 
 struct store_status continuous_status(const struct continuous *continuous)
 {
-	struct store_status status = store_status(continuous->store);
+	return store_status(continuous->store);
+}
 
-	status.lost += continuous->consumer.total_skipped;
-	return status;
+uint64_t continuous_skipped(const struct continuous *continuous)
+{
+	return continuous->consumer.total_skipped;
 }

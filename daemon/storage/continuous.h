@@ -19,6 +19,14 @@ int continuous_pause(struct continuous *continuous, work_done_fn done, void *use
 /* -EPERM while paused. */
 int continuous_rotate(struct continuous *continuous, work_done_fn done, void *userdata);
 
+/* Makes the open file readable up to *ret_time, which is the present. */
+int continuous_flush(struct continuous *continuous, uint64_t *ret_time, work_done_fn done,
+		     void *userdata);
+/* One at a time. See store_adopt(). */
+int continuous_configure(struct continuous *continuous, const struct store_options *options,
+			 work_done_fn done, void *userdata);
+
 bool continuous_is_on(const struct continuous *continuous);
-/* Its loss includes what the store was too slow for. */
 struct store_status continuous_status(const struct continuous *continuous);
+/* The events that the store was too slow for. */
+uint64_t continuous_skipped(const struct continuous *continuous);

@@ -7,111 +7,76 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
-#include "base/clock.h"
-#include "base/units.h"
-
-#define DEFAULT_SHARE_OF_DISK 10
-#define DEFAULT_MAX_BYTES (8 * GIB)
 #define DIRECTORY_MODE 0750
 #define FILE_MODE 0640
+#define REPLACEMENT_NAME ".tracerd-repair"
 /* Files that somebody else has moved or deleted are noticed within this. */
 #define RESCAN_INTERVAL (10 * NS_PER_SEC)
 
-DEFINE_CLEANUP(struct shelf *, shelf_free)
-
 struct shelf {
-	const char *path;
+	char *path;
 	int directory_fd, file_fd;
-	uint64_t max_bytes, max_age;
-	uint64_t last_scan;
+	struct retention *retention;
+	uint64_t last_scan, scanned_change;
 
-	struct stored_file *files; /* from oldest up to count, without the open one */
-	size_t oldest, count;
-	uint64_t bytes;
 	struct stored_file newest;
-	enum compression compression;
+	uint64_t begin_time, committed_size;
+	bool replacing;
 };
+
+static bool is_writing(const struct shelf *shelf)
+{
+	return shelf->file_fd >= 0;
+}
+
+static uint64_t open_size(const struct shelf *shelf)
+{
+	return is_writing(shelf) ? shelf->newest.size : 0;
+}
+
+static const char *open_name(const struct shelf *shelf)
+{
+	return shelf->replacing ? REPLACEMENT_NAME : shelf->newest.name.text;
+}
+
+static uint64_t last_change(const struct shelf *shelf)
+{
+	struct stat status;
+
+	return fstat(shelf->directory_fd, &status) < 0 ? 0 : timespec_ns(status.st_mtim);
+}
 
 static int scan(struct shelf *shelf)
 {
-	struct stored_file *files;
-	size_t count;
-	int r;
-
-	r = directory_list(shelf->path, &files, &count);
-	if (r < 0)
-		return r;
-	free(shelf->files);
-	shelf->files = files;
-	shelf->oldest = 0;
-	shelf->count = count;
-	shelf->bytes = 0;
-	for (size_t i = 0; i < count; i++) {
-		shelf->bytes += files[i].size;
-		shelf->newest.sequence = MAX(shelf->newest.sequence, files[i].sequence);
-	}
 	shelf->last_scan = boot_time();
-	return 0;
+	shelf->scanned_change = last_change(shelf);
+	return retention_scan(shelf->retention, is_writing(shelf) ? shelf->newest.sequence : 0);
 }
 
-static int delete_oldest(struct shelf *shelf)
-{
-	const struct stored_file *file = &shelf->files[shelf->oldest];
-
-	if (unlinkat(shelf->directory_fd, file->name.text, 0) < 0 && errno != ENOENT)
-		return -errno;
-	shelf->bytes -= file->size;
-	shelf->oldest++;
-	return 0;
-}
-
-static int make_room(struct shelf *shelf, uint64_t size)
-{
-	while (shelf->bytes + size > shelf->max_bytes) {
-		int r = shelf->oldest < shelf->count ? delete_oldest(shelf) : -EDQUOT;
-		if (r < 0)
-			return r;
-	}
-	return 0;
-}
-
-void shelf_expire(struct shelf *shelf)
-{
-	uint64_t now = wall_time();
-
-	while (shelf->oldest < shelf->count &&
-	       shelf->files[shelf->oldest].modified + shelf->max_age < now)
-		if (delete_oldest(shelf) < 0)
-			return;
-}
-
-int shelf_new(const char *path, uint64_t max_bytes, uint64_t max_age, struct shelf **ret)
+int shelf_new(const char *path, const struct disk_limits *limits, struct shelf **ret)
 {
 	CLEANUP(shelf_free) struct shelf *shelf = malloc(sizeof(*shelf));
-	struct statvfs disk;
 	int r;
 
 	if (!shelf)
 		return -ENOMEM;
-	*shelf =
-		(struct shelf){.path = path, .directory_fd = -1, .file_fd = -1, .max_age = max_age};
-
-	r = make_directories(path, DIRECTORY_MODE);
+	*shelf = (struct shelf){.path = strdup(path), .directory_fd = -1, .file_fd = -1};
+	r = shelf->path ? make_directories(path, DIRECTORY_MODE) : -ENOMEM;
 	if (r < 0)
 		return r;
 	shelf->directory_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (shelf->directory_fd < 0 || fstatvfs(shelf->directory_fd, &disk) < 0)
+	if (shelf->directory_fd < 0)
 		return -errno;
 	if (flock(shelf->directory_fd, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK ? -EBUSY : -errno;
+	/* This also shows whether the file system can be written. */
+	if ((unlinkat(shelf->directory_fd, REPLACEMENT_NAME, 0) < 0 && errno != ENOENT) ||
+	    faccessat(shelf->directory_fd, ".", W_OK, AT_EACCESS) < 0)
+		return -errno;
 
-	shelf->max_bytes = max_bytes
-				   ?: MIN(disk.f_blocks * disk.f_frsize / DEFAULT_SHARE_OF_DISK
-						  ?: DEFAULT_MAX_BYTES,
-					  DEFAULT_MAX_BYTES);
-	r = scan(shelf);
+	r = retention_new(shelf->directory_fd, &shelf->retention) ?: shelf_set_limits(shelf, limits)
+								  ?: scan(shelf);
 	if (r < 0)
 		return r;
 	*ret = TAKE(shelf);
@@ -122,74 +87,146 @@ void shelf_free(struct shelf *shelf)
 {
 	if (!shelf)
 		return;
-	if (shelf->file_fd >= 0 && shelf->newest.size == 0)
-		unlinkat(shelf->directory_fd, shelf->newest.name.text, 0);
-	close_fd(shelf->file_fd);
+	shelf_abandon_file(shelf);
+	retention_free(shelf->retention);
 	close_fd(shelf->directory_fd);
-	free(shelf->files);
+	free(shelf->path);
 	free(shelf);
 }
 
-int shelf_begin_file(struct shelf *shelf, uint64_t wall_time, enum compression compression)
+int shelf_set_limits(struct shelf *shelf, const struct disk_limits *limits)
 {
-	struct stored_file *file = &shelf->newest;
+	return retention_set_limits(shelf->retention, limits);
+}
 
-	if (boot_time() - shelf->last_scan >= RESCAN_INTERVAL) {
-		int r = scan(shelf);
-		if (r < 0)
-			return r;
-	}
-	*file = (struct stored_file){.sequence = file->sequence + 1, .start = wall_time};
-	file->name = stored_name_for(file->sequence, file->start, compression, false);
-	shelf->compression = compression;
-	shelf->file_fd = openat(shelf->directory_fd, file->name.text,
+static int create(struct shelf *shelf)
+{
+	int r = retention_make_room(shelf->retention, 0, 0);
+
+	if (r < 0)
+		return r;
+	shelf->newest.size = shelf->committed_size = 0;
+	shelf->file_fd = openat(shelf->directory_fd, open_name(shelf),
 				O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
 	return shelf->file_fd < 0 ? -errno : 0;
+}
+
+int shelf_begin_file(struct shelf *shelf, uint64_t time, uint64_t wall_time,
+		     enum compression compression)
+{
+	struct disk_usage usage = shelf_usage(shelf);
+
+	if (usage.capacity < MIN(usage.max_disk, MIN_CAPACITY))
+		return -ENOSPC;
+	shelf->newest = (struct stored_file){
+		.sequence = retention_last_sequence(shelf->retention) + 1,
+		.start = wall_time,
+		.compression = compression,
+	};
+	shelf->newest.name = stored_name_for(&shelf->newest);
+	shelf->begin_time = time;
+	shelf->replacing = false;
+	return create(shelf);
+}
+
+int shelf_begin_replacement(struct shelf *shelf, const struct stored_file *file)
+{
+	shelf->newest = *file;
+	shelf->replacing = true;
+	return create(shelf);
 }
 
 int shelf_write(void *userdata, const void *data, size_t size)
 {
 	struct shelf *shelf = userdata;
-	int r = make_room(shelf, size) ?: write_all(shelf->file_fd, data, size);
+	int r = retention_make_room(shelf->retention, shelf->newest.size, shelf->newest.size + size)
+			?: write_all(shelf->file_fd, data, size);
 
-	if (r < 0)
-		return r;
-	shelf->bytes += size;
-	shelf->newest.size += size;
-	return 0;
+	if (r >= 0)
+		shelf->newest.size += size;
+	return r;
 }
 
-int shelf_check_file(const struct shelf *shelf)
+void shelf_commit(struct shelf *shelf)
+{
+	shelf->committed_size = shelf->newest.size;
+}
+
+static int rename_file(const struct shelf *shelf, const char *from, const char *to)
+{
+	return renameat(shelf->directory_fd, from, shelf->directory_fd, to) < 0 ? -errno : 0;
+}
+
+/* It keeps its age. Through the unfinished name, so that no crash can leave both. */
+static int replace(struct shelf *shelf, int fd)
+{
+	uint64_t modified = shelf->newest.modified;
+	const struct timespec times[] = {
+		{.tv_nsec = UTIME_OMIT},
+		{(time_t)(modified / NS_PER_SEC), (long)(modified % NS_PER_SEC)},
+	};
+
+	futimens(fd, times);
+	return rename_file(shelf, REPLACEMENT_NAME, shelf->newest.name.text);
+}
+
+int shelf_finish_file(struct shelf *shelf, uint64_t length)
+{
+	struct stored_file finished = shelf->newest;
+	struct stat status;
+	int r;
+
+	if (fdatasync(shelf->file_fd) < 0 || fstat(shelf->file_fd, &status) < 0)
+		return -errno;
+	finished.finished = true;
+	finished.length = length;
+	finished.modified = timespec_ns(status.st_mtim);
+	finished.name = stored_name_for(&finished);
+	r = shelf->replacing ? replace(shelf, shelf->file_fd) : 0;
+	r = r ?: rename_file(shelf, shelf->newest.name.text, finished.name.text);
+	if (r < 0)
+		return r;
+
+	/* Nobody is likely to read it, so it should not push out the host's own cache. */
+	posix_fadvise(shelf->file_fd, 0, 0, POSIX_FADV_DONTNEED);
+	close(TAKE_FD(shelf->file_fd));
+	shelf->newest = finished;
+	return shelf->replacing ? scan(shelf) : retention_add(shelf->retention, &finished);
+}
+
+void shelf_abandon_file(struct shelf *shelf)
+{
+	CLEANUP(close) int fd = TAKE_FD(shelf->file_fd);
+
+	if (fd < 0)
+		return;
+	/* The rest is counted as lost, so it must not be found later. If that fails, it is
+	 * harmless. */
+	if (shelf->committed_size == 0)
+		unlinkat(shelf->directory_fd, open_name(shelf), 0);
+	else if (ftruncate(fd, (off_t)shelf->committed_size) < 0)
+		return;
+}
+
+bool shelf_file_was_deleted(const struct shelf *shelf)
 {
 	struct stat status;
 
-	if (fstat(shelf->file_fd, &status) < 0)
-		return -errno;
-	return status.st_nlink == 0 ? -ENOENT : 0;
+	return is_writing(shelf) && fstat(shelf->file_fd, &status) == 0 && status.st_nlink == 0;
 }
 
-int shelf_finish_file(struct shelf *shelf)
+bool shelf_has_moved(const struct shelf *shelf)
 {
-	CLEANUP(close) int fd = TAKE_FD(shelf->file_fd);
-	struct stored_file *file = &shelf->newest, *files;
-	struct stored_name name =
-		stored_name_for(file->sequence, file->start, shelf->compression, true);
+	return !path_names_fd(shelf->path, shelf->directory_fd);
+}
 
-	if (fdatasync(fd) < 0 ||
-	    renameat(shelf->directory_fd, file->name.text, shelf->directory_fd, name.text) < 0)
-		return -errno;
-	/* Nobody is likely to read it, so it should not push out the host's own cache. */
-	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-	file->name = name;
-	file->finished = true;
-	file->modified = wall_time();
-
-	files = reallocarray(shelf->files, shelf->count + 1, sizeof(*files));
-	if (!files)
-		return -ENOMEM;
-	files[shelf->count++] = *file;
-	shelf->files = files;
-	return 0;
+void shelf_tidy(struct shelf *shelf)
+{
+	if (boot_time() - shelf->last_scan >= RESCAN_INTERVAL &&
+	    last_change(shelf) != shelf->scanned_change)
+		scan(shelf);
+	retention_expire(shelf->retention);
+	retention_make_room(shelf->retention, open_size(shelf), open_size(shelf));
 }
 
 const struct stored_file *shelf_newest(const struct shelf *shelf)
@@ -197,11 +234,18 @@ const struct stored_file *shelf_newest(const struct shelf *shelf)
 	return &shelf->newest;
 }
 
-struct shelf_usage shelf_usage(const struct shelf *shelf)
+struct disk_usage shelf_usage(const struct shelf *shelf)
 {
-	return (struct shelf_usage){
-		.files = shelf->count - shelf->oldest + (shelf->file_fd >= 0),
-		.bytes = shelf->bytes,
-		.max_bytes = shelf->max_bytes,
-	};
+	struct disk_usage usage = retention_usage(shelf->retention, open_size(shelf));
+
+	if (is_writing(shelf) && usage.files++ == 0) {
+		usage.oldest_start = shelf->newest.start;
+		usage.oldest_time = (int64_t)shelf->begin_time;
+	}
+	return usage;
+}
+
+int shelf_directory_fd(const struct shelf *shelf)
+{
+	return shelf->directory_fd;
 }

@@ -6,9 +6,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "daemon/storage/repair.h"
 #include "events/encoder.h"
 #include "events/header.h"
 
@@ -21,20 +21,29 @@
 #define RETRY_INTERVAL (2 * NS_PER_SEC)
 /* A longer silence, such as a suspend, goes into one file instead of many empty ones. */
 #define MAX_CATCH_UP (5 * NS_PER_SEC)
+/* Once the clock has been set by this much, the open file's name would mislead. */
+#define MAX_CLOCK_STEP NS_PER_SEC
+/* The rate of writing is an average over about this long. */
+#define RATE_MEMORY (20 * NS_PER_MINUTE)
+
+/* The events that a failure would take. */
+struct stake {
+	uint64_t since;
+	struct event_counts counts;
+};
 
 struct store {
-	struct store_options options;
+	struct store_options options, proposed;
 	struct shelf *shelf;
 	struct encoder *encoder;
 	struct compressor *compressor; /* while a file is open */
-	bool started;
-	uint64_t deadline; /* of the open file, or of the next try */
-	uint64_t size_limit;
+	bool started, repaired;
+	uint64_t wall_offset, file_wall_offset;
+	uint64_t file_start, deadline; /* of the open file; or the deadline is the next try */
+	uint64_t size_limit, flushed_size;
 	struct stored_name finished_file;
-
-	/* Since the last flush: these events are lost if writing fails. */
-	uint64_t flush_time, flushed_size;
-	struct event_counts unflushed;
+	struct stake unflushed, flushed; /* the second is in the open file */
+	uint64_t recent_bytes, recent_time;
 
 	struct store_status status;
 	pthread_mutex_t lock;
@@ -43,30 +52,45 @@ struct store {
 
 void store_explain(const char *directory, int error, char *text, size_t size)
 {
-	if (error == -EBUSY)
+	const char *advice = "";
+
+	if (error == -EBUSY) {
 		snprintf(text, size,
 			 "Another tracerd is using %s. Stop it, or choose another --dir.",
 			 directory);
-	else
-		snprintf(text, size, "Cannot write trace files in %s: %s.", directory,
-			 strerror(-error));
+		return;
+	}
+	if (error == -ENOSPC)
+		advice = " The disk is full, or down to the reserve that --keep-free sets.";
+	else if (error == -EDQUOT)
+		advice = " Check that --max-disk has room for a file.";
+	else if (error == -EROFS && getenv("INVOCATION_ID"))
+		advice = " If it is writable for others, add it to the unit's ReadWritePaths=.";
+	snprintf(text, size, "Cannot write trace files in %s: %s.%s", directory, strerror(-error),
+		 advice);
 }
 
 static uint64_t unflushed_events(const struct store *store)
 {
-	return event_counts_recorded(&store->unflushed);
+	return event_counts_recorded(&store->unflushed.counts);
 }
 
 static int publish(struct store *store)
 {
-	struct store_status status = store->status;
+	struct store_status status;
 
 	if (store->shelf)
-		status.usage = shelf_usage(store->shelf);
+		store->status.usage = shelf_usage(store->shelf);
+	status = store->status;
 	if (store->compressor)
 		status.open_file = shelf_newest(store->shelf)->name;
 	else
 		status.lost += unflushed_events(store);
+	if (store->compressor && store->recent_time >= NS_PER_SEC / 2)
+		status.budget =
+			(uint64_t)MIN((unsigned __int128)status.usage.capacity *
+					      store->recent_time / (store->recent_bytes + 1),
+				      INT64_MAX);
 
 	pthread_mutex_lock(&store->lock);
 	store->published = status;
@@ -84,29 +108,55 @@ struct store_status store_status(struct store *store)
 	return status;
 }
 
+static void release_shelf(struct store *store)
+{
+	shelf_free(TAKE(store->shelf));
+	store->repaired = false;
+}
+
 /* On failure, lets go of the directory altogether, since it may have been replaced. */
 static void check(struct store *store, uint64_t time, int result)
 {
-	char text[1024];
+	char text[PATH_MAX + 256];
 
 	if (likely(result >= 0))
 		return;
 	if (result != store->status.error) {
 		store_explain(store->options.directory, result, text, sizeof(text));
-		log_error(0, "%s", text);
+		log_error(result, "%s", text);
 	}
+	if (store->shelf && shelf_file_was_deleted(store->shelf)) {
+		store->unflushed.since = store->flushed.since;
+		event_counts_sum(&store->unflushed.counts, &store->flushed.counts);
+	}
+	if (store->shelf && shelf_has_moved(store->shelf))
+		store->status.usage = (struct disk_usage){};
 	store->status.error = result;
 	store->deadline = time + RETRY_INTERVAL;
 	encoder_abandon(store->encoder);
 	compressor_free(TAKE(store->compressor));
-	shelf_free(TAKE(store->shelf));
+	release_shelf(store);
 }
 
-static void mark_flushed(struct store *store, uint64_t time)
+static int write_counting(void *userdata, const void *data, size_t size)
 {
-	store->flush_time = time;
+	struct store *store = userdata;
+
+	store->recent_bytes += size;
+	return shelf_write(store->shelf, data, size);
+}
+
+static void commit(struct store *store, uint64_t time)
+{
+	shelf_commit(store->shelf);
 	store->flushed_size = encoder_size(store->encoder);
-	store->unflushed = (struct event_counts){};
+	store->recent_time += time - MAX(store->unflushed.since, store->file_start);
+	if (store->recent_time > RATE_MEMORY) {
+		store->recent_time /= 2;
+		store->recent_bytes /= 2;
+	}
+	event_counts_sum(&store->flushed.counts, &store->unflushed.counts);
+	store->unflushed = (struct stake){.since = time};
 }
 
 static int flush(struct store *store, uint64_t time)
@@ -114,7 +164,7 @@ static int flush(struct store *store, uint64_t time)
 	int r = encoder_flush(store->encoder) ?: compressor_flush(store->compressor);
 
 	if (r >= 0)
-		mark_flushed(store, time);
+		commit(store, time);
 	return r;
 }
 
@@ -122,67 +172,91 @@ static int flush(struct store *store, uint64_t time)
 static int recover(struct store *store, uint64_t time)
 {
 	uint64_t lost = unflushed_events(store);
-	const struct event loss = {.time = time,
-				   .type = EVENT_LOSS,
-				   .cpu = ALL_CPUS,
-				   .reason = LOSS_STORAGE,
-				   .loss = {lost + store->unflushed.lost, store->flush_time}};
+	const struct event loss = {
+		.time = time,
+		.type = EVENT_LOSS,
+		.cpu = ALL_CPUS,
+		.reason = LOSS_STORAGE,
+		.loss = {lost + store->unflushed.counts.lost, store->unflushed.since},
+	};
 	int r = loss.loss.lost > 0 ? encoder_write(store->encoder, &loss, 1) : 0;
 
 	r = r ?: flush(store, time);
 	if (r < 0)
 		return r;
 	if (store->status.error)
-		log_info("Writing trace files again.");
+		log_info("Writing trace files again, after %s. %s events were lost.",
+			 format_duration(time - loss.loss.since).text, format_count(lost).text);
 	store->status.error = 0;
 	store->status.lost += lost;
+	store->flushed = (struct stake){.since = time};
+	return 0;
+}
+
+static int prepare_shelf(struct store *store)
+{
+	int r = 0;
+
+	if (store->shelf && shelf_has_moved(store->shelf))
+		release_shelf(store);
+	if (!store->shelf)
+		r = shelf_new(store->options.directory, &store->options.limits, &store->shelf);
+	if (r < 0)
+		return r;
+	shelf_tidy(store->shelf);
+	if (!store->repaired)
+		repair_unfinished_files(store->shelf, store->status.error != 0);
+	store->repaired = true;
+	store->status.usage = shelf_usage(store->shelf);
 	return 0;
 }
 
 static int open_file(struct store *store, uint64_t time)
 {
 	const struct store_options *options = &store->options;
-	uint64_t start = wall_time_at(time);
-	CLEANUP(json_object_put) json_object *header = header_new(NULL, start);
-	int r = header ? 0 : -ENOMEM;
+	uint64_t start = store->wall_offset ? time + store->wall_offset : wall_time_at(time);
+	CLEANUP(json_object_put) json_object *header = header_new(options->labels, start);
+	int r = header ? prepare_shelf(store) : -ENOMEM;
 
-	if (r >= 0 && !store->shelf)
-		r = shelf_new(options->directory, options->max_disk, options->max_age,
-			      &store->shelf);
 	if (r < 0)
 		return r;
-	store->size_limit = MIN(options->rotate_size,
-				shelf_usage(store->shelf).max_bytes / MIN_FILES_IN_BUDGET);
+	store->size_limit =
+		MIN(options->rotate_size, store->status.usage.capacity / MIN_FILES_IN_BUDGET);
+	store->file_start = time;
+	store->file_wall_offset = store->wall_offset;
 	store->deadline = time + options->rotate_every;
-	shelf_expire(store->shelf);
 
-	r = shelf_begin_file(store->shelf, start, options->compression);
+	r = shelf_begin_file(store->shelf, time, start, options->compression);
 	if (r >= 0)
-		r = compressor_new(options->compression, shelf_write, store->shelf,
-				   &store->compressor);
+		r = compressor_new(options->compression, write_counting, store, &store->compressor);
 	if (r >= 0)
 		r = encoder_open(store->encoder, time, header, compressor_write, store->compressor);
 	r = r ?: recover(store, time);
-	/* Or a large machine with a small limit would get files that hold nothing but their start.
-	 */
+	/* Or a large machine with a small limit would get files with nothing but their start. */
 	store->size_limit = MAX(store->size_limit, 2 * shelf_newest(store->shelf)->size);
 	return r;
 }
 
 static int close_file(struct store *store, uint64_t time)
 {
+	const struct stored_file *file;
 	int r;
 
 	if (!store->compressor)
 		return 0;
 	r = encoder_close(store->encoder, time, true) ?: compressor_finish(store->compressor);
-	r = r ?: shelf_finish_file(store->shelf);
 	if (r < 0)
 		return r;
+	commit(store, time);
+	r = shelf_finish_file(store->shelf, time - store->file_start);
+	if (r < 0)
+		return r;
+
 	compressor_free(TAKE(store->compressor));
-	mark_flushed(store, time);
-	store->finished_file = shelf_newest(store->shelf)->name;
-	log_debug("Finished %s.", store->finished_file.text);
+	file = shelf_newest(store->shelf);
+	store->recent_bytes += size_on_disk(file->size) - file->size;
+	store->finished_file = file->name;
+	log_debug("Finished %s.", file->name.text);
 	return 0;
 }
 
@@ -214,23 +288,48 @@ static void rotate_if_full(struct store *store, uint64_t time)
 		rotate(store, time);
 }
 
+static void take_clock(struct store *store, const struct event *clock)
+{
+	uint64_t offset = clock->wall_time - clock->time;
+	bool stepped =
+		store->compressor &&
+		(uint64_t)llabs((int64_t)(offset - store->file_wall_offset)) >= MAX_CLOCK_STEP;
+
+	if (stepped)
+		check(store, clock->time, close_file(store, clock->time));
+	store->wall_offset = offset;
+	check(store, clock->time, encoder_write(store->encoder, clock, 1));
+	if (stepped)
+		rotate(store, clock->time);
+}
+
+/* Returns how many it has taken: at least one, and none that belongs in another file. */
+static size_t take_slice(struct store *store, const struct event *events, size_t count)
+{
+	uint64_t deadline = store->started ? store->deadline : UINT64_MAX;
+	size_t n = 1;
+
+	if (unlikely(events[0].type == EVENT_CLOCK)) {
+		take_clock(store, events);
+		return 1;
+	}
+	while (n < MIN(count, SLICE_EVENTS) && events[n].time < deadline &&
+	       events[n].type != EVENT_CLOCK)
+		n++;
+	event_counts_add(&store->unflushed.counts, events, n);
+	check(store, events[n - 1].time, encoder_write(store->encoder, events, n));
+	if (store->compressor)
+		rotate_if_full(store, events[n - 1].time);
+	return n;
+}
+
 int store_write(void *userdata, const struct event *events, size_t count)
 {
 	struct store *store = userdata;
 
-	while (count > 0) {
-		size_t n = MIN(count, SLICE_EVENTS);
-
-		rotate_until(store, events[0].time);
-		while (store->started && events[n - 1].time >= store->deadline)
-			n--;
-
-		event_counts_add(&store->unflushed, events, n);
-		check(store, events[n - 1].time, encoder_write(store->encoder, events, n));
-		if (store->compressor)
-			rotate_if_full(store, events[n - 1].time);
-		events += n;
-		count -= n;
+	for (size_t done = 0; done < count;) {
+		rotate_until(store, events[done].time);
+		done += take_slice(store, events + done, count - done);
 	}
 	return store->status.error;
 }
@@ -241,7 +340,7 @@ int store_start(void *userdata, uint64_t time)
 
 	store->started = true;
 	if (unflushed_events(store) == 0)
-		store->flush_time = time;
+		store->unflushed.since = time;
 	return store_rotate(store, time);
 }
 
@@ -271,11 +370,66 @@ int store_tick(void *userdata, uint64_t time)
 	struct store *store = userdata;
 
 	rotate_until(store, time);
-	if (store->compressor)
-		check(store, time, shelf_check_file(store->shelf) ?: flush(store, time));
+	if (store->compressor && shelf_file_was_deleted(store->shelf))
+		check(store, time, -ENOENT);
+	else if (store->compressor && shelf_has_moved(store->shelf))
+		rotate(store, time);
+	else if (store->compressor)
+		check(store, time, flush(store, time));
 	if (store->shelf)
-		shelf_expire(store->shelf);
+		shelf_tidy(store->shelf);
 	return publish(store);
+}
+
+static void copy_options(struct store_options *to, const struct store_options *from)
+{
+	json_object_put(to->labels);
+	*to = *from;
+	to->labels = json_copy(from->labels);
+}
+
+void store_propose(struct store *store, const struct store_options *options)
+{
+	copy_options(&store->proposed, options);
+}
+
+static bool same_options(const struct store_options *a, const struct store_options *b)
+{
+	return strcmp(a->directory, b->directory) == 0 && a->compression == b->compression &&
+	       a->rotate_size == b->rotate_size && a->rotate_every == b->rotate_every &&
+	       memcmp(&a->limits, &b->limits, sizeof(a->limits)) == 0 &&
+	       json_object_equal(a->labels, b->labels);
+}
+
+int store_adopt(void *userdata, uint64_t time)
+{
+	struct store *store = userdata;
+	const struct store_options *proposed = &store->proposed;
+	bool moves = strcmp(proposed->directory, store->options.directory) != 0;
+	struct shelf *shelf = NULL;
+
+	if (same_options(proposed, &store->options))
+		return 0;
+	if (moves && store->started) {
+		int r = shelf_new(proposed->directory, &proposed->limits, &shelf);
+		if (r < 0)
+			return r;
+	}
+
+	rotate_until(store, time);
+	check(store, time, close_file(store, time));
+	copy_options(&store->options, proposed);
+	if (moves) {
+		release_shelf(store);
+		store->shelf = shelf;
+		store->status.usage = (struct disk_usage){};
+	} else if (store->shelf) {
+		check(store, time, shelf_set_limits(store->shelf, &proposed->limits));
+	}
+	if (store->started)
+		rotate(store, time);
+	store_tick(store, time);
+	return 0;
 }
 
 int store_new(const struct store_options *options, struct store **ret)
@@ -285,10 +439,10 @@ int store_new(const struct store_options *options, struct store **ret)
 
 	if (!store)
 		return -ENOMEM;
-	store->options = *options;
 	r = encoder_new(&store->encoder);
 	if (r < 0)
 		return r;
+	copy_options(&store->options, options);
 	pthread_mutex_init(&store->lock, NULL);
 	*ret = TAKE(store);
 	return 0;
@@ -301,6 +455,8 @@ void store_free(struct store *store)
 	encoder_free(store->encoder);
 	compressor_free(store->compressor);
 	shelf_free(store->shelf);
+	json_object_put(store->options.labels);
+	json_object_put(store->proposed.labels);
 	pthread_mutex_destroy(&store->lock);
 	free(store);
 }

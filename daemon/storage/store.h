@@ -1,25 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The sink that cuts the stream into rotating files. One thread uses it, store_status() aside. */
+/*
+ * The sink that cuts the stream into rotating files. One thread uses it, store_status() and
+ * store_propose() aside.
+ */
+
+#include <limits.h>
 
 #include "daemon/storage/shelf.h"
 #include "events/event.h"
 
 struct store_options {
-	const char *directory;
+	char directory[PATH_MAX];
 	enum compression compression;
 	uint64_t rotate_size, rotate_every;
-	uint64_t max_disk; /* 0 for the default */
-	uint64_t max_age;
+	struct disk_limits limits;
+	json_object *labels; /* may be NULL; the store makes its own copy */
 };
 
 struct store_status {
 	/* Empty if there is none. The second is what the last store_rotate() finished. */
 	struct stored_name open_file, rotated_file;
-	struct shelf_usage usage;
-	int error;     /* why nothing is being written, or 0 */
-	uint64_t lost; /* events that could not be written */
+	struct disk_usage usage;
+	uint64_t budget; /* how long the capacity lasts at the recent rate; 0 if unknown */
+	int error;       /* why nothing is being written, or 0 */
+	uint64_t lost;   /* events that could not be written */
 };
 
 struct store;
@@ -36,8 +42,14 @@ int store_write(void *userdata, const struct event *events, size_t count);
 int store_start(void *userdata, uint64_t time);
 int store_rotate(void *userdata, uint64_t time);
 int store_stop(void *userdata, uint64_t time);
+/* Makes all that it has been given readable. */
 int store_tick(void *userdata, uint64_t time);
 
+/* Leaves options for store_adopt(), which must have returned before the next call. */
+void store_propose(struct store *store, const struct store_options *options);
+/* A work_fn. If it cannot use a new directory, it fails and changes nothing. */
+int store_adopt(void *userdata, uint64_t time);
+
 struct store_status store_status(struct store *store);
-/* Says in a sentence what is wrong. */
+/* Says in a sentence or two what is wrong. */
 void store_explain(const char *directory, int error, char *text, size_t size);

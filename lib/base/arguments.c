@@ -19,34 +19,51 @@ int bad_option(int code, char *const argv[], const char *help_command)
 	return log_error(EINVAL, "Unknown option %s. See '%s'.", word, help_command);
 }
 
-int duration_option(const char *name, const char *text, uint64_t least, uint64_t *ret)
+int duration_value(const char *name, const char *text, uint64_t least, uint64_t *ret,
+		   struct problem *problem)
 {
 	uint64_t value;
 	int r = parse_duration(text, &value);
 
 	if (r == -ERANGE)
-		return log_error(EINVAL, "%s: '%s' is too long.", name, text);
+		return problem_add(problem, "%s: '%s' is too long.", name, text);
 	if (r < 0)
-		return log_error(EINVAL, "%s: '%s' is not a duration such as %s.", name, text,
-				 DURATION_EXAMPLES);
+		return problem_add(problem, "%s: '%s' is not a duration such as %s.", name, text,
+				   DURATION_EXAMPLES);
 	if (value < least)
-		return log_error(EINVAL, "%s must be at least %s.", name,
-				 format_duration(least).text);
+		return problem_add(problem, "%s must be at least %s.", name,
+				   format_duration(least).text);
 	*ret = value;
 	return 0;
 }
 
-int size_option(const char *name, const char *text, uint64_t least, uint64_t most, uint64_t *ret)
+int size_value(const char *name, const char *text, uint64_t least, uint64_t most, uint64_t *ret,
+	       struct problem *problem)
 {
 	uint64_t value = UINT64_MAX;
 
 	if (parse_size(text, &value) == -EINVAL)
-		return log_error(EINVAL, "%s: '%s' is not a size with a unit, such as %s.", name,
-				 text, SIZE_EXAMPLES);
+		return problem_add(problem, "%s: '%s' is not a size with a unit, such as %s.", name,
+				   text, SIZE_EXAMPLES);
 	if (value < least)
-		return log_error(EINVAL, "%s must be at least %s.", name, format_size(least).text);
+		return problem_add(problem, "%s must be at least %s.", name,
+				   format_size(least).text);
 	if (value > most)
-		return log_error(EINVAL, "%s must be at most %s.", name, format_size(most).text);
+		return problem_add(problem, "%s must be at most %s.", name, format_size(most).text);
 	*ret = value;
 	return 0;
+}
+
+int duration_option(const char *name, const char *text, uint64_t least, uint64_t *ret)
+{
+	struct problem problem = {};
+
+	return duration_value(name, text, least, ret, &problem) < 0 ? problem_log(&problem) : 0;
+}
+
+int size_option(const char *name, const char *text, uint64_t least, uint64_t most, uint64_t *ret)
+{
+	struct problem problem = {};
+
+	return size_value(name, text, least, most, ret, &problem) < 0 ? problem_log(&problem) : 0;
 }

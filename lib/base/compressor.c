@@ -26,6 +26,7 @@ struct compressor {
 	write_fn write;
 	void *userdata;
 	ZSTD_CCtx *zstd;
+	size_t in_frame;
 	z_stream gzip;
 	unsigned char buffer[64 * 1024];
 };
@@ -153,9 +154,26 @@ static int run(struct compressor *compressor, const void *data, size_t size,
 	}
 }
 
+/* Short frames cost next to nothing, and let a reader tell what is sound in a damaged file. */
 int compressor_write(void *userdata, const void *data, size_t size)
 {
-	return run(userdata, data, size, ZSTD_e_continue, Z_NO_FLUSH);
+	struct compressor *compressor = userdata;
+
+	if (compressor->compression != COMPRESSION_ZSTD)
+		return run(compressor, data, size, ZSTD_e_continue, Z_NO_FLUSH);
+
+	for (size_t done = 0; done < size;) {
+		size_t n = MIN(size - done, ZSTD_FRAME_SIZE - compressor->in_frame);
+		int r;
+
+		compressor->in_frame = (compressor->in_frame + n) % ZSTD_FRAME_SIZE;
+		r = run_zstd(compressor, (const char *)data + done, n,
+			     compressor->in_frame == 0 ? ZSTD_e_end : ZSTD_e_continue);
+		if (r < 0)
+			return r;
+		done += n;
+	}
+	return 0;
 }
 
 int compressor_flush(struct compressor *compressor)

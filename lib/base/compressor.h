@@ -5,6 +5,9 @@
 
 #include "base/io.h"
 
+/* zstd output is a run of frames that hold this much, each with a checksum. */
+#define ZSTD_FRAME_SIZE ((size_t)128 * 1024)
+
 enum compression {
 	COMPRESSION_NONE,
 	COMPRESSION_ZSTD,

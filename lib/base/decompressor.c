@@ -20,9 +20,15 @@ struct decompressor {
 	void *userdata;
 	ZSTD_DCtx *zstd;
 	z_stream gzip;
-	bool inside_frame, corrupt;
+	bool inside_frame, corrupt, failed;
+	uint64_t buffer_offset, sound_offset; /* in the input */
 	size_t start, end;
 	unsigned char buffer[64 * 1024];
+
+	/* zstd's output waits here for its checksum, unless the frame is too long for that. */
+	size_t held_start, held_end;
+	bool released;
+	unsigned char held[ZSTD_FRAME_SIZE + 1];
 };
 
 static int detect(struct decompressor *decompressor)
@@ -80,17 +86,45 @@ enum compression decompressor_compression(const struct decompressor *decompresso
 	return decompressor->compression;
 }
 
-static size_t step_zstd(struct decompressor *decompressor, void *buffer, size_t size)
+static void mark_sound(struct decompressor *decompressor)
+{
+	decompressor->sound_offset = decompressor->buffer_offset + decompressor->start;
+}
+
+static void unpack_zstd(struct decompressor *decompressor)
 {
 	ZSTD_inBuffer in = {decompressor->buffer, decompressor->end, decompressor->start};
-	ZSTD_outBuffer out = {buffer, size, 0};
+	ZSTD_outBuffer out = {decompressor->held, sizeof(decompressor->held),
+			      decompressor->held_end};
 	size_t hint = ZSTD_decompressStream(decompressor->zstd, &out, &in);
 
 	decompressor->corrupt = ZSTD_isError(hint);
-	if (in.pos > decompressor->start || out.pos > 0)
+	if (decompressor->corrupt)
+		return;
+	if (in.pos > decompressor->start || out.pos > decompressor->held_end)
 		decompressor->inside_frame = hint != 0;
 	decompressor->start = in.pos;
-	return out.pos;
+	decompressor->held_end = out.pos;
+	decompressor->released = !decompressor->inside_frame || out.pos == out.size;
+	if (decompressor->released)
+		mark_sound(decompressor);
+}
+
+static size_t step_zstd(struct decompressor *decompressor, void *buffer, size_t size)
+{
+	if (!decompressor->released)
+		unpack_zstd(decompressor);
+	if (!decompressor->released)
+		return 0;
+
+	size = MIN(size, decompressor->held_end - decompressor->held_start);
+	memcpy(buffer, decompressor->held + decompressor->held_start, size);
+	decompressor->held_start += size;
+	if (decompressor->held_start == decompressor->held_end) {
+		decompressor->held_start = decompressor->held_end = 0;
+		decompressor->released = false;
+	}
+	return size;
 }
 
 static size_t step_gzip(struct decompressor *decompressor, void *buffer, size_t size)
@@ -114,6 +148,7 @@ static size_t step_gzip(struct decompressor *decompressor, void *buffer, size_t 
 	} else if (status != Z_BUF_ERROR) {
 		decompressor->corrupt = true;
 	}
+	mark_sound(decompressor);
 	return size;
 }
 
@@ -149,10 +184,24 @@ ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
 			return decompressor->read(decompressor->userdata, buffer, size);
 		n = decompressor->read(decompressor->userdata, decompressor->buffer,
 				       sizeof(decompressor->buffer));
-		if (n <= 0)
-			return n == 0 && decompressor->inside_frame ? -ENODATA : n;
+		if (n < 0 || (n == 0 && !decompressor->inside_frame))
+			return n;
+		if (n == 0) {
+			/* The rest of an unfinished frame has no checksum to wait for. */
+			mark_sound(decompressor);
+			decompressor->released = decompressor->held_end > 0;
+			if (!decompressor->released)
+				break;
+		}
+		decompressor->buffer_offset += decompressor->end;
 		decompressor->start = 0;
 		decompressor->end = n;
 	}
-	return -EBADMSG;
+	decompressor->failed = true;
+	return decompressor->corrupt ? -EBADMSG : -ENODATA;
+}
+
+uint64_t decompressor_damage_offset(const struct decompressor *decompressor)
+{
+	return decompressor->failed ? decompressor->sound_offset : 0;
 }

@@ -3,6 +3,8 @@
 
 /* A stream of bytes coming in: plain, zstd or gzip, told apart by content. */
 
+#include <stdint.h>
+
 #include "base/compressor.h"
 
 struct decompressor;
@@ -16,6 +18,9 @@ enum compression decompressor_compression(const struct decompressor *decompresso
 
 /*
  * A read_fn whose userdata is the decompressor. After all that is sound, it fails with -ENODATA
- * if the input was cut off and with -EBADMSG if it is corrupt.
+ * if the input was cut off and with -EBADMSG if it is corrupt. Nothing comes out of a zstd frame
+ * of up to ZSTD_FRAME_SIZE whose checksum is wrong.
  */
 ssize_t decompressor_read(void *userdata, void *buffer, size_t size);
+/* After such a failure: how much of the input was used. Otherwise 0. */
+uint64_t decompressor_damage_offset(const struct decompressor *decompressor);

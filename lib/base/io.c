@@ -72,3 +72,11 @@ int read_attribute(char *buffer, size_t size, const char *path_format, ...)
 	buffer[length] = '\0';
 	return (int)length;
 }
+
+bool path_names_fd(const char *path, int fd)
+{
+	struct stat named, actual;
+
+	return stat(path, &named) == 0 && fstat(fd, &actual) == 0 &&
+	       named.st_dev == actual.st_dev && named.st_ino == actual.st_ino;
+}

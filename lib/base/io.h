@@ -15,6 +15,9 @@ int write_all(int fd, const void *data, size_t size);
 /* Creates the directory with this mode, and any missing parents, unless it exists. */
 int make_directories(const char *path, mode_t mode);
 
+/* Whether the path leads to the very file that is open. */
+bool path_names_fd(const char *path, int fd);
+
 /* A write_fn and a read_fn whose userdata points to a file descriptor. */
 int write_to_fd(void *userdata, const void *data, size_t size);
 ssize_t read_from_fd(void *userdata, void *buffer, size_t size);

@@ -98,3 +98,15 @@ const char *json_format(json_object *value)
 {
 	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
 }
+
+const char *json_text_at(const json_object *array, size_t index)
+{
+	return json_object_get_string(json_object_array_get_idx(array, index)) ?: "";
+}
+
+json_object *json_copy(json_object *value)
+{
+	json_object *copy = NULL;
+
+	return value && json_object_deep_copy(value, &copy, NULL) == 0 ? copy : NULL;
+}

@@ -33,6 +33,11 @@ uint64_t json_get_number(const json_object *object, const char *key);
 bool json_get_bool(const json_object *object, const char *key);
 /* 0 for NULL. */
 size_t json_length(const json_object *array);
+/* An element as text, which is empty for null. */
+const char *json_text_at(const json_object *array, size_t index);
+
+/* A deep copy, which another thread may use. NULL for NULL, or if out of memory. */
+json_object *json_copy(json_object *value);
 
 /* Parses exactly one object of strict UTF-8 JSON, or fails with -EBADMSG. The caller puts *ret. */
 int json_parse_object(const char *text, size_t size, json_object **ret);

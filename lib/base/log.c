@@ -14,7 +14,14 @@
 
 #include "base/text.h"
 
-static int max_level = LOG_INFO;
+static const char *const level_names[] = {
+	[LOG_ERR] = "error",
+	[LOG_WARNING] = "warning",
+	[LOG_INFO] = "info",
+	[LOG_DEBUG] = "debug",
+};
+
+static _Atomic int max_level = LOG_INFO;
 static bool to_journal;
 
 void log_prefer_journal(void)
@@ -29,21 +36,22 @@ void log_prefer_journal(void)
 	to_journal = strcmp(stream, ours) == 0;
 }
 
-int log_set_level(const char *name)
+void log_set_level(int level)
 {
-	static const char *const names[] = {
-		[LOG_ERR] = "error",
-		[LOG_WARNING] = "warning",
-		[LOG_INFO] = "info",
-		[LOG_DEBUG] = "debug",
-	};
+	max_level = level;
+}
 
-	for (int level = 0; level < (int)ELEMENTS(names); level++)
-		if (names[level] && strcmp(names[level], name) == 0) {
-			max_level = level;
-			return 0;
-		}
+int log_level_for_name(const char *name)
+{
+	for (int level = 0; level < (int)ELEMENTS(level_names); level++)
+		if (level_names[level] && strcasecmp(level_names[level], name) == 0)
+			return level;
 	return -EINVAL;
+}
+
+const char *log_level_name(int level)
+{
+	return level_names[level];
 }
 
 void log_message(int level, int error, const char *format, ...)

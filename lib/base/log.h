@@ -9,8 +9,10 @@
 
 /* Sends messages to the journal, with their priority, if standard error already goes there. */
 void log_prefer_journal(void);
-/* Takes "error", "warning", "info" or "debug". */
-int log_set_level(const char *name);
+void log_set_level(int level);
+/* The names are "error", "warning", "info" and "debug". -EINVAL for any other. */
+int log_level_for_name(const char *name);
+const char *log_level_name(int level);
 
 /* %m stands for error, which may have either sign. */
 PRINTF_LIKE(3, 4) void log_message(int level, int error, const char *format, ...);

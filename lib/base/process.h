@@ -17,3 +17,5 @@ bool boot_clock_is_shifted(void);
  * the calling thread's priority, unless somebody has chosen one or it is not allowed.
  */
 void raise_priority(void);
+/* Lets the process open as many files as it may. */
+void raise_file_limit(void);

@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
@@ -147,6 +146,11 @@ int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
 	return parse_calendar(copy, now, ret);
 }
 
+bool timestamp_is_relative(const char *text)
+{
+	return text[strspn(text, " ")] == '-' || strcasestr(text, " ago");
+}
+
 static struct tm split_time(uint64_t time, struct tm *(*split)(const time_t *, struct tm *))
 {
 	time_t seconds = (time_t)(time / NS_PER_SEC);
@@ -182,5 +186,16 @@ struct short_text format_local_time(uint64_t time)
 	struct short_text out = {};
 
 	strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S %Z", &parts);
+	return out;
+}
+
+struct short_text format_local_milliseconds(uint64_t time)
+{
+	struct tm parts = split_time(time, localtime_r);
+	struct short_text out = {};
+	size_t length = strftime(out.text, sizeof(out.text), "%Y-%m-%d %H:%M:%S", &parts);
+
+	snprintf(out.text + length, sizeof(out.text) - length, ".%03" PRIu64 " %s",
+		 time % NS_PER_SEC / NS_PER_MS, parts.tm_zone);
 	return out;
 }

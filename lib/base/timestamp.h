@@ -3,9 +3,11 @@
 
 /* Wall-clock times as text. All are in nanoseconds since the epoch. */
 
+#include <stdbool.h>
+
 #include "base/units.h"
 
-#define TIMESTAMP_EXAMPLES "14:03, '2026-12-25 14:03:07.5 UTC', +10s or @1798207387"
+#define TIMESTAMP_EXAMPLES "14:03, '2026-12-25 14:03:07.5 UTC', -10min, +10s or @1798207387"
 
 /*
  * Reads what journalctl reads, and RFC 3339. A time without a zone is local, and one without a
@@ -13,9 +15,14 @@
  */
 int parse_timestamp(const char *text, uint64_t now, uint64_t *ret);
 
+/* Whether the text counts back from now, as -10min and "10min ago" do. */
+bool timestamp_is_relative(const char *text);
+
 /* 2026-12-25T14:03:07.000000000Z */
 struct short_text format_rfc3339(uint64_t time);
 /* 20261225T140307Z, for names. */
 struct short_text format_compact_time(uint64_t time);
 /* 2026-12-25 15:03:07 CET, for people. */
 struct short_text format_local_time(uint64_t time);
+/* 2026-12-25 15:03:07.250 CET */
+struct short_text format_local_milliseconds(uint64_t time);

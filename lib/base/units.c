@@ -178,6 +178,26 @@ struct short_text format_size(uint64_t bytes)
 	return format_scaled(bytes, unit->factor, unit->names[0]);
 }
 
+static struct short_text format_exact(uint64_t value, const struct unit *units, uint64_t largest)
+{
+	const struct unit *best = units;
+
+	for (const struct unit *unit = units; unit->factor && unit->factor <= largest; unit++)
+		if (value % unit->factor == 0 && value > 0)
+			best = unit;
+	return format_scaled(value, best->factor, best->names[0]);
+}
+
+struct short_text format_exact_duration(uint64_t ns)
+{
+	return format_exact(ns, time_units, NS_PER_HOUR);
+}
+
+struct short_text format_exact_size(uint64_t bytes)
+{
+	return format_exact(bytes, size_units, UINT64_MAX);
+}
+
 struct short_text format_count(uint64_t count)
 {
 	struct short_text out = {};

@@ -25,5 +25,8 @@ int parse_integer(const char *text, int64_t *ret);
 
 struct short_text format_duration(uint64_t ns);
 struct short_text format_size(uint64_t bytes);
+/* In the largest unit that needs no rounding. */
+struct short_text format_exact_duration(uint64_t ns);
+struct short_text format_exact_size(uint64_t bytes);
 /* With commas between thousands. */
 struct short_text format_count(uint64_t count);

@@ -31,18 +31,18 @@ static int send_message(int fd, json_object *message)
 
 static int receive_message(int fd, int timeout_seconds, json_object **ret)
 {
-	CLEANUP(free) char *text = malloc(MAX_MESSAGE_SIZE);
+	CLEANUP(free) char *text = malloc(MAX_REPLY_SIZE);
 
 	if (!text)
 		return -ENOMEM;
-	for (size_t size = 0; size < MAX_MESSAGE_SIZE;) {
+	for (size_t size = 0; size < MAX_REPLY_SIZE;) {
 		struct pollfd readable = {.fd = fd, .events = POLLIN};
 		ssize_t n = TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_seconds * 1000));
 		const char *end;
 
 		if (n <= 0)
 			return n < 0 ? -errno : -ETIMEDOUT;
-		n = recv(fd, text + size, MAX_MESSAGE_SIZE - size, MSG_PEEK);
+		n = recv(fd, text + size, MAX_REPLY_SIZE - size, MSG_PEEK);
 		if (n <= 0)
 			return n < 0 ? -errno : -ECONNRESET;
 

@@ -15,6 +15,7 @@
 #define VARLINK_SERVICE "org.varlink.service"
 
 #define MAX_MESSAGE_SIZE (64 * KIB)
+#define MAX_REPLY_SIZE MIB
 
 #define DEFAULT_BUFFER_SIZE (64 * MIB)
 #define MIN_BUFFER_SIZE (64 * KIB)

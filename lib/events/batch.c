@@ -27,15 +27,12 @@ void event_batch_done(struct event_batch *batch)
 	*batch = (struct event_batch){};
 }
 
-int event_batch_add(struct event_batch *batch, const struct event *event)
+int event_batch_pass(struct event_batch *batch, event_sink_fn sink, void *userdata)
 {
-	struct event *place = event_batch_extend(batch);
+	int r = sink(userdata, batch->events, batch->count);
 
-	if (!place)
-		return -ENOMEM;
-	*place = *event;
-	events_ref(place, 1);
-	return 0;
+	event_batch_clear(batch);
+	return r;
 }
 
 int event_batch_append(void *userdata, const struct event *events, size_t count)

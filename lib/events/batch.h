@@ -30,6 +30,19 @@ static inline struct event *event_batch_extend(struct event_batch *batch)
 	return &batch->events[batch->count++];
 }
 
-int event_batch_add(struct event_batch *batch, const struct event *event);
+static inline int event_batch_add(struct event_batch *batch, const struct event *event)
+{
+	struct event *place = event_batch_extend(batch);
+
+	if (!place)
+		return -ENOMEM;
+	*place = *event;
+	if (event->type >= EVENT_THREAD)
+		events_ref(place, 1);
+	return 0;
+}
+
+/* Gives the sink what there is, even if that is nothing, and empties the batch. */
+int event_batch_pass(struct event_batch *batch, event_sink_fn sink, void *userdata);
 /* An event_sink_fn whose userdata is the batch. */
 int event_batch_append(void *userdata, const struct event *events, size_t count);

@@ -88,14 +88,26 @@ static inline uint32_t tid_of(uint64_t koid)
 	return koid & MAX_TID;
 }
 
+/* Of two events that are out of order, the damage may as well be in the first. */
+static int retract(struct decoder *decoder)
+{
+	struct event_batch *batch = &decoder->batch;
+
+	if (batch->count > 0)
+		events_unref(&batch->events[--batch->count], 1);
+	return -EBADMSG;
+}
+
 static int emit(struct decoder *decoder, const struct event *event)
 {
 	if (event->type == EVENT_FILE_BEGIN)
 		decoder->saw_header = decoder->inside_file = true;
 	else if (!decoder->saw_header)
 		return -ENOMSG;
-	else if (!decoder->inside_file || event->time < decoder->time)
+	else if (!decoder->inside_file)
 		return -EBADMSG;
+	else if (event->time < decoder->time)
+		return retract(decoder);
 	else if (event->type == EVENT_FILE_END)
 		decoder->inside_file = false;
 	decoder->time = event->time;
@@ -200,11 +212,14 @@ static int decode_instant(struct decoder *decoder, const struct fxt_record *reco
 static int decode_cgroup(struct decoder *decoder, const struct fxt_record *record)
 {
 	const struct fxt_argument *path = find_argument(decoder, record, WORD_CGROUP, true);
+	const struct cgroup_info *last = decoder->last_cgroup;
 	uint64_t id = number(decoder, record, WORD_CGROUP_ID, 0);
 
 	if (!path)
 		return false;
-	if (decoder->last_cgroup && decoder->last_cgroup->id == id)
+	/* An id holds for one boot only. */
+	if (last && last->id == id && strlen(last->path) == path->string.size &&
+	    memcmp(last->path, path->string.text, path->string.size) == 0)
 		return true;
 	cgroup_info_unref(decoder->last_cgroup);
 	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size);
@@ -259,7 +274,6 @@ static int decode_document(struct decoder *decoder, const json_object *document)
 	if (header) {
 		if (json_get_number(header, "format_version") > FORMAT_VERSION)
 			return -EPROTONOSUPPORT;
-		cgroup_info_unref(TAKE(decoder->last_cgroup)); /* ids hold for one boot only */
 		event.type = EVENT_FILE_BEGIN;
 		event.header = header;
 	} else if (places) {

@@ -19,9 +19,12 @@ const char *const waker_kind_names[N_WAKER_KINDS] = {
 };
 
 const char *const loss_reason_names[N_LOSS_REASONS] = {
-	[LOSS_OTHER] = "other",       [LOSS_RING] = "ring",           [LOSS_QUEUE] = "queue",
-	[LOSS_STORAGE] = "storage",   [LOSS_SUSPEND] = "suspend",     [LOSS_IDENTITY] = "identity",
-	[LOSS_RINGLESS] = "ringless", [LOSS_RECURSION] = "recursion",
+	[LOSS_OTHER] = "other",           [LOSS_RING] = "ring",
+	[LOSS_QUEUE] = "queue",           [LOSS_STORAGE] = "storage",
+	[LOSS_SUSPEND] = "suspend",       [LOSS_IDENTITY] = "identity",
+	[LOSS_RINGLESS] = "ringless",     [LOSS_RECURSION] = "recursion",
+	[LOSS_UNRECORDED] = "unrecorded", [LOSS_REBOOT] = "reboot",
+	[LOSS_OUTSIDE] = "outside",
 };
 
 void events_ref(const struct event *events, size_t count)
@@ -81,4 +84,28 @@ void event_counts_to_json(const struct event_counts *counts, json_object *object
 	json_set_number(object, "migrations", counts->migrations);
 	json_set_number(object, "lost", counts->lost);
 	json_set_number(object, "lost_switches", counts->lost_switches);
+}
+
+void event_counts_sum(struct event_counts *counts, const struct event_counts *more)
+{
+	counts->switches += more->switches;
+	counts->wakeups += more->wakeups;
+	counts->migrations += more->migrations;
+	counts->lost += more->lost;
+	counts->lost_switches += more->lost_switches;
+}
+
+json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS])
+{
+	json_object *list = json_object_new_array();
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (lost_on_cpu[cpu] > 0) {
+			json_object *entry = json_object_new_object();
+
+			json_set_integer(entry, "cpu", cpu);
+			json_set_number(entry, "lost", lost_on_cpu[cpu]);
+			json_append(list, entry);
+		}
+	return list;
 }

@@ -68,6 +68,10 @@ enum __attribute__((packed)) loss_reason {
 	LOSS_IDENTITY,  /* thread descriptions did not fit the shared buffer */
 	LOSS_RINGLESS,  /* nor did records from a CPU that had just come online */
 	LOSS_RECURSION, /* the kernel skipped a hook that was running already */
+	/* These lie between files, or between the parts of a snapshot. */
+	LOSS_UNRECORDED, /* no file holds this time */
+	LOSS_REBOOT,
+	LOSS_OUTSIDE, /* it was not asked for */
 	N_LOSS_REASONS,
 };
 
@@ -77,7 +81,7 @@ struct event {
 	/* A switch or wakeup that only states how things stand at a boundary. Never counted. */
 	bool synthetic;
 	uint16_t cpu;
-	enum loss_reason reason; /* of a gap, its end or a loss */
+	enum loss_reason reason; /* of a gap, its end or a loss; see also clipper.h */
 	union {
 		struct {
 			uint32_t prev, next;
@@ -123,6 +127,15 @@ static inline bool thread_state_is_final(enum thread_state state)
 	return state == THREAD_ZOMBIE || state == THREAD_DEAD;
 }
 
+/* Whether it is something that happened, rather than a statement of how things stand. */
+static inline bool event_is_occurrence(const struct event *event)
+{
+	return event->type <= EVENT_MIGRATION
+		       ? !event->synthetic
+		       : event->type == EVENT_LOSS ||
+				 (event->type == EVENT_GAP_END && event->gap_end.lost > 0);
+}
+
 /* These names are part of the file format. States are spelled as ps and ftrace spell them. */
 extern const char *const thread_state_names[N_THREAD_STATES];
 extern const char *const waker_kind_names[N_WAKER_KINDS];
@@ -138,7 +151,10 @@ struct event_counts {
 };
 
 void event_counts_add(struct event_counts *counts, const struct event *events, size_t count);
+void event_counts_sum(struct event_counts *counts, const struct event_counts *more);
 void event_counts_to_json(const struct event_counts *counts, json_object *object);
+/* A list of the CPUs that have lost any, which the caller puts. */
+json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS]);
 
 static inline uint64_t event_counts_recorded(const struct event_counts *counts)
 {

@@ -8,14 +8,21 @@
 #define FORMAT_VERSION 1
 
 /*
- * Describes a capture on this machine that starts at that wall time. labels may be NULL, or hold
- * name, creator, owners, tags, description and properties; the header copies them. The caller puts
- * the result, which is NULL if out of memory.
+ * Describes a capture on this machine that starts at that wall time. It copies the labels, which
+ * may be NULL. The caller puts the result, which is NULL if out of memory.
  */
 json_object *header_new(json_object *labels, uint64_t creation_time);
+/* The same for a part of another file, whose origin and labels it keeps. */
+json_object *header_for_excerpt(json_object *original, json_object *labels, uint64_t creation_time);
 
-/* Returns the name of the first label that is unknown or has the wrong type, or NULL. */
-const char *header_find_bad_label(json_object *labels);
+/* Times can be compared only within one boot. Empty if unknown. */
+struct boot_id {
+	char text[33];
+};
+
+struct boot_id header_boot_id(const json_object *header);
+struct boot_id current_boot_id(void);
+bool boot_id_equal(const struct boot_id *a, const struct boot_id *b);
 
 /* The event categories that can be recorded. */
 #define KNOWN_CATEGORIES "sched"

@@ -64,21 +64,35 @@ static void add_gap(struct summary *summary, const struct event *event, uint64_t
 	summary->n_gaps++;
 }
 
+static void add_file(struct summary *summary, const struct event *begin)
+{
+	struct boot_id boot = header_boot_id(begin->header);
+	struct event seam = {.time = begin->time, .cpu = ALL_CPUS, .reason = LOSS_UNRECORDED};
+
+	if (!summary->header) {
+		summary->header = json_object_get(begin->header);
+		summary->start = begin->time;
+	} else if (!boot_id_equal(&boot, &summary->boot)) {
+		seam.reason = LOSS_REBOOT;
+		seam.time = summary->end;
+		add_gap(summary, &seam, summary->end, 0);
+	} else if (begin->time > summary->end) {
+		add_gap(summary, &seam, summary->end, 0);
+	}
+	summary->boot = boot;
+}
+
 static int add_event(struct summary *summary, const struct event *event)
 {
 	uint64_t *gap_start = &summary->gap_start[MIN(event->cpu, MAX_CPUS)];
 
-	if (event->type != EVENT_FILE_BEGIN)
+	if (event->type == EVENT_FILE_BEGIN)
+		add_file(summary, event);
+	else
 		summary->duration += event->time - summary->end;
 	summary->end = event->time;
 
 	switch (event->type) {
-	case EVENT_FILE_BEGIN:
-		if (!summary->header) {
-			summary->header = json_object_get(event->header);
-			summary->start = event->time;
-		}
-		return 0;
 	case EVENT_THREAD:
 		return add_thread(summary, &event->thread->id);
 	case EVENT_TOPOLOGY:

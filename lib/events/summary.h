@@ -5,6 +5,7 @@
 
 #include "base/id-table.h"
 #include "events/event.h"
+#include "events/header.h"
 
 #define MAX_LISTED_GAPS 1000
 
@@ -27,6 +28,7 @@ struct summary {
 	struct gap gaps[MAX_LISTED_GAPS];
 	uint64_t lost_on_cpu[MAX_CPUS];
 
+	struct boot_id boot; /* of the latest file */
 	struct id_table start_times;
 	uint64_t gap_start[MAX_CPUS + 1];
 };

@@ -139,3 +139,9 @@ int topology_from_json(const json_object *json, struct topology **ret)
 	*ret = TAKE(topology);
 	return 0;
 }
+
+bool topology_same_cpus(const struct topology *a, const struct topology *b)
+{
+	return a && a->n_cpus == b->n_cpus &&
+	       memcmp(a->cpus, b->cpus, b->n_cpus * sizeof(b->cpus[0])) == 0;
+}

@@ -31,6 +31,8 @@ struct topology *topology_ref(struct topology *topology);
 void topology_unref(struct topology *topology);
 DEFINE_CLEANUP(struct topology *, topology_unref)
 
+/* a may be NULL. */
+bool topology_same_cpus(const struct topology *a, const struct topology *b);
 /* Every CPU of either, as later has it if both do. Returns a reference, or NULL. */
 struct topology *topology_merge(const struct topology *earlier, const struct topology *later);
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(record status pause resume rotate list info dump doctor)
+readonly COMMANDS=(record snapshot status pause resume rotate reload list info dump doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -41,6 +41,12 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused 'has passed' tracectl record --start-at -1h
 	refused "A command goes after '--'" tracectl record 10s
 	refused "must follow '--'" tracectl record --
+	refused "'teatime' is not a time such as 14:03" tracectl snapshot --around teatime
+	refused 'only one of' tracectl snapshot --last 1s --since 14:03
+	refused '--until needs --since' tracectl snapshot --until 14:03
+	refused '--window needs --around' tracectl snapshot --window 1s
+	refused 'must come before --until' tracectl snapshot --since -1s --until -2s
+	refused "Unexpected argument '30s'" tracectl snapshot 30s
 	refused 'argument is missing' tracectl info
 	refused "Unexpected argument 'b'" tracectl dump a b
 	equal "files left behind" "$(echo ./*.fxt)" './*.fxt'
@@ -58,7 +64,7 @@ test_wrong_usage_of_tracerd_names_the_cause() {
 
 test_without_a_daemon_errors_say_what_to_do() {
 	local command
-	for command in status pause resume rotate list; do
+	for command in snapshot status pause resume rotate reload list; do
 		exits 1 tracectl "$command"
 		has err 'systemctl start tracerd'
 	done
@@ -67,7 +73,7 @@ test_without_a_daemon_errors_say_what_to_do() {
 	has err 'sudo tracectl record'
 	[ ! -e trace.fxt ] || fail "an empty file was left"
 	[ ! -r /sys/kernel/btf/vmlinux ] || {
-		exits 1 as_nobody tracerd --socket control --dir files
+		exits 1 as_nobody tracerd --config /dev/null --socket control --dir files
 		has err 'CAP_BPF and CAP_PERFMON'
 	}
 }

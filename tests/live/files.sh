@@ -3,8 +3,6 @@
 
 set_up() { require_tracing; }
 
-real_events() { tracectl dump "$1" | grep -E ' (switch|wakeup|migrate) ' | grep -v synthetic=true; }
-bytes_in() { find "$1" -type f -name 'tracerd-*' -printf '%s\n' | awk '{ sum += $1 } END { print sum + 0 }'; }
 has_files() { [ "$(find files -name '*.zst' | wc -l)" -ge "$1" ]; }
 
 test_across_rotations_no_event_is_missing_or_doubled() {
@@ -16,7 +14,7 @@ test_across_rotations_no_event_is_missing_or_doubled() {
 
 	# The recording is one long file made from the same capture.
 	real_events whole.fxt >expected
-	real_events files | grep -A "$(($(wc -l <expected) - 1))" -xF "$(head -n 1 expected)" | cmp - expected
+	real_events files | holds_in_a_row expected
 	tracectl dump files >events
 	check_schedule
 	equal "switches against getrusage" "$(count " prev_tid=$(fact tid) prev_name=\"$(fact first)\"")" "$(fact switches)"
@@ -49,37 +47,6 @@ test_uncompressed_files() {
 	stop_daemon
 	equal magic "$(od -An -N8 -tx8 files/*.fxt | xargs)" 0016547846040010
 	check_in_perfetto files/*.fxt
-}
-
-test_the_directory_stays_within_max_disk_and_others_files_stay() {
-	local load
-	mkdir files
-	touch -d '1 year ago' files/notes.txt files/tracerd-mine.fxt.zst files/tracerd-1-20200101T000000Z.fxt.zst
-	start_daemon --max-disk 256K
-	workload ping-pong 100000 1 1 >/dev/null &
-	load=$!
-	until is_gone $load; do
-		# Stopped, so that the sum is of one moment.
-		kill -STOP "$daemon"
-		sleep 0.02
-		holds "disk use" "$(bytes_in files) <= 262144"
-		kill -CONT "$daemon"
-		sleep 0.05
-	done
-	stop_daemon
-	holds "disk use" "$(bytes_in files) <= 262144 && $(bytes_in files) > 131072"
-	equal "the oldest file" "$(find files -name 'tracerd-0000000001-*')" ''
-	ls files/notes.txt files/tracerd-mine.fxt.zst files/tracerd-1-20200101T000000Z.fxt.zst
-}
-
-test_old_files_are_deleted_and_numbering_goes_on_after_a_restart() {
-	start_daemon
-	tracectl rotate
-	stop_daemon
-	touch -d '25 hours ago' files/tracerd-0000000001-*
-	start_daemon
-	stop_daemon
-	equal files "$(find files -type f -printf '%f\n' | sort | cut -c 9-18 | xargs)" '0000000002 0000000003'
 }
 
 test_topology_equals_lscpu() {
@@ -157,28 +124,33 @@ test_a_damaged_file_gives_what_is_sound() {
 	equal corrupt "$(jq '(.complete | not) and .switches > 1000' out)" true
 }
 
-test_a_directory_that_cannot_be_written_is_reported_and_tried_again() {
-	start_daemon
-	mv files moved
-	touch files
-	rm -r moved
-	eventually status_is '.storage_error != null'
-	exits 1 tracectl rotate
-	has err "Cannot write trace files in $PWD/files"
-	exits 1 tracectl doctor
-	has out 'FAIL  disk'
-	workload ping-pong 1000 1 1 >/dev/null
-	rm files
-	eventually status_is '.storage_error == null'
-	stop_daemon
-	holds "loss" "$(info files '[.gaps[] | select(.reason == "storage") | .lost] | add') >= 2000"
+test_a_flipped_bit_in_a_rotating_file_gives_its_offset_and_no_wrong_event() {
+	local file size at offset
+	start_daemon --ring-size 16M
+	workload ping-pong 8000 1 1 >/dev/null
+	file=$(tracectl rotate)
+	size=$(stat -c %s "$file")
+	tracectl dump "$file" >whole
+	RANDOM=5
+	for _ in {1..20}; do
+		at=$((size / 4 + (RANDOM * 32768 + RANDOM) % (size / 2)))
+		cp "$file" damaged
+		printf '%b' "\\x$(printf %x $(($(od -An -tu1 -j $at -N 1 damaged) ^ 1 << RANDOM % 8)))" |
+			dd of=damaged bs=1 seek=$at conv=notrunc status=none
+		tracectl dump damaged >part 2>err || true
+		cmp -n "$(stat -c %s part)" part whole
+		# A few bits, such as those of a frame's window size, change nothing.
+		! cmp -s part whole || continue
+		offset=$(sed -n 's/.* at byte \([0-9]*\) .*/\1/p' err)
+		holds "the offset in '$(cat err)'" "${offset:-0} <= $at && ${offset:-0} > $at - 65536 && $(wc -l <part) > 1000"
+	done
 }
 
 test_a_second_daemon_is_refused_and_a_stale_socket_is_not_in_the_way() {
 	start_daemon
-	exits 1 tracerd --socket control --dir elsewhere
+	exits 1 tracerd --config /dev/null --socket control --dir elsewhere
 	has err 'Another tracerd is listening'
-	exits 1 tracerd --socket other --dir files
+	exits 1 tracerd --config /dev/null --socket other --dir files
 	has err 'Another tracerd is using'
 	answers
 	kill -KILL "$daemon"

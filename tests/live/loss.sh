@@ -5,11 +5,15 @@ set_up() { require_tracing; }
 
 sum_of() { sed -n "s/.* $1=\([0-9]*\).*/\1/p" | awk '{ sum += $1 } END { print sum + 0 }'; }
 
-test_with_a_tiny_ring_recorded_plus_lost_is_the_truth() {
+# Stops the daemon under load for at least so many milliseconds.
+check_loss_while_stopped() {
 	local recorded lost
-	start_daemon --ring-size 4K --rotate-every 200ms
-	workload overflow 2000 1 "$daemon" >facts
-	status_is '.lost >= 3500'
+	workload overflow 2000 1 "$daemon" "$1" >facts
+	tracectl pause
+	status_is ".lost >= 3500 and .lost_by_cpu == $(info files .lost_by_cpu)"
+	tracectl status >out
+	has out ' on CPU 1'
+	eventually grep -q 'events were lost' daemon.log
 	stop_daemon
 	tracectl dump files >events 2>err
 	has err 'events were lost'
@@ -28,6 +32,17 @@ test_with_a_tiny_ring_recorded_plus_lost_is_the_truth() {
 	zstd -qdc files/* >all.fxt
 	check_in_perfetto all.fxt
 	in_guest || equal "gaps in Perfetto" "$(sql all.fxt "select count(*) from slice where name = 'gap'")" "$(count ' gap ')"
+}
+
+test_with_a_tiny_ring_recorded_plus_lost_is_the_truth() {
+	start_daemon --ring-size 4K --rotate-every 200ms
+	check_loss_while_stopped 0
+}
+
+test_a_daemon_that_is_stopped_for_five_seconds_counts_what_it_missed() {
+	start_daemon --ring-size 64K
+	check_loss_while_stopped 5000
+	equal "a long gap" "$(info files '[.gaps[] | select(.cpu == 1 and .reason == "ring") | .end_ns - .start_ns] | max > 3e9')" true
 }
 
 test_a_recording_stops_while_the_ring_is_full() {

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # The control socket, through socat and jq, which know nothing of our code.
 
 set_up() {
@@ -92,16 +92,67 @@ test_a_client_that_hangs_up_is_cleaned_up() {
 	eventually status_is '.clients == 0 and .recording'
 }
 
-test_silent_clients_lock_nobody_out() {
-	for _ in $(seq 140); do socat -u "UNIX-CONNECT:$TRACERD_SOCKET" - >>refusals & done
-	eventually grep -qa TooManyClients refusals
-	answers
+test_a_thousand_silent_connections_are_bounded_and_lock_nobody_out() {
+	local before crowd
+	before=$(resident_kib "$daemon")
+	workload connections 1000 >facts &
+	crowd=$!
+	eventually test -s facts
+	status_is .recording
+	tracectl record --duration 10ms -o trace.fxt
+	# Unbounded, their 60K each would take 60M.
+	holds "descriptors and memory" "$(find /proc/"$daemon"/fd | wc -l) < 200 && $(resident_kib "$daemon") - $before < 16384"
+	kill -USR1 $crowd
+	wait $crowd
+	holds refusals "$(jq -s '.[1].refused' facts) >= 1000 - 128"
+}
+
+# The daemon hangs up while there is still more to send.
+send_regardless() { socat -s -t 30 - "UNIX-CONNECT:$TRACERD_SOCKET" >reply 2>/dev/null || true; }
+
+test_garbage_and_an_endless_message_are_refused() {
+	head -c 100000 "$(command -v tracerd)" | send_regardless || true
+	has reply io.tracerd.BadMessage
+	yes '{"method":[' | head -c 100M | send_regardless || true
+	has reply 'longer than 64K'
+	status_is .recording
+}
+
+test_of_sixteen_recordings_one_stalls_and_one_is_killed() {
+	local i clients=()
+	for i in {0..15}; do
+		tracectl record --duration 1h --buffer-size "$( ((i)) && echo 64M || echo 64K)" -o "$i.fxt" >/dev/null 2>&1 &
+		clients+=($!)
+	done
+	eventually status_is '.clients == 16'
+	kill -STOP "${clients[0]}"
+	workload ping-pong 10000 1 1 >facts &
+	kill -KILL "${clients[1]}"
+	wait $!
+	kill -INT "${clients[@]:2}"
+	for i in {2..15}; do
+		wait "${clients[i]}"
+		equal "recording $i" "$(info "$i.fxt" '[.complete, .lost]')" '[true,0]'
+		tracectl dump "$i.fxt" >events
+		equal "switches in $i" "$(between_marks | grep -c " prev_tid=$(fact tid) ")" "$(fact switches)"
+	done
+	eventually status_is '.clients == 1 and .lost == 0'
+	kill -INT "${clients[0]}"
+	kill -CONT "${clients[0]}"
+	wait "${clients[0]}"
+	equal "the stalled one" "$(info 0.fxt '[.gaps[].reason] | unique')" '["queue"]'
 }
 
 test_others_may_neither_control_nor_read() {
-	exits 1 as_nobody tracectl pause
-	has err 'usermod -aG tracerd'
-	exits 1 as_nobody tracectl info files
-	has err 'Permission denied'
+	chmod 777 .
+	for command in status pause rotate reload record snapshot; do
+		exits 1 as_nobody tracectl $command
+		has err 'usermod -aG tracerd'
+	done
+	for command in 'info files' 'list --dir files' 'snapshot --dir files' "dump $(tracectl rotate)"; do
+		# shellcheck disable=SC2086 # several words
+		exits 1 as_nobody tracectl $command
+		has err 'Permission denied'
+	done
 	status_is .recording
 }

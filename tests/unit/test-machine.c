@@ -2,7 +2,6 @@
 
 #include "daemon/capture/features.h"
 #include "daemon/capture/machine.h"
-#include "events/directory.h"
 #include "tests/unit/unit.h"
 
 #define CPU "sys/devices/system/cpu/cpu%u/"
@@ -88,26 +87,4 @@ TEST(kernel_features_come_from_btf)
 	ck_assert(f.switch_has_state && f.preempt_count_distance == 72);
 	f = probe(5, (const char *[]){"local_interrupt_disable_state", "__preempt_count", NULL});
 	ck_assert(f.preempt_count_distance == 0 && f.hardirq_mask == 0xf000000);
-}
-
-TEST(only_our_own_file_names_are_listed)
-{
-	static const char *const names[] = {
-		"tracerd-0000000010-20261225T130000Z.fxt.zst.part",
-		"tracerd-0000000009-20261225T140307Z.fxt",
-		"tracerd-0000000009-20261225T140307Z.fxt.zst.bak",
-		"tracerd-9-20261225T140307Z.fxt",
-		"tracerd-0000000008-20261225T140307Z.fxt/inside",
-		"host-20261225T140307Z.fxt",
-	};
-	CLEANUP(free) struct stored_file *files = NULL;
-	size_t count;
-
-	for (size_t i = 0; i < ELEMENTS(names); i++)
-		make_file("12345", "%s", names[i]);
-	ck_ok(directory_list(scratch_directory(), &files, &count));
-	ck_assert_uint_eq(count, 2);
-	ck_assert(files[0].sequence == 9 && files[0].finished && files[0].size == 5);
-	ck_assert_uint_eq(files[0].start, 1798207387000000000);
-	ck_assert(files[1].sequence == 10 && !files[1].finished);
 }

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "tests/workloads/workload.h"
 
 static void *take_name(void *name)
@@ -27,6 +28,21 @@ static void short_lived(const long *arguments)
 	}
 	nap(20000); /* a thread is joined a moment before its last switch */
 	printf("{\"pid\":%d}\n", getpid());
+}
+
+static void fork_storm(const long *arguments)
+{
+	uint64_t end = boot_time() + arguments[0] * NS_PER_MS;
+	long forks = 0;
+
+	for (; boot_time() < end; forks++) {
+		pid_t pid = MUST(fork());
+
+		if (pid == 0)
+			_exit(0);
+		MUST(waitpid(pid, NULL, 0));
+	}
+	printf("{\"forks\":%ld}\n", forks);
 }
 
 static void odd_names(const long *arguments)
@@ -110,7 +126,11 @@ static void residents(const long *arguments)
 }
 
 const struct workload lifecycle_workloads[] = {
-	{"short-lived", "COUNT", 1, short_lived},      {"odd-names", "", 0, odd_names},
-	{"exec-from-thread", "", 0, exec_from_thread}, {"reuse-tid", "", 0, reuse_tid},
-	{"residents", "COUNT", 1, residents},          {},
+	{"short-lived", "COUNT", 1, short_lived},
+	{"odd-names", "", 0, odd_names},
+	{"exec-from-thread", "", 0, exec_from_thread},
+	{"reuse-tid", "", 0, reuse_tid},
+	{"residents", "COUNT", 1, residents},
+	{"fork-storm", "MILLISECONDS", 1, fork_storm},
+	{},
 };

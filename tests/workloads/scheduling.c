@@ -103,7 +103,7 @@ static void overflow(const long *arguments)
 					     .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
 	int fd = (int)MUST(syscall(SYS_perf_event_open, &attributes, -1, arguments[1], -1, 0));
 	struct partner partner = start_partner(arguments[1]);
-	uint64_t first, last, own;
+	uint64_t first, last, own, end, trips = arguments[0];
 
 	pin(0, arguments[1]);
 	nap(700000); /* time for the daemon to empty the ring, so that no gap spans a mark */
@@ -112,14 +112,35 @@ static void overflow(const long *arguments)
 	own = own_switches(-1);
 	MUST(kill((pid_t)arguments[2], SIGSTOP));
 	nap(100000);
-	round_trips(&partner, arguments[0]);
+	end = boot_time() + arguments[3] * NS_PER_MS;
+	do {
+		round_trips(&partner, arguments[0]);
+		trips += arguments[0];
+	} while (boot_time() < end);
 	MUST(kill((pid_t)arguments[2], SIGCONT));
 	round_trips(&partner, arguments[0]);
 	nap(700000);
 	/* The partner leaves the CPU once for each trip. */
-	own = own_switches(-1) - own + 2 * arguments[0];
+	own = own_switches(-1) - own + trips;
 	last = mark("last", counter_value, fd);
 	printf("\"own\":%" PRIu64 ",\"switches\":%" PRIu64 "}\n", own, last - first);
+	end_child(partner.pid);
+}
+
+/* About so many events a second: a round trip is two switches, and one or two wakeups. */
+static void paced(const long *arguments)
+{
+	const long trips_per_burst = 50;
+	const uint64_t interval = NS_PER_SEC * 3 * trips_per_burst / arguments[0];
+	struct partner partner = start_partner(arguments[2]);
+	uint64_t next = boot_time(), end = next + arguments[1] * NS_PER_MS;
+
+	pin(0, arguments[2]);
+	for (uint64_t now; (now = boot_time()) < end; next += interval) {
+		if (now < next)
+			nap((long)((next - now) / NS_PER_US));
+		round_trips(&partner, trips_per_burst);
+	}
 	end_child(partner.pid);
 }
 
@@ -284,7 +305,8 @@ static void yield_storm(const long *arguments)
 
 const struct workload scheduling_workloads[] = {
 	{"ping-pong", "TRIPS CPU PARTNER-CPU", 3, ping_pong},
-	{"overflow", "TRIPS CPU DAEMON-PID", 3, overflow},
+	{"overflow", "TRIPS CPU DAEMON-PID MILLISECONDS", 4, overflow},
+	{"paced", "EVENTS-PER-SECOND MILLISECONDS CPU", 3, paced},
 	{"timed-batches", "TRIPS CPU", 2, timed_batches},
 	{"spin", "MILLISECONDS CPU", 2, spin},
 	{"timer-sleeps", "COUNT CPU", 2, timer_sleeps},

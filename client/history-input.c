@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/history-input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/timestamp.h"
+#include "client/daemon-link.h"
+#include "client/trace-input.h"
+#include "control/protocol.h"
+
+#define HOLES_SHOWN 10
+
+struct reading {
+	const char *directory;
+	event_sink_fn sink;
+	void *userdata;
+	bool logged; /* the error that ended it */
+};
+
+static int pass_on(void *userdata, const struct event *events, size_t count)
+{
+	struct reading *reading = userdata;
+	int r = reading->sink(reading->userdata, events, count);
+
+	reading->logged = r < 0;
+	return r;
+}
+
+static int on_trouble(void *userdata, const struct stored_file *file,
+		      const struct trace_outcome *outcome)
+{
+	struct reading *reading = userdata;
+	int r = log_stored_file_trouble(reading->directory, file, outcome);
+
+	reading->logged = r < 0;
+	return r;
+}
+
+static struct present present_from_reply(const json_object *reply)
+{
+	struct present present = {.moment = {header_boot_id(reply),
+					     json_get_number(reply, "time_ns"),
+					     json_get_number(reply, "wall_time_ns")}};
+
+	snprintf(present.open_file.text, sizeof(present.open_file.text), "%s",
+		 basename(json_get_text(reply, "current_file") ?: ""));
+	return present;
+}
+
+static void warn_of_holes(const struct coverage *coverage, uint64_t now)
+{
+	for (size_t i = 0; i < MIN(coverage->n_holes, HOLES_SHOWN); i++) {
+		const struct hole *hole = &coverage->holes[i];
+		bool future = now && hole->until > now && hole->since + NS_PER_SEC > now &&
+			      hole->since < now + NS_PER_SEC;
+
+		log_warning(0, "%s is missing, from %s to %s: %s.",
+			    format_duration(hole->until - hole->since).text,
+			    format_local_milliseconds(hole->since).text,
+			    format_local_milliseconds(hole->until).text,
+			    hole->reason == LOSS_REBOOT ? "the host rebooted"
+			    : future                    ? "it has not happened yet"
+							: "no file holds it");
+	}
+	if (coverage->n_holes > HOLES_SHOWN)
+		log_warning(0, "%zu more parts are missing.", coverage->n_holes - HOLES_SHOWN);
+	if (coverage->repeats)
+		log_warning(0,
+			    "The clock was set back, and showed these times more than once. Each "
+			    "stretch is included, with a gap between them.");
+}
+
+static void explain_what_is_kept(const struct stored_file *files, size_t count, uint64_t wanted,
+				 uint64_t now)
+{
+	uint64_t first = UINT64_MAX, last = 0, before = 0, after = UINT64_MAX;
+
+	for (const struct stored_file *file = files; file < files + count; file++) {
+		uint64_t end = file->start + file->length;
+
+		first = MIN(first, file->start);
+		last = MAX(last, end);
+		if (file->start <= wanted)
+			before = MAX(before, end);
+		else
+			after = MIN(after, file->start);
+	}
+	if (before > 0 && before < after && after < UINT64_MAX)
+		log_error(0, "The files reach from %s to %s, but hold nothing from %s to %s.",
+			  format_local_time(first).text, format_local_time(last).text,
+			  format_local_time(before).text, format_local_time(after).text);
+	else
+		log_error(0, "The files reach from %s to %s.", format_local_time(first).text,
+			  format_local_time(last).text);
+	if (wanted > now && wanted < now + NS_PER_DAY)
+		log_info("A time without a date is today's. 'yesterday 14:03' is a time too.");
+}
+
+static int log_not_kept(const char *directory, const struct window *window)
+{
+	CLEANUP(free) struct stored_file *files = NULL;
+	uint64_t now = wall_time();
+	size_t count = 0;
+	int r;
+
+	r = list_stored_files(directory, &files, &count);
+	if (r < 0)
+		return r;
+	if (count == 0)
+		return log_error(ENOENT, "%s holds none of tracerd's rotating files.", directory);
+
+	if (window->last)
+		log_error(0, "Nothing is kept of the last %s.", format_duration(window->last).text);
+	else if (window->until == NO_END)
+		log_error(0, "Nothing is kept since %s.", format_local_time(window->since).text);
+	else
+		log_error(0, "Nothing is kept from %s to %s.",
+			  format_local_time(window->since).text,
+			  format_local_time(window->until).text);
+	explain_what_is_kept(files, count, window->last ? now : window->since, now);
+	return -ENODATA;
+}
+
+static int read_directory(struct reading *reading, const struct window *window,
+			  const struct present *present, struct coverage *ret)
+{
+	CLEANUP(close) int fd = open(reading->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const struct history_reader reader = {pass_on, on_trouble, reading};
+	CLEANUP(history_free) struct history *history = NULL;
+	int r;
+
+	r = fd < 0 ? -errno : history_open(fd, window, present, &history);
+	r = r ?: history_read(history, &reader);
+	if (r < 0)
+		return reading->logged ? r : log_unreadable(reading->directory, r);
+	if (!history_coverage(history)->any)
+		return log_not_kept(reading->directory, window);
+	*ret = *history_coverage(history);
+	warn_of_holes(ret, present ? present->moment.wall_time : 0);
+	return 0;
+}
+
+int read_history(const struct history_source *source, event_sink_fn sink, void *userdata,
+		 struct coverage *ret)
+{
+	struct reading reading = {source->directory, sink, userdata};
+	CLEANUP(json_object_put) json_object *reply = NULL;
+	struct present present;
+	int r;
+
+	raise_file_limit();
+	if (source->directory)
+		return read_directory(&reading, &source->window, NULL, ret);
+
+	r = daemon_call(source->socket, INTERFACE ".Flush", &reply);
+	if (r < 0) {
+		if (r != -EACCES)
+			log_info("With '--dir " DEFAULT_DIRECTORY "' this needs no daemon.");
+		return r;
+	}
+	present = present_from_reply(reply);
+	reading.directory = json_get_text(reply, "directory") ?: DEFAULT_DIRECTORY;
+	r = read_directory(&reading, &source->window, &present, ret);
+	if (!*present.open_file.text && (r >= 0 || r == -ENOENT || r == -ENODATA))
+		log_info("tracerd is not writing files now. 'tracectl status' says why.");
+	return r;
+}
+
+json_object *holes_to_json(const struct coverage *coverage)
+{
+	json_object *list = json_object_new_array();
+
+	for (size_t i = 0; i < MIN(coverage->n_holes, MAX_LISTED_HOLES); i++) {
+		const struct hole *hole = &coverage->holes[i];
+		json_object *entry = json_object_new_object();
+
+		json_set_text(entry, "start", format_rfc3339(hole->since).text);
+		json_set_text(entry, "end", format_rfc3339(hole->until).text);
+		json_set_number(entry, "duration_ns", hole->until - hole->since);
+		json_set_text(entry, "reason", loss_reason_names[hole->reason]);
+		json_append(list, entry);
+	}
+	return list;
+}

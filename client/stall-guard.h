@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * Ends the program if it stops making progress, since the files that it has open take up the disk
+ * even after the daemon has deleted them. It works from a signal, so any blocked call will do.
+ */
+
+#include <stdint.h>
+
+void stall_guard_start(uint64_t timeout);
+void stall_guard_feed(void);
+void stall_guard_stop(void);
+/* A file to remove at a stall or an interruption, or NULL. It copies the path. */
+void stall_guard_set_leftover(const char *path);

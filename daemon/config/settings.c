@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/config/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/arguments.h"
+#include "base/log.h"
+#include "control/protocol.h"
+#include "events/header.h"
+#include "events/labels.h"
+
+#define AT(field) offsetof(struct settings, field)
+#define AUTOMATIC_TEXT "auto"
+
+// clang-format off
+const struct setting all_settings[N_SETTINGS] = {
+	{"socket", "Socket", NULL, SETTING_PATH, AT(socket), DEFAULT_SOCKET},
+	{"dir", "Dir", "directory", SETTING_PATH, AT(store.directory), DEFAULT_DIRECTORY},
+	{"continuous", "Continuous", NULL, SETTING_BOOL, AT(continuous), "yes"},
+	{"categories", "Categories", NULL, SETTING_CATEGORIES, AT(categories), "sched"},
+	{"ring-size", "RingSize", NULL, SETTING_SIZE, AT(ring_size), "2M", 4 * KIB, GIB},
+	{"compress", "Compress", NULL, SETTING_COMPRESSION, AT(store.compression), "zstd"},
+	{"rotate-size", "RotateSize", NULL, SETTING_SIZE, AT(store.rotate_size), "16M",
+	 16 * KIB, INT64_MAX},
+	{"rotate-every", "RotateEvery", NULL, SETTING_DURATION, AT(store.rotate_every), "1min",
+	 100 * NS_PER_MS},
+	{"max-disk", "MaxDisk", NULL, SETTING_SIZE, AT(store.limits.max_disk), AUTOMATIC_TEXT,
+	 MIN_CAPACITY, INT64_MAX},
+	{"max-age", "MaxAge", NULL, SETTING_DURATION, AT(store.limits.max_age), "24h", NS_PER_SEC},
+	{"keep-free", "KeepFree", NULL, SETTING_SIZE, AT(store.limits.keep_free), AUTOMATIC_TEXT,
+	 0, INT64_MAX},
+	{"log-level", "LogLevel", NULL, SETTING_LOG_LEVEL, AT(log_level), "info"},
+	{"owner", "Owner", "owners", SETTING_LABELS},
+	{"tag", "Tag", "tags", SETTING_LABELS},
+	{"property", "Property", "properties", SETTING_PROPERTIES},
+};
+// clang-format on
+
+static bool same_key(const char *a, const char *b)
+{
+	for (; b; a++, b++) {
+		a += strspn(a, "-_ ");
+		if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
+			return false;
+		if (!*a)
+			return true;
+	}
+	return false;
+}
+
+const struct setting *setting_for_key(const char *key)
+{
+	for (const struct setting *setting = all_settings; setting < all_settings + N_SETTINGS;
+	     setting++)
+		if (same_key(key, setting->key) || same_key(key, setting->alias))
+			return setting;
+	return NULL;
+}
+
+static int set_path(char path[static PATH_MAX], bool make_absolute, const char *name,
+		    const char *text, struct problem *problem)
+{
+	CLEANUP(free) char *here = NULL;
+	size_t length = strlen(text);
+
+	if (length == 0)
+		return problem_add(problem, "%s needs a path.", name);
+	if (make_absolute && text[0] != '/' && !(here = get_current_dir_name()))
+		return problem_add(problem, "%s: cannot find the current directory: %m", name);
+	while (length > 1 && text[length - 1] == '/')
+		length--;
+	if (strlen(here ?: "") + 1 + length >= PATH_MAX)
+		return problem_add(problem, "%s: the path is too long.", name);
+	snprintf(path, PATH_MAX, "%s%s%.*s", here ?: "", here ? "/" : "", (int)length, text);
+	return 0;
+}
+
+static int set_bool(bool *value, const char *name, const char *text, struct problem *problem)
+{
+	static const char *const words[] = {"no", "yes", "false", "true", "off", "on",
+					    "0",  "1",   "n",     "y",    "f",   "t"};
+
+	for (size_t i = 0; i < ELEMENTS(words); i++)
+		if (strcasecmp(text, words[i]) == 0) {
+			*value = i % 2;
+			return 0;
+		}
+	return problem_add(problem, "%s: '%s' is neither yes nor no.", name, text);
+}
+
+static int set_size(uint64_t *value, const struct setting *setting, const char *name,
+		    const char *text, struct problem *problem)
+{
+	if (strcasecmp(text, AUTOMATIC_TEXT) == 0 &&
+	    strcmp(setting->default_text, AUTOMATIC_TEXT) == 0) {
+		*value = AUTOMATIC;
+		return 0;
+	}
+	return size_value(name, strcmp(text, "0") == 0 ? "0B" : text, setting->least, setting->most,
+			  value, problem);
+}
+
+static int set_categories(struct settings *settings, const char *name, const char *text,
+			  struct problem *problem)
+{
+	CLEANUP(json_object_put) json_object *list = NULL;
+	size_t size = sizeof(settings->categories), at = 0;
+
+	if (categories_parse(text, &list) < 0)
+		return problem_add(problem, "%s: '%s' is not among these: %s.", name, text,
+				   KNOWN_CATEGORIES);
+	for (size_t i = 0; i < json_length(list) && at < size; i++)
+		at += snprintf(settings->categories + at, size - at, "%s%s", i > 0 ? "," : "",
+			       json_text_at(list, i));
+	return 0;
+}
+
+static int set_compression(enum compression *value, const char *name, const char *text,
+			   struct problem *problem)
+{
+	if (strcasecmp(text, compression_name(COMPRESSION_ZSTD)) == 0)
+		*value = COMPRESSION_ZSTD;
+	else if (strcasecmp(text, compression_name(COMPRESSION_NONE)) == 0)
+		*value = COMPRESSION_NONE;
+	else
+		return problem_add(problem, "%s: '%s' is neither zstd nor none.", name, text);
+	return 0;
+}
+
+static int set_log_level(int *value, const char *name, const char *text, struct problem *problem)
+{
+	int level = log_level_for_name(text);
+
+	if (level < 0)
+		return problem_add(problem, "%s: '%s' is not error, warning, info or debug.", name,
+				   text);
+	*value = level;
+	return 0;
+}
+
+int settings_set(struct settings *settings, const struct setting *setting, const char *name,
+		 const char *text, struct problem *problem)
+{
+	void *value = (char *)settings + setting->offset;
+
+	switch (setting->kind) {
+	case SETTING_PATH:
+		/* Clients are told of the directory, while a socket's path has to be short. */
+		return set_path(value, value == settings->store.directory, name, text, problem);
+	case SETTING_BOOL:
+		return set_bool(value, name, text, problem);
+	case SETTING_SIZE:
+		return set_size(value, setting, name, text, problem);
+	case SETTING_DURATION:
+		return duration_value(name, text, setting->least, value, problem);
+	case SETTING_CATEGORIES:
+		return set_categories(settings, name, text, problem);
+	case SETTING_COMPRESSION:
+		return set_compression(value, name, text, problem);
+	case SETTING_LOG_LEVEL:
+		return set_log_level(value, name, text, problem);
+	case SETTING_LABELS:
+		labels_add_to_list(settings->store.labels, setting->alias, text);
+		return 0;
+	default:
+		if (labels_add_property(settings->store.labels, text) < 0)
+			return problem_add(problem, "%s: '%s' is not KEY=VALUE.", name, text);
+		return 0;
+	}
+}
+
+void settings_reset(struct settings *settings, const struct setting *setting)
+{
+	struct problem none = {};
+
+	if (!setting_is_list(setting))
+		settings_set(settings, setting, setting->key, setting->default_text, &none);
+	else if (settings->store.labels)
+		json_object_object_del(settings->store.labels, setting->alias);
+}
+
+void settings_init(struct settings *settings)
+{
+	*settings = (struct settings){.store.labels = json_object_new_object()};
+	for (size_t i = 0; i < N_SETTINGS; i++)
+		settings_reset(settings, &all_settings[i]);
+}
+
+void settings_done(struct settings *settings)
+{
+	json_object_put(TAKE(settings->store.labels));
+}
+
+/* With a value, the word is an assignment. */
+static void print_line(FILE *out, const char *key, const char *word, const char *value)
+{
+	static const char special[] = " \t,#;\"'\\";
+	const char *quote = strpbrk(word, special) || strpbrk(value ?: "", special) ? "\"" : "";
+	const char *const parts[] = {word, value ? "=" : "", value ?: ""};
+
+	fprintf(out, "%s=%s", key, quote);
+	for (size_t i = 0; i < ELEMENTS(parts); i++)
+		for (const char *at = parts[i]; *at; at++)
+			fprintf(out, strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+	fprintf(out, "%s\n", quote);
+}
+
+static void print_labels(const struct setting *setting, json_object *labels, FILE *out)
+{
+	json_object *list = json_get(labels, setting->alias, json_type_array);
+	json_object *properties = json_get(labels, setting->alias, json_type_object);
+
+	for (size_t i = 0; i < json_length(list); i++)
+		print_line(out, setting->key, json_text_at(list, i), NULL);
+	if (properties) {
+		json_object_object_foreach(properties, key, value)
+			print_line(out, setting->key, key, json_object_get_string(value));
+	}
+}
+
+static void print_setting(const struct settings *settings, const struct setting *setting, FILE *out)
+{
+	const void *value = (const char *)settings + setting->offset;
+	const char *text = value;
+	struct short_text number;
+
+	switch (setting->kind) {
+	case SETTING_BOOL:
+		text = *(const bool *)value ? "yes" : "no";
+		break;
+	case SETTING_SIZE:
+		number = format_exact_size(*(const uint64_t *)value);
+		text = *(const uint64_t *)value == AUTOMATIC ? AUTOMATIC_TEXT : number.text;
+		break;
+	case SETTING_DURATION:
+		number = format_exact_duration(*(const uint64_t *)value);
+		text = number.text;
+		break;
+	case SETTING_COMPRESSION:
+		text = compression_name(*(const enum compression *)value);
+		break;
+	case SETTING_LOG_LEVEL:
+		text = log_level_name(*(const int *)value);
+		break;
+	default:
+		break;
+	}
+	print_line(out, setting->key, text, NULL);
+}
+
+void settings_print(const struct settings *settings, FILE *out)
+{
+	for (size_t i = 0; i < N_SETTINGS; i++)
+		if (setting_is_list(&all_settings[i]))
+			print_labels(&all_settings[i], settings->store.labels, out);
+		else
+			print_setting(settings, &all_settings[i], out);
+}

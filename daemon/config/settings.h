@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What can be set. Each setting has a flag, and a key in the configuration files. */
+
+#include "base/problem.h"
+#include "daemon/storage/store.h"
+
+struct settings {
+	char socket[PATH_MAX];
+	bool continuous;
+	char categories[256];
+	uint64_t ring_size;
+	int log_level;
+	struct store_options store; /* the settings own its labels */
+};
+
+enum setting_kind {
+	SETTING_PATH,
+	SETTING_BOOL,
+	SETTING_SIZE,
+	SETTING_DURATION,
+	SETTING_CATEGORIES,
+	SETTING_COMPRESSION,
+	SETTING_LOG_LEVEL,
+	SETTING_LABELS, /* each value adds to these two */
+	SETTING_PROPERTIES,
+};
+
+struct setting {
+	const char *flag, *key;
+	const char *alias; /* another key; for labels, also their name in a file's metadata */
+	enum setting_kind kind;
+	size_t offset;
+	const char *default_text;
+	uint64_t least, most;
+};
+
+#define N_SETTINGS 15
+extern const struct setting all_settings[N_SETTINGS];
+
+static inline bool setting_is_list(const struct setting *setting)
+{
+	return setting->kind >= SETTING_LABELS;
+}
+
+/* Gives the defaults. The caller ends with settings_done(). */
+void settings_init(struct settings *settings);
+void settings_done(struct settings *settings);
+
+static inline void settings_done_at_exit(struct settings *settings)
+{
+	settings_done(settings);
+}
+
+/* Ignores case, hyphens and underscores. NULL if there is none. */
+const struct setting *setting_for_key(const char *key);
+/* A failure is described under this name, and changes nothing. */
+int settings_set(struct settings *settings, const struct setting *setting, const char *name,
+		 const char *text, struct problem *problem);
+void settings_reset(struct settings *settings, const struct setting *setting);
+/* As a configuration file would have them. */
+void settings_print(const struct settings *settings, FILE *out);

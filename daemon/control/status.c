@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/control/status.h"
+
+#include <string.h>
+
+#include "base/timestamp.h"
+#include "daemon/monitor.h"
+
+#define TEXT_SIZE (PATH_MAX + 256)
+
+json_object *stored_path_to_json(const struct service *service, const struct stored_name *name)
+{
+	char path[TEXT_SIZE];
+
+	snprintf(path, sizeof(path), "%s/%s", service->settings.store.directory, name->text);
+	return json_text(*name->text ? path : NULL);
+}
+
+static void set_if_known(json_object *object, const char *key, bool known, uint64_t number)
+{
+	json_set(object, key, known ? json_object_new_uint64(number) : NULL);
+}
+
+static void add_storage(json_object *status, const struct service *service,
+			const struct store_status *store)
+{
+	const struct store_options *options = &service->settings.store;
+	const struct disk_usage *usage = &store->usage;
+	uint64_t max_disk = usage->max_disk ?: options->limits.max_disk;
+	uint64_t keep_free = usage->max_disk ? usage->keep_free : options->limits.keep_free;
+	char text[TEXT_SIZE];
+
+	json_set_text(status, "directory", options->directory);
+	json_set(status, "current_file", stored_path_to_json(service, &store->open_file));
+	json_set_number(status, "files", usage->files);
+	json_set_number(status, "disk_used", usage->bytes);
+	set_if_known(status, "max_disk", max_disk != AUTOMATIC, max_disk);
+	set_if_known(status, "keep_free", keep_free != AUTOMATIC, keep_free);
+	json_set_number(status, "max_age_ns", options->limits.max_age);
+	json_set_text(status, "oldest",
+		      usage->files ? format_rfc3339(usage->oldest_start).text : NULL);
+	json_set_number(status, "history_ns",
+			usage->files ? MAX((int64_t)boot_time() - usage->oldest_time, 0) : 0);
+	set_if_known(status, "budget_ns", store->budget, store->budget);
+
+	store_explain(options->directory, store->error, text, sizeof(text));
+	json_set_text(status, "storage_error", store->error ? text : NULL);
+	json_set(status, "warnings", storage_warnings(store, &options->limits));
+}
+
+static uint64_t resident_bytes(void)
+{
+	char pages[128] = "";
+
+	read_attribute(pages, sizeof(pages), "/proc/self/statm");
+	return strtoull(strchrnul(pages, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+static json_object *percent_to_json(double percent)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.3f", percent);
+	return json_object_new_double_s(percent, text);
+}
+
+json_object *status_to_json(const struct service *service)
+{
+	struct feed_status feed = feed_status(service->feed);
+	struct store_status store = continuous_status(service->continuous);
+	struct rates rates = monitor_rates(service->monitor);
+	json_object *status = json_object_new_object();
+
+	feed.counts.lost += store.lost + continuous_skipped(service->continuous);
+	json_set_bool(status, "recording", continuous_is_on(service->continuous));
+	event_counts_to_json(&feed.counts, status);
+	json_set(status, "lost_by_cpu", losses_to_json(feed.lost_on_cpu));
+	json_set_number(status, "events_per_second", rates.events_per_second);
+	json_set_bool(status, "attached", feed.attached);
+	json_set_number(status, "clients", service->recordings.count);
+	json_set_number(status, "threads", feed.threads);
+	json_set_number(status, "rings", feed.rings);
+	json_set_number(status, "ring_size", feed.ring_size);
+	add_storage(status, service, &store);
+	json_set(status, "cpu_percent", percent_to_json(rates.cpu_percent));
+	json_set_number(status, "cpu_ns", clock_now(CLOCK_PROCESS_CPUTIME_ID));
+	json_set_number(status, "memory", resident_bytes());
+	json_set_text(status, "version", PACKAGE_VERSION);
+	json_set_integer(status, "pid", getpid());
+	json_set_number(status, "uptime_ns", boot_time() - service->start_time);
+	return status;
+}

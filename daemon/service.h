@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The parts of a running daemon, which the socket's methods and the signals act on. */
+
+#include "daemon/config/options.h"
+#include "daemon/control/recording.h"
+#include "daemon/storage/continuous.h"
+
+struct service {
+	sd_event *loop;
+	const struct options *options;
+	struct settings settings;
+	uint64_t start_time;
+	struct feed *feed;
+	struct continuous *continuous;
+	struct recordings recordings;
+	struct monitor *monitor;
+	STAILQ_HEAD(, reload) reloads; /* the first is under way */
+};

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Finishes the files that a crash or a failed write has left unfinished. */
+
+#include "daemon/storage/shelf.h"
+
+/* No file may be open. What it mends is logged, and unless quiet, what it has to leave. */
+void repair_unfinished_files(struct shelf *shelf, bool quiet);

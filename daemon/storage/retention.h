@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Which files there are, and deleting the oldest to stay within the limits. */
+
+#include "history/directory.h"
+
+/* For a size that follows that of the file system. */
+#define AUTOMATIC UINT64_MAX
+
+/* With less room than this, files would be deleted as fast as they are made. */
+#define MIN_CAPACITY ((uint64_t)64 * 1024)
+
+struct disk_limits {
+	uint64_t max_disk, keep_free, max_age;
+};
+
+struct disk_usage {
+	uint64_t files, bytes;
+	uint64_t max_disk, keep_free; /* never AUTOMATIC */
+	uint64_t capacity;            /* max_disk, or less if the disk has no room for that */
+	bool squeezed; /* files have lately been deleted for that reason */
+	uint64_t oldest_start;        /* wall time; 0 without a file */
+	int64_t oldest_time;          /* the same as boot time */
+};
+
+struct retention;
+
+/* Borrows the directory. The caller frees *ret with retention_free(), which accepts NULL. */
+int retention_new(int directory_fd, struct retention **ret);
+void retention_free(struct retention *retention);
+/* Must come before the rest. */
+int retention_set_limits(struct retention *retention, const struct disk_limits *limits);
+
+/* Lists the directory anew. The open file is not kept here; 0 is the sequence of none. */
+int retention_scan(struct retention *retention, uint64_t open_sequence);
+int retention_add(struct retention *retention, const struct stored_file *file);
+
+/*
+ * Deletes what it takes for the open file to grow between these sizes. If deleting everything
+ * would not be enough, it deletes nothing: -ENOSPC for keep_free, and -EDQUOT for max_disk.
+ */
+int retention_make_room(struct retention *retention, uint64_t size, uint64_t new_size);
+void retention_expire(struct retention *retention);
+
+/* Counts the open file's size, but not the file. */
+struct disk_usage retention_usage(const struct retention *retention, uint64_t open_size);
+uint64_t retention_last_sequence(const struct retention *retention);
+/* What a file of that size counts as. */
+uint64_t size_on_disk(uint64_t size);

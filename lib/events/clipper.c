@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/clipper.h"
+
+#include <string.h>
+
+#include "events/batch.h"
+#include "events/state.h"
+
+struct clipper {
+	uint64_t since, until;
+	event_sink_fn sink;
+	void *userdata;
+	struct event_batch out;
+	int error;
+
+	json_object *header; /* while in a file */
+	uint64_t file_start, time;
+	uint64_t enter_at,
+		leave_at; /* the range in the file's time; empty before its first clock */
+	bool inside;
+
+	/* Having left, it holds back the end until the gaps that were open have given their counts.
+	 */
+	uint64_t left_at;
+	size_t n_owed;
+	bool owed[MAX_CPUS + 1];
+
+	struct sched_state state;
+};
+
+static void check(struct clipper *clipper, int result)
+{
+	if (unlikely(result < 0) && clipper->error == 0)
+		clipper->error = result;
+}
+
+static void emit(struct clipper *clipper, const struct event *event)
+{
+	check(clipper, event_batch_add(&clipper->out, event));
+}
+
+static uint64_t boot_time_for(uint64_t wall_time, const struct event *clock)
+{
+	if (wall_time == NO_END)
+		return NO_END;
+	if (wall_time >= clock->wall_time)
+		return clock->time + (wall_time - clock->wall_time);
+	return clock->time - MIN(clock->wall_time - wall_time, clock->time);
+}
+
+static void emit_cut(struct clipper *clipper)
+{
+	emit(clipper, &(struct event){.time = clipper->left_at,
+				      .type = EVENT_FILE_END,
+				      .reason = LOSS_OUTSIDE,
+				      .complete = true});
+}
+
+static void forgive_gaps(struct clipper *clipper)
+{
+	if (clipper->n_owed == 0)
+		return;
+	clipper->n_owed = 0;
+	memset(clipper->owed, 0, sizeof(clipper->owed));
+	emit_cut(clipper);
+}
+
+static void settle_gap(struct clipper *clipper, const struct event *gap_end)
+{
+	bool *owed = &clipper->owed[MIN(gap_end->cpu, MAX_CPUS)];
+	struct event early = *gap_end;
+
+	if (!*owed)
+		return;
+	*owed = false;
+	early.time = clipper->left_at;
+	emit(clipper, &early);
+	if (--clipper->n_owed == 0)
+		emit_cut(clipper);
+}
+
+static void enter(struct clipper *clipper, uint64_t time)
+{
+	forgive_gaps(clipper);
+	clipper->inside = true;
+	if (clipper->until == NO_END)
+		clipper_drop_start(clipper);
+	emit(clipper,
+	     &(struct event){.time = time,
+			     .type = EVENT_FILE_BEGIN,
+			     .reason = time > clipper->file_start ? LOSS_OUTSIDE : LOSS_OTHER,
+			     .header = clipper->header});
+	check(clipper,
+	      sched_state_replay(&clipper->state, time, true, event_batch_append, &clipper->out));
+}
+
+static void leave(struct clipper *clipper, uint64_t time)
+{
+	const struct sched_state *state = &clipper->state;
+
+	clipper->inside = false;
+	clipper->left_at = time;
+	for (size_t cpu = 0; cpu <= MAX_CPUS; cpu++) {
+		clipper->owed[cpu] =
+			(cpu < MAX_CPUS ? &state->cpus[cpu] : &state->all_cpus)->in_gap;
+		clipper->n_owed += clipper->owed[cpu];
+	}
+	if (clipper->n_owed == 0)
+		emit_cut(clipper);
+}
+
+/* Entering waits for time to pass or for something to happen, so that the state is whole. */
+static inline void cross_edges(struct clipper *clipper, const struct event *event)
+{
+	uint64_t from = MAX(clipper->time, clipper->enter_at);
+
+	if (!clipper->inside && from < clipper->leave_at &&
+	    (from < event->time || (from == event->time && event_is_occurrence(event))))
+		enter(clipper, from);
+	if (clipper->inside && event->time >= clipper->leave_at)
+		leave(clipper, MAX(clipper->time, clipper->leave_at));
+	clipper->time = event->time;
+}
+
+static void follow_clock(struct clipper *clipper, const struct event *clock)
+{
+	clipper->enter_at = boot_time_for(clipper->since, clock);
+	clipper->leave_at = boot_time_for(clipper->until, clock);
+	if (clipper->inside &&
+	    (clock->time < clipper->enter_at || clock->time >= clipper->leave_at))
+		leave(clipper, clock->time);
+}
+
+static void end_file(struct clipper *clipper, const struct event *end)
+{
+	if (!clipper->header)
+		return;
+	cross_edges(clipper, end);
+	if (clipper->inside)
+		emit(clipper, end);
+	forgive_gaps(clipper);
+	clipper->inside = false;
+	clipper->enter_at = clipper->leave_at = 0;
+	json_object_put(TAKE(clipper->header));
+	sched_state_reset(&clipper->state);
+}
+
+static void take(struct clipper *clipper, const struct event *event)
+{
+	if (unlikely(event->type == EVENT_FILE_BEGIN)) {
+		end_file(clipper, &(struct event){.time = clipper->time, .type = EVENT_FILE_END});
+		clipper->header = json_object_get(event->header);
+		clipper->file_start = clipper->time = event->time;
+		return;
+	}
+	if (unlikely(event->type == EVENT_FILE_END)) {
+		end_file(clipper, event);
+		return;
+	}
+
+	cross_edges(clipper, event);
+	if (unlikely(event->type == EVENT_CLOCK))
+		follow_clock(clipper, event);
+	if (clipper->inside)
+		emit(clipper, event);
+	else if (unlikely(event->type == EVENT_GAP_END))
+		settle_gap(clipper, event);
+	check(clipper, sched_state_apply(&clipper->state, event));
+}
+
+int clipper_write(void *userdata, const struct event *events, size_t count)
+{
+	struct clipper *clipper = userdata;
+
+	for (size_t i = 0; i < count; i++)
+		take(clipper, &events[i]);
+	return clipper->error ?: event_batch_pass(&clipper->out, clipper->sink, clipper->userdata);
+}
+
+int clipper_end_file(struct clipper *clipper, uint64_t time)
+{
+	const struct event end = {.time = MAX(time, clipper->time), .type = EVENT_FILE_END};
+
+	return clipper_write(clipper, &end, 1);
+}
+
+void clipper_drop_start(struct clipper *clipper)
+{
+	clipper->since = 0;
+}
+
+bool clipper_is_past(const struct clipper *clipper, uint64_t margin)
+{
+	return clipper->state.wall_offset && clipper->n_owed == 0 &&
+	       clipper->time > clipper->leave_at && clipper->time - clipper->leave_at > margin;
+}
+
+int clipper_new(uint64_t since, uint64_t until, event_sink_fn sink, void *userdata,
+		struct clipper **ret)
+{
+	struct clipper *clipper = calloc(1, sizeof(*clipper));
+
+	if (!clipper)
+		return -ENOMEM;
+	clipper->since = since;
+	clipper->until = until;
+	clipper->sink = sink;
+	clipper->userdata = userdata;
+	sched_state_init(&clipper->state);
+	*ret = clipper;
+	return 0;
+}
+
+void clipper_free(struct clipper *clipper)
+{
+	if (!clipper)
+		return;
+	event_batch_done(&clipper->out);
+	json_object_put(clipper->header);
+	sched_state_reset(&clipper->state);
+	free(clipper);
+}

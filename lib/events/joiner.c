@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/joiner.h"
+
+#include <string.h>
+
+#include "events/batch.h"
+#include "events/header.h"
+#include "events/state.h"
+
+enum phase {
+	BEFORE_FILES,
+	IN_FILE,
+	AT_SEAM,        /* a file is saying again what is known */
+	AWAITING_CLOCK, /* which tells how long a reboot took */
+};
+
+struct joiner {
+	event_sink_fn sink;
+	void *userdata;
+	struct event_batch out;
+	int error;
+
+	enum phase phase;
+	struct boot_id boot;
+	uint64_t shift; /* added to this file's times, modulo 2^64 */
+	uint64_t time;  /* of the last event, with the shift */
+	bool ended, ended_outside;
+	struct topology *next_topology; /* while awaiting the clock */
+
+	/* What may be closing a file. The next may cancel it; the first n_cancelled have been. */
+	struct event_batch held;
+	size_t n_cancelled;
+
+	struct sched_state state; /* without what is held */
+};
+
+static void check(struct joiner *joiner, int result)
+{
+	if (unlikely(result < 0) && joiner->error == 0)
+		joiner->error = result;
+}
+
+static inline void emit(struct joiner *joiner, const struct event *event)
+{
+	check(joiner, event_batch_add(&joiner->out, event));
+	check(joiner, sched_state_apply(&joiner->state, event));
+}
+
+static void release_held(struct joiner *joiner)
+{
+	for (size_t i = joiner->n_cancelled; i < joiner->held.count; i++)
+		emit(joiner, &joiner->held.events[i]);
+	joiner->held.count = joiner->n_cancelled = 0;
+}
+
+static bool may_close_file(const struct event *event)
+{
+	if (event->type == EVENT_SWITCH)
+		return event->synthetic && event->change.next == 0 &&
+		       event->change.prev_state == THREAD_STATE_UNKNOWN;
+	return event->type == EVENT_GAP_END && !event_is_occurrence(event);
+}
+
+static bool undoes(const struct event *opening, const struct event *closing)
+{
+	if (closing->type == EVENT_GAP_END)
+		return opening->type == EVENT_GAP && opening->reason == closing->reason;
+	return opening->type == EVENT_SWITCH && opening->synthetic && opening->change.prev == 0 &&
+	       opening->change.next == closing->change.prev;
+}
+
+/* Only the last thing held for a CPU can be undone. */
+static bool cancel_held(struct joiner *joiner, const struct event *opening)
+{
+	struct event *first = joiner->held.events + joiner->n_cancelled;
+
+	for (size_t i = joiner->held.count - joiner->n_cancelled; i-- > 0;) {
+		if (first[i].cpu != opening->cpu)
+			continue;
+		if (!undoes(opening, &first[i]))
+			return false;
+		memmove(first + 1, first, i * sizeof(*first));
+		joiner->n_cancelled++;
+		return true;
+	}
+	return false;
+}
+
+static bool is_known_thread(const struct joiner *joiner, const struct thread_info *info)
+{
+	const struct thread_slot *thread = sched_state_thread(&joiner->state, info->id.tid);
+
+	return thread && thread->activity != ACTIVITY_DEAD && thread_info_equal(thread->info, info);
+}
+
+/* Returns whether the event tells nothing new. */
+static bool absorb(struct joiner *joiner, const struct event *event)
+{
+	const struct sched_state *state = &joiner->state;
+	const struct thread_slot *thread;
+
+	switch (event->type) {
+	case EVENT_TOPOLOGY:
+		return topology_same_cpus(state->topology, event->topology);
+	case EVENT_CLOCK:
+		return event->wall_time - event->time == state->wall_offset;
+	case EVENT_WAKEUP:
+		thread = sched_state_thread(state, event->wakeup.tid);
+		return event->synthetic && thread && sched_state_is_waiting(state, thread) &&
+		       thread->cpu == event->cpu;
+	case EVENT_SWITCH:
+	case EVENT_GAP:
+		return cancel_held(joiner, event);
+	default:
+		return false;
+	}
+}
+
+static void pass_on(struct joiner *joiner, const struct event *event)
+{
+	bool same_time = event->time == joiner->time;
+
+	joiner->time = event->time;
+	if (event->type == EVENT_THREAD && is_known_thread(joiner, event->thread))
+		return;
+	if (joiner->phase == AT_SEAM && same_time) {
+		if (absorb(joiner, event))
+			return;
+		if (event->type == EVENT_THREAD || event->type == EVENT_CLOCK ||
+		    event->type == EVENT_TOPOLOGY) {
+			emit(joiner, event);
+			return;
+		}
+	}
+	if (joiner->phase == AT_SEAM || !same_time || !may_close_file(event))
+		release_held(joiner);
+	joiner->phase = IN_FILE;
+	if (may_close_file(event))
+		check(joiner, event_batch_add(&joiner->held, event));
+	else
+		emit(joiner, event);
+}
+
+static void pass_on_shifted(struct joiner *joiner, struct event event)
+{
+	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
+
+	event.time += joiner->shift;
+	if (event.type == EVENT_LOSS)
+		event.loss.since += joiner->shift;
+	if (event.type == EVENT_THREAD && event.thread->id.start_time) {
+		struct thread_identity id = event.thread->id;
+
+		id.start_time += joiner->shift;
+		id.process_start_time += joiner->shift;
+		info = thread_info_new(&id, event.thread->name,
+				       thread_info_process_name(event.thread));
+		if (!info) {
+			check(joiner, -ENOMEM);
+			return;
+		}
+		event.thread = info;
+	}
+	pass_on(joiner, &event);
+}
+
+static void bridge(struct joiner *joiner, uint64_t time, enum loss_reason reason)
+{
+	struct event gap = {
+		.time = joiner->time, .type = EVENT_GAP, .cpu = ALL_CPUS, .reason = reason};
+
+	release_held(joiner);
+	emit(joiner, &gap);
+	gap.type = EVENT_GAP_END;
+	gap.time = joiner->time = time;
+	emit(joiner, &gap);
+	joiner->phase = IN_FILE;
+}
+
+static void bridge_reboot(struct joiner *joiner, const struct event *first)
+{
+	CLEANUP(topology_unref) struct topology *topology = TAKE(joiner->next_topology);
+	uint64_t time = joiner->time, wall_time = time + joiner->state.wall_offset;
+
+	if (first->type == EVENT_CLOCK && joiner->state.wall_offset && first->wall_time > wall_time)
+		time += first->wall_time - wall_time;
+	joiner->shift = time - first->time;
+	bridge(joiner, time, LOSS_REBOOT);
+	if (topology)
+		emit(joiner,
+		     &(struct event){.time = time, .type = EVENT_TOPOLOGY, .topology = topology});
+}
+
+/* The next file describes whatever it mentions, so memory need not follow the threads' history. */
+static void forget_the_dead(struct joiner *joiner)
+{
+	size_t first = joiner->out.count;
+	const struct thread_slot *thread;
+
+	ID_TABLE_FOREACH(thread, &joiner->state.threads)
+		if (thread->activity == ACTIVITY_DEAD)
+			check(joiner, event_batch_add(&joiner->out,
+						      &(struct event){.time = joiner->time,
+								      .type = EVENT_THREAD_GONE,
+								      .gone_tid = thread->tid}));
+	for (size_t i = first; i < joiner->out.count; i++)
+		sched_state_apply(&joiner->state, &joiner->out.events[i]);
+}
+
+static void begin_file(struct joiner *joiner, const struct event *begin)
+{
+	struct boot_id boot = header_boot_id(begin->header);
+	bool outside = joiner->ended_outside || begin->reason == LOSS_OUTSIDE;
+	uint64_t time = begin->time + joiner->shift;
+
+	if (joiner->phase == BEFORE_FILES) {
+		emit(joiner, begin);
+		joiner->time = time;
+		joiner->phase = IN_FILE;
+	} else if (!boot_id_equal(&boot, &joiner->boot)) {
+		joiner->phase = AWAITING_CLOCK;
+	} else if (time == joiner->time && joiner->ended && !outside) {
+		forget_the_dead(joiner);
+		joiner->phase = AT_SEAM;
+	} else {
+		/* Files that overlap are laid end to end, since time must not go back. */
+		joiner->shift += joiner->time - MIN(time, joiner->time);
+		bridge(joiner, MAX(time, joiner->time), outside ? LOSS_OUTSIDE : LOSS_UNRECORDED);
+	}
+	joiner->boot = boot;
+	joiner->ended = joiner->ended_outside = false;
+}
+
+static void end_file(struct joiner *joiner, const struct event *end)
+{
+	if (joiner->phase == AT_SEAM || end->time + joiner->shift != joiner->time)
+		release_held(joiner);
+	joiner->time = end->time + joiner->shift;
+	joiner->ended = end->complete;
+	joiner->ended_outside = end->reason == LOSS_OUTSIDE;
+}
+
+static void take(struct joiner *joiner, const struct event *event)
+{
+	if (joiner->phase == AWAITING_CLOCK) {
+		if (event->type == EVENT_TOPOLOGY && !joiner->next_topology) {
+			joiner->next_topology = topology_ref(event->topology);
+			return;
+		}
+		bridge_reboot(joiner, event);
+	}
+
+	if (event->type == EVENT_FILE_BEGIN)
+		begin_file(joiner, event);
+	else if (event->type == EVENT_FILE_END)
+		end_file(joiner, event);
+	else
+		pass_on_shifted(joiner, *event);
+}
+
+int joiner_write(void *userdata, const struct event *events, size_t count)
+{
+	struct joiner *joiner = userdata;
+
+	for (const struct event *event = events; count-- > 0; event++) {
+		if (likely(event->type <= EVENT_MIGRATION && !event->synthetic &&
+			   joiner->phase == IN_FILE && joiner->held.count == 0 &&
+			   joiner->shift == 0)) {
+			joiner->time = event->time;
+			emit(joiner, event);
+		} else {
+			take(joiner, event);
+		}
+	}
+	return joiner->error ?: event_batch_pass(&joiner->out, joiner->sink, joiner->userdata);
+}
+
+int joiner_finish(struct joiner *joiner)
+{
+	if (joiner->phase == BEFORE_FILES)
+		return 0;
+	release_held(joiner);
+	emit(joiner,
+	     &(struct event){.time = joiner->time, .type = EVENT_FILE_END, .complete = true});
+	return joiner_write(joiner, NULL, 0);
+}
+
+int joiner_new(event_sink_fn sink, void *userdata, struct joiner **ret)
+{
+	struct joiner *joiner = calloc(1, sizeof(*joiner));
+
+	if (!joiner)
+		return -ENOMEM;
+	joiner->sink = sink;
+	joiner->userdata = userdata;
+	sched_state_init(&joiner->state);
+	*ret = joiner;
+	return 0;
+}
+
+void joiner_free(struct joiner *joiner)
+{
+	if (!joiner)
+		return;
+	event_batch_done(&joiner->out);
+	event_batch_done(&joiner->held);
+	topology_unref(joiner->next_topology);
+	sched_state_reset(&joiner->state);
+	free(joiner);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/trace-file.h"
+
+#include <errno.h>
+
+#include "base/decompressor.h"
+#include "events/decoder.h"
+
+struct input {
+	int fd;
+	uint64_t *bytes;
+};
+
+static ssize_t read_counting(void *userdata, void *buffer, size_t size)
+{
+	struct input *input = userdata;
+	ssize_t n = read_from_fd(&input->fd, buffer, size);
+
+	*input->bytes += MAX(n, 0);
+	return n;
+}
+
+int trace_file_read(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret)
+{
+	CLEANUP(decompressor_free) struct decompressor *unpacker = NULL;
+	CLEANUP(decoder_free) struct decoder *decoder = NULL;
+	struct input input = {fd, &ret->bytes};
+	const struct event *events;
+	bool cut_short = false;
+	int r;
+
+	*ret = (struct trace_outcome){};
+	ret->error = decompressor_new(read_counting, &input, &unpacker)
+			     ?: decoder_new(decompressor_read, unpacker, &decoder);
+	if (ret->error < 0)
+		return 0;
+	ret->compression = decompressor_compression(unpacker);
+
+	while ((r = decoder_read(decoder, &events)) > 0) {
+		ret->any = true;
+		for (int i = 0; i < r; i++)
+			if (events[i].type == EVENT_FILE_END && !events[i].complete)
+				cut_short = true;
+		r = sink(userdata, events, r);
+		if (r != 0)
+			return MIN(r, 0);
+	}
+	ret->error = r;
+	ret->complete = r == 0 && !cut_short;
+	ret->offset = decoder_offset(decoder);
+	ret->packed_offset = decompressor_damage_offset(unpacker);
+	return 0;
+}
+
+bool trace_is_damaged(const struct trace_outcome *outcome)
+{
+	return outcome->error == -EMEDIUMTYPE || outcome->error == -ENOMSG ||
+	       outcome->error == -ENODATA || outcome->error == -EBADMSG;
+}

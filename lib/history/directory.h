@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * The rotating files. Their names are the only index:
+ *
+ *   tracerd-0000000041-20261225T140207Z-60s.fxt.zst
+ *   tracerd-0000000042-20261225T140307Z.fxt.zst.part
+ *
+ * The sequence number keeps them in order when the wall clock steps back. A step of a second or
+ * more starts a new file, so the start and the length tell which wall times a file holds.
+ */
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "base/compressor.h"
+
+#define UNFINISHED_SUFFIX ".part"
+
+/* How far a name may be off: it is rounded, and the clock may have made smaller steps. */
+#define NAME_TOLERANCE (3 * NS_PER_SEC)
+
+struct stored_name {
+	char text[80];
+};
+
+struct stored_file {
+	struct stored_name name;
+	uint64_t sequence;
+	uint64_t start, modified; /* wall time; the start is to the second */
+	uint64_t length;          /* to the second; for an unfinished file, up to its last change */
+	uint64_t size;
+	enum compression compression;
+	bool finished;
+};
+
+struct stored_name stored_name_for(const struct stored_file *file);
+
+/* Lists tracerd's files and no others, oldest first. The caller frees *ret. */
+int directory_list(int directory_fd, struct stored_file **ret, size_t *ret_count);
+/*
+ * Leaves one of each in such a list, and returns how many that is. A copied directory may hold a
+ * file both finished and unfinished, or both packed and unpacked.
+ */
+size_t directory_drop_copies(struct stored_file *files, size_t count);
+/* Returns a descriptor. If the file has been finished since it was listed, updates *file. */
+int directory_open_file(int directory_fd, struct stored_file *file);

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "history/history.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "events/joiner.h"
+
+/* Within a file, the clock steps back by less than this. */
+#define MAX_STEP NS_PER_SEC
+#define NOT_OPENED (-EBADF)
+
+struct history {
+	int directory_fd;
+	struct window window;
+	struct present present;
+	struct stored_file *files;
+	int *fds; /* or why not */
+	size_t count;
+
+	const struct history_reader *reader;
+	struct clipper *clipper;
+	bool in_present_boot, reached_present;
+	struct coverage coverage;
+};
+
+static int open_files(struct history *history)
+{
+	/* Any that are beyond the limit on descriptors wait for their turn. */
+	size_t most = sysconf(_SC_OPEN_MAX) / 2;
+
+	history->fds = calloc(history->count + 1, sizeof(*history->fds));
+	if (!history->fds)
+		return -ENOMEM;
+	for (size_t i = 0; i < history->count; i++)
+		history->fds[i] =
+			i < most ? directory_open_file(history->directory_fd, &history->files[i])
+				 : NOT_OPENED;
+	return 0;
+}
+
+int history_open(int directory_fd, const struct window *window, const struct present *present,
+		 struct history **ret)
+{
+	CLEANUP(history_free) struct history *history = calloc(1, sizeof(*history));
+	size_t count;
+	int r;
+
+	if (!history)
+		return -ENOMEM;
+	history->directory_fd = directory_fd;
+	history->window = *window;
+	if (present)
+		history->present = *present;
+
+	r = directory_list(directory_fd, &history->files, &count);
+	if (r < 0)
+		return r;
+	count = directory_drop_copies(history->files, count);
+	if (window->last) {
+		history->window.until = NO_END;
+		history->count =
+			select_last(directory_fd, history->files, count, window->last,
+				    present ? &present->moment : NULL, &history->window.since);
+	} else {
+		history->count = select_range(history->files, count, window,
+					      history->present.moment.wall_time);
+	}
+	r = open_files(history);
+	if (r < 0)
+		return r;
+	*ret = TAKE(history);
+	return 0;
+}
+
+void history_free(struct history *history)
+{
+	if (!history)
+		return;
+	for (size_t i = 0; history->fds && i < history->count; i++)
+		close_fd(history->fds[i]);
+	clipper_free(history->clipper);
+	free(history->fds);
+	free(history->files);
+	free(history);
+}
+
+static int deliver(void *userdata, const struct event *events, size_t count)
+{
+	struct history *history = userdata;
+
+	coverage_add(&history->coverage, events, count);
+	return history->reader->sink(history->reader->userdata, events, count);
+}
+
+/* The daemon goes on writing, but what it has written since the present is not part of it. */
+static int take_from_file(void *userdata, const struct event *events, size_t count)
+{
+	struct history *history = userdata;
+	const struct moment *present = &history->present.moment;
+	int r;
+
+	if (events[0].type == EVENT_FILE_BEGIN) {
+		struct boot_id boot = header_boot_id(events[0].header);
+
+		history->in_present_boot = present->time && boot_id_equal(&boot, &present->boot);
+	}
+	while (history->in_present_boot && count > 0 && events[count - 1].time > present->time) {
+		history->reached_present = true;
+		count--;
+	}
+	r = clipper_write(history->clipper, events, count);
+	if (r == 0 && (history->reached_present || clipper_is_past(history->clipper, MAX_STEP)))
+		return SINK_SATISFIED;
+	return r;
+}
+
+static int read_file(struct history *history, struct stored_file *file, int opened)
+{
+	CLEANUP(close)
+	int fd = opened == NOT_OPENED ? directory_open_file(history->directory_fd, file) : opened;
+	struct trace_outcome outcome = {.error = fd};
+	bool is_open = strcmp(file->name.text, history->present.open_file.text) == 0;
+	int r;
+
+	/* It was deleted after all, which shows as a hole. */
+	if (fd == -ENOENT)
+		return 0;
+	history->reached_present = false;
+	r = fd < 0 ? 0 : trace_file_read(fd, take_from_file, history, &outcome);
+	if (r < 0)
+		return r;
+
+	/* A file that is being written has no end yet, and may have been quiet for a while. */
+	if (is_open && outcome.error == -ENODATA)
+		history->reached_present = true;
+	else if (outcome.error < 0 && (file->finished || file->size > 0))
+		r = history->reader->on_trouble(history->reader->userdata, file, &outcome);
+	return r
+		       ?: clipper_end_file(history->clipper, history->reached_present
+								     ? history->present.moment.time
+								     : 0);
+}
+
+int history_read(struct history *history, const struct history_reader *reader)
+{
+	CLEANUP(joiner_free) struct joiner *joiner = NULL;
+	const struct window *window = &history->window;
+	int r;
+
+	history->reader = reader;
+	r = joiner_new(deliver, history, &joiner)
+		    ?: clipper_new(window->since, window->until, joiner_write, joiner,
+				   &history->clipper);
+	for (size_t i = 0; r >= 0 && i < history->count; i++) {
+		r = read_file(history, &history->files[i], TAKE_FD(history->fds[i]));
+		/* The start is on the first file's clock, and means nothing on another's. */
+		if (window->last)
+			clipper_drop_start(history->clipper);
+	}
+	r = r ?: joiner_finish(joiner);
+	coverage_finish(&history->coverage, window->since,
+			window->until == NO_END ? history->present.moment.wall_time
+						: window->until);
+	return r;
+}
+
+const struct coverage *history_coverage(const struct history *history)
+{
+	return &history->coverage;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "history/selection.h"
+
+#include <string.h>
+
+#include "events/trace-file.h"
+
+static bool may_overlap(const struct stored_file *file, uint64_t since, uint64_t until)
+{
+	return file->start - MIN(file->start, NAME_TOLERANCE) < until &&
+	       (!file->finished || file->start + file->length + NAME_TOLERANCE > since);
+}
+
+size_t select_range(struct stored_file *files, size_t count, const struct window *window,
+		    uint64_t now)
+{
+	bool endless = window->until == NO_END;
+	/* Or a file from when the clock was years ahead would start every such range. */
+	uint64_t until = endless && window->since <= now ? now : window->until;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if ((endless && kept > 0) || may_overlap(&files[i], window->since, until))
+			files[kept++] = files[i];
+	return kept;
+}
+
+struct probe {
+	struct moment moment;
+	bool to_the_end;
+};
+
+static int follow(void *userdata, const struct event *events, size_t count)
+{
+	struct probe *probe = userdata;
+	struct moment *moment = &probe->moment;
+
+	for (const struct event *event = events; count-- > 0; event++) {
+		if (event->type == EVENT_FILE_BEGIN)
+			moment->boot = header_boot_id(event->header);
+		if (event->type == EVENT_CLOCK)
+			moment->wall_time = event->wall_time;
+		else if (moment->wall_time)
+			moment->wall_time += event->time - moment->time;
+		moment->time = event->time;
+		if (moment->wall_time && !probe->to_the_end)
+			return SINK_SATISFIED;
+	}
+	return 0;
+}
+
+/* Returns whether the file could tell when it starts, or ends. */
+static bool find_moment(int directory_fd, struct stored_file *file, bool end, struct moment *ret)
+{
+	CLEANUP(close) int fd = directory_open_file(directory_fd, file);
+	struct probe probe = {.to_the_end = end};
+	struct trace_outcome outcome;
+
+	if (fd >= 0)
+		trace_file_read(fd, follow, &probe, &outcome);
+	*ret = probe.moment;
+	return ret->wall_time != 0;
+}
+
+/* How much more the file's clock would have shown than the later one did. */
+static int64_t clock_lead(const struct stored_file *file, const struct moment *start,
+			  const struct moment *later)
+{
+	uint64_t end = start->wall_time + file->length;
+
+	if (boot_id_equal(&start->boot, &later->boot))
+		return (int64_t)((start->wall_time - start->time) -
+				 (later->wall_time - later->time));
+	/* Across a reboot only the wall clock tells the time, and it cannot have taken less than
+	 * none. */
+	return file->finished ? (int64_t)(end - MIN(end, later->wall_time)) : 0;
+}
+
+size_t select_last(int directory_fd, struct stored_file *files, size_t count, uint64_t length,
+		   const struct moment *end, uint64_t *ret_since)
+{
+	struct moment later = end ? *end : (struct moment){}, start;
+	size_t first = count;
+	int64_t since;
+
+	for (size_t i = count; !later.wall_time && i-- > 0;)
+		find_moment(directory_fd, &files[i], true, &later);
+	since = (int64_t)(later.wall_time - MIN(length, later.wall_time));
+
+	while (first > 0 && since < (int64_t)later.wall_time)
+		if (find_moment(directory_fd, &files[--first], false, &start)) {
+			since += clock_lead(&files[first], &start, &later);
+			later = start;
+		}
+
+	*ret_since = MAX(since, 0);
+	if (first < count)
+		memmove(files, files + first, (count - first) * sizeof(*files));
+	return count - first;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Which of the rotating files a window needs. */
+
+#include "events/clipper.h"
+#include "events/header.h"
+#include "history/directory.h"
+
+/* Either a range of wall time, or the last so much elapsed time. */
+struct window {
+	uint64_t since, until; /* until may be NO_END */
+	uint64_t last;
+};
+
+struct moment {
+	struct boot_id boot;
+	uint64_t time, wall_time;
+};
+
+/*
+ * Keeps in the list only the files that may hold part of the range, by their names. now is the
+ * wall time, or 0 if the directory is not this host's own.
+ */
+size_t select_range(struct stored_file *files, size_t count, const struct window *window,
+		    uint64_t now);
+
+/*
+ * The same for the time before a moment, or with NULL before the end of the newest file. That
+ * takes reading how each file starts, since the clock may have been set in between. *ret_since is
+ * the start on the clock of the first file that is kept.
+ */
+size_t select_last(int directory_fd, struct stored_file *files, size_t count, uint64_t length,
+		   const struct moment *end, uint64_t *ret_since);

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Made-up schedules, and ways to compare what becomes of them. */
+
+#include "events/batch.h"
+#include "tests/unit/unit.h"
+
+#define N_CPUS 5
+#define N_THREADS 40
+
+/* A random schedule that keeps the promises in event.h. */
+struct world {
+	struct event_batch stream;
+	uint64_t time;
+	unsigned max_step; /* between events, in nanoseconds; 0 for a default */
+	uint32_t current[N_CPUS];
+	enum {
+		UNBORN,
+		ASLEEP,
+		WAITING,
+		RUNNING
+	} state[N_THREADS];
+};
+
+/* Adds the event a little after the last. */
+void add(struct world *world, struct event event);
+void give_birth(struct world *world, uint32_t tid);
+void make_schedule(struct world *world, int steps);
+
+/* Starts a new file after about so many events. */
+void encode(const struct event_batch *stream, unsigned file_events, struct buffer *out);
+int decode(struct buffer *in, event_sink_fn sink, void *userdata);
+
+/* Spells out the real events, with what is known of each thread in that file at that point. */
+void spell(const struct event_batch *stream, struct buffer *out);
+/* Fails unless each switch follows from the last, and each file ends with every CPU idle. */
+void check_seams(const struct event_batch *stream);
