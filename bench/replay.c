@@ -5,6 +5,7 @@
  *
  *   replay encode      merge and encode on one core: events per second
  *   replay store DIR   the whole path to compressed files, overloaded: events stored per second
+ *   replay fill DIR    1 GiB of such files at 100,000 events a second, as if from the last hour
  */
 
 #include <err.h>
@@ -26,8 +27,8 @@
 /* Every ring is filled beforehand, so the records come from memory and not from a cache. */
 #define LAP_NS (500 * NS_PER_MS)
 #define DRAIN_NS (5 * NS_PER_MS)
-#define MEAN_STEP_NS 12000
 #define LAPS 5
+#define FILL_EVENTS_PER_SECOND 100000
 
 struct cpu {
 	struct cpu_control control;
@@ -39,6 +40,7 @@ struct cpu {
 static struct cpu cpus[N_CPUS];
 static struct drain drain;
 static struct consumer consumer;
+static uint32_t mean_step_ns = 12000;
 
 static void must(int result, const char *what)
 {
@@ -56,7 +58,7 @@ static uint32_t random_below(uint32_t limit)
 
 static void put(struct cpu *cpu, uint64_t body)
 {
-	cpu->time += 1 + random_below(2 * MEAN_STEP_NS);
+	cpu->time += 1 + random_below(2 * mean_step_ns);
 	cpu->records[cpu->control.head++ % SLOTS] =
 		(struct ring_record){cpu->time << STAMP_TIME_SHIFT | pack_priority(120), body};
 }
@@ -155,17 +157,41 @@ static int offer(void *userdata, const struct event *events, size_t count)
 			      tracker_time(drain.tracker));
 }
 
-static void measure_storing(const char *directory)
+static struct store *default_store(const char *directory, uint64_t max_disk)
 {
 	struct store_options options = {
-		"", COMPRESSION_ZSTD, 16 * MIB, NS_PER_MINUTE, {256 * MIB, 0, NS_PER_DAY}};
-	uint64_t records = 0, elapsed = 0;
+		"", COMPRESSION_ZSTD, 16 * MIB, NS_PER_MINUTE, {max_disk, 0, NS_PER_DAY}};
 	struct store *store = NULL;
-	sd_event *loop = NULL;
 
 	snprintf(options.directory, sizeof(options.directory), "%s", directory);
-	must(sd_event_new(&loop), "loop");
 	must(store_new(&options, &store), "store");
+	return store;
+}
+
+static void fill(const char *directory)
+{
+	struct store *store = default_store(directory, 2 * GIB);
+	uint64_t records = 0;
+
+	mean_step_ns = N_CPUS * NS_PER_SEC / FILL_EVENTS_PER_SECOND;
+	set_up(store_write, store);
+	tracker_add(drain.tracker,
+		    (struct event){.type = EVENT_CLOCK, .wall_time = wall_time() - NS_PER_HOUR});
+	must(tracker_flush(drain.tracker), "drain");
+	must(store_start(store, tracker_time(drain.tracker)), "store");
+	while (store_status(store).usage.bytes < GIB)
+		run_lap(CLOCK_MONOTONIC, &records);
+	must(store_stop(store, tracker_time(drain.tracker)), "store");
+	store_free(store);
+}
+
+static void measure_storing(const char *directory)
+{
+	struct store *store = default_store(directory, 256 * MIB);
+	uint64_t records = 0, elapsed = 0;
+	sd_event *loop = NULL;
+
+	must(sd_event_new(&loop), "loop");
 	consumer.max_backlog = 64 * MIB;
 	must(worker_new(loop, "store", store_write, store, &consumer.worker), "worker");
 	set_up(offer, NULL);
@@ -194,7 +220,9 @@ int main(int argc, char *argv[])
 		measure_encoding();
 	else if (argc == 3 && strcmp(argv[1], "store") == 0)
 		measure_storing(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "fill") == 0)
+		fill(argv[2]);
 	else
-		errx(EXIT_USAGE, "usage: replay encode | replay store DIR");
+		errx(EXIT_USAGE, "usage: replay encode | replay store DIR | replay fill DIR");
 	return EXIT_SUCCESS;
 }

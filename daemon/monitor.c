@@ -58,12 +58,14 @@ json_object *storage_warnings(const struct store_status *store, const struct dis
 
 	if (usage->squeezed && !store->error) {
 		snprintf(text, sizeof(text),
-			 "The disk is nearly full, so the oldest files are deleted early to keep %s free.",
+			 "The disk is nearly full, so the oldest files are deleted early to keep "
+			 "%s free.",
 			 format_size(usage->keep_free).text);
 		json_append(warnings, json_text(text));
 	}
 	if (store->budget > 0 && store->budget < MIN(SHORT_BUDGET, limits->max_age)) {
-		snprintf(text, sizeof(text), "At this rate, %s holds only %s of history, under two hours. %s",
+		snprintf(text, sizeof(text),
+			 "At this rate, %s holds only %s of history, under two hours. %s",
 			 format_size(usage->capacity).text, format_duration(store->budget).text,
 			 usage->capacity < usage->max_disk ? "Free some space on the disk."
 							   : "Raise MaxDisk= or --max-disk.");
@@ -102,7 +104,8 @@ static void log_loss(struct monitor *monitor, uint64_t now)
 	monitor->next_loss_log = now + LOSS_LOG_INTERVAL;
 }
 
-static void log_storage_warnings(struct monitor *monitor, const struct store_status *store, uint64_t now)
+static void log_storage_warnings(struct monitor *monitor, const struct store_status *store,
+				 uint64_t now)
 {
 	CLEANUP(json_object_put) json_object *warnings = NULL;
 	bool newly_squeezed = store->usage.squeezed && !monitor->was_squeezed;

@@ -11,6 +11,7 @@
 
 #define MAX_LINE_SIZE 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct parser {
 	FILE *file;
@@ -46,6 +47,9 @@ static char *read_physical_line(struct parser *parser, char line[static MAX_LINE
 			return NULL;
 		}
 		line[length++] = (char)c;
+		/* Text from a web page has these for spaces. */
+		if (length >= 2 && memcmp(line + length - 2, NO_BREAK_SPACE, 2) == 0)
+			line[--length - 1] = ' ';
 	}
 	if (c == EOF && ferror(parser->file))
 		complain(parser, "%m.");

@@ -15,7 +15,6 @@
 #define DEFAULT_KEEP_FREE GIB
 /* A snapshot may hold a deleted file, and some file systems free space late. */
 #define RELEASE_TIME NS_PER_MINUTE
-
 #define SQUEEZE_MEMORY (10 * NS_PER_MINUTE)
 
 struct kept_file {
@@ -192,7 +191,8 @@ int retention_make_room(struct retention *retention, uint64_t size, uint64_t new
 
 	while (r >= 0 && retention->available + retention->unreleased < wanted) {
 		/* What fills the disk may be the incident, so history is not given up in vain. */
-		if (retention->available + retention->unreleased + retention->bytes < wanted + MIN_CAPACITY)
+		if (retention->available + retention->unreleased + retention->bytes <
+		    wanted + MIN_CAPACITY)
 			return -ENOSPC;
 		retention->squeezed_until = boot_time() + SQUEEZE_MEMORY;
 		r = delete_oldest(retention);

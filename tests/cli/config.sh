@@ -48,6 +48,7 @@ test_files_as_people_save_them_read_the_same() {
 	local edit
 	write_example
 	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' '1d; 2s/^/\xef\xbb\xbf/' 's/=/ = /; s/^/\t /; s/$/  /' 's/$/\n/' \
+		's/=/ = /; s/ /\xc2\xa0/g' \
 		's/^[^=]*/\U&/; /^\(CON\|COM\|CAT\|LOG\|MAX\|ROT\)/s/.*/\U&/' '/^Owner/!s/.*/\L&/' \
 		's/=\([^"]*\)$/="\1"/' "s/=\([^\"]*\)\$/='\1'/" 's/$/  # why/' 's/$/ ; why/' '/^\[/d' \
 		's/^Max/max-/; s/^Ring/RING_/' 's/^Tag=prod/Tags=prod, eu/' 's/=90s/=1min \\\n  # and\n  30s/'; do
