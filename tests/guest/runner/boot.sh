@@ -1,0 +1,60 @@
+# shellcheck shell=bash disable=SC2154 # run, debian.sh and machines.sh set the variables
+# Getting the programs and tests into a guest, booting it, and getting the results out.
+
+# make_payload BUILD-DIRECTORY
+make_payload() {
+	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null
+	install -D -t "$work/payload/build/tests" "$1/tests/workload"
+	cp -r "$tests_dir" "$work/payload/tests"
+	tar -C "$work/payload" -cf "$work/in.tar" .
+}
+
+# make_disk DIRECTORY TESTS
+make_disk() {
+	mkdir "$1"
+	cp --sparse=always "$image" "$1/disk.img"
+	tr ';' '\n' <<<"$2" >"$1/tests.list"
+	printf 'write %s in.tar\nwrite %s tests.list\n' "$work/in.tar" "$1/tests.list" |
+		debugfs -w -f - "$1/disk.img" >/dev/null 2>&1
+}
+
+# boot DIRECTORY KERNEL
+# Emulating each CPU on a thread of its own crashes some kernels now and then. Full preemption can
+# strike a thread that has already set the state it means to sleep in.
+boot() {
+	local job="systemd.unit=job.service systemd.setenv=TEST_TIMEOUT=$((time_limit / 2))"
+	exec timeout "$time_limit" "${qemu[@]}" -accel tcg,thread=single \
+		-nodefaults -nic none -display none -no-reboot -serial "file:$1/console" \
+		-drive "if=none,id=disk,format=raw,file=$1/disk.img,cache=unsafe" \
+		-device nvme,serial=root,drive=disk -kernel "$(kernel_file "$2")" \
+		-append "root=/dev/nvme0n1 rootwait rw quiet panic=-1 preempt=full $kernel_options $job"
+}
+
+# report DIRECTORY BOOT
+report() {
+	local out=$1/out-$2
+	echo "Guest ${1##*/}, boot $2:"
+	mkdir "$out"
+	if ! debugfs -R "cat out-$2.tar" "$1/disk.img" 2>/dev/null | tar -xC "$out" 2>/dev/null ||
+		[ ! -f "$out/status" ]; then
+		echo "FAIL the guest left no result. Its console ends:"
+		tail -n 40 "$1/console"
+		return 1
+	fi
+	cat "$out/log" "$out/figures"
+	[ "$(cat "$out/status")" = 0 ] || return 1
+	[ -z "$(ls "$out/traces")" ] || GUEST_TRACES=$out/traces "$tests_dir/run" "$tests_dir/guest/afterwards.sh"
+}
+
+# run_guests MACHINE TESTS boots every kernel at once. A semicolon in TESTS is a reboot.
+run_guests() {
+	local kernel number reboots=${2//[^;]/}
+	"machine_$1"
+	for kernel in "${kernels[@]}"; do make_disk "$work/$1-$kernel" "$2"; done
+	for ((number = 1; number <= ${#reboots} + 1; number++)); do
+		for kernel in "${kernels[@]}"; do boot "$work/$1-$kernel" "$kernel" & done
+		wait
+		# shellcheck disable=SC2034 # run exits with it
+		for kernel in "${kernels[@]}"; do report "$work/$1-$kernel" $number || status=1; done
+	done
+}
