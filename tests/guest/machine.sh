@@ -1,9 +1,9 @@
-# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
-# Topology, hotplug, cgroups and the clock.
+# shellcheck shell=bash
+# Topology, hotplug, cgroups and the clock, under the unit.
 
+# shellcheck source=tests/guest/unit.sh
+. "$TESTS_DIR/guest/unit.sh"
 readonly CPUS=/sys/devices/system/cpu CGROUPS=/sys/fs/cgroup
-
-set_up() { in_guest || skip "changes the machine, so it runs only in the guest"; }
 
 set_online() {
 	local cpu
@@ -11,10 +11,11 @@ set_online() {
 }
 
 test_cpus_come_and_go_and_nothing_is_lost() {
-	local cpu
+	local cpu daemon
 	for cpu in {1..11}; do set_online $((cpu < 5 || cpu == 6 || cpu == 8)) "$cpu"; done
 	equal "the machine" "$(cat $CPUS/online $CPUS/possible | xargs)" '0-4,6,8 0-11'
-	start_daemon
+	systemctl start tracerd
+	daemon=$(property MainPID)
 	status_is '.rings == 7'
 
 	# With the daemon stopped, the new CPU has to do without a ring.
@@ -36,21 +37,21 @@ test_cpus_come_and_go_and_nothing_is_lost() {
 	eventually status_is '.rings == 4 and .lost == 0'
 	equal "mapped rings" "$(awk '/^Size:/ { size = $2 } /^VmFlags:.* sh / && !/ wr / && size == 2048' /proc/"$daemon"/smaps | wc -l)" 4
 	equal "a new file's CPUs" "$(tracectl rotate >/dev/null && info "$(tracectl rotate)" '[.topology.cpus[].cpu]')" '[0,1,2,3]'
-	stop_daemon
+	tracectl snapshot --last 1h -o cut.fxt
+	equal "the snapshot's CPUs" "$(info cut.fxt '.topology.cpus | length')" 12
 
-	tracectl dump files >events
+	tracectl dump cut.fxt >events
 	equal "switches on the new CPU" "$(between_marks | grep -c " cpu=11 prev_tid=$(fact tid) ")" "$(fact switches)"
 	holds "parked threads" "$(count 'prev_state=P') > 0"
 	check_schedule -v hotplug=1
-	zstd -qdc files/* >all.fxt
-	check_in_perfetto all.fxt
+	check_in_perfetto cut.fxt
 }
 
 test_threads_follow_their_process_into_a_cgroup_that_is_gone_later() {
 	local deep=$CGROUPS/test residents
 	deep+=$(printf '/%s' {1..40})
 	mkdir -p "$CGROUPS/test/a b" "$deep"
-	start_daemon
+	systemctl start tracerd
 	workload residents 5 >facts &
 	residents=$!
 	eventually test -s facts
@@ -59,29 +60,60 @@ test_threads_follow_their_process_into_a_cgroup_that_is_gone_later() {
 	wait $residents
 	sh -c "echo \$\$ >$deep/cgroup.procs && exec workload short-lived 3" >/dev/null
 	eventually find $CGROUPS/test -depth -type d -exec rmdir {} +
-	stop_daemon
-
-	tracectl dump files >events
+	tracectl snapshot --last 1h -o - | tracectl dump - >events
 	equal "moved threads" "$(count " thread .* pid=$residents .* cgroup=\"/test/a b\"")" 6
 	equal "a path that is too deep" "$(count " thread .*\"brief-.* cgroup=\"/\.\.\.$(printf '/%s' {9..40})\"")" 3
 }
 
 test_a_thread_that_execs_goes_on_as_the_leader() {
+	# With no service, so through a private daemon.
 	record exec-from-thread
 	holds "sleeps under the leader's tid" "$(count " prev_tid=$(fact pid) prev_name=\"sleep\" .* prev_state=S") >= 1"
 	check_in_perfetto trace.fxt
 }
 
-test_a_step_of_the_wall_clock_gives_a_fresh_pair() {
-	start_daemon
-	date -s '-1 hour' >/dev/null
-	tracectl rotate
-	stop_daemon
-	date -s '+1 hour' >/dev/null
-	set -- files/*
-	equal "the step in seconds" "$(tracectl dump --json "$1" |
-		jq -s 'map(select(.type == "clock") | .wall_ns - .time_ns) | (last - first) / 1e10 | round * 10')" -3600
-	holds "names in the order of events" "$(info "$1" .start_ns) < $(info "$2" .start_ns)"
-	holds "the length" "$(info files .duration_ns) < 600 * 10 ** 9"
-	check_in_perfetto "$1"
+# phase NAME runs a workload, and notes the wall time around it.
+phase() {
+	date +@%s.%N >"$1.since"
+	workload ping-pong 50 0 1 >"$1.facts"
+	date +@%s.%N >"$1.until"
+}
+
+# Prints the phases that a snapshot with these options holds.
+phases_in() {
+	local name
+	tracectl snapshot --force -o cut.fxt "$@" >/dev/null
+	tracectl dump cut.fxt >events
+	for name in before ahead behind; do
+		[ "$(count " switch .* prev_tid=$(jq .tid $name.facts) ")" -lt 50 ] || echo $name
+	done | xargs
+}
+
+step_clock() {
+	date -s "$1" >/dev/null
+	# The daemon looks at the clock when it is asked for its status.
+	answers
+}
+
+test_snapshots_across_steps_of_the_clock() {
+	local name
+	systemctl start tracerd
+	phase before
+	step_clock '+2 days'
+	phase ahead
+	step_clock '-49 hours'
+	phase behind
+
+	for name in before ahead behind; do
+		equal "by the clock as it was" "$(phases_in --since "$(cat $name.since)" --until "$(cat $name.until)")" $name
+	done
+	equal "since before" "$(phases_in --since "$(cat before.since)")" 'before ahead behind'
+	equal "ten minutes ago" "$(phases_in --since -10min)" 'before ahead behind'
+	equal "the last minutes" "$(phases_in --last 10min)" 'before ahead behind'
+	step_clock '+1 hour'
+	equal "gaps and length" "$(info cut.fxt '[.gap_count, .duration_ns < 600e9]')" '[0,true]'
+	equal "the steps in hours" "$(tracectl dump --json cut.fxt | grep '"clock"' |
+		jq -sc 'map(.wall_ns - .time_ns) | first as $first | map((. - $first) / 3600e9 | round + 0)')" '[0,48,-1]'
+	check_schedule
+	check_in_perfetto cut.fxt
 }

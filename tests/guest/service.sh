@@ -1,20 +1,15 @@
 # shellcheck shell=bash
 # The units, under a real systemd.
 
-readonly FILES=/var/lib/tracerd
+# shellcheck source=tests/guest/unit.sh
+. "$TESTS_DIR/guest/unit.sh"
 
-set_up() {
-	in_guest || skip "changes the machine, so it runs only in the guest"
-	unset TRACERD_SOCKET
-	trap 'journalctl -n 15 -u tracerd >&2; systemctl stop tracerd tracerd.socket; end_background_jobs' EXIT
-}
-
-property() { systemctl show --value -p "$1" tracerd; }
 as_user() { runuser -u "$1" -- "${@:2}"; }
 
 test_start_and_record() {
 	local pid
 	systemd-analyze verify --man=no tracerd.service tracerd.socket
+	systemd-analyze security --offline=true --threshold=25 tracerd.service | grep 'Overall exposure' >>"$FIGURES"
 	systemctl start tracerd
 	# Ready means recording.
 	ls $FILES/*.fxt.zst.part
@@ -57,6 +52,7 @@ test_the_group_may_use_it_and_others_may_not() {
 	as_user member tracectl info "$(as_user member tracectl rotate)" >/dev/null
 	as_user member tracectl list >out
 	has out .fxt.zst
+	as_user member tracectl snapshot -o cut.fxt
 
 	exits 1 as_user outsider tracectl status
 	has err 'usermod -aG tracerd'
@@ -66,18 +62,59 @@ test_the_group_may_use_it_and_others_may_not() {
 	equal "under sudo" "$(xargs <out) $(stat -c %U:%G sudo.fxt)" 'outsider /home/outsider outsider:outsider'
 }
 
-test_enable_and_restart_with_other_options() {
+test_enable_configure_reload_and_restart() {
+	local pid
+	install -d -o tracerd -g tracerd /srv/traces
+	mkdir -p /{etc,run,usr/lib}/tracerd.conf.d /run/systemd/system/tracerd.service.d
+	printf '[Service]\nReadWritePaths=/srv/traces\n' >/run/systemd/system/tracerd.service.d/test.conf
+	echo Tag=unread >/usr/lib/tracerd.conf
+	printf '[Daemon]\nMaxDisk=2G\nTag=main\n' >/etc/tracerd.conf
+	echo Tag=vendor >/usr/lib/tracerd.conf.d/10-vendor.conf
+	echo Tag=local >/etc/tracerd.conf.d/30-local.conf
+	echo Tag=runtime >/run/tracerd.conf.d/20-runtime.conf
+	echo Tag=masked >/usr/lib/tracerd.conf.d/40-masked.conf
+	ln -s /dev/null /etc/tracerd.conf.d/40-masked.conf
 	systemctl enable --now tracerd
 	equal enabled "$(systemctl is-enabled tracerd tracerd.socket | xargs)" 'enabled enabled'
-	install -d -o tracerd -g tracerd /srv/traces
-	mkdir -p /run/systemd/system/tracerd.service.d
-	printf '%s\n' '[Service]' ExecStart= "ExecStart=$(command -v tracerd) --max-disk 2G --dir /srv/traces" \
-		ReadWritePaths=/srv/traces >/run/systemd/system/tracerd.service.d/test.conf
-	systemctl daemon-reload
+	pid=$(property MainPID)
+
+	echo MaxDisk=plenty >/etc/tracerd.conf.d/50-new.conf
+	exits 1 systemctl reload tracerd
+	eventually journal_has "/etc/tracerd.conf.d/50-new.conf:1: MaxDisk: 'plenty'"
+	status_is '.max_disk == 2147483648'
+	echo Dir=/srv/traces >/etc/tracerd.conf.d/50-new.conf
+	systemctl reload tracerd
+	status_is ".pid == $pid and (.current_file | startswith(\"/srv/traces/\"))"
+	equal "the first file" "$(info $FILES '[.metadata.tags, .end_ns]')" \
+		"[[\"main\",\"vendor\",\"runtime\",\"local\"],$(info /srv/traces .start_ns)]"
+
 	systemctl restart tracerd
-	status_is '.recording and .max_disk == 2147483648 and (.current_file | startswith("/srv/traces/"))'
+	tracectl snapshot --last 1h -o cut.fxt
+	equal "across the restart" "$(info cut.fxt '[.gaps[].reason]')" '["unrecorded"]'
+	check_in_perfetto cut.fxt
 	rm -r /run/systemd/system/tracerd.service.d
 	systemctl disable tracerd
+}
+
+is_writing() { status_is '.storage_error == null and .current_file != null' 2>/dev/null; }
+says_it_is_full() { [[ $(property StatusText) == *'No space left'* ]]; }
+
+test_a_full_disk_and_a_removed_directory() {
+	local pid
+	systemctl start tracerd
+	pid=$(property MainPID)
+	fallocate -l "$(df -B1 --output=avail $FILES | tail -n 1)" /var/filler
+	eventually says_it_is_full
+	rm /var/filler
+	eventually is_writing
+	eventually journal_has 'No space left on device'
+	equal "afterwards" "$(property MainPID) $(info $FILES '[.gaps[] | select(.lost > 0).reason]')" "$pid [\"storage\"]"
+
+	# Only systemd can make this directory.
+	rm -r $FILES
+	eventually journal_has 'so that systemd makes it again'
+	eventually restarted
+	is_writing
 }
 
 restarted() { [ "$(property NRestarts) $(property SubState)" = '1 running' ]; }
@@ -90,11 +127,12 @@ test_the_watchdog_is_fed_and_replaces_a_hung_daemon() {
 	tracectl pause
 	sleep 18
 	equal restarts "$(property NRestarts)" 0
+	tracectl resume
 	kill -STOP "$(property MainPID)"
 	eventually restarted
 	status_is .recording
-	journalctl -u tracerd >journal
-	has journal 'Watchdog timeout'
+	journal_has 'Watchdog timeout'
+	eventually journal_has 'Repaired tracerd-'
 	rm -r /run/systemd/system/tracerd.service.d
 	systemctl daemon-reload
 }

@@ -1,16 +1,9 @@
 # shellcheck shell=bash
 # The service on 128 CPUs: make check-guest MACHINE=wide.
 
+# shellcheck source=tests/guest/unit.sh
+. "$TESTS_DIR/guest/unit.sh"
 readonly N_CPUS=128
-
-set_up() {
-	in_guest || skip "changes the machine, so it runs only in the guest"
-	[ "$(nproc)" = $N_CPUS ] || skip "needs MACHINE=wide"
-	unset TRACERD_SOCKET
-	trap 'journalctl -n 15 -u tracerd >&2; systemctl stop tracerd tracerd.socket; end_background_jobs' EXIT
-}
-
-property() { systemctl show --value -p "$1" tracerd; }
 
 start_ms() { echo $((($(property ActiveEnterTimestampMonotonic) - $(property ExecMainStartTimestampMonotonic)) / 1000)); }
 
@@ -33,6 +26,7 @@ recorded_switches() {
 
 test_every_cpu_is_recorded_and_nothing_is_lost() {
 	local cpu pid pids=() facts=()
+	[ "$(nproc)" = $N_CPUS ] || skip "needs MACHINE=wide"
 	systemctl start tracerd
 	echo "Ready after $(start_ms) ms. $(memory)" >>"$FIGURES"
 	status_is ".rings == $N_CPUS"

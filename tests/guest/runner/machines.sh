@@ -13,7 +13,7 @@ numa_nodes() {
 
 x86_machine() {
 	qemu=(qemu-system-x86_64 -M q35 -cpu Nehalem "$@")
-	kernel_options='console=ttyS0 reboot=triple' time_limit=600
+	kernel_options='console=ttyS0 reboot=triple' time_limit=900
 }
 
 # Of the 12 CPUs, 8 come up, so that some are possible and not online.

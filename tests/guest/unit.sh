@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# What the tests share that run the daemon under its unit.
+
+readonly FILES=/var/lib/tracerd
+
+set_up() {
+	in_guest || skip "changes the machine, so it runs only in the guest"
+	unset TRACERD_SOCKET
+	trap tear_down EXIT
+}
+
+tear_down() {
+	journalctl -n 15 -u tracerd >&2
+	systemctl stop tracerd tracerd.socket
+	rm -rf ${FILES:?}/* /{etc,run,usr/lib}/tracerd.conf{,.d}
+	end_background_jobs
+}
+
+property() { systemctl show --value -p "$1" tracerd; }
+journal_has() { journalctl -b -u tracerd | grep -F -- "$1" >/dev/null; }
