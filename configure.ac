@@ -29,7 +29,8 @@ AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile the BPF prog
 AS_IF([test -z "$BPFTOOL"], [AC_MSG_ERROR([bpftool is needed to make the BPF skeleton])])
 
 PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.0 inih])
-dnl Some builds of inih let a program raise its limit of 200 bytes for a line.
+dnl Some builds of inih let a program raise its limit of 200 bytes for a line, and keep it
+dnl from taking a quoted semicolon for a comment.
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 PKG_CHECK_MODULES([BASE], [libsystemd >= 250 libzstd >= 1.4.0 zlib json-c >= 0.15])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])

@@ -101,7 +101,7 @@ static void explain_what_is_kept(const struct stored_file *files, size_t count, 
 		log_info("A time without a date is today's. 'yesterday 14:03' is a time too.");
 }
 
-static int log_not_kept(const char *directory, const struct window *window)
+static int log_not_kept(int fd, const char *directory, const struct window *window)
 {
 	CLEANUP(free) struct stored_file *files = NULL;
 	uint64_t now = wall_time();
@@ -114,6 +114,8 @@ static int log_not_kept(const char *directory, const struct window *window)
 	if (count == 0)
 		return log_error(ENOENT, "%s holds none of tracerd's rotating files.", directory);
 
+	for (size_t i = 0; i < count; i++)
+		measure_unfinished(fd, &files[i]);
 	if (window->last)
 		log_error(0, "Nothing is kept of the last %s.", format_duration(window->last).text);
 	else if (window->until == NO_END)
@@ -139,7 +141,7 @@ static int read_directory(struct reading *reading, const struct window *window,
 	if (r < 0)
 		return reading->logged ? r : log_unreadable(reading->directory, r);
 	if (!history_coverage(history)->any)
-		return log_not_kept(reading->directory, window);
+		return log_not_kept(fd, reading->directory, window);
 	*ret = *history_coverage(history);
 	warn_of_holes(ret, present ? present->moment.wall_time : 0);
 	return 0;

@@ -109,7 +109,7 @@ static int read_file(struct reading *reading, int fd, const char *name)
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count)
 {
 	CLEANUP(close) int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int r = fd < 0 ? -errno : directory_list(fd, ret, ret_count);
+	int r = fd < 0 ? -errno : directory_list(fd, LINKS_TOO, ret, ret_count);
 
 	return r < 0 ? log_unreadable(directory, r) : 0;
 }
@@ -133,7 +133,7 @@ static int read_directory(struct reading *reading, int fd, const char *directory
 	size_t count;
 	int r;
 
-	r = directory_list(fd, &files, &count);
+	r = directory_list(fd, LINKS_TOO, &files, &count);
 	if (r < 0)
 		return log_unreadable(directory, r);
 	count = directory_drop_copies(files, count);

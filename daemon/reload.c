@@ -53,7 +53,13 @@ static void follow_continuous(struct service *service, bool wanted, json_object 
 
 static void apply(struct service *service, struct settings *settings, json_object *warnings)
 {
+	int error = continuous_status(service->continuous).error;
 	struct settings old = service->settings;
+	char text[PATH_MAX + 256];
+
+	store_explain(settings->store.directory, error, text, sizeof(text));
+	if (error)
+		warn(warnings, text);
 
 	if (strcmp(settings->socket, old.socket) != 0)
 		warn(warnings, "Socket= takes effect at the next restart.");
@@ -94,6 +100,8 @@ static void begin_next(struct service *service)
 	while ((reload = STAILQ_FIRST(&service->reloads))) {
 		if (config_load(service->options, NULL, &reload->settings, &reload->problem) >= 0 &&
 		    continuous_configure(service->continuous, &reload->settings.store,
+					 reload->settings.continuous &&
+						 !service->settings.continuous,
 					 on_store_done, reload) >= 0)
 			return;
 		conclude(reload, NULL);

@@ -11,7 +11,6 @@
 
 #define MAX_LINE_SIZE 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct parser {
 	FILE *file;
@@ -34,6 +33,26 @@ PRINTF_LIKE(2, 3) static void complain(struct parser *parser, const char *format
 	parser->failed = true;
 }
 
+/* Text from a web page or a document has these for spaces and quotes. Returns the new length. */
+static size_t make_last_character_plain(char *line, size_t length)
+{
+	static const struct {
+		const char *fancy;
+		char plain;
+	} characters[] = {{"\u00a0", ' '}, {"\u201c", '"'}, {"\u201d", '"'}};
+
+	for (size_t i = 0; i < ELEMENTS(characters); i++) {
+		size_t size = strlen(characters[i].fancy);
+
+		if (length >= size &&
+		    memcmp(line + length - size, characters[i].fancy, size) == 0) {
+			line[length - size] = characters[i].plain;
+			return length - size + 1;
+		}
+	}
+	return length;
+}
+
 /* Returns the line without the space around it, or NULL at the end and after a complaint. */
 static char *read_physical_line(struct parser *parser, char line[static MAX_LINE_SIZE])
 {
@@ -47,9 +66,7 @@ static char *read_physical_line(struct parser *parser, char line[static MAX_LINE
 			return NULL;
 		}
 		line[length++] = (char)c;
-		/* Text from a web page has these for spaces. */
-		if (length >= 2 && memcmp(line + length - 2, NO_BREAK_SPACE, 2) == 0)
-			line[--length - 1] = ' ';
+		length = make_last_character_plain(line, length);
 	}
 	if (c == EOF && ferror(parser->file))
 		complain(parser, "%m.");
@@ -72,10 +89,33 @@ static bool is_comment(const char *text)
 	return *text == '#' || *text == ';';
 }
 
+/* Returns the length that is left. */
+static size_t cut_comment(char *line)
+{
+	char *at = line, quote = '\0';
+
+	for (; *at; at++) {
+		if (quote && *at == '\\' && at[1])
+			at++;
+		else if (*at == quote)
+			quote = '\0';
+		else if (!quote && at > line && strchr("\"'", *at) && strchr("=, \t", at[-1]))
+			quote = *at;
+		else if (!quote && at > line && is_comment(at) && isblank((unsigned char)at[-1]))
+			break;
+	}
+	while (at > line && isblank((unsigned char)at[-1]))
+		at--;
+	*at = '\0';
+	return at - line;
+}
+
 /* inih would report only the first of these, and not how a line should look. */
 static bool has_known_shape(const char *line)
 {
-	return !*line || strchr(line + 1, *line == '[' ? ']' : '=');
+	if (*line == '[')
+		return strchr(line, ']') == line + strlen(line) - 1;
+	return !*line || strchr(line + 1, '=');
 }
 
 /* For inih, which has no backslash at a line's end, and takes an indented line for a sequel. */
@@ -97,7 +137,8 @@ static char *read_line(char *out, int size, void *userdata)
 			complain(parser, "The line is too long.");
 			return NULL;
 		}
-		length = stpcpy(out + length, line) - out;
+		stpcpy(out + length, line);
+		length = cut_comment(out);
 		if (!*line || out[length - 1] != '\\')
 			break;
 		out[length - 1] = ' ';
@@ -112,16 +153,14 @@ static char *read_line(char *out, int size, void *userdata)
 
 /*
  * Copies the next word without its quotes, and returns whether there was one. With no separators,
- * the word is all that is left before a comment.
+ * the word is all that is left.
  */
 static bool take_word(struct parser *parser, const char **text, const char *separators, char *word)
 {
 	const char *at = *text + strspn(*text, separators), *start = at;
-	char *end = word, *last_solid = word, quote = '\0';
+	char *end = word, quote = '\0';
 
 	for (; *at && (quote || !strchr(separators, *at)); at++) {
-		if (!quote && *at == '#' && (at == start || isblank((unsigned char)at[-1])))
-			break;
 		if (*at == quote) {
 			quote = '\0';
 		} else if (!quote && strchr("\"'", *at) && (at == start || at[-1] == '=')) {
@@ -130,10 +169,8 @@ static bool take_word(struct parser *parser, const char **text, const char *sepa
 			at += quote && *at == '\\' && at[1];
 			*end++ = *at;
 		}
-		if (quote || !isblank((unsigned char)*at))
-			last_solid = end;
 	}
-	*last_solid = '\0';
+	*end = '\0';
 	*text = at;
 	if (quote)
 		complain(parser, "The closing %c is missing.", quote);
@@ -145,8 +182,8 @@ static void set(struct parser *parser, const struct setting *setting, const char
 	struct problem problem = {};
 
 	if (!*text)
-		settings_reset(parser->settings, setting);
-	else if (setting->kind == SETTING_PATH && text[0] != '/')
+		return;
+	if (setting->kind == SETTING_PATH && text[0] != '/')
 		complain(parser, "%s: '%s' is not an absolute path.", setting->key, text);
 	else if (settings_set(parser->settings, setting, setting->key, text, &problem) < 0)
 		complain(parser, "%s", problem.text);
@@ -165,16 +202,15 @@ static int take_assignment(void *userdata, const char *section, const char *key,
 {
 	const struct setting *setting = setting_for_key(key);
 	struct parser *parser = userdata;
-	char word[MAX_LINE_SIZE], name[64] = CONFIG_SECTION;
+	char word[MAX_LINE_SIZE], kind[64] = CONFIG_SECTION, name[64];
 
-	sscanf(section, " %63s", name);
-	if (strcasecmp(name, CONFIG_SECTION) != 0)
+	if (sscanf(section, " %63s %63s", kind, name) == 2 || strcasecmp(kind, CONFIG_SECTION) != 0)
 		complain(parser, "Unknown section [%s]. Settings go under [" CONFIG_SECTION "].",
 			 section);
 	else if (!setting)
 		complain_of_key(parser, key);
-	else if (!*value || *value == '#')
-		set(parser, setting, "");
+	else if (!*value || strcmp(value, "\"\"") == 0 || strcmp(value, "''") == 0)
+		settings_reset(parser->settings, setting);
 	else
 		while (take_word(parser, &value, setting_is_list(setting) ? " \t," : "", word))
 			set(parser, setting, word);
@@ -188,6 +224,7 @@ int config_file_read(FILE *file, const char *path, struct settings *settings,
 
 #if HAVE_DECL_INI_MAX_LINE
 	ini_max_line = MAX_LINE_SIZE;
+	ini_allow_inline_comments = false;
 #endif
 	if (ini_parse_stream(read_line, &parser, take_assignment, &parser) != 0)
 		return problem_add(

@@ -150,6 +150,9 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 
 	switch (setting->kind) {
 	case SETTING_PATH:
+		if (value == settings->socket &&
+		    socket_address(text, &(struct sockaddr_un){}) == -ENAMETOOLONG)
+			return problem_add(problem, "%s: the path is too long for a socket.", name);
 		/* Clients are told of the directory, while a socket's path has to be short. */
 		return set_path(value, value == settings->store.directory, name, text, problem);
 	case SETTING_BOOL:

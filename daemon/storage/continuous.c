@@ -115,9 +115,9 @@ int continuous_flush(struct continuous *continuous, uint64_t *ret_time, work_don
 }
 
 int continuous_configure(struct continuous *continuous, const struct store_options *options,
-			 work_done_fn done, void *userdata)
+			 bool will_resume, work_done_fn done, void *userdata)
 {
-	store_propose(continuous->store, options);
+	store_propose(continuous->store, options, continuous->on || will_resume);
 	return worker_call(continuous->consumer.worker, store_adopt, sync_to_present(continuous),
 			   done, userdata);
 }

@@ -24,7 +24,7 @@ int continuous_flush(struct continuous *continuous, uint64_t *ret_time, work_don
 		     void *userdata);
 /* One at a time. See store_adopt(). */
 int continuous_configure(struct continuous *continuous, const struct store_options *options,
-			 work_done_fn done, void *userdata);
+			 bool will_resume, work_done_fn done, void *userdata);
 
 bool continuous_is_on(const struct continuous *continuous);
 struct store_status continuous_status(const struct continuous *continuous);

@@ -69,12 +69,13 @@ static int repair(struct shelf *shelf, struct stored_file *file)
 	return r;
 }
 
-void repair_unfinished_files(struct shelf *shelf, bool quiet)
+bool repair_unfinished_files(struct shelf *shelf, bool quiet)
 {
+	bool done = true;
 	CLEANUP(free) struct stored_file *files = NULL;
 	size_t count = 0;
 
-	directory_list(shelf_directory_fd(shelf), &files, &count);
+	directory_list(shelf_directory_fd(shelf), OWN_FILES, &files, &count);
 	for (size_t i = 0; i < count; i++) {
 		int r = files[i].finished ? 0 : repair(shelf, &files[i]);
 
@@ -82,5 +83,7 @@ void repair_unfinished_files(struct shelf *shelf, bool quiet)
 		if (r < 0 && !quiet)
 			log_warning(r, "Cannot repair %s: %m. It stays as it is.",
 				    files[i].name.text);
+		done = done && r != -ENOSPC && r != -EDQUOT;
 	}
+	return done;
 }

@@ -5,5 +5,8 @@
 
 #include "daemon/storage/shelf.h"
 
-/* No file may be open. What it mends is logged, and unless quiet, what it has to leave. */
-void repair_unfinished_files(struct shelf *shelf, bool quiet);
+/*
+ * No file may be open. What it mends is logged, and unless quiet, what it has to leave. Returns
+ * false if any has to wait for room.
+ */
+bool repair_unfinished_files(struct shelf *shelf, bool quiet);

@@ -126,7 +126,7 @@ int retention_scan(struct retention *retention, uint64_t open_sequence)
 	struct kept_file *kept;
 	int r;
 
-	r = directory_list(retention->directory_fd, &files, &count);
+	r = directory_list(retention->directory_fd, OWN_FILES, &files, &count);
 	if (r < 0)
 		return r;
 	kept = calloc(count + 1, sizeof(*kept));
@@ -166,15 +166,36 @@ static int delete_oldest(struct retention *retention)
 {
 	const struct stored_file *file = &retention->files[retention->oldest].file;
 
-	if (unlinkat(retention->directory_fd, file->name.text, 0) == 0) {
-		retention->unreleased += size_on_disk(file->size);
-		retention->release_deadline = boot_time() + RELEASE_TIME;
-	} else if (errno != ENOENT) {
+	if (unlinkat(retention->directory_fd, file->name.text, 0) < 0 && errno != ENOENT)
 		return -errno;
-	}
 	retention->bytes -= size_on_disk(file->size);
 	retention->oldest++;
 	return look_at_disk(retention, NULL);
+}
+
+/* What fills the disk may be the incident, so history is not given up in vain. */
+static int free_up(struct retention *retention, uint64_t wanted)
+{
+	while (retention->available + retention->unreleased < wanted) {
+		const struct kept_file *oldest = &retention->files[retention->oldest];
+		uint64_t spare = 0;
+		int r;
+
+		if (retention->oldest < retention->count)
+			spare = retention->bytes -
+				size_on_disk(retention->files[retention->count - 1].file.size);
+		if (retention->available + retention->unreleased + spare < wanted + MIN_CAPACITY)
+			return -ENOSPC;
+		if (retention->unreleased == 0)
+			retention->release_deadline = boot_time() + RELEASE_TIME;
+		retention->unreleased += size_on_disk(oldest->file.size);
+		retention->squeezed_until = boot_time() + SQUEEZE_MEMORY;
+		r = delete_oldest(retention);
+		if (r < 0)
+			return r;
+	}
+	/* Space that is still to come back may never do so. */
+	return retention->available < wanted - retention->limits.keep_free / 8 ? -ENOSPC : 0;
 }
 
 int retention_make_room(struct retention *retention, uint64_t size, uint64_t new_size)
@@ -188,16 +209,24 @@ int retention_make_room(struct retention *retention, uint64_t size, uint64_t new
 		r = -EDQUOT;
 	while (r >= 0 && fixed + retention->bytes > limits->max_disk)
 		r = delete_oldest(retention);
+	return r ?: free_up(retention, wanted);
+}
 
-	while (r >= 0 && retention->available + retention->unreleased < wanted) {
-		/* What fills the disk may be the incident, so history is not given up in vain. */
-		if (retention->available + retention->unreleased + retention->bytes <
-		    wanted + MIN_CAPACITY)
-			return -ENOSPC;
-		retention->squeezed_until = boot_time() + SQUEEZE_MEMORY;
-		r = delete_oldest(retention);
-	}
-	return r;
+int retention_make_room_for_copy(struct retention *retention, const struct stored_file *file)
+{
+	/* It gains an end, and may compress a little differently. */
+	uint64_t size = size_on_disk(file->size + file->size / 16) + BLOCK_SIZE;
+	uint64_t needed = retention->directory_bytes + size;
+	int r = look_at_disk(retention, NULL);
+
+	for (size_t i = retention->oldest; i < retention->count; i++)
+		if (retention->files[i].file.sequence >= file->sequence)
+			needed += size_on_disk(retention->files[i].file.size);
+	if (r >= 0 && retention->available < retention->limits.keep_free + size)
+		r = -ENOSPC;
+	if (r >= 0 && needed > retention->limits.max_disk)
+		r = -EDQUOT;
+	return r ?: retention_make_room(retention, 0, size);
 }
 
 void retention_expire(struct retention *retention)

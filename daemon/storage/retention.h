@@ -37,10 +37,13 @@ int retention_scan(struct retention *retention, uint64_t open_sequence);
 int retention_add(struct retention *retention, const struct stored_file *file);
 
 /*
- * Deletes what it takes for the open file to grow between these sizes. If deleting everything
- * would not be enough, it deletes nothing: -ENOSPC for keep_free, and -EDQUOT for max_disk.
+ * Deletes what it takes for the open file to grow between these sizes, or fails with -EDQUOT for
+ * max_disk. For keep_free it spares the newest file, and if the others would not be enough, it
+ * deletes none and fails with -ENOSPC.
  */
 int retention_make_room(struct retention *retention, uint64_t size, uint64_t new_size);
+/* Makes room for a second copy of the file, without giving up that file or any for keep_free. */
+int retention_make_room_for_copy(struct retention *retention, const struct stored_file *file);
 void retention_expire(struct retention *retention);
 
 /* Counts the open file's size, but not the file. */

@@ -8,6 +8,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
+
 #define DIRECTORY_MODE 0750
 #define FILE_MODE 0640
 #define REPLACEMENT_NAME ".tracerd-repair"
@@ -40,17 +42,10 @@ static const char *open_name(const struct shelf *shelf)
 	return shelf->replacing ? REPLACEMENT_NAME : shelf->newest.name.text;
 }
 
-static uint64_t last_change(const struct shelf *shelf)
-{
-	struct stat status;
-
-	return fstat(shelf->directory_fd, &status) < 0 ? 0 : timespec_ns(status.st_mtim);
-}
-
 static int scan(struct shelf *shelf)
 {
 	shelf->last_scan = boot_time();
-	shelf->scanned_change = last_change(shelf);
+	shelf->scanned_change = modification_time(shelf->directory_fd);
 	return retention_scan(shelf->retention, is_writing(shelf) ? shelf->newest.sequence : 0);
 }
 
@@ -111,7 +106,7 @@ static int create(struct shelf *shelf)
 	return shelf->file_fd < 0 ? -errno : 0;
 }
 
-int shelf_begin_file(struct shelf *shelf, uint64_t time, uint64_t wall_time,
+int shelf_begin_file(struct shelf *shelf, uint64_t after, uint64_t time, uint64_t wall_time,
 		     enum compression compression)
 {
 	struct disk_usage usage = shelf_usage(shelf);
@@ -119,7 +114,7 @@ int shelf_begin_file(struct shelf *shelf, uint64_t time, uint64_t wall_time,
 	if (usage.capacity < MIN(usage.max_disk, MIN_CAPACITY))
 		return -ENOSPC;
 	shelf->newest = (struct stored_file){
-		.sequence = retention_last_sequence(shelf->retention) + 1,
+		.sequence = MAX(retention_last_sequence(shelf->retention), after) + 1,
 		.start = wall_time,
 		.compression = compression,
 	};
@@ -133,7 +128,7 @@ int shelf_begin_replacement(struct shelf *shelf, const struct stored_file *file)
 {
 	shelf->newest = *file;
 	shelf->replacing = true;
-	return create(shelf);
+	return retention_make_room_for_copy(shelf->retention, file) ?: create(shelf);
 }
 
 int shelf_write(void *userdata, const void *data, size_t size)
@@ -200,12 +195,12 @@ void shelf_abandon_file(struct shelf *shelf)
 
 	if (fd < 0)
 		return;
-	/* The rest is counted as lost, so it must not be found later. If that fails, it is
-	 * harmless. */
+	/* The rest is counted as lost, so it should not be found later. */
 	if (shelf->committed_size == 0)
 		unlinkat(shelf->directory_fd, open_name(shelf), 0);
 	else if (ftruncate(fd, (off_t)shelf->committed_size) < 0)
-		return;
+		log_debug("Cannot shorten %s.", open_name(shelf));
+	scan(shelf);
 }
 
 bool shelf_file_was_deleted(const struct shelf *shelf)
@@ -223,7 +218,7 @@ bool shelf_has_moved(const struct shelf *shelf)
 void shelf_tidy(struct shelf *shelf)
 {
 	if (boot_time() - shelf->last_scan >= RESCAN_INTERVAL &&
-	    last_change(shelf) != shelf->scanned_change)
+	    modification_time(shelf->directory_fd) != shelf->scanned_change)
 		scan(shelf);
 	retention_expire(shelf->retention);
 	retention_make_room(shelf->retention, open_size(shelf), open_size(shelf));

@@ -16,8 +16,8 @@ void shelf_free(struct shelf *shelf);
 DEFINE_CLEANUP(struct shelf *, shelf_free)
 int shelf_set_limits(struct shelf *shelf, const struct disk_limits *limits);
 
-/* Begins the next file, at this boot time and wall time. */
-int shelf_begin_file(struct shelf *shelf, uint64_t time, uint64_t wall_time,
+/* Begins the next file, with a number above after, at this boot time and wall time. */
+int shelf_begin_file(struct shelf *shelf, uint64_t after, uint64_t time, uint64_t wall_time,
 		     enum compression compression);
 /* Begins a file that takes the place of this unfinished one when it is finished. */
 int shelf_begin_replacement(struct shelf *shelf, const struct stored_file *file);

@@ -37,7 +37,8 @@ struct store {
 	struct shelf *shelf;
 	struct encoder *encoder;
 	struct compressor *compressor; /* while a file is open */
-	bool started, repaired;
+	bool started, repaired, tried_repair, will_record;
+	uint64_t last_sequence; /* which outlasts the directory, so that copies stay in order */
 	uint64_t wall_offset, file_wall_offset;
 	uint64_t file_start, deadline; /* of the open file; or the deadline is the next try */
 	uint64_t size_limit, flushed_size;
@@ -111,10 +112,11 @@ struct store_status store_status(struct store *store)
 static void release_shelf(struct store *store)
 {
 	shelf_free(TAKE(store->shelf));
-	store->repaired = false;
+	store->repaired = store->tried_repair = false;
+	store->status.usage = (struct disk_usage){};
 }
 
-/* On failure, lets go of the directory altogether, since it may have been replaced. */
+/* On failure, abandons the file until the next try. */
 static void check(struct store *store, uint64_t time, int result)
 {
 	char text[PATH_MAX + 256];
@@ -129,13 +131,15 @@ static void check(struct store *store, uint64_t time, int result)
 		store->unflushed.since = store->flushed.since;
 		event_counts_sum(&store->unflushed.counts, &store->flushed.counts);
 	}
-	if (store->shelf && shelf_has_moved(store->shelf))
-		store->status.usage = (struct disk_usage){};
 	store->status.error = result;
 	store->deadline = time + RETRY_INTERVAL;
 	encoder_abandon(store->encoder);
 	compressor_free(TAKE(store->compressor));
-	release_shelf(store);
+	store->repaired = false;
+	if (store->shelf && shelf_has_moved(store->shelf))
+		release_shelf(store);
+	else if (store->shelf)
+		shelf_abandon_file(store->shelf);
 }
 
 static int write_counting(void *userdata, const void *data, size_t size)
@@ -190,6 +194,7 @@ static int recover(struct store *store, uint64_t time)
 	store->status.error = 0;
 	store->status.lost += lost;
 	store->flushed = (struct stake){.since = time};
+	store->last_sequence = shelf_newest(store->shelf)->sequence;
 	return 0;
 }
 
@@ -205,8 +210,9 @@ static int prepare_shelf(struct store *store)
 		return r;
 	shelf_tidy(store->shelf);
 	if (!store->repaired)
-		repair_unfinished_files(store->shelf, store->status.error != 0);
-	store->repaired = true;
+		store->repaired = repair_unfinished_files(
+			store->shelf, store->tried_repair || store->status.error);
+	store->tried_repair = true;
 	store->status.usage = shelf_usage(store->shelf);
 	return 0;
 }
@@ -226,15 +232,17 @@ static int open_file(struct store *store, uint64_t time)
 	store->file_wall_offset = store->wall_offset;
 	store->deadline = time + options->rotate_every;
 
-	r = shelf_begin_file(store->shelf, time, start, options->compression);
+	r = shelf_begin_file(store->shelf, store->last_sequence, time, start, options->compression);
 	if (r >= 0)
 		r = compressor_new(options->compression, write_counting, store, &store->compressor);
 	if (r >= 0)
 		r = encoder_open(store->encoder, time, header, compressor_write, store->compressor);
 	r = r ?: recover(store, time);
+	if (r < 0)
+		return r;
 	/* Or a large machine with a small limit would get files with nothing but their start. */
 	store->size_limit = MAX(store->size_limit, 2 * shelf_newest(store->shelf)->size);
-	return r;
+	return 0;
 }
 
 static int close_file(struct store *store, uint64_t time)
@@ -357,12 +365,16 @@ int store_rotate(void *userdata, uint64_t time)
 int store_stop(void *userdata, uint64_t time)
 {
 	struct store *store = userdata;
+	int r;
 
 	rotate_until(store, time);
-	check(store, time, close_file(store, time));
+	r = close_file(store, time);
+	check(store, time, r);
 	store->started = false;
+	store->status.error = 0;
 	encoder_reset(store->encoder);
-	return publish(store);
+	publish(store);
+	return r;
 }
 
 int store_tick(void *userdata, uint64_t time)
@@ -388,8 +400,9 @@ static void copy_options(struct store_options *to, const struct store_options *f
 	to->labels = json_copy(from->labels);
 }
 
-void store_propose(struct store *store, const struct store_options *options)
+void store_propose(struct store *store, const struct store_options *options, bool will_record)
 {
+	store->will_record = will_record;
 	copy_options(&store->proposed, options);
 }
 
@@ -405,12 +418,14 @@ int store_adopt(void *userdata, uint64_t time)
 {
 	struct store *store = userdata;
 	const struct store_options *proposed = &store->proposed;
-	bool moves = strcmp(proposed->directory, store->options.directory) != 0;
+	bool moves = store->shelf
+			     ? !path_names_fd(proposed->directory, shelf_directory_fd(store->shelf))
+			     : strcmp(proposed->directory, store->options.directory) != 0;
 	struct shelf *shelf = NULL;
 
 	if (same_options(proposed, &store->options))
 		return 0;
-	if (moves && store->started) {
+	if (moves && store->will_record) {
 		int r = shelf_new(proposed->directory, &proposed->limits, &shelf);
 		if (r < 0)
 			return r;
@@ -422,7 +437,6 @@ int store_adopt(void *userdata, uint64_t time)
 	if (moves) {
 		release_shelf(store);
 		store->shelf = shelf;
-		store->status.usage = (struct disk_usage){};
 	} else if (store->shelf) {
 		check(store, time, shelf_set_limits(store->shelf, &proposed->limits));
 	}

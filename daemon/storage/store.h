@@ -46,7 +46,7 @@ int store_stop(void *userdata, uint64_t time);
 int store_tick(void *userdata, uint64_t time);
 
 /* Leaves options for store_adopt(), which must have returned before the next call. */
-void store_propose(struct store *store, const struct store_options *options);
+void store_propose(struct store *store, const struct store_options *options, bool will_record);
 /* A work_fn. If it cannot use a new directory, it fails and changes nothing. */
 int store_adopt(void *userdata, uint64_t time);
 

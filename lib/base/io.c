@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
+
 int write_all(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {
@@ -71,6 +73,13 @@ int read_attribute(char *buffer, size_t size, const char *path_format, ...)
 		length--;
 	buffer[length] = '\0';
 	return (int)length;
+}
+
+uint64_t modification_time(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) < 0 ? 0 : timespec_ns(status.st_mtim);
 }
 
 bool path_names_fd(const char *path, int fd)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/macros.h"
@@ -17,6 +18,8 @@ int make_directories(const char *path, mode_t mode);
 
 /* Whether the path leads to the very file that is open. */
 bool path_names_fd(const char *path, int fd);
+/* As wall time. 0 if it cannot be had. */
+uint64_t modification_time(int fd);
 
 /* A write_fn and a read_fn whose userdata points to a file descriptor. */
 int write_to_fd(void *userdata, const void *data, size_t size);

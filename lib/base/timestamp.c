@@ -5,11 +5,12 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/clock.h"
-#include "base/macros.h"
+#include "base/io.h"
 
 static bool cut_suffix(char *text, const char *suffix)
 {
@@ -58,8 +59,10 @@ static bool cut_zone(char *text, long *ret_offset)
 static const char *take_date(const char *text, struct tm *date)
 {
 	static const char *const days[] = {"yesterday", "today", "tomorrow"};
-	struct tm parsed = *date, checked;
-	const char *end;
+	static const char *const forms[] = {"%a %y-%m-%d", "%y-%m-%d", "%a %Y-%m-%d", "%Y-%m-%d",
+					    "%b %d"};
+	struct tm parsed, checked;
+	const char *end = NULL;
 
 	for (int i = 0; i < (int)ELEMENTS(days); i++)
 		if (strncasecmp(text, days[i], strlen(days[i])) == 0) {
@@ -67,7 +70,10 @@ static const char *take_date(const char *text, struct tm *date)
 			return text + strlen(days[i]);
 		}
 
-	end = strptime(text, "%a %Y-%m-%d", &parsed) ?: strptime(text, "%Y-%m-%d", &parsed);
+	for (size_t i = 0; !end && i < ELEMENTS(forms); i++) {
+		parsed = *date;
+		end = strptime(text, forms[i], &parsed);
+	}
 	if (!end)
 		return text;
 	checked = parsed;
@@ -94,7 +100,8 @@ static int take_clock(const char *text, struct tm *time, uint64_t *ret_fraction)
 	return end && !*end ? 0 : -EINVAL;
 }
 
-static int parse_calendar(char *text, uint64_t now, uint64_t *ret)
+/* summer is as tm_isdst. */
+static int parse_calendar(char *text, uint64_t now, int summer, uint64_t *ret)
 {
 	long offset;
 	bool zoned = cut_zone(text, &offset);
@@ -112,12 +119,56 @@ static int parse_calendar(char *text, uint64_t now, uint64_t *ret)
 	if (r < 0)
 		return r;
 
-	time.tm_isdst = -1;
+	time.tm_isdst = summer;
 	seconds = zoned ? timegm(&time) - offset : mktime(&time);
 	if (seconds < 0 || (uint64_t)seconds >= INT64_MAX / NS_PER_SEC)
 		return -ERANGE;
 	*ret = seconds * NS_PER_SEC + fraction;
 	return 0;
+}
+
+static bool is_known_zone(const char *name)
+{
+	char path[PATH_MAX], magic[sizeof("TZif")];
+
+	snprintf(path, sizeof(path), "%s/%s", getenv("TZDIR") ?: "/usr/share/zoneinfo", name);
+	return isalpha((unsigned char)*name) &&
+	       read_attribute(magic, sizeof(magic), "%s", path) > 0 && strcmp(magic, "TZif") == 0;
+}
+
+static int parse_in_zone(char *text, const char *zone, uint64_t now, uint64_t *ret)
+{
+	const char *own = getenv("TZ");
+	CLEANUP(free) char *saved = own ? strdup(own) : NULL;
+	int r;
+
+	if ((own && !saved) || setenv("TZ", zone, true) < 0)
+		return -ENOMEM;
+	tzset();
+	r = parse_calendar(text, now, -1, ret);
+	if (saved)
+		setenv("TZ", saved, true);
+	else
+		unsetenv("TZ");
+	tzset();
+	return r;
+}
+
+/* The last word may be the local zone's abbreviation, or any zone's name. */
+static int parse_with_named_zone(char *text, uint64_t now, uint64_t *ret)
+{
+	char *space = strrchr(text, ' ');
+
+	tzset();
+	for (int summer = 0; space && isalpha((unsigned char)space[1]) && summer <= 1; summer++)
+		if (strcasecmp(space + 1, tzname[summer]) == 0) {
+			*space = '\0';
+			return parse_calendar(text, now, summer, ret);
+		}
+	if (!space || !is_known_zone(space + 1))
+		return parse_calendar(text, now, -1, ret);
+	*space = '\0';
+	return parse_in_zone(text, space + 1, now, ret);
 }
 
 int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
@@ -143,7 +194,7 @@ int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
 		return add_duration(now, true, copy, ret);
 	if (cut_suffix(copy, " left"))
 		return add_duration(now, false, copy, ret);
-	return parse_calendar(copy, now, ret);
+	return parse_with_named_zone(copy, now, ret);
 }
 
 bool timestamp_is_relative(const char *text)

@@ -11,7 +11,8 @@
 
 /*
  * Reads what journalctl reads, and RFC 3339. A time without a zone is local, and one without a
- * date is on the day of now. Fails with -EINVAL or -ERANGE.
+ * date is on the day of now. Fails with -EINVAL or -ERANGE. For a zone such as Europe/Berlin it
+ * sets TZ for a moment, so no other thread may be running.
  */
 int parse_timestamp(const char *text, uint64_t now, uint64_t *ret);
 

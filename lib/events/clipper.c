@@ -2,8 +2,6 @@
 
 #include "events/clipper.h"
 
-#include <string.h>
-
 #include "events/batch.h"
 #include "events/state.h"
 
@@ -24,7 +22,7 @@ struct clipper {
 	 */
 	uint64_t left_at;
 	size_t n_owed;
-	bool owed[MAX_CPUS + 1];
+	uint16_t owed[MAX_CPUS + 1]; /* their CPUs */
 
 	struct sched_state state;
 };
@@ -62,21 +60,32 @@ static void forgive_gaps(struct clipper *clipper)
 	if (clipper->n_owed == 0)
 		return;
 	clipper->n_owed = 0;
-	memset(clipper->owed, 0, sizeof(clipper->owed));
 	emit_cut(clipper);
 }
 
-static void settle_gap(struct clipper *clipper, const struct event *gap_end)
+static bool is_in_gap(const struct sched_state *state, uint16_t cpu)
 {
-	bool *owed = &clipper->owed[MIN(gap_end->cpu, MAX_CPUS)];
-	struct event early = *gap_end;
+	return (cpu == ALL_CPUS ? &state->all_cpus : &state->cpus[cpu])->in_gap;
+}
 
-	if (!*owed)
-		return;
-	*owed = false;
-	early.time = clipper->left_at;
-	emit(clipper, &early);
-	if (--clipper->n_owed == 0)
+/* An end without a count may be only the end of a file, so that waits until time has passed. */
+static void settle_gaps(struct clipper *clipper, const struct event *event)
+{
+	bool counts = event->type == EVENT_GAP_END && event_is_occurrence(event);
+
+	for (size_t i = clipper->n_owed; i-- > 0;) {
+		uint16_t cpu = clipper->owed[i];
+		struct event early = *event;
+
+		if (event->time == clipper->time || is_in_gap(&clipper->state, cpu)) {
+			if (!counts || event->cpu != cpu)
+				continue;
+			early.time = clipper->left_at;
+			emit(clipper, &early);
+		}
+		clipper->owed[i] = clipper->owed[--clipper->n_owed];
+	}
+	if (clipper->n_owed == 0)
 		emit_cut(clipper);
 }
 
@@ -97,14 +106,13 @@ static void enter(struct clipper *clipper, uint64_t time)
 
 static void leave(struct clipper *clipper, uint64_t time)
 {
-	const struct sched_state *state = &clipper->state;
-
 	clipper->inside = false;
 	clipper->left_at = time;
-	for (size_t cpu = 0; cpu <= MAX_CPUS; cpu++) {
-		clipper->owed[cpu] =
-			(cpu < MAX_CPUS ? &state->cpus[cpu] : &state->all_cpus)->in_gap;
-		clipper->n_owed += clipper->owed[cpu];
+	for (uint16_t i = 0; i <= MAX_CPUS; i++) {
+		uint16_t cpu = i < MAX_CPUS ? i : ALL_CPUS;
+
+		if (is_in_gap(&clipper->state, cpu))
+			clipper->owed[clipper->n_owed++] = cpu;
 	}
 	if (clipper->n_owed == 0)
 		emit_cut(clipper);
@@ -120,6 +128,8 @@ static inline void cross_edges(struct clipper *clipper, const struct event *even
 		enter(clipper, from);
 	if (clipper->inside && event->time >= clipper->leave_at)
 		leave(clipper, MAX(clipper->time, clipper->leave_at));
+	if (unlikely(clipper->n_owed > 0))
+		settle_gaps(clipper, event);
 	clipper->time = event->time;
 }
 
@@ -139,7 +149,6 @@ static void end_file(struct clipper *clipper, const struct event *end)
 	cross_edges(clipper, end);
 	if (clipper->inside)
 		emit(clipper, end);
-	forgive_gaps(clipper);
 	clipper->inside = false;
 	clipper->enter_at = clipper->leave_at = 0;
 	json_object_put(TAKE(clipper->header));
@@ -164,8 +173,6 @@ static void take(struct clipper *clipper, const struct event *event)
 		follow_clock(clipper, event);
 	if (clipper->inside)
 		emit(clipper, event);
-	else if (unlikely(event->type == EVENT_GAP_END))
-		settle_gap(clipper, event);
 	check(clipper, sched_state_apply(&clipper->state, event));
 }
 
@@ -183,6 +190,18 @@ int clipper_end_file(struct clipper *clipper, uint64_t time)
 	const struct event end = {.time = MAX(time, clipper->time), .type = EVENT_FILE_END};
 
 	return clipper_write(clipper, &end, 1);
+}
+
+int clipper_finish(struct clipper *clipper)
+{
+	end_file(clipper, &(struct event){.time = clipper->time, .type = EVENT_FILE_END});
+	forgive_gaps(clipper);
+	return clipper_write(clipper, NULL, 0);
+}
+
+bool clipper_owes_gaps(const struct clipper *clipper)
+{
+	return clipper->n_owed > 0;
 }
 
 void clipper_drop_start(struct clipper *clipper)

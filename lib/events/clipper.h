@@ -27,6 +27,11 @@ int clipper_write(void *userdata, const struct event *events, size_t count);
 /* Ends a file that has not ended by itself, at this time or at its last event if that is later. */
 int clipper_end_file(struct clipper *clipper, uint64_t time);
 
+/* After the last file. */
+int clipper_finish(struct clipper *clipper);
+
+/* Whether the end of a stretch is waiting for the counts of its gaps, maybe from a later file. */
+bool clipper_owes_gaps(const struct clipper *clipper);
 /* From the next file on, only the range's end applies. */
 void clipper_drop_start(struct clipper *clipper);
 /* Whether the file has gone past the range by more than this, and owes nothing. */

@@ -13,6 +13,7 @@
 #include "base/timestamp.h"
 
 #define PREFIX "tracerd-"
+#define MAX_LISTINGS 8
 
 struct stored_name stored_name_for(const struct stored_file *file)
 {
@@ -65,7 +66,8 @@ static DIR *open_listing(int directory_fd)
 	return directory;
 }
 
-int directory_list(int directory_fd, struct stored_file **ret, size_t *ret_count)
+static int list_once(int directory_fd, enum listing listing, struct stored_file **ret,
+		     size_t *ret_count)
 {
 	CLEANUP(closedir) DIR *directory = open_listing(directory_fd);
 	CLEANUP(free) struct stored_file *files = NULL;
@@ -79,7 +81,8 @@ int directory_list(int directory_fd, struct stored_file **ret, size_t *ret_count
 		struct stat status;
 
 		if (!parse_name(entry->d_name, &file) ||
-		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    fstatat(dirfd(directory), entry->d_name, &status,
+			    listing == OWN_FILES ? AT_SYMLINK_NOFOLLOW : 0) < 0 ||
 		    !S_ISREG(status.st_mode))
 			continue;
 		file.size = status.st_size;
@@ -108,6 +111,28 @@ int directory_list(int directory_fd, struct stored_file **ret, size_t *ret_count
 	return 0;
 }
 
+/* A file that is renamed meanwhile may be missed under both its names. */
+int directory_list(int directory_fd, enum listing listing, struct stored_file **ret,
+		   size_t *ret_count)
+{
+	for (int attempt = 1;; attempt++) {
+		uint64_t change = modification_time(directory_fd);
+		int r = list_once(directory_fd, listing, ret, ret_count);
+
+		if (r < 0 || attempt == MAX_LISTINGS || modification_time(directory_fd) == change)
+			return r;
+		free(TAKE(*ret));
+	}
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	uint64_t first = ((const struct stored_file *)a)->start;
+	uint64_t second = ((const struct stored_file *)b)->start;
+
+	return first == second ? compare_names(a, b) : first < second ? -1 : 1;
+}
+
 static bool same_file(const struct stored_file *a, const struct stored_file *b)
 {
 	return a->sequence == b->sequence && a->start == b->start;
@@ -116,17 +141,23 @@ static bool same_file(const struct stored_file *a, const struct stored_file *b)
 /* The finished one sorts first. */
 size_t directory_drop_copies(struct stored_file *files, size_t count)
 {
-	size_t kept = 0;
+	bool two_series = false;
+	size_t kept = MIN(count, 1);
 
-	for (size_t i = 0; i < count; i++)
-		if (kept == 0 || !same_file(&files[kept - 1], &files[i]))
-			files[kept++] = files[i];
+	for (size_t i = 1; i < count; i++) {
+		if (same_file(&files[kept - 1], &files[i]))
+			continue;
+		two_series |= files[kept - 1].sequence == files[i].sequence;
+		files[kept++] = files[i];
+	}
+	if (two_series)
+		qsort(files, kept, sizeof(*files), compare_starts);
 	return kept;
 }
 
 static int open_by_name(int directory_fd, const struct stored_file *file)
 {
-	int fd = openat(directory_fd, file->name.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+	int fd = openat(directory_fd, file->name.text, O_RDONLY | O_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
 }
@@ -139,7 +170,7 @@ int directory_open_file(int directory_fd, struct stored_file *file)
 
 	if (r != -ENOENT || file->finished)
 		return r;
-	r = directory_list(directory_fd, &files, &count);
+	r = directory_list(directory_fd, LINKS_TOO, &files, &count);
 	for (size_t i = 0; i < count; i++)
 		if (same_file(&files[i], file)) {
 			*file = files[i];

@@ -38,11 +38,18 @@ struct stored_file {
 
 struct stored_name stored_name_for(const struct stored_file *file);
 
+enum listing {
+	OWN_FILES,
+	LINKS_TOO, /* which somebody else has made, so they are only for reading */
+};
+
 /* Lists tracerd's files and no others, oldest first. The caller frees *ret. */
-int directory_list(int directory_fd, struct stored_file **ret, size_t *ret_count);
+int directory_list(int directory_fd, enum listing listing, struct stored_file **ret,
+		   size_t *ret_count);
 /*
  * Leaves one of each in such a list, and returns how many that is. A copied directory may hold a
- * file both finished and unfinished, or both packed and unpacked.
+ * file both finished and unfinished, or both packed and unpacked. If it holds two series
+ * with the same numbers, the list goes by wall time instead.
  */
 size_t directory_drop_copies(struct stored_file *files, size_t count);
 /* Returns a descriptor. If the file has been finished since it was listed, updates *file. */

@@ -17,7 +17,7 @@ struct history {
 	struct present present;
 	struct stored_file *files;
 	int *fds; /* or why not */
-	size_t count;
+	size_t count, n_spare;
 
 	const struct history_reader *reader;
 	struct clipper *clipper;
@@ -54,7 +54,7 @@ int history_open(int directory_fd, const struct window *window, const struct pre
 	if (present)
 		history->present = *present;
 
-	r = directory_list(directory_fd, &history->files, &count);
+	r = directory_list(directory_fd, LINKS_TOO, &history->files, &count);
 	if (r < 0)
 		return r;
 	count = directory_drop_copies(history->files, count);
@@ -65,7 +65,7 @@ int history_open(int directory_fd, const struct window *window, const struct pre
 				    present ? &present->moment : NULL, &history->window.since);
 	} else {
 		history->count = select_range(history->files, count, window,
-					      history->present.moment.wall_time);
+					      history->present.moment.wall_time, &history->n_spare);
 	}
 	r = open_files(history);
 	if (r < 0)
@@ -154,12 +154,14 @@ int history_read(struct history *history, const struct history_reader *reader)
 		    ?: clipper_new(window->since, window->until, joiner_write, joiner,
 				   &history->clipper);
 	for (size_t i = 0; r >= 0 && i < history->count; i++) {
+		if (i >= history->count - history->n_spare && !clipper_owes_gaps(history->clipper))
+			break;
 		r = read_file(history, &history->files[i], TAKE_FD(history->fds[i]));
 		/* The start is on the first file's clock, and means nothing on another's. */
 		if (window->last)
 			clipper_drop_start(history->clipper);
 	}
-	r = r ?: joiner_finish(joiner);
+	r = r ?: clipper_finish(history->clipper) ?: joiner_finish(joiner);
 	coverage_finish(&history->coverage, window->since,
 			window->until == NO_END ? history->present.moment.wall_time
 						: window->until);

@@ -6,6 +6,8 @@
 
 #include "events/trace-file.h"
 
+#define MAX_SPARE_FILES 16
+
 static bool may_overlap(const struct stored_file *file, uint64_t since, uint64_t until)
 {
 	return file->start - MIN(file->start, NAME_TOLERANCE) < until &&
@@ -13,16 +15,21 @@ static bool may_overlap(const struct stored_file *file, uint64_t since, uint64_t
 }
 
 size_t select_range(struct stored_file *files, size_t count, const struct window *window,
-		    uint64_t now)
+		    uint64_t now, size_t *ret_spare)
 {
 	bool endless = window->until == NO_END;
 	/* Or a file from when the clock was years ahead would start every such range. */
-	uint64_t until = endless && window->since <= now ? now : window->until;
-	size_t kept = 0;
+	uint64_t until = endless && window->since < now ? now : window->until;
+	size_t kept = 0, after = count;
 
 	for (size_t i = 0; i < count; i++)
-		if ((endless && kept > 0) || may_overlap(&files[i], window->since, until))
+		if ((endless && kept > 0) || may_overlap(&files[i], window->since, until)) {
 			files[kept++] = files[i];
+			after = i + 1;
+		}
+	*ret_spare = MIN(count - after, MAX_SPARE_FILES);
+	for (size_t i = 0; i < *ret_spare; i++)
+		files[kept++] = files[after + i];
 	return kept;
 }
 
@@ -63,6 +70,16 @@ static bool find_moment(int directory_fd, struct stored_file *file, bool end, st
 	return ret->wall_time != 0;
 }
 
+void measure_unfinished(int directory_fd, struct stored_file *file)
+{
+	struct moment end;
+
+	if (!file->finished)
+		file->length = find_moment(directory_fd, file, true, &end)
+				       ? end.wall_time - MIN(end.wall_time, file->start)
+				       : 0;
+}
+
 /* How much more the file's clock would have shown than the later one did. */
 static int64_t clock_lead(const struct stored_file *file, const struct moment *start,
 			  const struct moment *later)
@@ -86,6 +103,9 @@ size_t select_last(int directory_fd, struct stored_file *files, size_t count, ui
 
 	for (size_t i = count; !later.wall_time && i-- > 0;)
 		find_moment(directory_fd, &files[i], true, &later);
+	/* None can be read, and trying again is how the caller finds out why. */
+	if (!later.wall_time)
+		first = 0;
 	since = (int64_t)(later.wall_time - MIN(length, later.wall_time));
 
 	while (first > 0 && since < (int64_t)later.wall_time)

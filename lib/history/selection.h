@@ -20,10 +20,14 @@ struct moment {
 
 /*
  * Keeps in the list only the files that may hold part of the range, by their names. now is the
- * wall time, or 0 if the directory is not this host's own.
+ * wall time, or 0 if the directory is not this host's own. The last *ret_spare of them only follow
+ * the range, and are for a gap that goes on into them.
  */
 size_t select_range(struct stored_file *files, size_t count, const struct window *window,
-		    uint64_t now);
+		    uint64_t now, size_t *ret_spare);
+
+/* Reads an unfinished file to find its length, since copying may have changed its age. */
+void measure_unfinished(int directory_fd, struct stored_file *file);
 
 /*
  * The same for the time before a moment, or with NULL before the end of the newest file. That

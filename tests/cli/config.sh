@@ -48,7 +48,7 @@ test_files_as_people_save_them_read_the_same() {
 	local edit
 	write_example
 	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' '1d; 2s/^/\xef\xbb\xbf/' 's/=/ = /; s/^/\t /; s/$/  /' 's/$/\n/' \
-		's/=/ = /; s/ /\xc2\xa0/g' \
+		's/=/ = /; s/ /\xc2\xa0/g' '/^Owner/s/"\(.*\)"/\xe2\x80\x9c\1\xe2\x80\x9d/' 's/$/ # in c:\\/' \
 		's/^[^=]*/\U&/; /^\(CON\|COM\|CAT\|LOG\|MAX\|ROT\)/s/.*/\U&/' '/^Owner/!s/.*/\L&/' \
 		's/=\([^"]*\)$/="\1"/' "s/=\([^\"]*\)\$/='\1'/" 's/$/  # why/' 's/$/ ; why/' '/^\[/d' \
 		's/^Max/max-/; s/^Ring/RING_/' 's/^Tag=prod/Tags=prod, eu/' 's/=90s/=1min \\\n  # and\n  30s/'; do
@@ -57,6 +57,11 @@ test_files_as_people_save_them_read_the_same() {
 	done
 	head -c -1 clean.conf | tr '\n' '\r' >edited.conf
 	settings edited.conf | diff - expected
+}
+
+test_what_only_looks_like_a_comment_or_an_empty_value() {
+	printf '%s\n' Owner=alice 'Owner=#storage "a # b"' 'Tag=b "" c' "Tag=o'brien # it's a name" >main.conf
+	equal values "$(setting Owner main.conf) $(setting Tag main.conf)" "alice|\"#storage\"|\"a # b\" b|c|\"o'brien\""
 }
 
 test_drop_ins_apply_in_order_and_flags_prevail() {
@@ -76,7 +81,7 @@ test_drop_ins_apply_in_order_and_flags_prevail() {
 test_every_mistake_is_named_with_its_file_and_line() {
 	mkdir bad.conf.d
 	printf '%s\n' '[Daemon]' MaxDisk=1000 '' MaxAge=soon MaxDsk=1G Compress=lz4 'just words' Dir=traces \
-		'Owner="unclosed' Property=colour RingSize=2G '[Other]' Tag=x >bad.conf
+		'Owner="unclosed' Property=colour RingSize=2G '[Other]' Tag=x '[Daemon] MaxDisk=1G' >bad.conf
 	printf '# comment\r\nContinuous=maybe\r\n' >bad.conf.d/a.conf
 	exits 1 tracerd --check-config --config bad.conf
 	has err "bad.conf:2: MaxDisk: '1000' is not a size with a unit, such as 512K"
@@ -89,6 +94,7 @@ test_every_mistake_is_named_with_its_file_and_line() {
 	has err "bad.conf:10: Property: 'colour' is not KEY=VALUE"
 	has err 'bad.conf:11: RingSize must be at most 1G'
 	has err 'bad.conf:13: Unknown section [Other]'
+	has err "bad.conf:14: '[Daemon] MaxDisk=1G' is neither"
 	has err "bad.conf.d/a.conf:2: Continuous: 'maybe' is neither yes nor no"
 	exits 1 tracerd --config bad.conf
 	has err bad.conf:2:

@@ -88,6 +88,33 @@ test_history_is_not_given_up_to_whatever_fills_the_disk() {
 	ls disk/files/tracerd-0000000001-*
 }
 
+test_a_disk_that_fills_takes_neither_the_latest_events_nor_the_lock() {
+	local latest
+	make_disk 32M
+	start_daemon --dir disk/files --compress none --max-disk 30M --keep-free 1M --ring-size 16M
+	workload ping-pong 20000 1 1 >facts
+	tracectl snapshot -o /dev/null 2>/dev/null
+	latest=$(find disk/files -name '*.part')
+	fill_disk
+	eventually status_is '.storage_error != null'
+	exits 1 tracerd --config /dev/null --socket other --dir disk/files
+	has err 'Another tracerd is using'
+	# Room to go on, but not to repair.
+	truncate -s -1500K disk/filler
+	eventually is_writing
+	ls "$latest"
+
+	fill_disk
+	eventually status_is '.storage_error != null'
+	tracectl pause
+	status_is '.storage_error == null'
+	free_disk
+	tracectl resume
+	[ ! -e "$latest" ] || fail "$latest was not repaired"
+	tracectl dump disk/files >events 2>/dev/null
+	equal switches "$(between_marks | grep -c " prev_tid=$(fact tid) ")" "$(fact switches)"
+}
+
 # A mount cannot become read-only under an open file, but it can be covered by one that is.
 make_read_only() { in_disk_namespace mount --bind -o ro "$PWD/spare" "$PWD/mount/files"; }
 make_writable() { in_disk_namespace umount "$PWD/mount/files"; }

@@ -78,6 +78,18 @@ test_the_reserve_stays_free() {
 	equal "the oldest file" "$(find disk/ -name 'tracerd-0000000001-*')" ''
 }
 
+link_the_files() {
+	ln disk/files/*s.fxt.zst disk/linked/ 2>/dev/null || true
+	holds "free space" "$(free_bytes disk) >= 1344 * 1024"
+}
+
+test_the_reserve_mostly_holds_when_deleting_frees_nothing() {
+	make_disk 2M
+	mkdir disk/linked
+	start_daemon --dir disk/files --max-disk 1G --keep-free 1.5M
+	while_loaded link_the_files
+}
+
 test_the_defaults_follow_the_size_of_the_disk() {
 	make_disk 100M
 	start_daemon --dir disk/files

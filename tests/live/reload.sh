@@ -81,9 +81,14 @@ test_what_needs_a_restart_is_named_and_a_pause_stays() {
 	status_is '.ring_size == 2097152 and (.recording | not)'
 	configure "Dir=$PWD/files" Continuous=no
 	tracectl reload
-	configure "Dir=$PWD/files" Continuous=yes
+	configure "Dir=$PWD/tracerd.conf/files" Continuous=yes
+	exits 1 tracectl reload
+	configure "Dir=$PWD//files" Continuous=yes
 	for _ in {1..20}; do tracectl reload & done >out
 	eventually awk 'END { exit NR != 20 }' out
-	status_is .recording
+	status_is '.recording and .storage_error == null'
+	configure "Dir=$PWD/files" KeepFree=9000T
+	exits 0 tracectl reload
+	has err 'No space left'
 	stop_daemon
 }

@@ -58,6 +58,8 @@ test_every_way_to_say_when_gives_that_moment() {
 	second=$(($(date +%s) - 2))
 	export TZ=IST-5:30
 	for when in "@$second.5" "$(date -d @$second '+%F %T.5')" "$(date -ud @$second '+%F %T.5 UTC')" \
+		"$(date -d @$second '+%a %F %T.5 %Z')" "$(date -d @$second '+%y-%m-%d %T.5')" \
+		"$(TZ=America/La_Paz date -d @$second '+%F %T.5 America/La_Paz')" \
 		"$(date -ud @$second +%FT%T.5Z)" "$(date -d @$second +%FT%T.500+05:30)"; do
 		snapshot --around "$when" --window 500ms
 		equal "$when" "$(nanoseconds "$(jq -r .start out)") $(info cut.fxt .duration_ns)" "${second}250000000 500000000"
@@ -113,13 +115,20 @@ test_a_copied_directory_needs_no_daemon_and_no_privilege() {
 	stop_daemon
 	cp files/* copy/
 	touch -d '1 week ago' copy/*
-	chmod -R a+rX copy
+	chmod a+rx copy
+	exits 1 as_nobody tracectl snapshot --dir copy -o -
+	has err 'Permission denied'
+	chmod a+r copy/*
 
 	exits 1 tracectl snapshot
 	has err "--dir /var/lib/tracerd"
 	as_nobody tracectl snapshot --dir copy --last 1h -o - >cut.fxt
 	holds_the_workload
 	equal events "$(info cut.fxt '[.events, .gap_count]')" "[$(info files .events),0]"
+	mkdir links
+	ln -s "$PWD"/files/* links/
+	snapshot --dir links --since @0
+	holds_the_workload
 	snapshot --dir copy --last 400ms
 	equal "its last moments" "$(info cut.fxt '[.end_ns, (.duration_ns / 1e7 | round)]')" "[$(info files .end_ns),40]"
 }
