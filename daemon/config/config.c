@@ -39,16 +39,16 @@ static void complain(struct loading *loading, const char *path)
 static bool read_file(struct loading *loading, const char *path, bool required)
 {
 	/* A reload must not wait for a pipe that nobody writes to. */
-	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	CLEANUP(fclose) FILE *file = NULL;
 
 	if (fd < 0 && errno == ENOENT && !required)
 		return false;
 	if (fd < 0 || fcntl(fd, F_SETFL, 0) < 0 || !(file = fdopen(fd, "r"))) {
 		complain(loading, path);
+		close_fd(fd);
 		return true;
 	}
-	fd = -1;
 	if (loading->trail)
 		fprintf(loading->trail, "# %s\n", path);
 	if (config_file_read(file, path, &loading->settings, loading->problem) < 0)

@@ -38,7 +38,7 @@ static int repair(struct shelf *shelf, struct stored_file *file)
 	CLEANUP(close) int fd = directory_open_file(shelf_directory_fd(shelf), file);
 	CLEANUP(compressor_free) struct compressor *compressor = NULL;
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
-	struct trace_outcome outcome;
+	struct trace_outcome outcome = {};
 	struct rewrite rewrite;
 	int r;
 

@@ -15,6 +15,7 @@
 #define DEFAULT_KEEP_FREE GIB
 /* A snapshot may hold a deleted file, and some file systems free space late. */
 #define RELEASE_TIME NS_PER_MINUTE
+#define INCIDENT_MEMORY NS_PER_HOUR
 #define SQUEEZE_MEMORY (10 * NS_PER_MINUTE)
 
 struct kept_file {
@@ -173,22 +174,32 @@ static int delete_oldest(struct retention *retention)
 	return look_at_disk(retention, NULL);
 }
 
-/* What fills the disk may be the incident, so history is not given up in vain. */
-static int free_up(struct retention *retention, uint64_t wanted)
+/* What fills the disk may be the incident, so history is not given up in vain, nor most of it. */
+static bool may_give_up(const struct retention *retention, uint64_t size, uint64_t open_size)
+{
+	uint64_t freed = 0;
+	size_t i = retention->oldest;
+
+	if (retention->bytes < size + MIN_CAPACITY)
+		return false;
+	while (freed < size)
+		freed += size_on_disk(retention->files[i++].file.size);
+	return freed <= retention->bytes - freed + open_size ||
+	       (uint64_t)((int64_t)boot_time() - retention->files[i - 1].end) > INCIDENT_MEMORY;
+}
+
+static int free_up(struct retention *retention, uint64_t wanted, uint64_t open_size)
 {
 	while (retention->available + retention->unreleased < wanted) {
-		const struct kept_file *oldest = &retention->files[retention->oldest];
-		uint64_t spare = 0;
 		int r;
 
-		if (retention->oldest < retention->count)
-			spare = retention->bytes -
-				size_on_disk(retention->files[retention->count - 1].file.size);
-		if (retention->available + retention->unreleased + spare < wanted + MIN_CAPACITY)
+		if (!may_give_up(retention, wanted - retention->available - retention->unreleased,
+				 open_size))
 			return -ENOSPC;
 		if (retention->unreleased == 0)
 			retention->release_deadline = boot_time() + RELEASE_TIME;
-		retention->unreleased += size_on_disk(oldest->file.size);
+		retention->unreleased +=
+			size_on_disk(retention->files[retention->oldest].file.size);
 		retention->squeezed_until = boot_time() + SQUEEZE_MEMORY;
 		r = delete_oldest(retention);
 		if (r < 0)
@@ -209,7 +220,7 @@ int retention_make_room(struct retention *retention, uint64_t size, uint64_t new
 		r = -EDQUOT;
 	while (r >= 0 && fixed + retention->bytes > limits->max_disk)
 		r = delete_oldest(retention);
-	return r ?: free_up(retention, wanted);
+	return r ?: free_up(retention, wanted, size);
 }
 
 int retention_make_room_for_copy(struct retention *retention, const struct stored_file *file)

@@ -38,8 +38,8 @@ int retention_add(struct retention *retention, const struct stored_file *file);
 
 /*
  * Deletes what it takes for the open file to grow between these sizes, or fails with -EDQUOT for
- * max_disk. For keep_free it spares the newest file, and if the others would not be enough, it
- * deletes none and fails with -ENOSPC.
+ * max_disk. If keep_free would take most of the files, with some of the last hour, it deletes none
+ * and fails with -ENOSPC.
  */
 int retention_make_room(struct retention *retention, uint64_t size, uint64_t new_size);
 /* Makes room for a second copy of the file, without giving up that file or any for keep_free. */

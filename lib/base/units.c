@@ -182,7 +182,7 @@ static struct short_text format_exact(uint64_t value, const struct unit *units, 
 {
 	const struct unit *best = units;
 
-	for (const struct unit *unit = units; unit->factor && unit->factor <= largest; unit++)
+	for (const struct unit *unit = units + 1; unit->factor && unit->factor <= largest; unit++)
 		if (value % unit->factor == 0 && value > 0)
 			best = unit;
 	return format_scaled(value, best->factor, best->names[0]);

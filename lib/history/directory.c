@@ -122,6 +122,7 @@ int directory_list(int directory_fd, enum listing listing, struct stored_file **
 		if (r < 0 || attempt == MAX_LISTINGS || modification_time(directory_fd) == change)
 			return r;
 		free(TAKE(*ret));
+		*ret_count = 0;
 	}
 }
 
