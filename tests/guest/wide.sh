@@ -20,7 +20,7 @@ recorded_switches() {
 			if (index($0, " name=\"" first[tid] "\"")) counting[tid] = 1
 			if (index($0, " name=\"" last[tid] "\"")) counting[tid] = 0
 		}
-		$2 == "switch" && counting[tid = substr($4, 10)] && $3 == "cpu=" home[tid] { switches[home[tid]]++ }
+		$2 == "switch" && $NF != "synthetic=true" && counting[tid = substr($4, 10)] && $3 == "cpu=" home[tid] { switches[home[tid]]++ }
 		END { for (cpu = 0; cpu in switches; cpu++) print cpu, switches[cpu] }' - events
 }
 
