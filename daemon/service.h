@@ -16,6 +16,5 @@ struct service {
 	struct continuous *continuous;
 	struct recordings recordings;
 	struct monitor *monitor;
-	struct incidents *incidents;
 	STAILQ_HEAD(, reload) reloads; /* the first is under way */
 };

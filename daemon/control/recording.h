@@ -11,7 +11,6 @@
 struct recording_request {
 	uint64_t duration; /* 0 for until it is stopped */
 	uint64_t buffer_size;
-	unsigned categories;
 	json_object *labels;
 };
 

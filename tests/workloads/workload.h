@@ -18,8 +18,7 @@ struct workload {
 };
 
 /* Each ends with an empty entry. */
-extern const struct workload scheduling_workloads[], lifecycle_workloads[], client_workloads[],
-	contention_workloads[];
+extern const struct workload scheduling_workloads[], lifecycle_workloads[], client_workloads[];
 
 #define MUST(call) \
 	({ \
