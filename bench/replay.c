@@ -136,7 +136,8 @@ static int count_bytes(void *userdata, const void *data, size_t size)
 
 static void measure_encoding(void)
 {
-	CLEANUP(json_object_put) json_object *header = header_new(NULL, wall_time());
+	CLEANUP(json_object_put)
+	json_object *header = header_new(NULL, CATEGORY_SCHED, wall_time());
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	uint64_t bytes = 0, records = 0, elapsed = 0;
 
@@ -159,8 +160,8 @@ static int offer(void *userdata, const struct event *events, size_t count)
 
 static struct store *default_store(const char *directory, uint64_t max_disk)
 {
-	struct store_options options = {
-		"", COMPRESSION_ZSTD, 16 * MIB, NS_PER_MINUTE, {max_disk, 0, NS_PER_DAY}};
+	struct store_options options = {"",       CATEGORY_SCHED, COMPRESSION_ZSTD,
+					16 * MIB, NS_PER_MINUTE,  {max_disk, 0, NS_PER_DAY}};
 	struct store *store = NULL;
 
 	snprintf(options.directory, sizeof(options.directory), "%s", directory);

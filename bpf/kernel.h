@@ -40,6 +40,7 @@ struct cgroup {
 	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
+	int level;
 };
 
 struct css_set {
@@ -48,13 +49,28 @@ struct css_set {
 
 struct rq {
 	int cpu;
+	__u64 clock_pelt;
+	unsigned long lost_idle_time;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
 };
 
 struct cfs_rq {
 	struct rq *rq;
+	struct task_group *tg;
+	int runtime_enabled, throttle_count;
+	__u64 throttled_clock_pelt, throttled_clock_pelt_time;
+	bool pelt_clock_throttled : 1;
+};
+
+struct irqaction {
+	const char *name;
 };
 
 struct sched_entity {
+	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
 };
 

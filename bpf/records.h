@@ -32,6 +32,24 @@ enum record_kind {
 	RECORD_GAP,       /* the ring is full and this is the time of the first loss */
 	RECORD_LOST,      /* detail: lost_counter; the bits below it: that counter's total */
 	RECORD_RESUME,    /* there is room again, and tid is on this CPU */
+	RECORD_INTERRUPT, /* detail: interrupt_source, RECORD_BEGINS; extra: which of that source */
+};
+
+enum interrupt_source {
+	INTERRUPT_SOFT,   /* by the kernel's number */
+	INTERRUPT_VECTOR, /* by interrupt_vector */
+	INTERRUPT_DEVICE, /* by a slot that a note has named */
+};
+#define RECORD_SOURCE_MASK 3
+#define RECORD_BEGINS 4
+#define DEVICE_SLOTS 4096
+
+enum interrupt_vector {
+	VECTOR_LOCAL_TIMER,
+	VECTOR_RESCHEDULE,
+	VECTOR_CALL_FUNCTION,
+	VECTOR_IRQ_WORK,
+	N_VECTORS,
 };
 
 enum record_state {
@@ -128,7 +146,8 @@ struct cpu_control {
 	__u32 current; /* kept up to date through a gap */
 	__u8 current_priority;
 	__u8 dropping;
-	__u8 rest_of_kernel_line[26];
+	__u8 writing;
+	__u8 rest_of_kernel_line[25];
 
 	__u64 tail;
 	__u8 rest_of_daemon_line[56];
@@ -138,10 +157,13 @@ _Static_assert(sizeof(struct cpu_control) == 128, "two cache lines");
 
 /* Rare or large records are notes, and travel in one BPF ring buffer that all CPUs share. */
 enum note_kind {
-	NOTE_BELL,    /* only wakes the daemon */
-	NOTE_RECORD,  /* value: the body of a ring record that could not use the CPU's ring */
-	NOTE_THREAD,  /* value: the cgroup's id; this is a struct thread_note */
-	NOTE_SUSPEND, /* value: when the machine was back */
+	NOTE_BELL,     /* only wakes the daemon */
+	NOTE_RECORD,   /* value: the body of a ring record that could not use the CPU's ring */
+	NOTE_THREAD,   /* value: the cgroup's id; this is a struct thread_note */
+	NOTE_SUSPEND,  /* value: when the machine was back */
+	NOTE_THROTTLE, /* value: how long ago it began; flags: whether it goes on; a throttle_note
+			*/
+	NOTE_DEVICE,   /* value: a slot; this is a struct device_note */
 };
 
 enum thread_note_flag {
@@ -172,9 +194,22 @@ struct thread_note {
 
 #define THREAD_NOTE_FIXED_SIZE __builtin_offsetof(struct thread_note, cgroup)
 
+/* A quota has held back, on note.cpu, the cgroup at this level of the thread's path. */
+struct throttle_note {
+	struct note note;
+	__u64 ended_ago;
+	__u32 tid, level;
+};
+
+struct device_note {
+	struct note note;
+	char name[48];
+};
+
 /* What the daemon has found out about the kernel before loading. */
 struct kernel_features {
 	__s64 preempt_count_distance; /* from a CPU's run queue, on x86-64; 0 if unknown */
 	__u32 hardirq_mask;
 	__u8 switch_has_state;
+	__u8 has_quotas, reads_quotas;
 };

@@ -3,6 +3,8 @@
 /* The hooks. Every nanosecond in the first three is paid by each context switch on the host. */
 
 #include "identity.bpf.h"
+#include "interrupts.bpf.h"
+#include "throttle.bpf.h"
 
 #define WAKER_SLOTS 65536
 #define MIN_SUSPEND_NS 1000000
@@ -56,6 +58,10 @@ int on_switch(__u64 *arguments)
 		mark_undescribed(prev_tid);
 	describe_if_new(prev, prev_tid);
 	describe_if_new(next, next_tid);
+	if (prev_tid)
+		check_throttling(prev);
+	if (next_tid)
+		check_throttling(next);
 
 	send_record(cpu, control, pack_priority(prev->prio),
 		    record_body(RECORD_SWITCH, state, prev_tid, next_tid, next_priority));
@@ -104,6 +110,7 @@ int on_wakeup(__u64 *arguments)
 		body = record_body(RECORD_WAKEUP, RECORD_WAKER_UNKNOWN, tid, 0, 0);
 
 	describe_if_new(task, tid);
+	check_throttling(task);
 	send_from_this_cpu(task, body | (__u64)task_cpu(task) << BODY_EXTRA_SHIFT);
 	return 0;
 }
@@ -115,6 +122,7 @@ int on_wakeup_new(__u64 *arguments)
 
 	describe_if_new(parent, parent->pid);
 	describe(task, WORKSPACE_INTERRUPTS_OFF);
+	check_throttling(task);
 	send_from_this_cpu(task, record_body(RECORD_WAKEUP, RECORD_WAKER_THREAD | RECORD_NEW_THREAD,
 					     task->pid, parent->pid, task_cpu(task)));
 	return 0;
@@ -129,6 +137,10 @@ int on_migration(__u64 *arguments)
 	if (from == to)
 		return 0;
 	describe_if_new(task, task->pid);
+	/* A thread that is moved as it wakes has not been waiting, and its old queue is not locked.
+	 */
+	if (task_state(task) != TASK_WAKING)
+		check_throttling(task);
 	send_from_this_cpu(task, record_body(RECORD_MIGRATION, 0, task->pid, from, to));
 	return 0;
 }
@@ -241,8 +253,10 @@ int survey_tasks(struct bpf_iter__task *context)
 	thread = draft_thread(task, task->cgroups->dfl_cgrp, WORKSPACE_SURVEY);
 	if (!thread)
 		return 0;
-	if (task_state(task) == TASK_RUNNING)
+	if (task_state(task) == TASK_RUNNING) {
 		thread->note.flags |= THREAD_NOTE_RUNNABLE;
+		check_throttling(task);
+	}
 	if (bpf_seq_write(context->meta->seq, thread, thread_note_size(thread)) == 0)
 		mark_described(thread->tid);
 	return 0;

@@ -46,7 +46,7 @@ static __noinline void ring_bell(void)
 	send_note(&note, sizeof(note), true);
 }
 
-/* For a CPU that has no ring yet, and for hooks that run with interrupts on. */
+/* For a CPU whose ring is missing or in use, and for hooks that can be preempted. */
 static __noinline void send_record_as_note(__u8 priority, __u64 body, bool urgent)
 {
 	struct note note = {
@@ -107,7 +107,7 @@ static __noinline bool handle_full_ring(void *ring, struct cpu_control *control,
 	return false;
 }
 
-/* Interrupts must be off: that is what gives a ring a single writer. */
+/* Most hooks run with interrupts off. One that does interrupt a writer keeps out of its way. */
 static __always_inline void send_record(__u32 cpu, struct cpu_control *control, __u8 priority,
 					__u64 body)
 {
@@ -115,19 +115,22 @@ static __always_inline void send_record(__u32 cpu, struct cpu_control *control, 
 	const __u32 quarter = ring_slots / 4;
 	__u64 time, used;
 
-	if (unlikely(!ring)) {
-		send_record_as_note(priority, body, true);
+	if (unlikely(!ring || control->writing)) {
+		send_record_as_note(priority, body, !ring);
 		return;
 	}
 
+	control->writing = true;
+	barrier();
 	time = bpf_ktime_get_boot_ns();
 	used = control->head - *(volatile __u64 *)&control->tail;
 	/* The last slot is kept for the record that opens a gap. */
-	if (unlikely(control->dropping || used >= ring_slots - 1) &&
-	    !handle_full_ring(ring, control, time, body, ring_slots - used))
-		return;
-	ring_put(ring, control, time, priority, body);
-
-	if (unlikely(used >= quarter) && (control->head & (quarter - 1)) == 0)
-		ring_bell();
+	if (likely(!control->dropping && used < ring_slots - 1) ||
+	    handle_full_ring(ring, control, time, body, ring_slots - used)) {
+		ring_put(ring, control, time, priority, body);
+		if (unlikely(used >= quarter) && (control->head & (quarter - 1)) == 0)
+			ring_bell();
+	}
+	barrier();
+	control->writing = false;
 }

@@ -68,13 +68,6 @@ int parse_plain(struct invocation *invocation, int n_arguments)
 	return next_option(invocation, ":h", options) ?: expect_arguments(invocation, n_arguments);
 }
 
-void print_json(json_object *value)
-{
-	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PRETTY |
-							   JSON_C_TO_STRING_SPACED |
-							   JSON_C_TO_STRING_NOSLASHESCAPE));
-}
-
 void print_label(const char *label)
 {
 	printf("%-13s", label);

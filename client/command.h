@@ -5,7 +5,7 @@
 
 #include <getopt.h>
 
-#include "base/json.h"
+#include "client/json-output.h"
 
 struct invocation {
 	const struct command *command;
@@ -22,9 +22,9 @@ struct command {
 	int (*run)(struct invocation *invocation); /* returns the exit status */
 };
 
-extern const struct command record_command, snapshot_command, status_command, pause_command,
-	resume_command, rotate_command, reload_command, list_command, info_command, dump_command,
-	doctor_command;
+extern const struct command record_command, snapshot_command, report_command, why_command,
+	waits_command, top_command, status_command, pause_command, resume_command, rotate_command,
+	reload_command, list_command, info_command, dump_command, doctor_command;
 
 enum {
 	OPTION_SOCKET = 0x100,
@@ -52,7 +52,6 @@ int expect_arguments(const struct invocation *invocation, int count);
 /* Both of those, for a command that has no options of its own. */
 int parse_plain(struct invocation *invocation, int n_arguments);
 
-void print_json(json_object *value);
 /* Starts a line of a two-column listing. */
 void print_label(const char *label);
 /* A whole such line. Nothing if the text is NULL or empty. */

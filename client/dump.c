@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -45,13 +46,20 @@ static void put_word(const struct dump *dump, const char *key, const char *word)
 	printf(dump->json ? "\"%s\"" : "%s", word);
 }
 
+static void put_formatted(json_object *value)
+{
+	const char *text = json_format(value);
+
+	print_json_escaped(stdout, text, strlen(text));
+}
+
 static void put_text(const struct dump *dump, const char *prefix, const char *key, const char *text)
 {
 	CLEANUP(json_object_put) json_object *string = dump->json ? json_text(text) : NULL;
 
 	put_key(dump, prefix, key);
 	if (dump->json)
-		fputs_unlocked(json_format(string), stdout);
+		put_formatted(string);
 	else
 		print_quoted(stdout, text ?: "");
 }
@@ -61,7 +69,7 @@ static void put_json(const struct dump *dump, const char *key, json_object *valu
 {
 	put_key(dump, "", key);
 	if (dump->json)
-		fputs_unlocked(json_format(value), stdout);
+		put_formatted(value);
 	else
 		print_escaped(stdout, json_format(value));
 	json_object_put(value);
@@ -125,6 +133,26 @@ static void put_scheduling(const struct dump *dump, const struct event *event)
 		put_flag(dump, "synthetic", true);
 }
 
+static void put_interrupt(const struct dump *dump, const struct event *event)
+{
+	begin_line(dump, event, event->interrupt.begins ? "irq" : "irq_end", true);
+	put_word(dump, "kind", event->interrupt.soft ? "soft" : "hard");
+	put_text(dump, "", "name", interrupt_name(event->interrupt.name));
+	if (event->synthetic)
+		put_flag(dump, "synthetic", true);
+}
+
+static void put_throttle(const struct dump *dump, const struct event *event)
+{
+	begin_line(dump, event, "throttle", true);
+	put_text(dump, "", "cgroup", event->throttle.cgroup->path);
+	put_number(dump, "began_us_ago", event->throttle.began_us_ago);
+	if (event->throttle.ended_us_ago != STILL_THROTTLED)
+		put_number(dump, "ended_us_ago", event->throttle.ended_us_ago);
+	if (event->synthetic)
+		put_flag(dump, "synthetic", true);
+}
+
 static void put_description(const struct dump *dump, const struct event *event)
 {
 	const struct thread_info *info = event->thread;
@@ -135,6 +163,8 @@ static void put_description(const struct dump *dump, const struct event *event)
 	put_number(dump, "pid", info->id.pid);
 	put_text(dump, "", "process", thread_info_process_name(info));
 	put_text(dump, "", "cgroup", info->id.cgroup ? info->id.cgroup->path : NULL);
+	if (info->id.cgroup && info->id.cgroup->pod)
+		put_text(dump, "", "pod", info->id.cgroup->pod);
 	put_flag(dump, "kernel", info->id.kernel);
 	put_number(dump, "start_ns", info->id.start_time);
 }
@@ -159,6 +189,12 @@ static void put_event(const struct dump *dump, const struct event *event)
 	case EVENT_WAKEUP:
 	case EVENT_MIGRATION:
 		put_scheduling(dump, event);
+		break;
+	case EVENT_INTERRUPT:
+		put_interrupt(dump, event);
+		break;
+	case EVENT_THROTTLE:
+		put_throttle(dump, event);
 		break;
 	case EVENT_THREAD:
 		put_description(dump, event);
@@ -220,7 +256,7 @@ static int run(struct invocation *invocation)
 		return EXIT_USAGE;
 	dump.json = invocation->json;
 	sched_state_init(&dump.state);
-	r = read_traces(invocation->argv[optind], put_events, &dump, &input);
+	r = read_traces(invocation->argv[optind], put_events, &dump, false, &input);
 	sched_state_reset(&dump.state);
 
 	fflush(stdout);

@@ -15,29 +15,35 @@
 
 #define HOLES_SHOWN 10
 
-struct reading {
-	const char *directory;
+struct history_input {
+	char *directory;
+	int fd;
+	struct window window;
+	struct present present; /* zeros without a daemon */
+	struct history *history;
+	bool has_warned;
+
 	event_sink_fn sink;
 	void *userdata;
-	bool logged; /* the error that ended it */
+	bool logged; /* the error that ended the reading */
 };
 
 static int pass_on(void *userdata, const struct event *events, size_t count)
 {
-	struct reading *reading = userdata;
-	int r = reading->sink(reading->userdata, events, count);
+	struct history_input *input = userdata;
+	int r = input->sink(input->userdata, events, count);
 
-	reading->logged = r < 0;
+	input->logged = r < 0;
 	return r;
 }
 
 static int on_trouble(void *userdata, const struct stored_file *file,
 		      const struct trace_outcome *outcome)
 {
-	struct reading *reading = userdata;
-	int r = log_stored_file_trouble(reading->directory, file, outcome);
+	struct history_input *input = userdata;
+	int r = input->has_warned ? 0 : log_stored_file_trouble(input->directory, file, outcome);
 
-	reading->logged = r < 0;
+	input->logged = r < 0;
 	return r;
 }
 
@@ -128,49 +134,79 @@ static int log_not_kept(int fd, const char *directory, const struct window *wind
 	return -ENODATA;
 }
 
-static int read_directory(struct reading *reading, const struct window *window,
-			  const struct present *present, struct coverage *ret)
+static void note_if_not_writing(const struct history_input *input)
 {
-	CLEANUP(close) int fd = open(reading->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	const struct history_reader reader = {pass_on, on_trouble, reading};
-	CLEANUP(history_free) struct history *history = NULL;
+	if (input->present.moment.time && !*input->present.open_file.text)
+		log_info("tracerd is not writing files now. 'tracectl status' says why.");
+}
+
+int history_input_read(struct history_input *input, event_sink_fn sink, void *userdata)
+{
+	const struct coverage *coverage = history_coverage(input->history);
 	int r;
 
-	r = fd < 0 ? -errno : history_open(fd, window, present, &history);
-	r = r ?: history_read(history, &reader);
+	input->sink = sink;
+	input->userdata = userdata;
+	r = history_read(input->history, &(struct history_reader){pass_on, on_trouble, input});
 	if (r < 0)
-		return reading->logged ? r : log_unreadable(reading->directory, r);
-	if (!history_coverage(history)->any)
-		return log_not_kept(fd, reading->directory, window);
-	*ret = *history_coverage(history);
-	warn_of_holes(ret, present ? present->moment.wall_time : 0);
+		return input->logged ? r : log_unreadable(input->directory, r);
+	if (input->has_warned)
+		return 0;
+	input->has_warned = true;
+	if (coverage->any)
+		warn_of_holes(coverage, input->present.moment.wall_time);
+	else
+		r = log_not_kept(input->fd, input->directory, &input->window);
+	note_if_not_writing(input);
+	return r;
+}
+
+const struct coverage *history_input_coverage(const struct history_input *input)
+{
+	return history_coverage(input->history);
+}
+
+int history_input_open(const char *socket, const char *directory, const struct window *window,
+		       struct history_input **ret)
+{
+	CLEANUP(history_input_free) struct history_input *input = NULL;
+	CLEANUP(json_object_put) json_object *reply = NULL;
+	int r = directory ? 0 : daemon_call(socket, INTERFACE ".Flush", &reply);
+
+	if (r < 0 && r != -EACCES)
+		log_info("The files in " DEFAULT_DIRECTORY " can be read without it; see --help.");
+	if (r < 0)
+		return r;
+	input = malloc(sizeof(*input));
+	if (!input)
+		return log_no_memory();
+	directory = directory ?: json_get_text(reply, "directory") ?: DEFAULT_DIRECTORY;
+	*input = (struct history_input){strdup(directory), -1, *window, present_from_reply(reply)};
+	if (!input->directory)
+		return log_no_memory();
+
+	raise_file_limit();
+	input->fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	r = input->fd < 0 ? -errno
+			  : history_open(input->fd, window, reply ? &input->present : NULL,
+					 &input->history);
+	if (r < 0) {
+		log_unreadable(directory, r);
+		note_if_not_writing(input);
+		return r;
+	}
+	*ret = TAKE(input);
 	return 0;
 }
 
-int read_history(const struct history_source *source, event_sink_fn sink, void *userdata,
-		 struct coverage *ret)
+void history_input_free(struct history_input *input)
 {
-	struct reading reading = {source->directory, sink, userdata};
-	CLEANUP(json_object_put) json_object *reply = NULL;
-	struct present present;
-	int r;
-
-	raise_file_limit();
-	if (source->directory)
-		return read_directory(&reading, &source->window, NULL, ret);
-
-	r = daemon_call(source->socket, INTERFACE ".Flush", &reply);
-	if (r < 0) {
-		if (r != -EACCES)
-			log_info("With '--dir " DEFAULT_DIRECTORY "' this needs no daemon.");
-		return r;
-	}
-	present = present_from_reply(reply);
-	reading.directory = json_get_text(reply, "directory") ?: DEFAULT_DIRECTORY;
-	r = read_directory(&reading, &source->window, &present, ret);
-	if (!*present.open_file.text && (r >= 0 || r == -ENOENT || r == -ENODATA))
-		log_info("tracerd is not writing files now. 'tracectl status' says why.");
-	return r;
+	if (!input)
+		return;
+	history_free(input->history);
+	close_fd(input->fd);
+	free(input->directory);
+	free(input);
 }
 
 json_object *holes_to_json(const struct coverage *coverage)

@@ -6,18 +6,23 @@
 #include "base/json.h"
 #include "history/history.h"
 
-struct history_source {
-	const char *socket;
-	const char *directory; /* NULL for the daemon's */
-	struct window window;
-};
+struct history_input;
 
 /*
- * Gives the sink the window as one file, and empty batches as signs of life. Warns of each part
- * that is not kept, and fails if none is. Failures are logged, except the sink's.
+ * With a NULL directory, reads that of the daemon on the socket. Failures are logged. The caller
+ * frees *ret with history_input_free(), which accepts NULL.
  */
-int read_history(const struct history_source *source, event_sink_fn sink, void *userdata,
-		 struct coverage *ret);
+int history_input_open(const char *socket, const char *directory, const struct window *window,
+		       struct history_input **ret);
+void history_input_free(struct history_input *input);
+DEFINE_CLEANUP(struct history_input *, history_input_free)
+
+/*
+ * Gives the sink the window as one file, and empty batches as signs of life. The first time, it
+ * warns of each part that is not kept. It fails if none is. Failures are logged, except the sink's.
+ */
+int history_input_read(struct history_input *input, event_sink_fn sink, void *userdata);
+const struct coverage *history_input_coverage(const struct history_input *input);
 
 /* The missing parts, as a list that the caller puts. */
 json_object *holes_to_json(const struct coverage *coverage);

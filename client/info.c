@@ -192,7 +192,7 @@ static int run(struct invocation *invocation)
 		log_no_memory();
 		return EXIT_FAILURE;
 	}
-	if (read_traces(invocation->argv[optind], add, summary, &input) < 0)
+	if (read_traces(invocation->argv[optind], add, summary, false, &input) < 0)
 		return EXIT_FAILURE;
 	if (invocation->json)
 		print_as_json(summary, &input);

@@ -8,12 +8,14 @@
 #include "base/timestamp.h"
 #include "client/command.h"
 #include "client/daemon-link.h"
+#include "client/incident-list.h"
 #include "client/trace-input.h"
 #include "control/protocol.h"
 #include "history/directory.h"
 
 enum {
-	OPTION_DIR = FIRST_OWN_OPTION
+	OPTION_DIR = FIRST_OWN_OPTION,
+	OPTION_INCIDENTS,
 };
 
 static void print_table(const char *directory, const struct stored_file *files, size_t count)
@@ -59,16 +61,21 @@ static int run(struct invocation *invocation)
 {
 	static const struct option options[] = {
 		{"dir", required_argument, NULL, OPTION_DIR},
+		{"incidents", no_argument, NULL, OPTION_INCIDENTS},
 		COMMON_OPTIONS,
 	};
 	CLEANUP(json_object_put) json_object *status = NULL;
 	CLEANUP(free) struct stored_file *files = NULL;
 	const char *directory = NULL;
+	bool incidents = false;
 	size_t count = 0;
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) == OPTION_DIR)
-		directory = optarg;
+	while ((r = next_option(invocation, ":h", options)) > 0)
+		if (r == OPTION_DIR)
+			directory = optarg;
+		else
+			incidents = true;
 	if (r < 0 || expect_arguments(invocation, 0) < 0)
 		return EXIT_USAGE;
 
@@ -84,6 +91,9 @@ static int run(struct invocation *invocation)
 	    list_stored_files(directory, &files, &count) < 0)
 		return EXIT_FAILURE;
 
+	if (incidents)
+		return list_incidents(directory, invocation->json) < 0 ? EXIT_FAILURE
+								       : EXIT_SUCCESS;
 	if (invocation->json)
 		print_as_json(directory, files, count);
 	else
@@ -95,6 +105,7 @@ const struct command list_command = {
 	.name = "list",
 	.summary = "List the rotating files, oldest first",
 	.arguments = "[OPTION...]",
-	.help = "      --dir DIR             List this directory, without asking the daemon\n",
+	.help = "      --dir DIR             List this directory, without asking the daemon\n"
+		"      --incidents           List what the triggers have saved instead\n",
 	.run = run,
 };

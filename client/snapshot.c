@@ -11,7 +11,7 @@
 #include "client/output.h"
 #include "client/stall-guard.h"
 #include "client/window.h"
-#include "events/encoder.h"
+#include "history/excerpt.h"
 
 #define DEFAULT_TIMEOUT NS_PER_MINUTE
 
@@ -21,19 +21,17 @@ enum {
 };
 
 struct snapshot {
-	struct history_source source;
-	struct window_options window;
+	const char *socket, *directory;
+	struct window_options window_options;
+	struct window window;
 	json_object *labels;
 	const char *path;
 	bool force;
 	uint64_t timeout;
 	struct caller caller;
 
-	struct encoder *encoder;
 	struct output *output;
-	json_object *original_header;
-	struct event_counts counts;
-	uint64_t start, end;
+	struct excerpt excerpt;
 	struct coverage coverage;
 };
 
@@ -47,12 +45,12 @@ static int take_option(struct snapshot *snapshot, int code, const char *text)
 		snapshot->force = true;
 		return 0;
 	case OPTION_DIR:
-		snapshot->source.directory = text;
+		snapshot->directory = text;
 		return 0;
 	case OPTION_TIMEOUT:
 		return duration_option("--timeout", text, 100 * NS_PER_MS, &snapshot->timeout);
 	default:
-		return window_take_option(&snapshot->window, code, text)
+		return window_take_option(&snapshot->window_options, code, text)
 			       ? 0
 			       : labels_take_option(snapshot->labels, code, text);
 	}
@@ -75,72 +73,63 @@ static int parse(struct invocation *invocation, struct snapshot *snapshot)
 	while ((r = next_option(invocation, ":ho:f", options)) > 0)
 		if (take_option(snapshot, r, optarg) < 0)
 			return -EINVAL;
-	snapshot->source.socket = invocation->socket;
+	snapshot->socket = invocation->socket;
 	return r ?: expect_arguments(invocation, 0)
-		       ?: window_resolve(&snapshot->window, !snapshot->source.directory,
-					 &snapshot->source.window);
+		       ?: window_resolve(&snapshot->window_options, !snapshot->directory,
+					 &snapshot->window);
 }
 
-/* At the first clock pair, since the names hold the wall time. The encoder keeps what came before.
- */
-static int begin(struct snapshot *snapshot, const struct event *clock)
+static int begin(void *userdata, const json_object *header, const struct event *clock)
 {
-	CLEANUP(json_object_put) json_object *header = NULL;
+	struct snapshot *snapshot = userdata;
 	int r;
 
-	r = snapshot->path
-		    ? output_open(snapshot->path, snapshot->force, &snapshot->caller,
-				  &snapshot->output)
-		    : output_open_default(json_get_text(snapshot->original_header, "host"),
-					  clock->wall_time, &snapshot->caller, &snapshot->output);
-	if (r < 0)
-		return r;
-	stall_guard_set_leftover(output_unfinished_path(snapshot->output));
-	snapshot->start = clock->time;
-	header = header_for_excerpt(snapshot->original_header, snapshot->labels, clock->wall_time);
-	if (!header)
-		return -ENOMEM;
-	return encoder_open(snapshot->encoder, clock->time, header, output_write, snapshot->output);
+	r = snapshot->path ? output_open(snapshot->path, snapshot->force, &snapshot->caller,
+					 &snapshot->output)
+			   : output_open_default(json_get_text(header, "host"), clock->wall_time,
+						 &snapshot->caller, &snapshot->output);
+	if (r >= 0)
+		stall_guard_set_leftover(output_unfinished_path(snapshot->output));
+	return r;
+}
+
+static int write_out(void *userdata, const void *data, size_t size)
+{
+	return output_write(((struct snapshot *)userdata)->output, data, size);
 }
 
 static int take_events(void *userdata, const struct event *events, size_t count)
 {
-	struct snapshot *snapshot = userdata;
-	size_t done = 0;
-	int r = 0;
+	int r = excerpt_write(userdata, events, count);
 
 	stall_guard_feed();
-	if (count == 0)
-		return 0;
-	for (; r >= 0 && done < count && !snapshot->output; done++) {
-		if (events[done].type == EVENT_FILE_BEGIN)
-			snapshot->original_header = json_object_get(events[done].header);
-		r = events[done].type == EVENT_CLOCK ? begin(snapshot, &events[done]) : 0;
-		r = r ?: encoder_write(snapshot->encoder, &events[done], 1);
-	}
-	r = r ?: encoder_write(snapshot->encoder, events + done, count - done);
-
-	event_counts_add(&snapshot->counts, events, count);
-	snapshot->end = events[count - 1].time;
 	return r == -ENOMEM ? log_no_memory() : r;
+}
+
+static int copy_window(struct snapshot *snapshot)
+{
+	CLEANUP(history_input_free) struct history_input *input = NULL;
+	int r;
+
+	snapshot->excerpt = (struct excerpt){snapshot->labels, begin, write_out, snapshot};
+	r = history_input_open(snapshot->socket, snapshot->directory, &snapshot->window, &input)
+		    ?: history_input_read(input, take_events, &snapshot->excerpt);
+	if (r < 0)
+		return r;
+	snapshot->coverage = *history_input_coverage(input);
+	return excerpt_finish(&snapshot->excerpt);
 }
 
 static int cut(struct snapshot *snapshot)
 {
 	int r;
 
-	if (encoder_new(&snapshot->encoder) < 0)
-		return log_no_memory();
 	signal(SIGXFSZ, SIG_IGN);
 	stall_guard_start(snapshot->timeout);
-	r = read_history(&snapshot->source, take_events, snapshot, &snapshot->coverage);
-	r = r ?: encoder_close(snapshot->encoder, snapshot->end, true);
+	r = copy_window(snapshot);
 	/* The rotating files are closed by now, and syncing a large output may take a while. */
-	if (r >= 0 && output_unfinished_path(snapshot->output))
-		stall_guard_stop();
-	r = r ?: output_finish(snapshot->output);
 	stall_guard_stop();
-	return r;
+	return r ?: output_finish(snapshot->output);
 }
 
 static void print_result(const struct snapshot *snapshot, bool json)
@@ -154,17 +143,17 @@ static void print_result(const struct snapshot *snapshot, bool json)
 		fprintf(out, "Wrote %s (%s): %s events in %s from %s, %s lost.\n",
 			to_stdout ? "to standard output" : output_path(snapshot->output),
 			format_size(output_size(snapshot->output)).text,
-			format_count(event_counts_recorded(&snapshot->counts)).text,
-			format_duration(snapshot->end - snapshot->start).text,
+			format_count(event_counts_recorded(&snapshot->excerpt.counts)).text,
+			format_duration(snapshot->excerpt.end - snapshot->excerpt.start).text,
 			format_local_time(coverage->earliest).text,
-			format_count(snapshot->counts.lost).text);
+			format_count(snapshot->excerpt.counts.lost).text);
 		return;
 	}
 	result = json_object_new_object();
 	json_set_text(result, "path", output_path(snapshot->output));
 	json_set_number(result, "size", output_size(snapshot->output));
-	event_counts_to_json(&snapshot->counts, result);
-	json_set_number(result, "duration_ns", snapshot->end - snapshot->start);
+	event_counts_to_json(&snapshot->excerpt.counts, result);
+	json_set_number(result, "duration_ns", snapshot->excerpt.end - snapshot->excerpt.start);
 	json_set_text(result, "start", format_rfc3339(coverage->earliest).text);
 	json_set_text(result, "end", format_rfc3339(coverage->latest).text);
 	json_set(result, "missing", holes_to_json(coverage));
@@ -183,9 +172,8 @@ static int run(struct invocation *invocation)
 	r = cut(&snapshot);
 	if (r >= 0)
 		print_result(&snapshot, invocation->json);
-	encoder_free(snapshot.encoder);
+	excerpt_done(&snapshot.excerpt);
 	output_free(snapshot.output);
-	json_object_put(snapshot.original_header);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -76,6 +76,11 @@ static void print_status(const json_object *status)
 
 	print_storage(status);
 
+	if (json_get_number(status, "triggers") > 0) {
+		print_label("Triggers");
+		printf("%" PRIu64 "; incidents since the start: %" PRIu64 "\n",
+		       json_get_number(status, "triggers"), json_get_number(status, "incidents"));
+	}
 	print_label("Probes");
 	if (json_get_bool(status, "attached"))
 		printf("attached; %s threads; %" PRIu64 " x %s of rings\n",

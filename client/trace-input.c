@@ -15,6 +15,7 @@
 struct reading {
 	event_sink_fn sink;
 	void *userdata;
+	bool quiet;
 	struct input_report report;
 };
 
@@ -103,7 +104,10 @@ static int read_file(struct reading *reading, int fd, const char *name)
 {
 	struct trace_outcome outcome;
 
-	return read_one(reading, fd, &outcome) ?: log_trouble(name, &outcome);
+	return read_one(reading, fd, &outcome)
+		       ?: reading->quiet && trace_is_damaged(&outcome)
+			  ? 0
+			  : log_trouble(name, &outcome);
 }
 
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count)
@@ -124,7 +128,8 @@ static int read_stored_file(struct reading *reading, int directory_fd, const cha
 	if ((file->size == 0 && !file->finished) || fd == -ENOENT)
 		return 0;
 	return (fd < 0 ? 0 : read_one(reading, fd, &outcome))
-		       ?: log_stored_file_trouble(directory, file, &outcome);
+		       ?: reading->quiet ? 0
+					 : log_stored_file_trouble(directory, file, &outcome);
 }
 
 static int read_directory(struct reading *reading, int fd, const char *directory)
@@ -145,23 +150,31 @@ static int read_directory(struct reading *reading, int fd, const char *directory
 	return r;
 }
 
-int read_traces(const char *path, event_sink_fn sink, void *userdata, struct input_report *ret)
+int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata, bool quiet,
+		    struct input_report *ret)
 {
-	struct reading reading = {sink, userdata, {.complete = true}};
-	CLEANUP(close) int fd = -1;
+	struct reading reading = {sink, userdata, quiet, {.complete = true}};
 	struct stat status;
 	int r;
 
-	if (strcmp(path, "-") == 0) {
-		r = read_file(&reading, STDIN_FILENO, "standard input");
-	} else {
-		fd = open(path, O_RDONLY | O_CLOEXEC);
-		if (fd < 0 || fstat(fd, &status) < 0)
-			return log_unreadable(path, -errno);
-		r = S_ISDIR(status.st_mode) ? read_directory(&reading, fd, path)
-					    : read_file(&reading, fd, path);
-	}
+	name = strcmp(name, "-") == 0 ? "standard input" : name;
+	if (fstat(fd, &status) < 0)
+		return log_unreadable(name, -errno);
+	r = S_ISDIR(status.st_mode) ? read_directory(&reading, fd, name)
+				    : read_file(&reading, fd, name);
 	if (r >= 0)
 		*ret = reading.report;
 	return r;
+}
+
+int read_traces(const char *path, event_sink_fn sink, void *userdata, bool quiet,
+		struct input_report *ret)
+{
+	CLEANUP(close) int fd = -1;
+
+	if (strcmp(path, "-") == 0)
+		return read_open_trace(STDIN_FILENO, path, sink, userdata, quiet, ret);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? log_unreadable(path, -errno)
+		      : read_open_trace(fd, path, sink, userdata, quiet, ret);
 }

@@ -14,10 +14,14 @@ struct input_report {
 };
 
 /*
- * path is a trace file, a directory of rotating files, or "-". Damage gets a warning, and the sink
- * all that is sound. Failures are logged, except the sink's.
+ * path is a trace file, a directory of rotating files, or "-". Damage gets a warning, unless quiet,
+ * and the sink all that is sound. Failures are logged, except the sink's.
  */
-int read_traces(const char *path, event_sink_fn sink, void *userdata, struct input_report *ret);
+int read_traces(const char *path, event_sink_fn sink, void *userdata, bool quiet,
+		struct input_report *ret);
+/* The same for a file or directory that is open. */
+int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata, bool quiet,
+		    struct input_report *ret);
 
 /* Lists the rotating files, and logs a failure. The caller frees *ret. */
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count);

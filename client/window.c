@@ -22,6 +22,11 @@ bool window_take_option(struct window_options *options, int code, const char *te
 	return true;
 }
 
+bool window_is_given(const struct window_options *options)
+{
+	return options->last || options->since || options->around;
+}
+
 static int time_option(const char *name, const char *text, uint64_t now, uint64_t *ret)
 {
 	if (parse_timestamp(text, now, ret) < 0)

@@ -24,7 +24,8 @@ enum {
 // clang-format on
 
 #define WINDOW_HELP \
-	"      --last TIME           The latest stretch, such as 30s (1min)\n" \
+	"      --last TIME           The latest stretch, such as 30s (of the daemon's files, " \
+	"1min)\n" \
 	"      --since WHEN          From then, such as 14:03, -10min or @1798207387\n" \
 	"      --until WHEN          With --since, up to then (now)\n" \
 	"      --around WHEN         A stretch with that moment in its middle\n" \
@@ -37,5 +38,6 @@ struct window_options {
 
 /* Returns whether the option is one of those. */
 bool window_take_option(struct window_options *options, int code, const char *text);
+bool window_is_given(const struct window_options *options);
 /* up_to_now says that the trace reaches the present, so that -10min is its last ten minutes. */
 int window_resolve(const struct window_options *options, bool up_to_now, struct window *ret);

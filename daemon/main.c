@@ -16,6 +16,7 @@
 #include "daemon/config/file.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/methods.h"
+#include "daemon/incidents/incidents.h"
 #include "daemon/monitor.h"
 #include "daemon/reload.h"
 
@@ -145,13 +146,13 @@ static int start(struct daemon *daemon)
 	r = listener_open(settings->socket, &daemon->listener);
 	if (r < 0)
 		return r;
-	r = feed_new(service->loop, settings->ring_size, &service->feed);
+	r = feed_new(service->loop, settings->ring_size, settings->pod_logs, &service->feed);
 	if (r < 0)
 		return log_error(r, "Cannot load the BPF programs: %m. Try 'tracectl doctor'.");
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
 	r = continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
-		    ?: monitor_new(service, &service->monitor);
+		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service, &service->incidents);
 	if (r >= 0)
 		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
 				       service, &daemon->server);
@@ -162,7 +163,10 @@ static int start(struct daemon *daemon)
 		r = continuous_resume(service->continuous, announce_ready, service);
 	else
 		announce_ready(service, 0);
-	return r < 0 ? log_error(r, "Cannot start tracing: %m") : 0;
+	if (r < 0)
+		return log_error(r, "Cannot start tracing: %m");
+	incidents_follow(service->incidents);
+	return 0;
 }
 
 static void stop(struct daemon *daemon)
@@ -171,6 +175,7 @@ static void stop(struct daemon *daemon)
 
 	sd_notify(false, "STOPPING=1");
 	reload_cancel_waiting(service);
+	incidents_free(service->incidents);
 	continuous_free(service->continuous);
 	recordings_done(&service->recordings);
 	varlink_server_free(daemon->server);
@@ -201,6 +206,7 @@ static int print_settings(const struct settings *settings)
 {
 	puts("[" CONFIG_SECTION "]");
 	settings_print(settings, stdout);
+	triggers_print(&settings->triggers, stdout);
 	return fflush(stdout) == 0 ? 0 : log_error(errno, "Cannot write to standard output: %m");
 }
 

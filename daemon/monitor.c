@@ -67,8 +67,9 @@ json_object *storage_warnings(const struct store_status *store, const struct dis
 		snprintf(text, sizeof(text),
 			 "At this rate, %s holds only %s of history, under two hours. %s",
 			 format_size(usage->capacity).text, format_duration(store->budget).text,
-			 usage->capacity < usage->max_disk ? "Free some space on the disk."
-							   : "Raise MaxDisk= or --max-disk.");
+			 usage->capacity < usage->max_disk - usage->incident_disk
+				 ? "Free some space on the disk."
+				 : "Raise MaxDisk= or --max-disk.");
 		json_append(warnings, json_text(text));
 	}
 	return warnings;

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "daemon/config/config.h"
+#include "daemon/incidents/incidents.h"
 #include "daemon/monitor.h"
 
 struct reload {
@@ -65,13 +66,20 @@ static void apply(struct service *service, struct settings *settings, json_objec
 		warn(warnings, "Socket= takes effect at the next restart.");
 	if (settings->ring_size != old.ring_size)
 		warn(warnings, "RingSize= takes effect at the next restart.");
+	if (strcmp(settings->pod_logs, old.pod_logs) != 0)
+		warn(warnings, "PodLogs= takes effect at the next restart.");
 	memcpy(settings->socket, old.socket, sizeof(old.socket));
+	memcpy(settings->pod_logs, old.pod_logs, sizeof(old.pod_logs));
 	settings->ring_size = old.ring_size;
 
 	log_set_level(settings->log_level);
+	if (continuous_set_categories(service->continuous, settings->store.categories) < 0)
+		warn(warnings,
+		     "Categories= could not be applied, because a hook could not be attached.");
 	follow_continuous(service, settings->continuous, warnings);
 	service->settings = *settings;
 	*settings = old;
+	incidents_follow(service->incidents);
 	log_info("Reloaded the configuration.");
 }
 

@@ -16,5 +16,6 @@ struct service {
 	struct continuous *continuous;
 	struct recordings recordings;
 	struct monitor *monitor;
+	struct incidents *incidents;
 	STAILQ_HEAD(, reload) reloads; /* the first is under way */
 };

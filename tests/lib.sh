@@ -162,3 +162,9 @@ check_in_perfetto() {
 		"select count(*) from sched" >verdict
 	equal "Perfetto's complaints about $1, and then its slices" "$(head verdict)" "$switch_ins"
 }
+
+# why OPTION... leaves the answer about trace.fxt in why.json, of which answer checks a condition.
+why() { tracectl why --json "$@" trace.fxt >why.json; }
+answer() { [ "$(jq "$1" why.json)" = true ] || fail "not $1: $(jq -c 'del(.worst_waits[1:], .victims, .culprits[3:])' why.json | head -c 2500 | fold -w 280)"; }
+first_culprit() { echo ".culprits[0].tid == $1 and .culprits[0].ns > 0.8 * .wait_ns"; }
+steal_ns() { awk '$1 == "cpu1" { printf "%.0f", $9 * 1e7 }' /proc/stat; }

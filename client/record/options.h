@@ -17,3 +17,5 @@ extern const char record_help[];
 /* Fills in options->request, which the caller provides. Failures are logged. */
 int record_options_parse(struct invocation *invocation, const char *creator,
 			 struct record_options *options);
+/* For --categories. */
+int categories_option(const char *text, unsigned *ret);

@@ -12,6 +12,8 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "base/process.h"
+#include "client/daemon-link.h"
 #include "control/protocol.h"
 
 /* The one that came with this tracectl, whether in a build tree or under a moved prefix. */
@@ -71,7 +73,7 @@ static void exec_daemon(const char *path, int listener, pid_t parent)
 	      NULL);
 }
 
-int private_daemon_start(pid_t *ret_pid)
+static int start(pid_t *ret_pid)
 {
 	CLEANUP(close) int listener = -1, fd = -1;
 	pid_t parent = getpid(), pid;
@@ -95,6 +97,24 @@ int private_daemon_start(pid_t *ret_pid)
 	}
 	*ret_pid = pid;
 	return TAKE_FD(fd);
+}
+
+int connect_or_start_daemon(const char *socket, const char *command, pid_t *ret_pid)
+{
+	int fd = socket_connect(socket);
+
+	if (fd >= 0)
+		return fd;
+	if (!daemon_is_absent(fd))
+		return log_connect_error(socket, fd);
+	if (!may_trace())
+		return log_error(fd,
+				 "tracerd is not running: nothing listens on %s. Start it with "
+				 "'" START_SERVICE
+				 "', or do without it through 'sudo tracectl %s'.",
+				 socket, command);
+	log_info("No daemon is listening on %s, so a private one does this recording.", socket);
+	return start(ret_pid);
 }
 
 void private_daemon_stop(pid_t pid)

@@ -5,7 +5,10 @@
 
 #include <sys/types.h>
 
-/* Returns a connection to it, or an error that it has logged. It never outlives this process. */
-int private_daemon_start(pid_t *ret_pid);
+/*
+ * Returns a connection to the daemon on the socket, or else to a private one, whose id it leaves in
+ * *ret_pid. command is for the advice. Failures are logged.
+ */
+int connect_or_start_daemon(const char *socket, const char *command, pid_t *ret_pid);
 /* Does nothing for 0. */
 void private_daemon_stop(pid_t pid);

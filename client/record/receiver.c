@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "events/decoder.h"
 #include "events/encoder.h"
+#include "events/joiner.h"
 
 #define PROGRESS_INTERVAL_MS 250
 #define CLEAR_LINE "\r\033[K"
@@ -18,6 +19,7 @@ struct receiver {
 	int fd;
 	struct output *output;
 	struct encoder *encoder;
+	struct joiner *to_analysis;
 	struct received received;
 	bool began, ended;
 	uint64_t first_time, last_time, flush_time;
@@ -86,7 +88,9 @@ static int take_events(struct receiver *receiver, const struct event *events, si
 			received->lost_to[event->reason] += event->gap_end.lost;
 		else if (event->type == EVENT_LOSS)
 			received->lost_to[event->reason] += event->loss.lost;
-	return encoder_write(receiver->encoder, events, count);
+	return encoder_write(receiver->encoder, events, count)
+		       ?: receiver->to_analysis ? joiner_write(receiver->to_analysis, events, count)
+						: 0;
 }
 
 /* For whoever reads the other end of a pipe, and so that a killed client leaves something. */
@@ -99,8 +103,9 @@ static int flush_now_and_then(struct receiver *receiver)
 }
 
 int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
-		      struct received *ret)
+		      struct analysis *analysis, struct received *ret)
 {
+	CLEANUP(joiner_free) struct joiner *joiner = NULL;
 	CLEANUP(decoder_free) struct decoder *decoder = NULL;
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	struct receiver receiver = {
@@ -113,8 +118,10 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	const struct event *events;
 	int count = 0, r = 0;
 
-	if (decoder_new(read_stream, &receiver, &decoder) < 0 || encoder_new(&encoder) < 0)
+	if (decoder_new(read_stream, &receiver, &decoder) < 0 || encoder_new(&encoder) < 0 ||
+	    (analysis && joiner_new(analysis_write, analysis, &joiner) < 0))
 		return log_no_memory();
+	receiver.to_analysis = joiner;
 	receiver.encoder = encoder;
 
 	while (r >= 0 && !receiver.ended && (count = decoder_read(decoder, &events)) > 0)
@@ -131,6 +138,8 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 		output_salvage(output);
 		return r == -ENOMEM ? log_no_memory() : r;
 	}
+	if (joiner && joiner_finish(joiner) < 0)
+		return log_no_memory();
 	receiver.received.duration = receiver.last_time - receiver.first_time;
 	*ret = receiver.received;
 	return 0;

@@ -3,6 +3,7 @@
 
 /* Copies a recording from the daemon into the output, showing progress on a terminal. */
 
+#include "analysis/analysis.h"
 #include "client/output.h"
 #include "events/event.h"
 
@@ -18,4 +19,4 @@ struct received {
  * progress line, and 0 if unknown. Failures are logged.
  */
 int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
-		      struct received *ret);
+		      struct analysis *analysis, struct received *ret);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/timestamp.h"
+#include "client/analysis/findings.h"
 #include "client/daemon-link.h"
 #include "client/record/options.h"
 #include "client/record/private-daemon.h"
@@ -19,27 +20,9 @@ struct recording {
 	struct record_options options;
 	struct output *output;
 	pid_t private_daemon;
+	struct report *report; /* NULL with --json */
 	struct received received;
 };
-
-static int connect_or_start_daemon(struct recording *recording)
-{
-	const char *socket = recording->invocation->socket;
-	int fd = socket_connect(socket);
-
-	if (fd >= 0)
-		return fd;
-	if (!daemon_is_absent(fd))
-		return log_connect_error(socket, fd);
-	if (!may_trace())
-		return log_error(fd,
-				 "tracerd is not running: nothing listens on %s. Start it with "
-				 "'" START_SERVICE "', or record without it through 'sudo tracectl "
-				 "record'.",
-				 socket);
-	log_info("No daemon is listening on %s, so a private one does this recording.", socket);
-	return private_daemon_start(&recording->private_daemon);
-}
 
 static int wait_for_start(uint64_t start_at)
 {
@@ -66,8 +49,13 @@ static int record(struct recording *recording)
 						  &recording->caller, &recording->output);
 	if (r < 0)
 		return r;
+	if (!recording->invocation->json &&
+	    report_new(&(struct report_options){.n_worst = 1, .without_threads = true},
+		       &recording->report) < 0)
+		return log_no_memory();
 	supervisor_begin();
-	fd = connect_or_start_daemon(recording);
+	fd = connect_or_start_daemon(recording->invocation->socket, "record",
+				     &recording->private_daemon);
 	if (fd < 0)
 		return fd;
 	supervisor_watch(fd, false);
@@ -80,9 +68,11 @@ static int record(struct recording *recording)
 	raise_priority(); /* only now, so that the command does not inherit it */
 	/* A command has the terminal to itself. */
 	r = r
-		    ?: receive_recording(fd, recording->output,
-					 isatty(STDERR_FILENO) && !options->command,
-					 options->duration, &recording->received);
+		    ?: receive_recording(
+			       fd, recording->output, isatty(STDERR_FILENO) && !options->command,
+			       options->duration,
+			       recording->report ? report_analysis(recording->report) : NULL,
+			       &recording->received);
 	supervisor_watch(-1, false);
 	return r;
 }
@@ -102,6 +92,7 @@ static void print_result(const struct recording *recording)
 			format_count(event_counts_recorded(&received->counts)).text,
 			format_duration(received->duration).text,
 			format_count(received->counts.lost).text);
+		print_brief(recording->report, out);
 		return;
 	}
 	result = json_object_new_object();
@@ -146,6 +137,7 @@ static int run(struct invocation *invocation)
 		r = log_error(EPIPE, "The recording was cut short: tracerd stopped or did not "
 				     "answer. The file holds what came before.");
 	output_free(recording.output);
+	report_free(recording.report);
 	return supervisor_wait() ?: r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

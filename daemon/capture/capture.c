@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "daemon/capture/machine.h"
+#include "daemon/capture/pod-names.h"
 #include "daemon/capture/rings.h"
 
 /* Gives a record that is stamped but not yet visible the time to keep its own stamp. */
@@ -21,6 +22,7 @@ DEFINE_CLEANUP(struct capture *, capture_free)
 struct capture {
 	struct probes *probes;
 	struct rings *rings;
+	struct pod_names *pods;
 	struct drain drain;
 	unsigned possible_cpus;
 	struct cpu_mask online;
@@ -47,7 +49,8 @@ static int count_cpus(const char *which, unsigned *ret_count, unsigned *ret_limi
 	return 0;
 }
 
-int capture_new(uint64_t ring_size, event_sink_fn sink, void *userdata, struct capture **ret)
+int capture_new(uint64_t ring_size, const char *pod_logs, event_sink_fn sink, void *userdata,
+		struct capture **ret)
 {
 	CLEANUP(capture_free) struct capture *capture = calloc(1, sizeof(*capture));
 	uint32_t slots = ring_size / sizeof(struct ring_record);
@@ -63,9 +66,11 @@ int capture_new(uint64_t ring_size, event_sink_fn sink, void *userdata, struct c
 	if (r >= 0)
 		r = rings_new(capture->probes, &capture->drain.merge, slots, &capture->rings);
 	if (r >= 0)
-		r = tracker_new(sink, userdata, &capture->drain.tracker);
+		r = pod_names_new(pod_logs, &capture->pods)
+			    ?: tracker_new(sink, userdata, &capture->drain.tracker);
 	if (r < 0)
 		return r;
+	tracker_name_pods(capture->drain.tracker, capture->pods);
 	malloc_trim(0); /* loading parsed the kernel's BTF */
 	*ret = TAKE(capture);
 	return 0;
@@ -78,6 +83,7 @@ void capture_free(struct capture *capture)
 	rings_free(capture->rings);
 	drain_done(&capture->drain);
 	tracker_free(capture->drain.tracker);
+	pod_names_free(capture->pods);
 	probes_free(capture->probes);
 	free(capture);
 }
@@ -181,6 +187,7 @@ static void follow_losses(struct capture *capture, bool thorough)
 	report_loss(capture, LOSS_IDENTITY, now.descriptions - then->descriptions,
 		    capture->last_drain);
 	report_loss(capture, LOSS_RINGLESS, now.ringless - then->ringless, capture->last_drain);
+	report_loss(capture, LOSS_THROTTLE, now.throttles - then->throttles, capture->last_drain);
 	report_loss(capture, LOSS_RECURSION, now.recursions - then->recursions,
 		    capture->last_check);
 	/* Other lost descriptions mend themselves, but this one was about unnamed threads too. */
@@ -259,6 +266,16 @@ void capture_stop(struct capture *capture)
 {
 	probes_detach(capture->probes);
 	tracker_reset(capture->drain.tracker);
+}
+
+int capture_watch_interrupts(struct capture *capture, bool wanted)
+{
+	return probes_watch_interrupts(capture->probes, wanted);
+}
+
+bool capture_sees_throttling(const struct capture *capture)
+{
+	return probes_see_throttling(capture->probes);
 }
 
 int capture_bell_fd(const struct capture *capture)

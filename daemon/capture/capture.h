@@ -12,12 +12,16 @@ struct capture;
  * called, capture_state() and capture_time() are as of the end of the batch. The caller frees *ret
  * with capture_free(), which accepts NULL.
  */
-int capture_new(uint64_t ring_size, event_sink_fn sink, void *userdata, struct capture **ret);
+int capture_new(uint64_t ring_size, const char *pod_logs, event_sink_fn sink, void *userdata,
+		struct capture **ret);
 void capture_free(struct capture *capture);
 
 /* The state is complete once this returns; the events on the way there are not worth keeping. */
 int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);
+/* Only while it is started. */
+int capture_watch_interrupts(struct capture *capture, bool wanted);
+bool capture_sees_throttling(const struct capture *capture);
 
 /*
  * Passes on what has happened, and returns the number of records. An exact drain goes right up to

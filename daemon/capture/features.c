@@ -82,11 +82,19 @@ static bool switch_has_state(const struct btf *btf)
 	return type && btf_vlen(type) >= 5;
 }
 
+static bool has_member(const struct btf *btf, const char *type, const char *member)
+{
+	return member_offset(btf, find_type(btf, type, BTF_KIND_STRUCT), member) >= 0;
+}
+
 struct kernel_features kernel_features_probe(const struct btf *btf)
 {
 	return (struct kernel_features){
 		.preempt_count_distance = preempt_count_distance(btf),
 		.hardirq_mask = hardirq_mask(btf),
 		.switch_has_state = switch_has_state(btf),
+		.has_quotas = has_member(btf, "cfs_rq", "throttle_count"),
+		.reads_quotas = has_member(btf, "cfs_rq", "throttled_clock_pelt_time") &&
+				has_member(btf, "rq", "lost_idle_time"),
 	};
 }

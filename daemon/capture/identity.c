@@ -13,12 +13,13 @@ void cgroup_cache_clear(struct cgroup_cache *cache)
 }
 
 /* The names come innermost first, so the path is built from its end. */
-static struct cgroup_info *cgroup_from_note(const struct thread_note *note)
+static struct cgroup_info *cgroup_from_note(const struct thread_note *note, struct pod_names *pods)
 {
 	size_t size = MIN(note->note.size - THREAD_NOTE_FIXED_SIZE, sizeof(note->cgroup));
-	char path[sizeof(cut_path_prefix) + 1 + sizeof(note->cgroup)];
-	char *end = path + sizeof(path), *start = end;
+	char path[sizeof(cut_path_prefix) + 2 + sizeof(note->cgroup)];
+	char *end = path + sizeof(path) - 1, *start = end;
 
+	*end = '\0';
 	for (size_t at = 0; at < size;) {
 		size_t length = strnlen(note->cgroup + at, size - at);
 
@@ -31,7 +32,8 @@ static struct cgroup_info *cgroup_from_note(const struct thread_note *note)
 			       sizeof(cut_path_prefix));
 	else if (start == end)
 		*--start = '/';
-	return cgroup_info_new(note->note.value, start, end - start);
+	return cgroup_info_new(note->note.value, start, end - start,
+			       pod_name_for_cgroup(pods, start));
 }
 
 struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct thread_note *note)
@@ -49,7 +51,7 @@ struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct 
 
 	if (!*cgroup || (*cgroup)->id != note->note.value) {
 		cgroup_info_unref(*cgroup);
-		*cgroup = cgroup_from_note(note);
+		*cgroup = cgroup_from_note(note, cache->pods);
 		if (!*cgroup)
 			return NULL;
 	}

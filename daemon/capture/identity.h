@@ -4,11 +4,13 @@
 /* Reading the programs' description of a thread. */
 
 #include "bpf/records.h"
+#include "daemon/capture/pod-names.h"
 #include "events/thread-info.h"
 
 /* Lets the threads of a cgroup share its path. A collision only costs a second copy. */
 struct cgroup_cache {
 	struct cgroup_info *recent[1021];
+	struct pod_names *pods; /* borrowed; may be NULL */
 };
 
 void cgroup_cache_clear(struct cgroup_cache *cache);

@@ -17,6 +17,8 @@
 #define MIN_NOTES_SIZE (2 * MIB)
 #define MAX_NOTES_SIZE (32 * MIB)
 #define MAX_HOOKS 16
+#define QUOTAS_PER_CPU 256
+#define MIN_QUOTAS 2048
 
 DEFINE_CLEANUP(struct btf *, btf__free)
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
@@ -29,6 +31,8 @@ struct probes {
 	struct bpf_program *hooks[MAX_HOOKS];
 	struct bpf_link *links[MAX_HOOKS];
 	size_t n_hooks;
+	int interrupt_links[MAX_HOOKS];
+	size_t n_interrupt_links;
 	uint64_t recursions;
 
 	struct ring_buffer *notes;
@@ -48,7 +52,9 @@ static int last_error(void)
 static bool note_is_whole(const struct note *note, size_t size)
 {
 	return size >= sizeof(*note) && note->size == size &&
-	       (note->kind != NOTE_THREAD || size >= THREAD_NOTE_FIXED_SIZE);
+	       (note->kind != NOTE_THREAD || size >= THREAD_NOTE_FIXED_SIZE) &&
+	       (note->kind != NOTE_THROTTLE || size == sizeof(struct throttle_note)) &&
+	       (note->kind != NOTE_DEVICE || size == sizeof(struct device_note));
 }
 
 static int on_note(void *userdata, void *data, size_t size)
@@ -85,6 +91,7 @@ static int configure(struct sched_bpf *skeleton, const struct btf *btf, uint32_t
 	skeleton->rodata->notes_size = notes_size;
 
 	return bpf_map__set_max_entries(skeleton->maps.notes, notes_size)
+		       ?: bpf_map__set_max_entries(skeleton->maps.quotas, MAX(online_cpus * QUOTAS_PER_CPU, MIN_QUOTAS))
 		       ?: bpf_map__set_max_entries(skeleton->maps.controls, possible_cpus)
 		       ?: bpf_map__set_max_entries(skeleton->maps.rings, possible_cpus);
 }
@@ -185,8 +192,63 @@ int probes_attach(struct probes *probes)
 	return 0;
 }
 
+static int attach_to_interrupts(struct probes *probes)
+{
+	const __typeof__(probes->skeleton->progs) *programs = &probes->skeleton->progs;
+	/* The exits come first, so that no interrupt begins without ending. */
+	const struct {
+		struct bpf_program *program;
+		const char *tracepoint; /* NULL for the program's own */
+	} hooks[] = {
+		{programs->on_soft_exit, "softirq_exit"},
+		{programs->on_hard_exit, "irq_handler_exit"},
+		{programs->on_hard_exit, "local_timer_exit"},
+		{programs->on_hard_exit, "reschedule_exit"},
+		{programs->on_hard_exit, "call_function_exit"},
+		{programs->on_hard_exit, "call_function_single_exit"},
+		{programs->on_hard_exit, "irq_work_exit"},
+		{programs->on_soft_entry, "softirq_entry"},
+		{programs->on_device_entry, NULL},
+		{programs->on_local_timer, "local_timer_entry"},
+		{programs->on_reschedule, "reschedule_entry"},
+		{programs->on_call_function, "call_function_entry"},
+		{programs->on_call_function, "call_function_single_entry"},
+		{programs->on_irq_work, "irq_work_entry"},
+	};
+
+	memset(probes->skeleton->bss->device_names, 0, sizeof(probes->skeleton->bss->device_names));
+	for (size_t i = 0; i < ELEMENTS(hooks); i++) {
+		int fd = bpf_raw_tracepoint_open(hooks[i].tracepoint,
+						 bpf_program__fd(hooks[i].program));
+
+		/* Most of them exist only on x86-64. */
+		if (fd >= 0)
+			probes->interrupt_links[probes->n_interrupt_links++] = fd;
+		else if (fd != -ENOENT)
+			return fd;
+	}
+	return 0;
+}
+
+int probes_watch_interrupts(struct probes *probes, bool wanted)
+{
+	int r = wanted && probes->n_interrupt_links == 0 ? attach_to_interrupts(probes) : 0;
+
+	while ((r < 0 || !wanted) && probes->n_interrupt_links > 0)
+		close(probes->interrupt_links[--probes->n_interrupt_links]);
+	return r;
+}
+
+bool probes_see_throttling(const struct probes *probes)
+{
+	const struct kernel_features *features = &probes->skeleton->rodata->features;
+
+	return features->reads_quotas || !features->has_quotas;
+}
+
 void probes_detach(struct probes *probes)
 {
+	probes_watch_interrupts(probes, false);
 	for (size_t i = probes->n_hooks; i-- > 0;)
 		bpf_link__destroy(TAKE(probes->links[i]));
 }
@@ -296,6 +358,7 @@ struct probe_losses probes_losses(struct probes *probes, bool refresh_recursions
 		.descriptions = __atomic_load_n(&globals->lost_descriptions, __ATOMIC_RELAXED),
 		.process_moves = __atomic_load_n(&globals->lost_process_moves, __ATOMIC_RELAXED),
 		.ringless = __atomic_load_n(&globals->lost_ringless, __ATOMIC_RELAXED),
+		.throttles = __atomic_load_n(&globals->lost_throttles, __ATOMIC_RELAXED),
 		.recursions = probes->recursions,
 	};
 }

@@ -15,7 +15,7 @@ struct probes;
 typedef int (*note_fn)(void *userdata, const struct note *note);
 
 struct probe_losses {
-	uint64_t descriptions, process_moves, ringless, recursions;
+	uint64_t descriptions, process_moves, ringless, throttles, recursions;
 };
 
 /* Loads without attaching. The caller frees *ret with probes_free(), which accepts NULL. */
@@ -24,7 +24,11 @@ int probes_new(uint32_t ring_slots, unsigned possible_cpus, unsigned online_cpus
 void probes_free(struct probes *probes);
 
 int probes_attach(struct probes *probes);
+/* These two do nothing if it is done already. The irq hooks come and go apart from the rest. */
 void probes_detach(struct probes *probes);
+int probes_watch_interrupts(struct probes *probes, bool wanted);
+/* Whether no throttling can happen that the hooks would not see. */
+bool probes_see_throttling(const struct probes *probes);
 
 /* Describes every task that this PID namespace can see. */
 int probes_survey_tasks(struct probes *probes, note_fn take, void *userdata);

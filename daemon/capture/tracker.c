@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "daemon/capture/identity.h"
+#include "daemon/capture/interrupts.h"
 #include "events/batch.h"
 
 #define BATCH_EVENTS 1024
@@ -32,6 +33,7 @@ struct tracker {
 	uint64_t last_sweep, maybe_dead;
 	struct sched_state state;
 	struct cgroup_cache cgroups;
+	struct interrupt_table interrupts;
 	struct cpu_losses losses[MAX_CPUS];
 };
 
@@ -68,6 +70,17 @@ static void flush_if_full(struct tracker *tracker)
 		tracker_flush(tracker);
 }
 
+/* For those whose end was not reported: the hard one, and if asked the soft one beneath it. */
+static void end_interrupts(struct tracker *tracker, uint16_t cpu, bool soft_too)
+{
+	struct event ends[2];
+	size_t count = sched_state_end_interrupts(&tracker->state, cpu, tracker->time, ends);
+
+	for (size_t i = 0; i < count; i++)
+		if (soft_too || !ends[i].interrupt.soft)
+			tracker_add(tracker, ends[i]);
+}
+
 static void vacate(struct tracker *tracker, uint16_t cpu)
 {
 	tracker_add(tracker, sched_state_vacate(&tracker->state, cpu, tracker->time));
@@ -75,6 +88,7 @@ static void vacate(struct tracker *tracker, uint16_t cpu)
 
 void tracker_cpu_is_offline(struct tracker *tracker, uint16_t cpu)
 {
+	end_interrupts(tracker, cpu, true);
 	if (tracker->state.cpus[cpu].current != 0)
 		vacate(tracker, cpu);
 }
@@ -208,6 +222,8 @@ static inline void take_switch(struct tracker *tracker, const struct merged_reco
 	struct thread_slot *incoming;
 	struct event *event;
 
+	if (unlikely(cpu->hard_interrupt || cpu->soft_interrupt))
+		end_interrupts(tracker, record->cpu, true);
 	if (unlikely(cpu->in_gap || cpu->current != prev)) {
 		close_gap(tracker, record->cpu);
 		put_on_cpu(tracker, record->cpu, prev, unpack_priority(record->priority), false);
@@ -260,6 +276,27 @@ static inline void take_wakeup(struct tracker *tracker, const struct merged_reco
 			  event->wakeup.priority);
 }
 
+static void take_interrupt(struct tracker *tracker, const struct merged_record *record)
+{
+	const struct cpu_slot *cpu = &tracker->state.cpus[record->cpu];
+	bool soft = (body_detail(record->body) & RECORD_SOURCE_MASK) == INTERRUPT_SOFT;
+	bool begins = body_detail(record->body) & RECORD_BEGINS;
+	uint16_t name;
+
+	if (cpu->in_gap)
+		return;
+	if (begins || soft)
+		end_interrupts(tracker, record->cpu, begins && soft);
+	if (begins)
+		name = interrupt_table_find(&tracker->interrupts, record->body);
+	else
+		name = soft ? cpu->soft_interrupt : cpu->hard_interrupt;
+	if (name != NO_INTERRUPT)
+		tracker_add(tracker, (struct event){.type = EVENT_INTERRUPT,
+						    .cpu = record->cpu,
+						    .interrupt = {name, soft, begins}});
+}
+
 static void take_other(struct tracker *tracker, const struct merged_record *record)
 {
 	int16_t priority = unpack_priority(record->priority);
@@ -277,6 +314,9 @@ static void take_other(struct tracker *tracker, const struct merged_record *reco
 	case RECORD_RUNNING:
 		if (!tracker->state.cpus[record->cpu].in_gap)
 			put_on_cpu(tracker, record->cpu, tid, priority, true);
+		break;
+	case RECORD_INTERRUPT:
+		take_interrupt(tracker, record);
 		break;
 	case RECORD_GAP:
 		open_gap(tracker, record->cpu);
@@ -357,6 +397,30 @@ static void take_thread(struct tracker *tracker, const struct thread_note *note)
 								       note->note.priority)}});
 }
 
+static uint32_t to_microseconds(uint64_t ns)
+{
+	return MIN(ns / NS_PER_US, STILL_THROTTLED - 1);
+}
+
+static void take_throttle(struct tracker *tracker, const struct throttle_note *note)
+{
+	const struct thread_slot *thread = sched_state_thread(&tracker->state, note->tid);
+	const char *path = thread && thread->info->id.cgroup ? thread->info->id.cgroup->path : "/";
+	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
+	struct event event = {.type = EVENT_THROTTLE, .cpu = note->note.cpu % MAX_CPUS};
+
+	cgroup = cgroup_info_new(0, path, cgroup_ancestor_length(path, note->level), NULL);
+	if (!cgroup) {
+		check(tracker, -ENOMEM);
+		return;
+	}
+	event.throttle.cgroup = cgroup;
+	event.throttle.began_us_ago = to_microseconds(note->note.value);
+	event.throttle.ended_us_ago =
+		note->note.flags ? STILL_THROTTLED : to_microseconds(note->ended_ago);
+	tracker_add(tracker, event);
+}
+
 /* Nothing runs or waits while the machine sleeps, and afterwards all is as it was. */
 static void take_suspend(struct tracker *tracker, uint64_t end)
 {
@@ -387,6 +451,10 @@ void tracker_take_note(struct tracker *tracker, const struct note *note)
 		tracker_take_records(tracker, &record, 1);
 	else if (note->kind == NOTE_SUSPEND)
 		take_suspend(tracker, note->value);
+	else if (note->kind == NOTE_THROTTLE)
+		take_throttle(tracker, (const struct throttle_note *)note);
+	else if (note->kind == NOTE_DEVICE)
+		interrupt_table_take_note(&tracker->interrupts, (const struct device_note *)note);
 	flush_if_full(tracker);
 }
 
@@ -435,6 +503,11 @@ int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret)
 	sched_state_init(&tracker->state);
 	*ret = tracker;
 	return 0;
+}
+
+void tracker_name_pods(struct tracker *tracker, struct pod_names *names)
+{
+	tracker->cgroups.pods = names;
 }
 
 void tracker_reset(struct tracker *tracker)

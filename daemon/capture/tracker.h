@@ -17,6 +17,9 @@ struct tracker;
  */
 int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret);
 void tracker_free(struct tracker *tracker);
+struct pod_names;
+/* Borrows the names, for the cgroups that it describes from now on. */
+void tracker_name_pods(struct tracker *tracker, struct pod_names *names);
 /* Forgets the schedule, for when the programs have been detached. */
 void tracker_reset(struct tracker *tracker);
 

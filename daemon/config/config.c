@@ -122,10 +122,11 @@ int config_load(const struct options *options, FILE *trail, struct settings *ret
 		if (read_file(&loading, loading.places[i], options->config))
 			break;
 	if (read_drop_ins(&loading) < 0 || options_apply(options, &loading.settings, problem) < 0 ||
-	    loading.failed) {
+	    loading.failed || triggers_check(&loading.settings.triggers, problem) < 0) {
 		settings_done(&loading.settings);
 		return -EINVAL;
 	}
+	loading.settings.store.limits.n_triggers = loading.settings.triggers.count;
 	*ret = loading.settings;
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #define MAX_LINE_SIZE 4096
+#define LIST_SEPARATORS " \t,"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
@@ -18,7 +19,8 @@ struct parser {
 	struct settings *settings;
 	struct problem *problem;
 	unsigned line, lines_read; /* where the present assignment starts and ends */
-	bool failed;
+	struct trigger *trigger;   /* whose section this is */
+	bool in_bad_section, failed;
 };
 
 PRINTF_LIKE(2, 3) static void complain(struct parser *parser, const char *format, ...)
@@ -118,6 +120,29 @@ static bool has_known_shape(const char *line)
 	return !*line || strchr(line + 1, '=');
 }
 
+/* Here, since inih does not tell two sections of one name apart. */
+static void begin_section(struct parser *parser, const char *line)
+{
+	char kind[64] = "", name[128] = "";
+	struct problem problem = {};
+	size_t length;
+
+	sscanf(line, "[ %63[^] \t] %127[^]]", kind, name);
+	for (length = strlen(name); length > 0 && isblank((unsigned char)name[length - 1]);)
+		name[--length] = '\0';
+	parser->trigger = NULL;
+	if (strcasecmp(kind, TRIGGER_SECTION) == 0)
+		parser->trigger = triggers_open(&parser->settings->triggers, name, &problem);
+	else if (strcasecmp(kind, CONFIG_SECTION) != 0 || *name)
+		problem_add(&problem,
+			    "Unknown section %s. There are [" CONFIG_SECTION
+			    "] and [" TRIGGER_SECTION " NAME].",
+			    line);
+	parser->in_bad_section = *problem.text;
+	if (parser->in_bad_section)
+		complain(parser, "%s", problem.text);
+}
+
 /* For inih, which has no backslash at a line's end, and takes an indented line for a sequel. */
 static char *read_line(char *out, int size, void *userdata)
 {
@@ -148,6 +173,8 @@ static char *read_line(char *out, int size, void *userdata)
 			 out);
 		*out = '\0';
 	}
+	if (*out == '[')
+		begin_section(parser, out);
 	return line || length > 0 ? out : NULL;
 }
 
@@ -198,21 +225,42 @@ static void complain_of_key(struct parser *parser, const char *key)
 	complain(parser, "Unknown key '%s'. The keys are %s.", key, keys);
 }
 
+static bool is_empty(const char *value)
+{
+	return !*value || strcmp(value, "\"\"") == 0 || strcmp(value, "''") == 0;
+}
+
+static void set_in_trigger(struct parser *parser, const char *key, const char *value)
+{
+	struct problem problem = {};
+	char word[MAX_LINE_SIZE];
+
+	if (is_empty(value))
+		trigger_set(parser->trigger, key, "", &problem);
+	while (take_word(parser, &value, trigger_key_is_list(key) ? LIST_SEPARATORS : "", word))
+		if (*word)
+			trigger_set(parser->trigger, key, word, &problem);
+	if (*problem.text)
+		complain(parser, "%s", problem.text);
+}
+
 static int take_assignment(void *userdata, const char *section, const char *key, const char *value)
 {
 	const struct setting *setting = setting_for_key(key);
 	struct parser *parser = userdata;
-	char word[MAX_LINE_SIZE], kind[64] = CONFIG_SECTION, name[64];
+	char word[MAX_LINE_SIZE];
 
-	if (sscanf(section, " %63s %63s", kind, name) == 2 || strcasecmp(kind, CONFIG_SECTION) != 0)
-		complain(parser, "Unknown section [%s]. Settings go under [" CONFIG_SECTION "].",
-			 section);
+	if (parser->in_bad_section)
+		return true;
+	if (parser->trigger)
+		set_in_trigger(parser, key, value);
 	else if (!setting)
 		complain_of_key(parser, key);
-	else if (!*value || strcmp(value, "\"\"") == 0 || strcmp(value, "''") == 0)
+	else if (is_empty(value))
 		settings_reset(parser->settings, setting);
 	else
-		while (take_word(parser, &value, setting_is_list(setting) ? " \t," : "", word))
+		while (take_word(parser, &value, setting_is_list(setting) ? LIST_SEPARATORS : "",
+				 word))
 			set(parser, setting, word);
 	return true;
 }

@@ -11,7 +11,8 @@
 #include "base/arguments.h"
 #include "base/log.h"
 #include "control/protocol.h"
-#include "events/header.h"
+#include "daemon/capture/pod-names.h"
+#include "events/categories.h"
 #include "events/labels.h"
 
 #define AT(field) offsetof(struct settings, field)
@@ -22,7 +23,7 @@ const struct setting all_settings[N_SETTINGS] = {
 	{"socket", "Socket", NULL, SETTING_PATH, AT(socket), DEFAULT_SOCKET},
 	{"dir", "Dir", "directory", SETTING_PATH, AT(store.directory), DEFAULT_DIRECTORY},
 	{"continuous", "Continuous", NULL, SETTING_BOOL, AT(continuous), "yes"},
-	{"categories", "Categories", NULL, SETTING_CATEGORIES, AT(categories), "sched"},
+	{"categories", "Categories", NULL, SETTING_CATEGORIES, AT(store.categories), "sched"},
 	{"ring-size", "RingSize", NULL, SETTING_SIZE, AT(ring_size), "2M", 4 * KIB, GIB},
 	{"compress", "Compress", NULL, SETTING_COMPRESSION, AT(store.compression), "zstd"},
 	{"rotate-size", "RotateSize", NULL, SETTING_SIZE, AT(store.rotate_size), "16M",
@@ -34,6 +35,11 @@ const struct setting all_settings[N_SETTINGS] = {
 	{"max-age", "MaxAge", NULL, SETTING_DURATION, AT(store.limits.max_age), "24h", NS_PER_SEC},
 	{"keep-free", "KeepFree", NULL, SETTING_SIZE, AT(store.limits.keep_free), AUTOMATIC_TEXT,
 	 0, INT64_MAX},
+	{"incident-disk", "IncidentDisk", NULL, SETTING_SIZE, AT(store.limits.incident_disk),
+	 AUTOMATIC_TEXT, MIN_CAPACITY, INT64_MAX},
+	{"incident-max-age", "IncidentMaxAge", NULL, SETTING_DURATION, AT(incident_max_age), "7d",
+	 NS_PER_SEC},
+	{"pod-logs", "PodLogs", NULL, SETTING_PATH, AT(pod_logs), DEFAULT_POD_LOGS},
 	{"log-level", "LogLevel", NULL, SETTING_LOG_LEVEL, AT(log_level), "info"},
 	{"owner", "Owner", "owners", SETTING_LABELS},
 	{"tag", "Tag", "tags", SETTING_LABELS},
@@ -41,13 +47,13 @@ const struct setting all_settings[N_SETTINGS] = {
 };
 // clang-format on
 
-static bool same_key(const char *a, const char *b)
+bool same_key(const char *written, const char *key)
 {
-	for (; b; a++, b++) {
-		a += strspn(a, "-_ ");
-		if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
+	for (; key; written++, key++) {
+		written += strspn(written, "-_ ");
+		if (tolower((unsigned char)*written) != tolower((unsigned char)*key))
 			return false;
-		if (!*a)
+		if (!*written)
 			return true;
 	}
 	return false;
@@ -105,18 +111,12 @@ static int set_size(uint64_t *value, const struct setting *setting, const char *
 			  value, problem);
 }
 
-static int set_categories(struct settings *settings, const char *name, const char *text,
+static int set_categories(unsigned *value, const char *name, const char *text,
 			  struct problem *problem)
 {
-	CLEANUP(json_object_put) json_object *list = NULL;
-	size_t size = sizeof(settings->categories), at = 0;
-
-	if (categories_parse(text, &list) < 0)
+	if (categories_parse(text, value) < 0)
 		return problem_add(problem, "%s: '%s' is not among these: %s.", name, text,
 				   KNOWN_CATEGORIES);
-	for (size_t i = 0; i < json_length(list) && at < size; i++)
-		at += snprintf(settings->categories + at, size - at, "%s%s", i > 0 ? "," : "",
-			       json_text_at(list, i));
 	return 0;
 }
 
@@ -162,7 +162,7 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 	case SETTING_DURATION:
 		return duration_value(name, text, setting->least, value, problem);
 	case SETTING_CATEGORIES:
-		return set_categories(settings, name, text, problem);
+		return set_categories(value, name, text, problem);
 	case SETTING_COMPRESSION:
 		return set_compression(value, name, text, problem);
 	case SETTING_LOG_LEVEL:
@@ -197,10 +197,10 @@ void settings_init(struct settings *settings)
 void settings_done(struct settings *settings)
 {
 	json_object_put(TAKE(settings->store.labels));
+	triggers_done(&settings->triggers);
 }
 
-/* With a value, the word is an assignment. */
-static void print_line(FILE *out, const char *key, const char *word, const char *value)
+void print_assignment(FILE *out, const char *key, const char *word, const char *value)
 {
 	static const char special[] = " \t,#;\"'\\";
 	const char *quote = strpbrk(word, special) || strpbrk(value ?: "", special) ? "\"" : "";
@@ -219,10 +219,10 @@ static void print_labels(const struct setting *setting, json_object *labels, FIL
 	json_object *properties = json_get(labels, setting->alias, json_type_object);
 
 	for (size_t i = 0; i < json_length(list); i++)
-		print_line(out, setting->key, json_text_at(list, i), NULL);
+		print_assignment(out, setting->key, json_text_at(list, i), NULL);
 	if (properties) {
 		json_object_object_foreach(properties, key, value)
-			print_line(out, setting->key, key, json_object_get_string(value));
+			print_assignment(out, setting->key, key, json_object_get_string(value));
 	}
 }
 
@@ -244,6 +244,9 @@ static void print_setting(const struct settings *settings, const struct setting 
 		number = format_exact_duration(*(const uint64_t *)value);
 		text = number.text;
 		break;
+	case SETTING_CATEGORIES:
+		text = *(const unsigned *)value & CATEGORY_IRQ ? "sched,irq" : "sched";
+		break;
 	case SETTING_COMPRESSION:
 		text = compression_name(*(const enum compression *)value);
 		break;
@@ -253,7 +256,7 @@ static void print_setting(const struct settings *settings, const struct setting 
 	default:
 		break;
 	}
-	print_line(out, setting->key, text, NULL);
+	print_assignment(out, setting->key, text, NULL);
 }
 
 void settings_print(const struct settings *settings, FILE *out)

@@ -3,15 +3,17 @@
 
 /* What can be set. Each setting has a flag, and a key in the configuration files. */
 
-#include "base/problem.h"
+#include "daemon/config/triggers.h"
 #include "daemon/storage/store.h"
 
 struct settings {
 	char socket[PATH_MAX];
 	bool continuous;
-	char categories[256];
+	char pod_logs[PATH_MAX];
 	uint64_t ring_size;
 	int log_level;
+	uint64_t incident_max_age;
+	struct triggers triggers;
 	struct store_options store; /* the settings own its labels */
 };
 
@@ -36,7 +38,7 @@ struct setting {
 	uint64_t least, most;
 };
 
-#define N_SETTINGS 15
+#define N_SETTINGS 18
 extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)
@@ -53,7 +55,9 @@ static inline void settings_done_at_exit(struct settings *settings)
 	settings_done(settings);
 }
 
-/* Ignores case, hyphens and underscores. NULL if there is none. */
+/* Whether what is written means the key, which may be NULL. Case, hyphens and underscores aside. */
+bool same_key(const char *written, const char *key);
+/* NULL if there is none. */
 const struct setting *setting_for_key(const char *key);
 /* A failure is described under this name, and changes nothing. */
 int settings_set(struct settings *settings, const struct setting *setting, const char *name,
@@ -61,3 +65,5 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 void settings_reset(struct settings *settings, const struct setting *setting);
 /* As a configuration file would have them. */
 void settings_print(const struct settings *settings, FILE *out);
+/* One such line. With a value, its word is WORD=VALUE. */
+void print_assignment(FILE *out, const char *key, const char *word, const char *value);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "control/protocol.h"
 #include "daemon/control/status.h"
+#include "daemon/incidents/incidents.h"
 #include "daemon/monitor.h"
 #include "daemon/reload.h"
 #include "events/header.h"
@@ -86,6 +87,7 @@ static void steer(struct varlink_call *call, struct service *service,
 	if (continuous_is_on(service->continuous) != was_on) {
 		log_info("%s by user %u.", was_on ? "Paused" : "Resumed", varlink_caller(call));
 		monitor_announce(service->monitor);
+		incidents_follow(service->incidents);
 	}
 	if (r < 0) {
 		free(pending);
@@ -190,15 +192,20 @@ static const char *parse_request(json_object *parameters, struct recording_reque
 	if (!get_in_range(parameters, "buffer_size", MIN_BUFFER_SIZE, MAX_BUFFER_SIZE,
 			  &request->buffer_size))
 		return "buffer_size";
-	for (size_t i = 0; i < json_length(categories); i++)
-		if (!category_is_known(json_text_at(categories, i)))
+	for (size_t i = 0; i < json_length(categories); i++) {
+		unsigned category = category_for_name(json_text_at(categories, i));
+
+		if (category == 0)
 			return "categories";
+		request->categories |= category;
+	}
 	return NULL;
 }
 
 static void record(struct varlink_call *call, json_object *parameters, void *userdata)
 {
-	struct recording_request request = {.buffer_size = DEFAULT_BUFFER_SIZE};
+	struct recording_request request = {.buffer_size = DEFAULT_BUFFER_SIZE,
+					    .categories = CATEGORY_SCHED};
 	const char *bad = parse_request(parameters, &request);
 	CLEANUP(json_object_put) json_object *labels = NULL;
 	struct service *service = userdata;

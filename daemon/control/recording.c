@@ -171,7 +171,9 @@ static int begin(struct recording *recording, const struct recording_request *re
 	struct recordings *owner = recording->owner;
 	int r;
 
-	recording->consumer = (struct consumer){.max_backlog = request->buffer_size, .tick = flush};
+	recording->consumer = (struct consumer){.categories = request->categories,
+						.max_backlog = request->buffer_size,
+						.tick = flush};
 	r = encoder_new(&recording->encoder);
 	if (r >= 0)
 		r = worker_new(owner->loop, "tracerd-record", write_events, recording,
@@ -182,7 +184,9 @@ static int begin(struct recording *recording, const struct recording_request *re
 		return r;
 	recording->fed = true;
 
-	recording->header = header_new(request->labels, wall_time_at(*ret_time));
+	recording->header =
+		header_new(request->labels, feed_categories(owner->feed, request->categories),
+			   wall_time_at(*ret_time));
 	if (!recording->header)
 		return -ENOMEM;
 	if (request->duration == 0)

@@ -11,6 +11,7 @@
 struct recording_request {
 	uint64_t duration; /* 0 for until it is stopped */
 	uint64_t buffer_size;
+	unsigned categories;
 	json_object *labels;
 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/timestamp.h"
+#include "daemon/incidents/incidents.h"
 #include "daemon/monitor.h"
 
 #define TEXT_SIZE (PATH_MAX + 256)
@@ -57,14 +58,6 @@ static uint64_t resident_bytes(void)
 	return strtoull(strchrnul(pages, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
-static json_object *percent_to_json(double percent)
-{
-	char text[32];
-
-	snprintf(text, sizeof(text), "%.3f", percent);
-	return json_object_new_double_s(percent, text);
-}
-
 json_object *status_to_json(const struct service *service)
 {
 	struct feed_status feed = feed_status(service->feed);
@@ -83,7 +76,9 @@ json_object *status_to_json(const struct service *service)
 	json_set_number(status, "rings", feed.rings);
 	json_set_number(status, "ring_size", feed.ring_size);
 	add_storage(status, service, &store);
-	json_set(status, "cpu_percent", percent_to_json(rates.cpu_percent));
+	json_set_number(status, "triggers", service->settings.triggers.count);
+	json_set_number(status, "incidents", incidents_count(service->incidents));
+	json_set_decimal(status, "cpu_percent", rates.cpu_percent, 3);
 	json_set_number(status, "cpu_ns", clock_now(CLOCK_PROCESS_CPUTIME_ID));
 	json_set_number(status, "memory", resident_bytes());
 	json_set_text(status, "version", PACKAGE_VERSION);

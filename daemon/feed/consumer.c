@@ -9,8 +9,27 @@ int consumer_begin(struct consumer *consumer, const struct sched_state *state, u
 	CLEANUP(event_batch_done) struct event_batch batch = {};
 	int r = sched_state_replay(state, time, true, event_batch_append, &batch);
 
+	if (!(consumer->categories & CATEGORY_IRQ))
+		event_batch_drop(&batch, EVENT_INTERRUPT);
 	consumer->state_size = batch.count * sizeof(struct event);
 	return r < 0 ? r : worker_push(consumer->worker, batch.events, batch.count);
+}
+
+int consumer_set_categories(struct consumer *consumer, unsigned categories,
+			    const struct sched_state *state, uint64_t time)
+{
+	bool stops = (consumer->categories & ~categories & CATEGORY_IRQ) && !consumer->behind;
+	int r = 0;
+
+	consumer->categories = categories;
+	for (uint16_t cpu = 0; stops && cpu < MAX_CPUS && r >= 0; cpu++) {
+		struct event ends[2];
+		size_t count = sched_state_end_interrupts(state, cpu, time, ends);
+
+		if (count > 0)
+			r = worker_push(consumer->worker, ends, count);
+	}
+	return r;
 }
 
 int consumer_end(struct consumer *consumer, uint64_t time)

@@ -6,11 +6,13 @@
 #include <sys/queue.h>
 
 #include "daemon/feed/worker.h"
+#include "events/categories.h"
 #include "events/state.h"
 
-/* The owner fills in the first three fields, and leaves the rest as zeros. */
+/* The owner fills in the first four fields, and leaves the rest as zeros. */
 struct consumer {
 	struct worker *worker;
+	unsigned categories;
 	size_t max_backlog;
 	work_fn tick; /* about once a second, with a time that no later event precedes */
 
@@ -26,4 +28,7 @@ int consumer_begin(struct consumer *consumer, const struct sched_state *state, u
 int consumer_offer(struct consumer *consumer, const struct event *events, size_t count,
 		   const struct sched_state *state, uint64_t time);
 int consumer_tick(struct consumer *consumer, const struct sched_state *state, uint64_t time);
+/* Ends the interrupts that it will hear no more of. */
+int consumer_set_categories(struct consumer *consumer, unsigned categories,
+			    const struct sched_state *state, uint64_t time);
 int consumer_end(struct consumer *consumer, uint64_t time);

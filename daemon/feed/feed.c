@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/capture/capture.h"
+#include "events/batch.h"
 
 /*
  * The timer follows the rate, for drains of about this many records: small enough that the daemon
@@ -24,6 +25,8 @@ struct feed {
 	struct capture *capture;
 	sd_event_source *timer, *bell;
 	LIST_HEAD(, consumer) consumers;
+	bool has_had_interrupts;
+	struct event_batch without_interrupts;
 	struct event_counts counts;
 	uint64_t ring_size, last_drain, last_tick;
 	uint64_t lost_on_cpu[MAX_CPUS];
@@ -55,17 +58,26 @@ static void count_events(struct feed *feed, const struct event *events, size_t c
 static int distribute(void *userdata, const struct event *events, size_t count)
 {
 	struct feed *feed = userdata;
+	struct event_batch *plain = &feed->without_interrupts;
 	struct consumer *consumer;
+	int r = 0;
 
 	if (is_attached(feed))
 		count_events(feed, events, count);
-	LIST_FOREACH(consumer, &feed->consumers, link) {
-		int r = consumer_offer(consumer, events, count, capture_state(feed->capture),
-				       capture_time(feed->capture));
-		if (r < 0)
-			return r;
+	if (feed->has_had_interrupts) {
+		r = event_batch_append(plain, events, count);
+		event_batch_drop(plain, EVENT_INTERRUPT);
 	}
-	return 0;
+	LIST_FOREACH(consumer, &feed->consumers, link) {
+		bool all = !feed->has_had_interrupts || (consumer->categories & CATEGORY_IRQ);
+
+		if (r >= 0 && (all || plain->count > 0))
+			r = consumer_offer(consumer, all ? events : plain->events,
+					   all ? count : plain->count, capture_state(feed->capture),
+					   capture_time(feed->capture));
+	}
+	event_batch_clear(plain);
+	return r;
 }
 
 static void schedule_drain(struct feed *feed, uint64_t interval)
@@ -105,7 +117,7 @@ static int on_bell(sd_event_source *source, int fd, uint32_t events, void *userd
 	return 0;
 }
 
-int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret)
+int feed_new(sd_event *loop, uint64_t ring_size, const char *pod_logs, struct feed **ret)
 {
 	CLEANUP(feed_free) struct feed *feed = calloc(1, sizeof(*feed));
 	int r;
@@ -115,7 +127,7 @@ int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret)
 	feed->loop = loop;
 	for (feed->ring_size = 1; feed->ring_size < ring_size;)
 		feed->ring_size *= 2;
-	r = capture_new(feed->ring_size, distribute, feed, &feed->capture);
+	r = capture_new(feed->ring_size, pod_logs, distribute, feed, &feed->capture);
 	if (r >= 0)
 		r = sd_event_add_time(loop, &feed->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
 				      feed);
@@ -135,6 +147,7 @@ void feed_free(struct feed *feed)
 	sd_event_source_disable_unref(feed->timer);
 	sd_event_source_disable_unref(feed->bell);
 	capture_free(feed->capture);
+	event_batch_done(&feed->without_interrupts);
 	free(feed);
 }
 
@@ -145,10 +158,36 @@ uint64_t feed_sync(struct feed *feed)
 	return capture_time(feed->capture);
 }
 
+/* Attaches or detaches the irq hooks, for the consumers and for one more who wants these. */
+static int follow_categories(struct feed *feed, unsigned categories)
+{
+	const struct consumer *consumer;
+
+	LIST_FOREACH(consumer, &feed->consumers, link)
+		categories |= consumer->categories;
+	feed->has_had_interrupts |= categories & CATEGORY_IRQ;
+	return capture_watch_interrupts(feed->capture, categories & CATEGORY_IRQ);
+}
+
+int feed_set_categories(struct feed *feed, struct consumer *consumer, unsigned categories)
+{
+	uint64_t time = feed_sync(feed);
+
+	return consumer_set_categories(consumer, categories, capture_state(feed->capture), time)
+		       ?: follow_categories(feed, 0);
+}
+
+unsigned feed_categories(const struct feed *feed, unsigned asked)
+{
+	return asked | (capture_sees_throttling(feed->capture) ? CATEGORY_THROTTLING : 0);
+}
+
 static void stop_if_unused(struct feed *feed)
 {
+	follow_categories(feed, 0);
 	if (is_attached(feed))
 		return;
+	feed->has_had_interrupts = false;
 	sd_event_source_set_enabled(feed->timer, SD_EVENT_OFF);
 	capture_stop(feed->capture);
 }
@@ -166,8 +205,9 @@ int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time)
 		schedule_drain(feed, MIN_INTERVAL);
 	}
 
+	r = follow_categories(feed, consumer->categories);
 	time = feed_sync(feed);
-	r = consumer_begin(consumer, capture_state(feed->capture), time);
+	r = r ?: consumer_begin(consumer, capture_state(feed->capture), time);
 	if (r < 0) {
 		stop_if_unused(feed);
 		return r;

@@ -19,7 +19,7 @@ struct feed_status {
  * ring_size is rounded up to a power of two. A failure to drain is logged and ends the loop. The
  * caller frees *ret with feed_free(), which accepts NULL, after removing every consumer.
  */
-int feed_new(sd_event *loop, uint64_t ring_size, struct feed **ret);
+int feed_new(sd_event *loop, uint64_t ring_size, const char *pod_logs, struct feed **ret);
 void feed_free(struct feed *feed);
 
 /* Brings every consumer up to the present, and returns that time. */
@@ -27,6 +27,10 @@ uint64_t feed_sync(struct feed *feed);
 
 /* The consumer gets the state as of *ret_time, and then every event. */
 int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time);
+/* For a consumer that has been added. */
+int feed_set_categories(struct feed *feed, struct consumer *consumer, unsigned categories);
+/* What a consumer that asks for these categories gets. */
+unsigned feed_categories(const struct feed *feed, unsigned asked);
 /* The consumer has been offered every event up to the time that this returns. */
 uint64_t feed_remove(struct feed *feed, struct consumer *consumer);
 

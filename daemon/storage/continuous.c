@@ -34,14 +34,17 @@ int continuous_new(sd_event *loop, struct feed *feed, const struct store_options
 		   struct continuous **ret)
 {
 	CLEANUP(continuous_free) struct continuous *continuous = calloc(1, sizeof(*continuous));
+	struct store_options completed = *options;
 	int r;
 
 	if (!continuous)
 		return -ENOMEM;
 	continuous->feed = feed;
-	continuous->consumer = (struct consumer){.max_backlog = MAX_BACKLOG, .tick = store_tick};
+	continuous->consumer = (struct consumer){
+		.categories = options->categories, .max_backlog = MAX_BACKLOG, .tick = store_tick};
 
-	r = store_new(options, &continuous->store);
+	completed.categories = feed_categories(feed, options->categories);
+	r = store_new(&completed, &continuous->store);
 	if (r >= 0)
 		r = worker_new(loop, "tracerd-store", store_write, continuous->store,
 			       &continuous->consumer.worker);
@@ -56,13 +59,20 @@ int continuous_new(sd_event *loop, struct feed *feed, const struct store_options
 	return 0;
 }
 
-void continuous_free(struct continuous *continuous)
+void continuous_stop(struct continuous *continuous)
 {
 	if (!continuous)
 		return;
 	if (continuous->on)
 		continuous_pause(continuous, NULL, NULL);
-	worker_free(continuous->consumer.worker);
+	worker_free(TAKE(continuous->consumer.worker));
+}
+
+void continuous_free(struct continuous *continuous)
+{
+	if (!continuous)
+		return;
+	continuous_stop(continuous);
 	sd_event_source_disable_unref(continuous->paused_timer);
 	store_free(continuous->store);
 	free(continuous);
@@ -117,9 +127,20 @@ int continuous_flush(struct continuous *continuous, uint64_t *ret_time, work_don
 int continuous_configure(struct continuous *continuous, const struct store_options *options,
 			 bool will_resume, work_done_fn done, void *userdata)
 {
-	store_propose(continuous->store, options, continuous->on || will_resume);
+	struct store_options completed = *options;
+
+	completed.categories = feed_categories(continuous->feed, options->categories);
+	store_propose(continuous->store, &completed, continuous->on || will_resume);
 	return worker_call(continuous->consumer.worker, store_adopt, sync_to_present(continuous),
 			   done, userdata);
+}
+
+int continuous_set_categories(struct continuous *continuous, unsigned categories)
+{
+	if (continuous->on)
+		return feed_set_categories(continuous->feed, &continuous->consumer, categories);
+	continuous->consumer.categories = categories;
+	return 0;
 }
 
 bool continuous_is_on(const struct continuous *continuous)

@@ -13,6 +13,9 @@ int continuous_new(sd_event *loop, struct feed *feed, const struct store_options
 		   struct continuous **ret);
 void continuous_free(struct continuous *continuous);
 
+/* For the end: finishes the open file, and runs every callback that is due. Accepts NULL. */
+void continuous_stop(struct continuous *continuous);
+
 /* Unless they fail at once, these call done when the disk has caught up. */
 int continuous_resume(struct continuous *continuous, work_done_fn done, void *userdata);
 int continuous_pause(struct continuous *continuous, work_done_fn done, void *userdata);
@@ -25,6 +28,9 @@ int continuous_flush(struct continuous *continuous, uint64_t *ret_time, work_don
 /* One at a time. See store_adopt(). */
 int continuous_configure(struct continuous *continuous, const struct store_options *options,
 			 bool will_resume, work_done_fn done, void *userdata);
+
+/* For when those options have been adopted. */
+int continuous_set_categories(struct continuous *continuous, unsigned categories);
 
 bool continuous_is_on(const struct continuous *continuous);
 struct store_status continuous_status(const struct continuous *continuous);

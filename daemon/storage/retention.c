@@ -13,6 +13,7 @@
 #define DEFAULT_MAX_DISK (8 * GIB)
 #define DEFAULT_KEEP_FREE_SHARE 20
 #define DEFAULT_KEEP_FREE GIB
+#define DEFAULT_INCIDENT_SHARE 5
 /* A snapshot may hold a deleted file, and some file systems free space late. */
 #define RELEASE_TIME NS_PER_MINUTE
 #define INCIDENT_MEMORY NS_PER_HOUR
@@ -25,8 +26,8 @@ struct kept_file {
 
 struct retention {
 	int directory_fd;
-	struct disk_limits limits;
-	struct kept_file *files; /* from oldest up to count */
+	struct disk_limits limits; /* without what is set aside */
+	struct kept_file *files;   /* from oldest up to count */
 	size_t oldest, count;
 	uint64_t bytes, directory_bytes;
 	uint64_t last_sequence;
@@ -79,6 +80,16 @@ static int look_at_disk(struct retention *retention, uint64_t *ret_size)
 	return 0;
 }
 
+static void set_aside_for_incidents(struct disk_limits *limits, int directory_fd)
+{
+	if (limits->n_triggers == 0 && faccessat(directory_fd, INCIDENT_DIRECTORY, F_OK, 0) < 0)
+		limits->incident_disk = 0;
+	else if (limits->incident_disk == AUTOMATIC)
+		limits->incident_disk = limits->max_disk / DEFAULT_INCIDENT_SHARE;
+	limits->incident_disk = MIN(limits->incident_disk, limits->max_disk / 2);
+	limits->max_disk -= limits->incident_disk;
+}
+
 int retention_set_limits(struct retention *retention, const struct disk_limits *limits)
 {
 	uint64_t size = 0;
@@ -93,6 +104,7 @@ int retention_set_limits(struct retention *retention, const struct disk_limits *
 	if (limits->keep_free == AUTOMATIC)
 		retention->limits.keep_free =
 			MIN(size / DEFAULT_KEEP_FREE_SHARE, DEFAULT_KEEP_FREE);
+	set_aside_for_incidents(&retention->limits, retention->directory_fd);
 	return 0;
 }
 
@@ -256,13 +268,15 @@ struct disk_usage retention_usage(const struct retention *retention, uint64_t op
 	struct disk_usage usage = {
 		.files = retention->count - retention->oldest,
 		.bytes = retention->bytes + size_on_disk(open_size),
-		.max_disk = retention->limits.max_disk,
+		.max_disk = retention->limits.max_disk + retention->limits.incident_disk,
+		.incident_disk = retention->limits.incident_disk,
 		.keep_free = retention->limits.keep_free,
 	};
 	uint64_t room = usage.bytes + retention->available + retention->unreleased;
 
-	usage.capacity = MIN(usage.max_disk, room - MIN(room, usage.keep_free));
-	usage.squeezed = usage.capacity < usage.max_disk && boot_time() < retention->squeezed_until;
+	usage.capacity = MIN(retention->limits.max_disk, room - MIN(room, usage.keep_free));
+	usage.squeezed = usage.capacity < retention->limits.max_disk &&
+			 boot_time() < retention->squeezed_until;
 	if (usage.files > 0) {
 		const struct kept_file *oldest = &retention->files[retention->oldest];
 

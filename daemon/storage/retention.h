@@ -13,12 +13,15 @@
 
 struct disk_limits {
 	uint64_t max_disk, keep_free, max_age;
+	/* Set aside from max_disk, if there are incidents or triggers that could make them. */
+	uint64_t incident_disk, n_triggers;
 };
 
 struct disk_usage {
 	uint64_t files, bytes;
 	uint64_t max_disk, keep_free; /* never AUTOMATIC */
-	uint64_t capacity;            /* max_disk, or less if the disk has no room for that */
+	uint64_t incident_disk;       /* what is set aside from max_disk */
+	uint64_t capacity;            /* the rest, or less if the disk has no room for that */
 	bool squeezed;                /* files have lately been deleted for that reason */
 	uint64_t oldest_start;        /* wall time; 0 without a file */
 	int64_t oldest_time;          /* the same as boot time */

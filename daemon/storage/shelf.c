@@ -111,7 +111,7 @@ int shelf_begin_file(struct shelf *shelf, uint64_t after, uint64_t time, uint64_
 {
 	struct disk_usage usage = shelf_usage(shelf);
 
-	if (usage.capacity < MIN(usage.max_disk, MIN_CAPACITY))
+	if (usage.capacity < MIN(usage.max_disk - usage.incident_disk, MIN_CAPACITY))
 		return -ENOSPC;
 	shelf->newest = (struct stored_file){
 		.sequence = MAX(retention_last_sequence(shelf->retention), after) + 1,

@@ -221,7 +221,8 @@ static int open_file(struct store *store, uint64_t time)
 {
 	const struct store_options *options = &store->options;
 	uint64_t start = store->wall_offset ? time + store->wall_offset : wall_time_at(time);
-	CLEANUP(json_object_put) json_object *header = header_new(options->labels, start);
+	CLEANUP(json_object_put)
+	json_object *header = header_new(options->labels, options->categories, start);
 	int r = header ? prepare_shelf(store) : -ENOMEM;
 
 	if (r < 0)
@@ -408,8 +409,9 @@ void store_propose(struct store *store, const struct store_options *options, boo
 
 static bool same_options(const struct store_options *a, const struct store_options *b)
 {
-	return strcmp(a->directory, b->directory) == 0 && a->compression == b->compression &&
-	       a->rotate_size == b->rotate_size && a->rotate_every == b->rotate_every &&
+	return strcmp(a->directory, b->directory) == 0 && a->categories == b->categories &&
+	       a->compression == b->compression && a->rotate_size == b->rotate_size &&
+	       a->rotate_every == b->rotate_every &&
 	       memcmp(&a->limits, &b->limits, sizeof(a->limits)) == 0 &&
 	       json_object_equal(a->labels, b->labels);
 }

@@ -13,6 +13,7 @@
 
 struct store_options {
 	char directory[PATH_MAX];
+	unsigned categories;
 	enum compression compression;
 	uint64_t rotate_size, rotate_every;
 	struct disk_limits limits;

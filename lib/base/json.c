@@ -44,6 +44,14 @@ void json_set_integer(json_object *object, const char *key, int64_t integer)
 	json_set(object, key, json_object_new_int64(integer));
 }
 
+void json_set_decimal(json_object *object, const char *key, double value, int places)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%.*f", places, value);
+	json_set(object, key, json_object_new_double_s(value, text));
+}
+
 void json_set_bool(json_object *object, const char *key, bool value)
 {
 	json_set(object, key, json_object_new_boolean(value));

@@ -23,6 +23,8 @@ json_object *json_text(const char *text);
 void json_set_text(json_object *object, const char *key, const char *text);
 void json_set_number(json_object *object, const char *key, uint64_t number);
 void json_set_integer(json_object *object, const char *key, int64_t integer);
+/* Spelled with this many decimal places. */
+void json_set_decimal(json_object *object, const char *key, double value, int places);
 void json_set_bool(json_object *object, const char *key, bool value);
 
 /* The member, still the object's, if it has this type. NULL otherwise, and for a NULL object. */

@@ -14,6 +14,9 @@
 
 #include "base/text.h"
 
+#define MESSAGE_KEY "MESSAGE="
+#define MAX_FIELDS 32
+
 static const char *const level_names[] = {
 	[LOG_ERR] = "error",
 	[LOG_WARNING] = "warning",
@@ -54,20 +57,29 @@ const char *log_level_name(int level)
 	return level_names[level];
 }
 
-void log_message(int level, int error, const char *format, ...)
+static int send_to_journal(int level, char *const *fields, char *message)
 {
-	va_list arguments;
-	char text[2048];
+	char priority[32];
+	struct iovec entry[MAX_FIELDS] = {
+		{message, strlen(message)},
+		{priority, snprintf(priority, sizeof(priority), "PRIORITY=%d", level)},
+	};
+	int count = 2;
+
+	for (; *fields && count < MAX_FIELDS; fields++)
+		entry[count++] = (struct iovec){*fields, strlen(*fields)};
+	return sd_journal_sendv(entry, count);
+}
+
+PRINTF_LIKE(3, 0)
+static void emit(int level, char *const *fields, const char *format, va_list arguments)
+{
+	char message[2048] = MESSAGE_KEY, *text = message + strlen(MESSAGE_KEY);
 
 	if (level > max_level)
 		return;
-	errno = abs(error);
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-
-	if (to_journal && sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", level,
-					  error ? "ERRNO=%d" : NULL, abs(error), NULL) >= 0)
+	vsnprintf(text, sizeof(message) - strlen(MESSAGE_KEY), format, arguments);
+	if (to_journal && send_to_journal(level, fields, message) >= 0)
 		return;
 	flockfile(stderr);
 	fprintf(stderr, "%s: %s", program_invocation_short_name,
@@ -75,4 +87,25 @@ void log_message(int level, int error, const char *format, ...)
 	print_escaped(stderr, text);
 	fputc('\n', stderr);
 	funlockfile(stderr);
+}
+
+void log_message(int level, int error, const char *format, ...)
+{
+	char number[32];
+	va_list arguments;
+
+	snprintf(number, sizeof(number), "ERRNO=%d", abs(error));
+	errno = abs(error);
+	va_start(arguments, format);
+	emit(level, (char *const[]){error ? number : NULL, NULL}, format, arguments);
+	va_end(arguments);
+}
+
+void log_with_fields(int level, char *const *fields, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	emit(level, fields, format, arguments);
+	va_end(arguments);
 }

@@ -17,6 +17,9 @@ const char *log_level_name(int level);
 /* %m stands for error, which may have either sign. */
 PRINTF_LIKE(3, 4) void log_message(int level, int error, const char *format, ...);
 
+/* The journal gets the fields too: a list of KEY=value that ends with NULL. */
+PRINTF_LIKE(3, 4) void log_with_fields(int level, char *const *fields, const char *format, ...);
+
 /* Evaluates to the negative error, so that it can be logged and returned in one statement. */
 #define log_error(error, ...) \
 	({ \

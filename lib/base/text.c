@@ -64,6 +64,16 @@ static bool is_control(uint32_t code)
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || reorders_text;
 }
 
+/* Of the printable ASCII that the text starts with. */
+static size_t plain_length(const char *text, size_t size)
+{
+	size_t length = 0;
+
+	while (length < size && text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 static void print_text(FILE *out, const char *text, bool quoted)
 {
 	for (size_t size = strlen(text); size > 0;) {
@@ -96,4 +106,36 @@ void print_quoted(FILE *out, const char *text)
 	fputc('"', out);
 	print_text(out, text, true);
 	fputc('"', out);
+}
+
+char *escaped_dup(const char *text)
+{
+	char *copy = NULL;
+	size_t size;
+	FILE *out;
+
+	if (plain_length(text, SIZE_MAX) == strlen(text))
+		return strdup(text);
+	out = open_memstream(&copy, &size);
+	if (!out)
+		return NULL;
+	print_escaped(out, text);
+	fclose(out);
+	return copy;
+}
+
+void print_json_escaped(FILE *out, const char *text, size_t size)
+{
+	while (size > 0) {
+		uint32_t code = 0;
+		size_t length = plain_length(text, size) ?: utf8_decode(text, size, &code) ?: 1;
+
+		/* Below that, they are the layout: in strings, JSON has them escaped already. */
+		if (code >= ' ' && is_control(code))
+			fprintf(out, "\\u%04x", code);
+		else
+			fwrite(text, 1, length, out);
+		text += length;
+		size -= length;
+	}
 }

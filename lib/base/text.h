@@ -18,3 +18,7 @@ char *utf8_dup(const char *text, size_t size);
 void print_escaped(FILE *out, const char *text);
 /* The same in double quotes, with quotes and backslashes escaped too. */
 void print_quoted(FILE *out, const char *text);
+/* What print_escaped() prints, in memory that the caller frees. NULL if there is none. */
+char *escaped_dup(const char *text);
+/* Prints JSON, with the control characters that it allows in strings escaped too. */
+void print_json_escaped(FILE *out, const char *text, size_t size);

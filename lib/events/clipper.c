@@ -3,10 +3,12 @@
 #include "events/clipper.h"
 
 #include "events/batch.h"
+#include "events/header.h"
 #include "events/state.h"
 
 struct clipper {
 	uint64_t since, until;
+	bool own_time;
 	event_sink_fn sink;
 	void *userdata;
 	struct event_batch out;
@@ -14,6 +16,8 @@ struct clipper {
 
 	json_object *header; /* while in a file */
 	uint64_t file_start, time;
+	struct boot_id boot;
+	uint64_t given_until; /* how far it has passed on that boot's events */
 	uint64_t enter_at,
 		leave_at; /* the range in the file's time; empty before its first clock */
 	bool inside;
@@ -98,7 +102,9 @@ static void enter(struct clipper *clipper, uint64_t time)
 	emit(clipper,
 	     &(struct event){.time = time,
 			     .type = EVENT_FILE_BEGIN,
-			     .reason = time > clipper->file_start ? LOSS_OUTSIDE : LOSS_OTHER,
+			     .reason = time > MAX(clipper->file_start, clipper->given_until)
+					       ? LOSS_OUTSIDE
+					       : LOSS_OTHER,
 			     .header = clipper->header});
 	check(clipper,
 	      sched_state_replay(&clipper->state, time, true, event_batch_append, &clipper->out));
@@ -107,7 +113,7 @@ static void enter(struct clipper *clipper, uint64_t time)
 static void leave(struct clipper *clipper, uint64_t time)
 {
 	clipper->inside = false;
-	clipper->left_at = time;
+	clipper->left_at = clipper->given_until = time;
 	for (uint16_t i = 0; i <= MAX_CPUS; i++) {
 		uint16_t cpu = i < MAX_CPUS ? i : ALL_CPUS;
 
@@ -121,7 +127,7 @@ static void leave(struct clipper *clipper, uint64_t time)
 /* Entering waits for time to pass or for something to happen, so that the state is whole. */
 static inline void cross_edges(struct clipper *clipper, const struct event *event)
 {
-	uint64_t from = MAX(clipper->time, clipper->enter_at);
+	uint64_t from = MAX(MAX(clipper->time, clipper->enter_at), clipper->given_until);
 
 	if (!clipper->inside && from < clipper->leave_at &&
 	    (from < event->time || (from == event->time && event_is_occurrence(event))))
@@ -147,20 +153,36 @@ static void end_file(struct clipper *clipper, const struct event *end)
 	if (!clipper->header)
 		return;
 	cross_edges(clipper, end);
-	if (clipper->inside)
+	if (clipper->inside) {
 		emit(clipper, end);
+		clipper->given_until = end->time;
+	}
 	clipper->inside = false;
 	clipper->enter_at = clipper->leave_at = 0;
 	json_object_put(TAKE(clipper->header));
 	sched_state_reset(&clipper->state);
 }
 
+static void begin_file(struct clipper *clipper, const struct event *begin)
+{
+	struct boot_id boot = header_boot_id(begin->header);
+
+	end_file(clipper, &(struct event){.time = clipper->time, .type = EVENT_FILE_END});
+	if (!boot_id_equal(&boot, &clipper->boot))
+		clipper->given_until = 0;
+	clipper->boot = boot;
+	clipper->header = json_object_get(begin->header);
+	clipper->file_start = clipper->time = begin->time;
+	if (clipper->own_time) {
+		clipper->enter_at = clipper->since;
+		clipper->leave_at = clipper->until;
+	}
+}
+
 static void take(struct clipper *clipper, const struct event *event)
 {
 	if (unlikely(event->type == EVENT_FILE_BEGIN)) {
-		end_file(clipper, &(struct event){.time = clipper->time, .type = EVENT_FILE_END});
-		clipper->header = json_object_get(event->header);
-		clipper->file_start = clipper->time = event->time;
+		begin_file(clipper, event);
 		return;
 	}
 	if (unlikely(event->type == EVENT_FILE_END)) {
@@ -169,7 +191,7 @@ static void take(struct clipper *clipper, const struct event *event)
 	}
 
 	cross_edges(clipper, event);
-	if (unlikely(event->type == EVENT_CLOCK))
+	if (unlikely(event->type == EVENT_CLOCK) && !clipper->own_time)
 		follow_clock(clipper, event);
 	if (clipper->inside)
 		emit(clipper, event);
@@ -197,6 +219,11 @@ int clipper_finish(struct clipper *clipper)
 	end_file(clipper, &(struct event){.time = clipper->time, .type = EVENT_FILE_END});
 	forgive_gaps(clipper);
 	return clipper_write(clipper, NULL, 0);
+}
+
+void clipper_ignore_wall_clock(struct clipper *clipper)
+{
+	clipper->own_time = true;
 }
 
 bool clipper_owes_gaps(const struct clipper *clipper)

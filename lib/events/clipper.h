@@ -6,6 +6,7 @@
  * then. Each stretch comes out as a file of its own, which opens with how things stand. Where the
  * range made the cut, its EVENT_FILE_BEGIN or EVENT_FILE_END has the reason LOSS_OUTSIDE.
  *
+ * Where files of one boot overlap, the later gives only what is new.
  * Loss cannot be divided, so a gap that crosses an edge keeps its whole count.
  */
 
@@ -21,6 +22,9 @@ int clipper_new(uint64_t since, uint64_t until, event_sink_fn sink, void *userda
 		struct clipper **ret);
 void clipper_free(struct clipper *clipper);
 DEFINE_CLEANUP(struct clipper *, clipper_free)
+
+/* Makes the range one of the trace's own times instead. */
+void clipper_ignore_wall_clock(struct clipper *clipper);
 
 /* An event_sink_fn whose userdata is the clipper. */
 int clipper_write(void *userdata, const struct event *events, size_t count);

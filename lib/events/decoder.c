@@ -24,7 +24,8 @@ struct decoder {
 	size_t document_size;
 	char process_name[NAME_SIZE];
 	struct cgroup_info *last_cgroup;
-	uint8_t word_at[UINT16_MAX / 2 + 1]; /* by index in the string table */
+	uint8_t word_at[UINT16_MAX / 2 + 1];       /* by index in the string table */
+	uint16_t interrupt_at[UINT16_MAX / 2 + 1]; /* likewise, once it has been looked up */
 };
 
 /* Returns the string's place among the names, or fallback. */
@@ -75,12 +76,9 @@ static inline size_t choice(const struct decoder *decoder, const struct fxt_reco
 	return argument ? find_name(&argument->string, names, count, fallback) : fallback;
 }
 
-static inline int16_t priority(const struct decoder *decoder, const struct fxt_record *record,
-			       enum word name)
+static inline int16_t priority_for(uint64_t weight)
 {
-	int32_t weight = (int32_t)number(decoder, record, name, DEFAULT_PRIORITY);
-
-	return (int16_t)(weight == IDLE_WEIGHT ? DEFAULT_PRIORITY : weight);
+	return (int16_t)((int32_t)weight == IDLE_WEIGHT ? DEFAULT_PRIORITY : weight);
 }
 
 static inline uint32_t tid_of(uint64_t koid)
@@ -98,59 +96,107 @@ static int retract(struct decoder *decoder)
 	return -EBADMSG;
 }
 
+static int check_place(struct decoder *decoder, uint64_t time)
+{
+	if (!decoder->inside_file)
+		return decoder->saw_header ? -EBADMSG : -ENOMSG;
+	return time < decoder->time ? retract(decoder) : 0;
+}
+
 static int emit(struct decoder *decoder, const struct event *event)
 {
-	if (event->type == EVENT_FILE_BEGIN)
-		decoder->saw_header = decoder->inside_file = true;
-	else if (!decoder->saw_header)
-		return -ENOMSG;
-	else if (!decoder->inside_file)
-		return -EBADMSG;
-	else if (event->time < decoder->time)
-		return retract(decoder);
-	else if (event->type == EVENT_FILE_END)
-		decoder->inside_file = false;
+	int r = event->type == EVENT_FILE_BEGIN ? 0 : check_place(decoder, event->time);
+
+	if (r < 0)
+		return r;
+	decoder->saw_header = true;
+	decoder->inside_file = event->type != EVENT_FILE_END;
 	decoder->time = event->time;
 	return event_batch_add(&decoder->batch, event);
 }
 
+/* A blank event at the end of the batch, or NULL. */
+static inline struct event *place_for(struct decoder *decoder, uint64_t time, uint16_t cpu)
+{
+	struct event *event = NULL;
+
+	if (likely(decoder->inside_file && time >= decoder->time && cpu < MAX_CPUS))
+		event = event_batch_extend(&decoder->batch);
+	if (likely(event)) {
+		*event = (struct event){.time = time, .cpu = cpu};
+		decoder->time = time;
+	}
+	return event;
+}
+
+/* Why there was no place. */
+static int refusal(struct decoder *decoder, uint64_t time, uint16_t cpu)
+{
+	return check_place(decoder, time) ?: cpu < MAX_CPUS ? -ENOMEM : -EBADMSG;
+}
+
+/* These two are nearly all of a file, so they go through their arguments only once. */
 static int decode_switch(struct decoder *decoder, const struct fxt_record *record)
 {
-	const struct event event = {
-		.time = record->change.time,
-		.type = EVENT_SWITCH,
-		.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
-		.cpu = record->change.cpu,
-		.change.prev = tid_of(record->change.outgoing),
-		.change.next = tid_of(record->change.incoming),
-		.change.prev_priority = priority(decoder, record, WORD_OUTGOING_WEIGHT),
-		.change.next_priority = priority(decoder, record, WORD_INCOMING_WEIGHT),
-		.change.prev_state =
-			choice(decoder, record, WORD_STATE, thread_state_names, N_THREAD_STATES,
-			       thread_state_implied_by(record->change.outgoing_state)),
-	};
+	struct event *event = place_for(decoder, record->change.time, record->change.cpu);
 
-	return event.cpu < MAX_CPUS ? emit(decoder, &event) : -EBADMSG;
+	if (unlikely(!event))
+		return refusal(decoder, record->change.time, record->change.cpu);
+	event->type = EVENT_SWITCH;
+	event->change.prev = tid_of(record->change.outgoing);
+	event->change.next = tid_of(record->change.incoming);
+	event->change.prev_priority = event->change.next_priority = DEFAULT_PRIORITY;
+	event->change.prev_state = thread_state_implied_by(record->change.outgoing_state);
+	for (const struct fxt_argument *at = record->arguments;
+	     at < record->arguments + record->n_arguments; at++) {
+		enum word name = word_of(decoder, &at->name);
+
+		if (at->type == FXT_ARGUMENT_STRING) {
+			if (name == WORD_STATE)
+				event->change.prev_state =
+					find_name(&at->string, thread_state_names, N_THREAD_STATES,
+						  event->change.prev_state);
+		} else if (name == WORD_INCOMING_WEIGHT) {
+			event->change.next_priority = priority_for(at->number);
+		} else if (name == WORD_OUTGOING_WEIGHT) {
+			event->change.prev_priority = priority_for(at->number);
+		} else if (name == WORD_SYNTHETIC) {
+			event->synthetic = at->number;
+		}
+	}
+	return 0;
 }
 
 static int decode_wakeup(struct decoder *decoder, const struct fxt_record *record)
 {
-	uint32_t waker = tid_of(number(decoder, record, WORD_WAKER, 0));
-	const struct event event = {
-		.time = record->wakeup.time,
-		.type = EVENT_WAKEUP,
-		.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
-		.cpu = record->wakeup.cpu,
-		.wakeup.tid = tid_of(record->wakeup.thread),
-		.wakeup.waker = waker,
-		.wakeup.priority = priority(decoder, record, WORD_WEIGHT),
-		.wakeup.waker_kind = waker ? WAKER_THREAD
-					   : choice(decoder, record, WORD_INTERRUPT,
-						    waker_kind_names, N_WAKER_KINDS, WAKER_UNKNOWN),
-		.wakeup.new_thread = number(decoder, record, WORD_NEW, false),
-	};
+	struct event *event = place_for(decoder, record->wakeup.time, record->wakeup.cpu);
 
-	return event.cpu < MAX_CPUS ? emit(decoder, &event) : -EBADMSG;
+	if (unlikely(!event))
+		return refusal(decoder, record->wakeup.time, record->wakeup.cpu);
+	event->type = EVENT_WAKEUP;
+	event->wakeup.tid = tid_of(record->wakeup.thread);
+	event->wakeup.priority = DEFAULT_PRIORITY;
+	for (const struct fxt_argument *at = record->arguments;
+	     at < record->arguments + record->n_arguments; at++) {
+		enum word name = word_of(decoder, &at->name);
+
+		if (at->type == FXT_ARGUMENT_STRING) {
+			if (name == WORD_INTERRUPT)
+				event->wakeup.waker_kind = find_name(&at->string, waker_kind_names,
+								     N_WAKER_KINDS, WAKER_UNKNOWN);
+		} else if (name == WORD_WAKER) {
+			event->wakeup.waker = tid_of(at->number);
+		} else if (name == WORD_WEIGHT) {
+			event->wakeup.priority = priority_for(at->number);
+		} else if (name == WORD_NEW) {
+			event->wakeup.new_thread = at->number;
+		} else if (name == WORD_SYNTHETIC) {
+			event->synthetic = at->number;
+		}
+	}
+	if (event->wakeup.waker)
+		event->wakeup.waker_kind = WAKER_THREAD;
+	return 0;
 }
 
 static int decode_migration(struct decoder *decoder, const struct fxt_record *record)
@@ -163,7 +209,8 @@ static int decode_migration(struct decoder *decoder, const struct fxt_record *re
 		.cpu = to,
 		.migration.tid = tid_of(record->event.thread),
 		.migration.from = from,
-		.migration.priority = priority(decoder, record, WORD_WEIGHT),
+		.migration.priority =
+			priority_for(number(decoder, record, WORD_WEIGHT, DEFAULT_PRIORITY)),
 	};
 
 	return from < MAX_CPUS && to < MAX_CPUS ? emit(decoder, &event) : -EBADMSG;
@@ -194,15 +241,58 @@ static int decode_marker(struct decoder *decoder, const struct fxt_record *recor
 	return cpu < MAX_CPUS || cpu == ALL_CPUS ? emit(decoder, &event) : -EBADMSG;
 }
 
-static int decode_instant(struct decoder *decoder, const struct fxt_record *record)
+static int decode_interrupt(struct decoder *decoder, const struct fxt_record *record, uint16_t cpu,
+			    bool soft)
+{
+	const struct fxt_string *text = &record->event.name;
+	uint16_t *name = &decoder->interrupt_at[text->index];
+
+	if (*name == NO_INTERRUPT || text->index == 0)
+		*name = interrupt_number(text->text, text->size);
+	return emit(
+		decoder,
+		&(struct event){.time = record->event.time,
+				.type = EVENT_INTERRUPT,
+				.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
+				.cpu = cpu,
+				.interrupt = {*name, soft, record->event.kind == FXT_EVENT_BEGIN}});
+}
+
+static int decode_throttle(struct decoder *decoder, const struct fxt_record *record, uint16_t cpu)
+{
+	const struct fxt_argument *path = find_argument(decoder, record, WORD_CGROUP, true);
+	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
+
+	if (!path)
+		return -EBADMSG;
+	cgroup = cgroup_info_new(0, path->string.text, path->string.size, NULL);
+	if (!cgroup)
+		return -ENOMEM;
+	return emit(
+		decoder,
+		&(struct event){
+			.time = record->event.time,
+			.type = EVENT_THROTTLE,
+			.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
+			.cpu = cpu,
+			.throttle = {cgroup, number(decoder, record, WORD_BEGAN_US_AGO, 0),
+				     number(decoder, record, WORD_ENDED_US_AGO, STILL_THROTTLED)}});
+}
+
+static int decode_event(struct decoder *decoder, const struct fxt_record *record)
 {
 	enum word category = word_of(decoder, &record->event.category);
 	enum word name = word_of(decoder, &record->event.name);
+	uint64_t cpu = record->event.thread - KOID_FOR_CPU(0);
 
 	if (!decoder->saw_header)
 		return -ENOMSG;
 	if (category == WORD_SCHED && name == WORD_MIGRATE)
 		return decode_migration(decoder, record);
+	if (cpu < MAX_CPUS && (category == WORD_HARDIRQ || category == WORD_SOFTIRQ))
+		return decode_interrupt(decoder, record, cpu, category == WORD_SOFTIRQ);
+	if (cpu < MAX_CPUS && category == WORD_SCHED && name == WORD_THROTTLED)
+		return decode_throttle(decoder, record, cpu);
 	if (category == WORD_TRACERD && record->event.thread == MARKER_KOID)
 		return decode_marker(decoder, record, name);
 	return 0;
@@ -212,17 +302,22 @@ static int decode_instant(struct decoder *decoder, const struct fxt_record *reco
 static int decode_cgroup(struct decoder *decoder, const struct fxt_record *record)
 {
 	const struct fxt_argument *path = find_argument(decoder, record, WORD_CGROUP, true);
+	const struct fxt_argument *pod = find_argument(decoder, record, WORD_POD, true);
+	CLEANUP(free) char *pod_name = NULL;
 	const struct cgroup_info *last = decoder->last_cgroup;
 	uint64_t id = number(decoder, record, WORD_CGROUP_ID, 0);
 
 	if (!path)
 		return false;
 	/* An id holds for one boot only. */
-	if (last && last->id == id && strlen(last->path) == path->string.size &&
+	if (last && last->id == id && !last->pod == !pod &&
+	    strlen(last->path) == path->string.size &&
 	    memcmp(last->path, path->string.text, path->string.size) == 0)
 		return true;
+	if (pod)
+		pod_name = strndup(pod->string.text, pod->string.size);
 	cgroup_info_unref(decoder->last_cgroup);
-	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size);
+	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size, pod_name);
 	return decoder->last_cgroup ? true : -ENOMEM;
 }
 
@@ -329,12 +424,13 @@ static int decode_record(struct decoder *decoder, const struct fxt_record *recor
 	case FXT_RECORD_WAKEUP:
 		return decode_wakeup(decoder, record);
 	case FXT_RECORD_EVENT:
-		return decode_instant(decoder, record);
+		return decode_event(decoder, record);
 	case FXT_RECORD_OBJECT:
 		return decode_object(decoder, record);
 	case FXT_RECORD_BLOB:
 		return decode_blob(decoder, &record->blob);
 	case FXT_RECORD_STRING:
+		decoder->interrupt_at[record->string.index] = NO_INTERRUPT;
 		decoder->word_at[record->string.index] =
 			find_name(&record->string, vocabulary, N_WORDS, WORD_NONE);
 		return 0;

@@ -57,7 +57,7 @@ static uint32_t koid_for(struct encoder *encoder, uint32_t tid, uint64_t start_t
 		return 0;
 	}
 	if (owner->fingerprint != fingerprint && owner->fingerprint != 0)
-		owner->generation++;
+		owner->generation = (owner->generation + 1) % N_GENERATIONS;
 	owner->fingerprint = fingerprint;
 	return tid | (uint32_t)owner->generation << GENERATION_SHIFT;
 }
@@ -144,6 +144,12 @@ static void put(struct encoder *encoder, const struct event *event)
 	case EVENT_MIGRATION:
 		put_migration(encoder, event);
 		break;
+	case EVENT_INTERRUPT:
+		check(encoder, write_interrupt(&encoder->writer, event));
+		break;
+	case EVENT_THROTTLE:
+		check(encoder, write_throttle(&encoder->writer, event));
+		break;
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
@@ -178,6 +184,13 @@ static void end_slice(struct encoder *encoder, uint16_t cpu, uint64_t time)
 	put(encoder, &vacate);
 }
 
+static void end_interrupts(struct encoder *encoder, uint16_t cpu, uint64_t time)
+{
+	struct event ends[2];
+
+	put_replayed(encoder, ends, sched_state_end_interrupts(&encoder->state, cpu, time, ends));
+}
+
 static void end_gap(struct encoder *encoder, const struct cpu_slot *slot, uint16_t cpu,
 		    uint64_t time)
 {
@@ -190,6 +203,8 @@ static void end_gap(struct encoder *encoder, const struct cpu_slot *slot, uint16
 
 static void end_slices_and_gaps(struct encoder *encoder, uint64_t time)
 {
+	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		end_interrupts(encoder, cpu, time);
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++) {
 		end_slice(encoder, cpu, time);
 		end_gap(encoder, &encoder->state.cpus[cpu], cpu, time);
@@ -197,26 +212,40 @@ static void end_slices_and_gaps(struct encoder *encoder, uint64_t time)
 	end_gap(encoder, &encoder->state.all_cpus, ALL_CPUS, time);
 }
 
-/* A change to a thread that the file knows is written at once; others wait for a mention. */
+/* A change is written at once, since an earlier file may know the thread. Others wait for a
+ * mention. */
 static void take_description(struct encoder *encoder, const struct event *event)
 {
 	uint32_t tid = event->thread->id.tid;
 	struct thread_slot *thread = sched_state_thread(&encoder->state, tid);
-	bool changes = thread && thread->tag && thread_info_continues(thread->info, event->thread);
+	bool changes = thread && thread_info_continues(thread->info, event->thread) &&
+		       (thread->tag || !thread_info_equal(thread->info, event->thread));
 
 	check(encoder, sched_state_apply(&encoder->state, event));
 	if (changes)
 		mention(encoder, sched_state_thread(&encoder->state, tid), tid, event->time);
 }
 
+/* Which happens when the irq category is turned on in the middle of one. */
+static bool ends_unknown_interrupt(const struct encoder *encoder, const struct event *event)
+{
+	const struct cpu_slot *cpu = &encoder->state.cpus[event->cpu];
+
+	return !event->interrupt.begins &&
+	       (event->interrupt.soft ? cpu->soft_interrupt : cpu->hard_interrupt) == NO_INTERRUPT;
+}
+
 static void take_other(struct encoder *encoder, const struct event *event)
 {
-	if (event->type == EVENT_FILE_BEGIN || event->type == EVENT_FILE_END)
+	if (event->type == EVENT_FILE_BEGIN || event->type == EVENT_FILE_END ||
+	    (event->type == EVENT_INTERRUPT && ends_unknown_interrupt(encoder, event)))
 		return;
-	if (event->type == EVENT_GAP && event->cpu == ALL_CPUS)
+	if (event->type == EVENT_GAP && event->cpu == ALL_CPUS) {
 		end_slices_and_gaps(encoder, event->time);
-	else if (event->type == EVENT_GAP)
+	} else if (event->type == EVENT_GAP) {
+		end_interrupts(encoder, event->cpu, event->time);
 		end_slice(encoder, event->cpu, event->time);
+	}
 	put(encoder, event);
 	check(encoder, sched_state_apply(&encoder->state, event));
 }

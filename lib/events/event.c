@@ -19,12 +19,12 @@ const char *const waker_kind_names[N_WAKER_KINDS] = {
 };
 
 const char *const loss_reason_names[N_LOSS_REASONS] = {
-	[LOSS_OTHER] = "other",           [LOSS_RING] = "ring",
-	[LOSS_QUEUE] = "queue",           [LOSS_STORAGE] = "storage",
-	[LOSS_SUSPEND] = "suspend",       [LOSS_IDENTITY] = "identity",
-	[LOSS_RINGLESS] = "ringless",     [LOSS_RECURSION] = "recursion",
-	[LOSS_UNRECORDED] = "unrecorded", [LOSS_REBOOT] = "reboot",
-	[LOSS_OUTSIDE] = "outside",
+	[LOSS_OTHER] = "other",       [LOSS_RING] = "ring",
+	[LOSS_QUEUE] = "queue",       [LOSS_STORAGE] = "storage",
+	[LOSS_SUSPEND] = "suspend",   [LOSS_IDENTITY] = "identity",
+	[LOSS_RINGLESS] = "ringless", [LOSS_RECURSION] = "recursion",
+	[LOSS_THROTTLE] = "throttle", [LOSS_UNRECORDED] = "unrecorded",
+	[LOSS_REBOOT] = "reboot",     [LOSS_OUTSIDE] = "outside",
 };
 
 void events_ref(const struct event *events, size_t count)
@@ -34,6 +34,8 @@ void events_ref(const struct event *events, size_t count)
 			continue;
 		if (event->type == EVENT_THREAD)
 			thread_info_ref(event->thread);
+		else if (event->type == EVENT_THROTTLE)
+			cgroup_info_ref(event->throttle.cgroup);
 		else if (event->type == EVENT_TOPOLOGY)
 			topology_ref(event->topology);
 		else if (event->type == EVENT_FILE_BEGIN)
@@ -48,6 +50,8 @@ void events_unref(const struct event *events, size_t count)
 			continue;
 		if (event->type == EVENT_THREAD)
 			thread_info_unref(event->thread);
+		else if (event->type == EVENT_THROTTLE)
+			cgroup_info_unref(event->throttle.cgroup);
 		else if (event->type == EVENT_TOPOLOGY)
 			topology_unref(event->topology);
 		else if (event->type == EVENT_FILE_BEGIN)
@@ -66,7 +70,11 @@ void event_counts_add(struct event_counts *counts, const struct event *events, s
 		sum.switches += real & (event->type == EVENT_SWITCH);
 		sum.wakeups += real & (event->type == EVENT_WAKEUP);
 		sum.migrations += event->type == EVENT_MIGRATION;
-		if (unlikely(event->type == EVENT_GAP_END)) {
+		if (likely(event->type <= EVENT_MIGRATION))
+			continue;
+		if (event->type == EVENT_INTERRUPT) {
+			sum.interrupt_edges += real;
+		} else if (unlikely(event->type == EVENT_GAP_END)) {
 			sum.lost += event->gap_end.lost;
 			sum.lost_switches += event->gap_end.lost_switches;
 		} else if (unlikely(event->type == EVENT_LOSS)) {
@@ -82,6 +90,7 @@ void event_counts_to_json(const struct event_counts *counts, json_object *object
 	json_set_number(object, "switches", counts->switches);
 	json_set_number(object, "wakeups", counts->wakeups);
 	json_set_number(object, "migrations", counts->migrations);
+	json_set_number(object, "interrupt_edges", counts->interrupt_edges);
 	json_set_number(object, "lost", counts->lost);
 	json_set_number(object, "lost_switches", counts->lost_switches);
 }
@@ -91,6 +100,7 @@ void event_counts_sum(struct event_counts *counts, const struct event_counts *mo
 	counts->switches += more->switches;
 	counts->wakeups += more->wakeups;
 	counts->migrations += more->migrations;
+	counts->interrupt_edges += more->interrupt_edges;
 	counts->lost += more->lost;
 	counts->lost_switches += more->lost_switches;
 }

@@ -7,9 +7,11 @@
  *  - time never goes back;
  *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
  *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
- *  - a wakeup is of a thread that was neither running nor known to be waiting.
+ *  - a wakeup is of a thread that was neither running nor known to be waiting;
+ *  - on a CPU, a hard interrupt may nest in a soft one, and no switch falls within either.
  */
 
+#include "events/interrupt-names.h"
 #include "events/thread-info.h"
 #include "events/topology.h"
 
@@ -17,12 +19,23 @@
 #define MAX_TID ((1U << 22) - 1)
 #define DEFAULT_PRIORITY 120 /* the kernel's for nice 0, and for idle tasks */
 
+#define STILL_THROTTLED UINT32_MAX
+/* Its end is reported only if a thread meets it. A cgroup in debt stays out for several periods. */
+#define MAX_THROTTLE_SILENCE (UINT64_C(20) * 1000 * 1000 * 1000)
+
 enum __attribute__((packed)) event_type {
 	EVENT_SWITCH,
 	EVENT_WAKEUP,
 	EVENT_MIGRATION,   /* cpu is the destination */
+	EVENT_INTERRUPT,   /* one begins or ends */
 	EVENT_THREAD,      /* a thread is new, renamed or in another cgroup */
 	EVENT_THREAD_GONE, /* it will not be mentioned again unless it is described again */
+	/*
+	 * A cgroup, with all below it, is or was out of quota on the CPU. That is known only
+	 * afterwards, but is said before any wait that it bears on begins, moves or ends. The root
+	 * has no quota, and stands for a cgroup that cannot be named.
+	 */
+	EVENT_THROTTLE,
 	/*
 	 * What the CPU does is unknown from here on. A gap on ALL_CPUS also voids all that was
 	 * said before, and its end is followed by the whole state again.
@@ -68,6 +81,7 @@ enum __attribute__((packed)) loss_reason {
 	LOSS_IDENTITY,  /* thread descriptions did not fit the shared buffer */
 	LOSS_RINGLESS,  /* nor did records from a CPU that had just come online */
 	LOSS_RECURSION, /* the kernel skipped a hook that was running already */
+	LOSS_THROTTLE,  /* reports of throttling did not fit the shared buffer */
 	/* These lie between files, or between the parts of a snapshot. */
 	LOSS_UNRECORDED, /* no file holds this time */
 	LOSS_REBOOT,
@@ -78,7 +92,8 @@ enum __attribute__((packed)) loss_reason {
 struct event {
 	uint64_t time; /* CLOCK_BOOTTIME */
 	enum event_type type;
-	/* A switch or wakeup that only states how things stand at a boundary. Never counted. */
+	/* An event that only states how things stand at a boundary. Never
+	 * counted. */
 	bool synthetic;
 	uint16_t cpu;
 	enum loss_reason reason; /* of a gap, its end or a loss; see also clipper.h */
@@ -99,6 +114,14 @@ struct event {
 			uint16_t from;
 			int16_t priority;
 		} migration;
+		struct {
+			uint16_t name; /* see interrupt-names.h */
+			bool soft, begins;
+		} interrupt;
+		struct {
+			struct cgroup_info *cgroup;
+			uint32_t began_us_ago, ended_us_ago; /* the second may be STILL_THROTTLED */
+		} throttle;
 		struct {
 			uint64_t lost, lost_switches;
 		} gap_end;
@@ -130,10 +153,16 @@ static inline bool thread_state_is_final(enum thread_state state)
 /* Whether it is something that happened, rather than a statement of how things stand. */
 static inline bool event_is_occurrence(const struct event *event)
 {
-	return event->type <= EVENT_MIGRATION
+	return event->type <= EVENT_INTERRUPT
 		       ? !event->synthetic
 		       : event->type == EVENT_LOSS ||
 				 (event->type == EVENT_GAP_END && event->gap_end.lost > 0);
+}
+
+/* Whether, after it, no thread can be known to be waiting any more. */
+static inline bool loss_hides_schedule(const struct event *loss)
+{
+	return loss->reason == LOSS_RINGLESS || loss->reason == LOSS_RECURSION;
 }
 
 /* These names are part of the file format. States are spelled as ps and ftrace spell them. */
@@ -147,6 +176,7 @@ void events_unref(const struct event *events, size_t count);
 
 struct event_counts {
 	uint64_t switches, wakeups, migrations;
+	uint64_t interrupt_edges;
 	uint64_t lost, lost_switches;
 };
 
@@ -158,5 +188,5 @@ json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS]);
 
 static inline uint64_t event_counts_recorded(const struct event_counts *counts)
 {
-	return counts->switches + counts->wakeups + counts->migrations;
+	return counts->switches + counts->wakeups + counts->migrations + counts->interrupt_edges;
 }

@@ -2,8 +2,6 @@
 
 #include "events/header.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -11,41 +9,6 @@
 
 #include "base/timestamp.h"
 #include "events/labels.h"
-
-static const char *const recorded_events[] = {
-	"sched_switch",
-	"sched_wakeup",
-	"sched_wakeup_new",
-	"sched_migrate_task",
-};
-
-bool category_is_known(const char *name)
-{
-	return strcmp(name, "sched") == 0 || strcmp(name, "all") == 0;
-}
-
-int categories_parse(const char *text, json_object **ret)
-{
-	CLEANUP(json_object_put) json_object *list = json_object_new_array();
-	CLEANUP(free) char *copy = strdup(text);
-	char *rest = copy, *name;
-
-	if (!list || !copy)
-		return -ENOMEM;
-	while ((name = strsep(&rest, ", "))) {
-		if (!*name)
-			continue;
-		for (char *at = name; *at; at++)
-			*at = (char)tolower((unsigned char)*at);
-		if (!category_is_known(name))
-			return -EINVAL;
-		json_append(list, json_text(name));
-	}
-	if (json_length(list) == 0)
-		return -EINVAL;
-	*ret = TAKE(list);
-	return 0;
-}
 
 static json_object *unique_name(const char *host, uint64_t time)
 {
@@ -58,9 +21,9 @@ static json_object *unique_name(const char *host, uint64_t time)
 	return json_text(name);
 }
 
-static json_object *metadata_new(const char *host)
+static json_object *metadata_new(const char *host, unsigned categories)
 {
-	json_object *metadata = json_object_new_object(), *events = json_object_new_array();
+	json_object *metadata = json_object_new_object();
 
 	json_set_text(metadata, "name", NULL);
 	json_set_text(metadata, "creator", PACKAGE_NAME);
@@ -69,9 +32,7 @@ static json_object *metadata_new(const char *host)
 	json_set_text(metadata, "description", "");
 	json_set_text(metadata, "creation_time", NULL);
 	json_set(metadata, "properties", json_object_new_object());
-	for (size_t i = 0; i < ELEMENTS(recorded_events); i++)
-		json_append(events, json_text(recorded_events[i]));
-	json_set(metadata, "events", events);
+	json_set(metadata, "events", categories_to_event_names(categories));
 	json_set_text(metadata, "recorder", PACKAGE_STRING);
 	json_set_text(metadata, "target_machine", host);
 	return metadata;
@@ -86,7 +47,7 @@ static void label(json_object *header, json_object *labels, uint64_t creation_ti
 	labels_merge(metadata, labels);
 }
 
-json_object *header_new(json_object *labels, uint64_t creation_time)
+json_object *header_new(json_object *labels, unsigned categories, uint64_t creation_time)
 {
 	json_object *header = json_object_new_object();
 	struct boot_id boot = current_boot_id();
@@ -97,7 +58,7 @@ json_object *header_new(json_object *labels, uint64_t creation_time)
 	json_set_text(header, "host", system.nodename);
 	json_set_text(header, "boot_id", *boot.text ? boot.text : NULL);
 	json_set_text(header, "kernel", system.release);
-	json_set(header, "metadata", metadata_new(system.nodename));
+	json_set(header, "metadata", metadata_new(system.nodename, categories));
 	label(header, labels, creation_time);
 	return header;
 }
@@ -108,6 +69,12 @@ json_object *header_for_excerpt(json_object *original, json_object *labels, uint
 
 	label(header, labels, creation_time);
 	return header;
+}
+
+unsigned header_categories(const json_object *header)
+{
+	return categories_from_event_names(json_get(json_get(header, "metadata", json_type_object),
+						    "events", json_type_array));
 }
 
 struct boot_id header_boot_id(const json_object *header)

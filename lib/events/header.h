@@ -3,7 +3,7 @@
 
 /* What a file says about itself and its origin: a JSON object, laid out in docs/file-format.md. */
 
-#include "base/json.h"
+#include "events/categories.h"
 
 #define FORMAT_VERSION 1
 
@@ -11,9 +11,11 @@
  * Describes a capture on this machine that starts at that wall time. It copies the labels, which
  * may be NULL. The caller puts the result, which is NULL if out of memory.
  */
-json_object *header_new(json_object *labels, uint64_t creation_time);
+json_object *header_new(json_object *labels, unsigned categories, uint64_t creation_time);
 /* The same for a part of another file, whose origin and labels it keeps. */
 json_object *header_for_excerpt(json_object *original, json_object *labels, uint64_t creation_time);
+
+unsigned header_categories(const json_object *header);
 
 /* Times can be compared only within one boot. Empty if unknown. */
 struct boot_id {
@@ -23,9 +25,3 @@ struct boot_id {
 struct boot_id header_boot_id(const json_object *header);
 struct boot_id current_boot_id(void);
 bool boot_id_equal(const struct boot_id *a, const struct boot_id *b);
-
-/* The event categories that can be recorded. */
-#define KNOWN_CATEGORIES "sched"
-bool category_is_known(const char *name);
-/* Splits a list at commas and spaces. -EINVAL if it is empty or has an unknown one. */
-int categories_parse(const char *text, json_object **ret);

@@ -22,9 +22,9 @@ struct joiner {
 	int error;
 
 	enum phase phase;
-	struct boot_id boot;
-	uint64_t shift; /* added to this file's times, modulo 2^64 */
-	uint64_t time;  /* of the last event, with the shift */
+	json_object *header; /* of the latest file */
+	uint64_t shift;      /* added to this file's times, modulo 2^64 */
+	uint64_t time;       /* of the last event, with the shift */
 	bool ended, ended_outside;
 	struct topology *next_topology; /* while awaiting the clock */
 
@@ -43,14 +43,32 @@ static void check(struct joiner *joiner, int result)
 
 static inline void emit(struct joiner *joiner, const struct event *event)
 {
+	struct sched_state *state = &joiner->state;
+
 	check(joiner, event_batch_add(&joiner->out, event));
-	check(joiner, sched_state_apply(&joiner->state, event));
+	if (event->type == EVENT_SWITCH)
+		sched_state_switch(state, event, sched_state_thread(state, event->change.prev),
+				   sched_state_thread(state, event->change.next));
+	else
+		check(joiner, sched_state_apply(state, event));
 }
 
 static void release_held(struct joiner *joiner)
 {
 	for (size_t i = joiner->n_cancelled; i < joiner->held.count; i++)
 		emit(joiner, &joiner->held.events[i]);
+	joiner->held.count = joiner->n_cancelled = 0;
+}
+
+/* For a gap on that CPU or on all, which ends slices by itself. */
+static void release_held_but_slices(struct joiner *joiner, uint16_t cpu)
+{
+	for (size_t i = joiner->n_cancelled; i < joiner->held.count; i++) {
+		const struct event *event = &joiner->held.events[i];
+
+		if (event->type != EVENT_SWITCH || (cpu != ALL_CPUS && event->cpu != cpu))
+			emit(joiner, event);
+	}
 	joiner->held.count = joiner->n_cancelled = 0;
 }
 
@@ -109,6 +127,8 @@ static bool absorb(struct joiner *joiner, const struct event *event)
 		thread = sched_state_thread(state, event->wakeup.tid);
 		return event->synthetic && thread && sched_state_is_waiting(state, thread) &&
 		       thread->cpu == event->cpu;
+	case EVENT_THROTTLE:
+		return event->synthetic;
 	case EVENT_SWITCH:
 	case EVENT_GAP:
 		return cancel_held(joiner, event);
@@ -133,7 +153,9 @@ static void pass_on(struct joiner *joiner, const struct event *event)
 			return;
 		}
 	}
-	if (joiner->phase == AT_SEAM || !same_time || !may_close_file(event))
+	if (event->type == EVENT_GAP && same_time)
+		release_held_but_slices(joiner, event->cpu);
+	else if (joiner->phase == AT_SEAM || !same_time || !may_close_file(event))
 		release_held(joiner);
 	joiner->phase = IN_FILE;
 	if (may_close_file(event))
@@ -170,7 +192,7 @@ static void bridge(struct joiner *joiner, uint64_t time, enum loss_reason reason
 	struct event gap = {
 		.time = joiner->time, .type = EVENT_GAP, .cpu = ALL_CPUS, .reason = reason};
 
-	release_held(joiner);
+	release_held_but_slices(joiner, ALL_CPUS);
 	emit(joiner, &gap);
 	gap.type = EVENT_GAP_END;
 	gap.time = joiner->time = time;
@@ -208,17 +230,38 @@ static void forget_the_dead(struct joiner *joiner)
 		sched_state_apply(&joiner->state, &joiner->out.events[i]);
 }
 
+static void end_stream(struct joiner *joiner)
+{
+	if (joiner->phase == BEFORE_FILES)
+		return;
+	release_held_but_slices(joiner, ALL_CPUS);
+	emit(joiner,
+	     &(struct event){.time = joiner->time, .type = EVENT_FILE_END, .complete = true});
+	sched_state_reset(&joiner->state);
+	joiner->phase = BEFORE_FILES;
+}
+
+static bool same_host(const json_object *a, const json_object *b)
+{
+	return strcmp(json_get_text(a, "host") ?: "", json_get_text(b, "host") ?: "") == 0;
+}
+
 static void begin_file(struct joiner *joiner, const struct event *begin)
 {
-	struct boot_id boot = header_boot_id(begin->header);
+	struct boot_id boot = header_boot_id(begin->header),
+		       last_boot = header_boot_id(joiner->header);
+	bool same_boot = boot_id_equal(&boot, &last_boot);
 	bool outside = joiner->ended_outside || begin->reason == LOSS_OUTSIDE;
 	uint64_t time = begin->time + joiner->shift;
 
+	if (!same_boot && !same_host(begin->header, joiner->header))
+		end_stream(joiner);
 	if (joiner->phase == BEFORE_FILES) {
 		emit(joiner, begin);
-		joiner->time = time;
+		joiner->shift = 0;
+		joiner->time = begin->time;
 		joiner->phase = IN_FILE;
-	} else if (!boot_id_equal(&boot, &joiner->boot)) {
+	} else if (!same_boot) {
 		joiner->phase = AWAITING_CLOCK;
 	} else if (time == joiner->time && joiner->ended && !outside) {
 		forget_the_dead(joiner);
@@ -228,7 +271,8 @@ static void begin_file(struct joiner *joiner, const struct event *begin)
 		joiner->shift += joiner->time - MIN(time, joiner->time);
 		bridge(joiner, MAX(time, joiner->time), outside ? LOSS_OUTSIDE : LOSS_UNRECORDED);
 	}
-	joiner->boot = boot;
+	json_object_put(joiner->header);
+	joiner->header = json_object_get(begin->header);
 	joiner->ended = joiner->ended_outside = false;
 }
 
@@ -278,11 +322,7 @@ int joiner_write(void *userdata, const struct event *events, size_t count)
 
 int joiner_finish(struct joiner *joiner)
 {
-	if (joiner->phase == BEFORE_FILES)
-		return 0;
-	release_held(joiner);
-	emit(joiner,
-	     &(struct event){.time = joiner->time, .type = EVENT_FILE_END, .complete = true});
+	end_stream(joiner);
 	return joiner_write(joiner, NULL, 0);
 }
 
@@ -305,6 +345,7 @@ void joiner_free(struct joiner *joiner)
 		return;
 	event_batch_done(&joiner->out);
 	event_batch_done(&joiner->held);
+	json_object_put(joiner->header);
 	topology_unref(joiner->next_topology);
 	sched_state_reset(&joiner->state);
 	free(joiner);

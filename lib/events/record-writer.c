@@ -22,6 +22,12 @@ enum {
 	PERFETTO_BOOTTIME = 6
 };
 
+/* What the file has been told of the threads that stand for CPUs. */
+struct cpu_threads {
+	bool named[MAX_CPUS];
+	struct fxt_string interrupts[MAX_INTERRUPT_NAMES];
+};
+
 struct arguments {
 	const struct record_writer *writer;
 	size_t count;
@@ -105,6 +111,7 @@ int record_writer_open(struct record_writer *writer, write_fn write, void *userd
 void record_writer_close(struct record_writer *writer)
 {
 	fxt_writer_free(TAKE(writer->fxt));
+	free(TAKE(writer->cpu_threads));
 }
 
 int write_switch(struct record_writer *writer, const struct event *event, uint32_t prev_koid,
@@ -195,9 +202,89 @@ int write_thread(struct record_writer *writer, uint64_t time, const struct threa
 			inline_string(cgroup->path);
 		add(&arguments, WORD_CGROUP_ID, FXT_ARGUMENT_UINT64)->number = cgroup->id;
 	}
+	if (cgroup && cgroup->pod)
+		add(&arguments, WORD_POD, FXT_ARGUMENT_STRING)->string = inline_string(cgroup->pod);
 	if (info->id.kernel)
 		add(&arguments, WORD_KERNEL, FXT_ARGUMENT_BOOL)->number = true;
 	return fxt_write_object(writer->fxt, &thread, arguments.list, arguments.count);
+}
+
+static int name_cpu_thread(struct record_writer *writer, uint16_t cpu)
+{
+	struct arguments arguments;
+	struct fxt_object thread;
+	char name[16];
+	int r;
+
+	if (!writer->cpu_threads) {
+		writer->cpu_threads = calloc(1, sizeof(*writer->cpu_threads));
+		r = writer->cpu_threads
+			    ? write_process(writer, CPUS_KOID, "Interrupts and quotas", "CPUs")
+			    : -ENOMEM;
+		if (r < 0)
+			return r;
+	}
+	if (likely(writer->cpu_threads->named[cpu]))
+		return 0;
+	writer->cpu_threads->named[cpu] = true;
+	thread = (struct fxt_object){FXT_OBJECT_THREAD, KOID_FOR_CPU(cpu), {name}};
+	thread.name.size = snprintf(name, sizeof(name), "CPU %u", cpu);
+	arguments_init(&arguments, writer);
+	add(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = CPUS_KOID;
+	return fxt_write_object(writer->fxt, &thread, arguments.list, arguments.count);
+}
+
+int write_interrupt(struct record_writer *writer, const struct event *event)
+{
+	struct fxt_event edge = {
+		.kind = event->interrupt.begins ? FXT_EVENT_BEGIN : FXT_EVENT_END,
+		.time = event->time,
+		.process = CPUS_KOID,
+		.thread = KOID_FOR_CPU(event->cpu),
+		.category = writer->words[event->interrupt.soft ? WORD_SOFTIRQ : WORD_HARDIRQ],
+	};
+	struct arguments arguments;
+	struct fxt_string *name;
+	int r;
+
+	r = name_cpu_thread(writer, event->cpu);
+	if (r < 0)
+		return r;
+	name = &writer->cpu_threads->interrupts[event->interrupt.name];
+	r = name->text ? 0
+		       : fxt_write_string(writer->fxt, interrupt_name(event->interrupt.name), name);
+	if (r < 0)
+		return r;
+	edge.name = *name;
+	arguments_init(&arguments, writer);
+	if (unlikely(event->synthetic))
+		add(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+	return fxt_write_event(writer->fxt, &edge, arguments.list, arguments.count);
+}
+
+int write_throttle(struct record_writer *writer, const struct event *event)
+{
+	const struct fxt_event instant = {
+		.time = event->time,
+		.process = CPUS_KOID,
+		.thread = KOID_FOR_CPU(event->cpu),
+		.category = writer->words[WORD_SCHED],
+		.name = writer->words[WORD_THROTTLED],
+	};
+	struct arguments arguments;
+
+	arguments_init(&arguments, writer);
+	add(&arguments, WORD_CGROUP, FXT_ARGUMENT_STRING)->string =
+		inline_string(event->throttle.cgroup->path);
+	add(&arguments, WORD_BEGAN_US_AGO, FXT_ARGUMENT_UINT32)->number =
+		event->throttle.began_us_ago;
+	if (event->throttle.ended_us_ago != STILL_THROTTLED)
+		add(&arguments, WORD_ENDED_US_AGO, FXT_ARGUMENT_UINT32)->number =
+			event->throttle.ended_us_ago;
+	if (event->synthetic)
+		add(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+	return name_cpu_thread(writer, event->cpu)
+		       ?: fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 
 int write_marker(struct record_writer *writer, const struct event *event)

@@ -12,7 +12,8 @@ struct record_writer {
 	struct fxt_string states[N_THREAD_STATES];
 	struct fxt_string wakers[N_WAKER_KINDS];
 	bool marker_thread_named;
-	uint64_t snapshot_wall_time; /* the last that Perfetto was given */
+	struct cpu_threads *cpu_threads; /* once there has been an interrupt or throttling */
+	uint64_t snapshot_wall_time;     /* the last that Perfetto was given */
 };
 
 int record_writer_open(struct record_writer *writer, write_fn write, void *userdata);
@@ -27,6 +28,8 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 		    uint32_t process_koid);
 int write_thread(struct record_writer *writer, uint64_t time, const struct thread_info *info,
 		 uint32_t koid, uint32_t process_koid, const char *process_name);
+int write_interrupt(struct record_writer *writer, const struct event *event);
+int write_throttle(struct record_writer *writer, const struct event *event);
 /* For a gap, its end or a loss. */
 int write_marker(struct record_writer *writer, const struct event *event);
 /* For a clock, a topology, or a file's beginning or end. */

@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
+
+#define MAX_THROTTLES 1024
+
 void sched_state_init(struct sched_state *state)
 {
 	memset(state, 0, sizeof(*state));
@@ -18,6 +22,7 @@ static void forget_schedule(struct sched_state *state)
 	ID_TABLE_FOREACH(thread, &state->threads)
 		thread_info_unref(thread->info);
 	id_table_clear(&state->threads);
+	event_batch_done(&state->throttles);
 	memset(state->cpus, 0, sizeof(state->cpus));
 }
 
@@ -76,8 +81,37 @@ static void apply_gap_edge(struct sched_state *state, const struct event *event)
 	if (current)
 		current->activity = ACTIVITY_OFF;
 	cpu->current = 0;
+	cpu->soft_interrupt = cpu->hard_interrupt = NO_INTERRUPT;
 	if (event->cpu == ALL_CPUS)
 		forget_schedule(state);
+}
+
+static bool is_stale(const struct event *throttle, uint64_t time)
+{
+	return time - throttle->time > MAX_THROTTLE_SILENCE;
+}
+
+static int apply_throttle(struct event_batch *throttles, const struct event *event)
+{
+	for (size_t i = throttles->count; i-- > 0;) {
+		struct event *known = &throttles->events[i];
+
+		if (is_stale(known, event->time) ||
+		    (known->cpu == event->cpu &&
+		     strcmp(known->throttle.cgroup->path, event->throttle.cgroup->path) == 0)) {
+			events_unref(known, 1);
+			*known = throttles->events[--throttles->count];
+		}
+	}
+	if (event->throttle.ended_us_ago != STILL_THROTTLED || throttles->count == MAX_THROTTLES)
+		return 0;
+	return event_batch_add(throttles, event);
+}
+
+static void apply_interrupt(struct cpu_slot *cpu, const struct event *event)
+{
+	*(event->interrupt.soft ? &cpu->soft_interrupt : &cpu->hard_interrupt) =
+		event->interrupt.begins ? event->interrupt.name : NO_INTERRUPT;
 }
 
 int sched_state_apply(struct sched_state *state, const struct event *event)
@@ -100,8 +134,13 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 		if (thread && thread->activity != ACTIVITY_RUNNING)
 			migrate(state, thread, event->cpu);
 		break;
+	case EVENT_THROTTLE:
+		return apply_throttle(&state->throttles, event);
+	case EVENT_INTERRUPT:
+		apply_interrupt(&state->cpus[event->cpu], event);
+		break;
 	case EVENT_LOSS:
-		if (event->reason == LOSS_RINGLESS || event->reason == LOSS_RECURSION)
+		if (loss_hides_schedule(event))
 			state->gap_epoch++;
 		break;
 	case EVENT_THREAD:
@@ -141,6 +180,22 @@ struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, u
 	};
 }
 
+size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu, uint64_t time,
+				  struct event ret[static 2])
+{
+	const uint16_t names[] = {state->cpus[cpu].hard_interrupt, state->cpus[cpu].soft_interrupt};
+	size_t count = 0;
+
+	for (size_t soft = 0; soft < ELEMENTS(names); soft++)
+		if (names[soft] != NO_INTERRUPT)
+			ret[count++] = (struct event){.time = time,
+						      .type = EVENT_INTERRUPT,
+						      .synthetic = true,
+						      .cpu = cpu,
+						      .interrupt = {names[soft], soft}};
+	return count;
+}
+
 /* After the sink's first failure, the remaining events go nowhere. */
 struct replay {
 	event_sink_fn sink;
@@ -170,6 +225,25 @@ static void replay_cpu(struct replay *replay, const struct cpu_slot *slot, uint1
 						      .next_priority = slot->priority}});
 }
 
+static void replay_interrupts(struct replay *replay, const struct sched_state *state, uint16_t cpu)
+{
+	struct event edges[2];
+
+	for (size_t i = sched_state_end_interrupts(state, cpu, 0, edges); i-- > 0;) {
+		edges[i].interrupt.begins = true;
+		say(replay, edges[i]);
+	}
+}
+
+static void replay_throttle(struct replay *replay, struct event throttle)
+{
+	if (is_stale(&throttle, replay->time))
+		return;
+	throttle.synthetic = true;
+	throttle.throttle.began_us_ago += (replay->time - throttle.time) / NS_PER_US;
+	say(replay, throttle);
+}
+
 int sched_state_replay(const struct sched_state *state, uint64_t time, bool describe_threads,
 		       event_sink_fn sink, void *userdata)
 {
@@ -189,6 +263,8 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, bool desc
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
 		replay_cpu(&replay, &state->cpus[cpu], cpu);
 
+	for (size_t i = 0; i < state->throttles.count; i++)
+		replay_throttle(&replay, state->throttles.events[i]);
 	ID_TABLE_FOREACH(thread, &state->threads)
 		if (sched_state_is_waiting(state, thread))
 			say(&replay, (struct event){.type = EVENT_WAKEUP,
@@ -196,5 +272,7 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, bool desc
 						    .cpu = thread->cpu,
 						    .wakeup = {.tid = thread->tid,
 							       .priority = thread->priority}});
+	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		replay_interrupts(&replay, state, cpu);
 	return replay.result;
 }

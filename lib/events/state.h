@@ -7,7 +7,7 @@
  */
 
 #include "base/id-table.h"
-#include "events/event.h"
+#include "events/batch.h"
 
 enum __attribute__((packed)) activity {
 	ACTIVITY_OFF,     /* asleep, or unknown */
@@ -29,6 +29,7 @@ struct thread_slot {
 struct cpu_slot {
 	uint32_t current; /* 0 if idle or in a gap */
 	int16_t priority;
+	uint16_t soft_interrupt, hard_interrupt; /* those being served, or NO_INTERRUPT */
 	bool in_gap;
 	enum loss_reason gap_reason;
 };
@@ -36,7 +37,8 @@ struct cpu_slot {
 struct sched_state {
 	struct id_table threads;
 	struct topology *topology;
-	uint64_t wall_offset;     /* wall time less boot time; 0 if unknown */
+	struct event_batch throttles; /* those that were going on when last heard of */
+	uint64_t wall_offset;         /* wall time less boot time; 0 if unknown */
 	uint16_t gap_epoch;       /* changes at each edge of a gap, and when switches are lost */
 	struct cpu_slot all_cpus; /* for a gap on ALL_CPUS */
 	struct cpu_slot cpus[MAX_CPUS];
@@ -55,6 +57,11 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, bool desc
 
 /* The synthetic switch that takes the current thread off a CPU, for a state that is not known. */
 struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, uint64_t time);
+
+/* The synthetic ends of the interrupts that the CPU is serving, innermost first. Returns how many.
+ */
+size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu, uint64_t time,
+				  struct event ret[static 2]);
 
 /* NULL for tid 0. */
 static inline struct thread_slot *sched_state_thread(const struct sched_state *state, uint32_t tid)

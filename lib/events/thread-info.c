@@ -8,7 +8,7 @@
 
 #define MAX_NAME_SIZE 64
 
-struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size)
+struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size, const char *pod)
 {
 	CLEANUP(free) char *repaired = utf8_dup(path, size);
 	struct cgroup_info *cgroup;
@@ -16,12 +16,15 @@ struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size)
 	if (!repaired)
 		return NULL;
 	size = strlen(repaired) + 1;
-	cgroup = malloc(sizeof(*cgroup) + size);
+	cgroup = malloc(sizeof(*cgroup) + size + (pod ? UTF8_REPAIRED_SIZE(strlen(pod)) : 0));
 	if (!cgroup)
 		return NULL;
 	atomic_init(&cgroup->references, 1);
 	cgroup->id = id;
 	memcpy(cgroup->path, repaired, size);
+	cgroup->pod = pod ? cgroup->path + size : NULL;
+	if (pod)
+		utf8_repair(cgroup->path + size, pod, strlen(pod));
 	return cgroup;
 }
 

@@ -15,6 +15,7 @@
 struct cgroup_info {
 	atomic_uint references;
 	uint64_t id;
+	const char *pod; /* "NAMESPACE/NAME" if it is within a Kubernetes pod whose name is known */
 	char path[];
 };
 
@@ -34,7 +35,7 @@ struct thread_info {
 };
 
 /* These return a reference, or NULL if out of memory. Text is made valid UTF-8. */
-struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size);
+struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size, const char *pod);
 struct cgroup_info *cgroup_info_ref(struct cgroup_info *cgroup);
 struct thread_info *thread_info_new(const struct thread_identity *id, const char *name,
 				    const char *process_name);

@@ -32,6 +32,12 @@ const char *const vocabulary[N_WORDS] = {
 	[WORD_LOST] = "lost",
 	[WORD_LOST_SWITCHES] = "lost_switches",
 	[WORD_SINCE] = "since",
+	[WORD_POD] = "pod",
+	[WORD_HARDIRQ] = "hardirq",
+	[WORD_SOFTIRQ] = "softirq",
+	[WORD_THROTTLED] = "throttled",
+	[WORD_BEGAN_US_AGO] = "began_us_ago",
+	[WORD_ENDED_US_AGO] = "ended_us_ago",
 };
 
 const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {

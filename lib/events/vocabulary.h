@@ -10,6 +10,11 @@
 #define GENERATION_SHIFT 22   /* a koid is the tid plus this shift of how many had it before */
 #define MARKER_KOID (1U << GENERATION_SHIFT) /* gaps need a thread; no real one has this koid */
 
+/* The last generation is for the threads that stand for CPUs, and for their process. */
+#define N_GENERATIONS 1023U
+#define CPUS_KOID (N_GENERATIONS << GENERATION_SHIFT)
+#define KOID_FOR_CPU(cpu) (CPUS_KOID + 1 + (cpu))
+
 enum word {
 	WORD_NONE,
 	WORD_TRACERD,
@@ -40,6 +45,12 @@ enum word {
 	WORD_LOST,
 	WORD_LOST_SWITCHES,
 	WORD_SINCE,
+	WORD_POD,
+	WORD_HARDIRQ,
+	WORD_SOFTIRQ,
+	WORD_THROTTLED,
+	WORD_BEGAN_US_AGO,
+	WORD_ENDED_US_AGO,
 	N_WORDS,
 };
 

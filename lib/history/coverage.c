@@ -72,7 +72,8 @@ void coverage_finish(struct coverage *coverage, uint64_t since, uint64_t until)
 {
 	if (!coverage->any)
 		return;
-	if (coverage->earliest > since + TOLERANCE)
+	/* A range from 0 asks for whatever there is. */
+	if (since > 0 && coverage->earliest > since + TOLERANCE)
 		add_hole(coverage, 0, (struct hole){since, coverage->earliest, LOSS_UNRECORDED});
 	if (coverage->latest + TOLERANCE < until)
 		add_hole(coverage, coverage->n_holes,

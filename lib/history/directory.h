@@ -18,6 +18,9 @@
 #include "base/compressor.h"
 
 #define UNFINISHED_SUFFIX ".part"
+/* Incidents are in here, under the same kind of name. Their properties start with the prefix. */
+#define INCIDENT_DIRECTORY "incidents"
+#define INCIDENT_PREFIX "incident."
 
 /* How far a name may be off: it is rounded, and the clock may have made smaller steps. */
 #define NAME_TOLERANCE (3 * NS_PER_SEC)

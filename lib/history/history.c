@@ -119,7 +119,8 @@ static int take_from_file(void *userdata, const struct event *events, size_t cou
 static int read_file(struct history *history, struct stored_file *file, int opened)
 {
 	CLEANUP(close)
-	int fd = opened == NOT_OPENED ? directory_open_file(history->directory_fd, file) : opened;
+	int late = opened == NOT_OPENED ? directory_open_file(history->directory_fd, file) : -1;
+	int fd = opened == NOT_OPENED ? late : opened;
 	struct trace_outcome outcome = {.error = fd};
 	bool is_open = strcmp(file->name.text, history->present.open_file.text) == 0;
 	int r;
@@ -128,6 +129,7 @@ static int read_file(struct history *history, struct stored_file *file, int open
 	if (fd == -ENOENT)
 		return 0;
 	history->reached_present = false;
+	lseek(fd, 0, SEEK_SET);
 	r = fd < 0 ? 0 : trace_file_read(fd, take_from_file, history, &outcome);
 	if (r < 0)
 		return r;
@@ -150,13 +152,15 @@ int history_read(struct history *history, const struct history_reader *reader)
 	int r;
 
 	history->reader = reader;
+	history->coverage = (struct coverage){};
+	clipper_free(TAKE(history->clipper));
 	r = joiner_new(deliver, history, &joiner)
 		    ?: clipper_new(window->since, window->until, joiner_write, joiner,
 				   &history->clipper);
 	for (size_t i = 0; r >= 0 && i < history->count; i++) {
 		if (i >= history->count - history->n_spare && !clipper_owes_gaps(history->clipper))
 			break;
-		r = read_file(history, &history->files[i], TAKE_FD(history->fds[i]));
+		r = read_file(history, &history->files[i], history->fds[i]);
 		/* The start is on the first file's clock, and means nothing on another's. */
 		if (window->last)
 			clipper_drop_start(history->clipper);

@@ -34,6 +34,6 @@ int history_open(int directory_fd, const struct window *window, const struct pre
 void history_free(struct history *history);
 DEFINE_CLEANUP(struct history *, history_free)
 
-/* Once only. If no part of the window is kept, the sink gets no event. */
+/* Each call gives the same events. If no part of the window is kept, the sink gets no event. */
 int history_read(struct history *history, const struct history_reader *reader);
 const struct coverage *history_coverage(const struct history *history);

@@ -19,6 +19,9 @@ write_example() {
 		MaxDisk=2G
 		MaxAge=48h
 		KeepFree=0B
+		IncidentDisk=100M
+		IncidentMaxAge=72h
+		PodLogs=/srv/pods
 		LogLevel=debug
 		Owner="Storage team"
 		Tag=prod
@@ -40,6 +43,7 @@ test_every_flag_has_a_key_and_a_line_in_the_man_page() {
 	done < <(tracerd --help | grep -oe '--[a-z-]\+ [A-Zyz]' | cut -d' ' -f1 | grep -vx -e --config)
 	settings /dev/null --socket /run/elsewhere --dir /srv/traces/ --continuous off --ring-size 8M \
 		--compress none --rotate-size 1.5M --rotate-every '1min 30s' --max-disk 2G --max-age 2d \
+		--incident-disk 100M --incident-max-age 3d --pod-logs /srv/pods \
 		--keep-free 0 --log-level debug --owner 'Storage team' --tag prod --tag eu --property rack=12 \
 		--property 'note=a "b"' | diff - expected
 }
@@ -78,6 +82,24 @@ test_drop_ins_apply_in_order_and_flags_prevail() {
 		'main.conf main.conf.d/10-early.conf main.conf.d/20-late.conf main.conf.d/40-masked.conf'
 }
 
+test_triggers() {
+	mkdir main.conf.d
+	printf '%s\n' '[Trigger api]' 'Unit=nginx' Comm=x 'WaitOver=20ms' '[trigger]' 'wait-over = 1s' '[Daemon]' Tag=a >main.conf
+	printf '%s\n' '[ Trigger api ]' Comm= Cgroup=batch/ After=10s DailyCap=3 >main.conf.d/api.conf
+	equal triggers "$(settings main.conf | sed -n '/^Tag/,$p' | xargs)" "$(xargs <<<'Tag=a
+		[Trigger api] Cgroup=/batch Unit=nginx WaitOver=20ms Before=5s After=10s Cooldown=5min DailyCap=3
+		[Trigger trigger-2] WaitOver=1s Before=5s After=2s Cooldown=5min DailyCap=20')"
+
+	printf '%s\n' '[Trigger a]' WaitOver=long MaxDisk=1G DailyCap=many '[Trigger a/b]' >bad.conf
+	exits 1 tracerd --check-config --config bad.conf
+	for text in "2: WaitOver: 'long' is not a duration" "3: Unknown key 'MaxDisk'. A trigger's keys" "4: DailyCap: 'many'" "5: A trigger's name"; do
+		has err "bad.conf:$text"
+	done
+	printf '[Trigger a]\nUnit=x\n' >bad.conf
+	exits 1 tracerd --check-config --config bad.conf
+	has err '[Trigger a] needs WaitOver='
+}
+
 test_every_mistake_is_named_with_its_file_and_line() {
 	mkdir bad.conf.d
 	printf '%s\n' '[Daemon]' MaxDisk=1000 '' MaxAge=soon MaxDsk=1G Compress=lz4 'just words' Dir=traces \
@@ -93,7 +115,7 @@ test_every_mistake_is_named_with_its_file_and_line() {
 	has err 'bad.conf:9: The closing " is missing'
 	has err "bad.conf:10: Property: 'colour' is not KEY=VALUE"
 	has err 'bad.conf:11: RingSize must be at most 1G'
-	has err 'bad.conf:13: Unknown section [Other]'
+	has err 'bad.conf:12: Unknown section [Other]'
 	has err "bad.conf:14: '[Daemon] MaxDisk=1G' is neither"
 	has err "bad.conf.d/a.conf:2: Continuous: 'maybe' is neither yes nor no"
 	exits 1 tracerd --config bad.conf

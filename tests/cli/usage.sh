@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(record snapshot status pause resume rotate reload list info dump doctor)
+readonly COMMANDS=(record snapshot report why waits top status pause resume rotate reload list info dump doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -47,6 +47,10 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused '--window needs --around' tracectl snapshot --window 1s
 	refused 'must come before --until' tracectl snapshot --since -1s --until -2s
 	refused "Unexpected argument '30s'" tracectl snapshot 30s
+	refused "--by: 'user' is not thread, process" tracectl report --by user
+	refused "--tid: 'nginx' is not an id" tracectl why --tid nginx
+	refused "--format: 'xml' is not table" tracectl waits --format xml
+	refused "--limit: '0' is neither" tracectl top --limit 0
 	refused 'argument is missing' tracectl info
 	refused "Unexpected argument 'b'" tracectl dump a b
 	equal "files left behind" "$(echo ./*.fxt)" './*.fxt'
@@ -64,7 +68,7 @@ test_wrong_usage_of_tracerd_names_the_cause() {
 
 test_without_a_daemon_errors_say_what_to_do() {
 	local command
-	for command in snapshot status pause resume rotate reload list; do
+	for command in snapshot report why waits status pause resume rotate reload list; do
 		exits 1 tracectl "$command"
 		has err 'systemctl start tracerd'
 	done
@@ -83,7 +87,7 @@ test_files_that_are_not_traces_are_refused() {
 	: >empty
 	echo 'a line of text, long enough' | tee text | gzip >text.gz
 	mkdir nothing
-	for command in info dump; do
+	for command in info dump report why waits; do
 		exits 1 tracectl "$command" missing
 		has err 'No such file'
 		exits 1 tracectl "$command" nothing

@@ -59,8 +59,6 @@ test_states_without_the_prev_state_argument() {
 	record_states_beside_ftrace
 }
 
-steal_ns() { awk '$1 == "cpu1" { printf "%.0f", $9 * 1e7 }' /proc/stat; }
-
 test_run_time_in_perfetto_matches_schedstat() {
 	local stolen traced blind expected
 	stolen=$(steal_ns)

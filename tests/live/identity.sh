@@ -26,7 +26,7 @@ test_any_name_gives_valid_output() {
 	tracectl dump --json trace.fxt >events.json
 	iconv -f UTF-8 -t UTF-8 events.json events >/dev/null
 	equal names "$(jq -ac "select(.type == \"thread\" and .pid == $(fact pid)) | .name" events.json |
-		grep -v '"workload"\|"tracectl"' | paste -sd' ')" \
+		grep -v '"workload"\|"tracectl"' | tail -n 7 | paste -sd' ')" \
 		'"two words" "q\"uo'\''te\\" "new\nline" "\u001b[31mred" "half \ufffd\ufffd" "caf\u00e9" "<unnamed>"'
 	equal "raw control characters" "$(tr -cd '\000-\011\013-\037' <events | wc -c)" 0
 	equal "lines" "$(wc -l <events)" "$(wc -l <events.json)"

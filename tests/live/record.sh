@@ -11,7 +11,7 @@ test_defaults() {
 	set -- ./*.fxt
 	[[ $1 =~ ^\./$(uname -n)-[0-9]{8}T[0-9]{6}Z\.fxt$ ]] || fail "unexpected name $1"
 	holds duration "$(info "$1" .duration_ns) >= 10000000000 && $(info "$1" .duration_ns) < 12000000000"
-	equal summary "$(tr -d , <out | sed -E 's/ \(.*\)//; s/ in [0-9.]+s//')" "Wrote $1: $(info "$1" .events) events 0 lost."
+	equal summary "$(head -n 1 out | tr -d , | sed -E 's/ \(.*\)//; s/ in [0-9.]+s//')" "Wrote $1: $(info "$1" .events) events 0 lost."
 	equal "progress without a terminal" "$(grep -c Ctrl-C err || true)" 0
 	check_in_perfetto "$1"
 }

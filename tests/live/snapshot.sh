@@ -121,7 +121,7 @@ test_a_copied_directory_needs_no_daemon_and_no_privilege() {
 	chmod a+r copy/*
 
 	exits 1 tracectl snapshot
-	has err "--dir /var/lib/tracerd"
+	has err '/var/lib/tracerd can be read without it'
 	as_nobody tracectl snapshot --dir copy --last 1h -o - >cut.fxt
 	holds_the_workload
 	equal events "$(info cut.fxt '[.events, .gap_count]')" "[$(info files .events),0]"

@@ -29,7 +29,7 @@ TEST(decoding_returns_the_stream_however_it_was_cut_into_files)
 
 TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 {
-	CLEANUP(json_object_put) json_object *header = header_new(NULL, 0);
+	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
 	CLEANUP(event_batch_done) struct event_batch decoded = {};
 	CLEANUP(summary_free) struct summary *summary = summary_new();
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
@@ -60,7 +60,7 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 
 TEST(a_newer_format_is_refused)
 {
-	CLEANUP(json_object_put) json_object *header = header_new(NULL, 0);
+	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	CLEANUP(buffer_done) struct buffer file = {};
 

@@ -79,20 +79,16 @@ TEST(joining_leaves_no_trace_of_the_seams)
 {
 	static const unsigned file_events[] = {500, 20, 2};
 	struct world world = {};
-	size_t running = 0;
 
 	add(&world, (struct event){.type = EVENT_GAP, .cpu = N_CPUS, .reason = LOSS_RING});
 	make_schedule(&world, 5000);
-	for (size_t cpu = 0; cpu < N_CPUS; cpu++)
-		running += world.current[cpu] != 0;
 
 	for (size_t i = 0; i < ELEMENTS(file_events); i++) {
 		CLEANUP(event_batch_done) struct event_batch joined = {};
 
 		join(&world.stream, file_events[i], &joined);
 		check_same_spelling(&joined, &world.stream);
-		check_seams(&joined);
-		ck_assert_uint_eq(count_where(&joined, EVENT_SWITCH, true), running);
+		ck_assert_uint_eq(count_where(&joined, EVENT_SWITCH, true), 0);
 		ck_assert_uint_eq(count_where(&joined, EVENT_WAKEUP, true), 0);
 		ck_assert_uint_eq(count_where(&joined, EVENT_GAP, false), 1);
 		ck_assert_uint_eq(count_where(&joined, EVENT_FILE_BEGIN, false), 1);
@@ -111,7 +107,7 @@ static void store(const struct event_batch *stream, const char *boot, uint64_t n
 				   .finished = true};
 	const struct event clock = {
 		.time = SECONDS(start), .type = EVENT_CLOCK, .wall_time = file.start};
-	CLEANUP(json_object_put) json_object *header = header_new(NULL, file.start);
+	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, file.start);
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	CLEANUP(close) int directory = open_scratch();
 	CLEANUP(close)

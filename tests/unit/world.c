@@ -20,7 +20,7 @@ static int16_t priority_of(uint32_t tid)
 
 void give_birth(struct world *world, uint32_t tid)
 {
-	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = cgroup_info_new(9, "/a/b", 4);
+	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = cgroup_info_new(9, "/a/b", 4, NULL);
 	const struct thread_identity id = {tid, tid, world->time, world->time, tid % 2, cgroup};
 	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
 	char name[32];
@@ -75,7 +75,7 @@ static void step(struct world *world)
 
 void encode(const struct event_batch *stream, unsigned file_events, struct buffer *out)
 {
-	CLEANUP(json_object_put) json_object *header = header_new(NULL, 0);
+	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	uint64_t time = 0;
 

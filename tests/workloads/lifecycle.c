@@ -45,14 +45,25 @@ static void fork_storm(const long *arguments)
 	printf("{\"forks\":%ld}\n", forks);
 }
 
+static void *wait_under_name(void *name)
+{
+	set_name(name);
+	nap(1000);
+	return NULL;
+}
+
 static void odd_names(const long *arguments)
 {
 	static const char *const names[] = {
 		"two words",     "q\"uo'te\\",  "new\nline", "\033[31mred",
 		"half \xe2\x82", "caf\xc3\xa9", ""};
 
+	static const char *const dangerous[] = {"=1+1", "@a,\"b\"", " -2", "\302\2332J", "del\x7f"};
+
+	for (size_t i = 0; i < ELEMENTS(dangerous); i++)
+		pthread_join(start_thread(wait_under_name, (void *)dangerous[i]), NULL);
 	for (size_t i = 0; i < ELEMENTS(names); i++)
-		pthread_join(start_thread(take_name, (void *)names[i]), NULL);
+		pthread_join(start_thread(wait_under_name, (void *)names[i]), NULL);
 	nap(20000);
 	printf("{\"pid\":%d}\n", getpid());
 }

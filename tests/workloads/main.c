@@ -70,7 +70,7 @@ void end_child(pid_t pid)
 int main(int argc, char *argv[])
 {
 	const struct workload *const lists[] = {scheduling_workloads, lifecycle_workloads,
-						client_workloads};
+						client_workloads, contention_workloads};
 	long arguments[4];
 
 	setlinebuf(stdout);

@@ -18,7 +18,8 @@ struct workload {
 };
 
 /* Each ends with an empty entry. */
-extern const struct workload scheduling_workloads[], lifecycle_workloads[], client_workloads[];
+extern const struct workload scheduling_workloads[], lifecycle_workloads[], client_workloads[],
+	contention_workloads[];
 
 #define MUST(call) \
 	({ \

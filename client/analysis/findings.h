@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What a report has found, in lines for people. Failures are logged. */
+
+#include "analysis/report.h"
+#include "base/units.h"
+
+/* The decades of the histogram: under 1us, under 10us and so on, and last all the rest. */
+#define N_DECADES 8
+uint64_t decade_limit(size_t decade);
+uint64_t waits_in_decade(const struct histogram *histogram, size_t decade);
+
+/* 14:03:07.250, or seconds since boot if the wall time is not known. */
+struct short_text format_wait_time(const struct wait_record *wait);
+/* With ">" before it if it is partial. */
+struct short_text format_wait_length(const struct wait_record *wait);
+
+/* Where, when, how busy, and what was lost. */
+void print_overview(const struct report *report, FILE *out);
+/* The number of waits and their percentiles, without ending the line. */
+void print_percentiles(const struct tally *tally, FILE *out);
+/* The total wait with its causes, and the percentiles. */
+void print_wait_summary(const struct report *report, const struct tally *total, FILE *out);
+/* Nothing unless throttling may have gone unseen. */
+void print_throttling_caveat(const struct overview *overview, FILE *out);
+int print_histogram(const struct histogram *histogram, FILE *out);
+int print_blame(const struct report *report, size_t limit, FILE *out);
+int print_worst_waits(const struct report *report, size_t limit, FILE *out);
+/* A few lines: the summary, and the worst wait. */
+int print_brief(const struct report *report, FILE *out);

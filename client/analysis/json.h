@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The analysis as JSON. The caller puts what these return. */
+
+#include "analysis/report.h"
+
+/* Adds tid, pid, name, cgroup and cgroup_name. */
+void json_set_thread(json_object *object, const struct thread_info *thread);
+/* Adds cgroup and cgroup_name. */
+void json_set_cgroup(json_object *object, const struct cgroup_info *cgroup);
+void json_set_tally(json_object *object, const struct tally *tally);
+/* Adds what holds for the trace as a whole. */
+void json_set_overview(json_object *object, const struct overview *overview);
+
+/* Null for NULL. */
+json_object *holder_to_json(const struct holder *holder);
+json_object *wait_to_json(const struct wait_record *wait);
+json_object *worst_waits_to_json(const struct report *report);

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/analysis/query.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/units.h"
+
+static int take_limit(struct query *query, const char *text)
+{
+	int64_t limit = INT32_MAX;
+
+	if (strcmp(text, "all") != 0 && (parse_integer(text, &limit) < 0 || limit < 1))
+		return log_error(EINVAL, "--limit: '%s' is neither a number of rows nor 'all'.",
+				 text);
+	query->limit = limit;
+	return 0;
+}
+
+int query_take_option(struct query *query, int code, const char *text)
+{
+	static const struct option options[] = {WHO_OPTIONS};
+	int r;
+
+	if (window_take_option(&query->window, code, text))
+		return 0;
+	if (code == OPTION_LIMIT)
+		return take_limit(query, text);
+	r = selector_add(&query->selector, code - OPTION_TID, text);
+	if (r == -EINVAL)
+		return log_error(r, "--%s: '%s' is not %s.", options[code - OPTION_TID].name, text,
+				 code <= OPTION_PID ? "an id" : "a name");
+	return r < 0 ? log_no_memory() : 0;
+}
+
+int query_open(struct query *query, const struct invocation *invocation, bool again)
+{
+	size_t n_paths = invocation->argc - optind;
+	bool whole = n_paths > 0 && !window_is_given(&query->window);
+	struct window window;
+
+	if (window_resolve(&query->window, n_paths == 0, &window) < 0)
+		return EXIT_USAGE;
+	if (source_open(invocation->socket, invocation->argv + optind, n_paths,
+			whole ? NULL : &window, again, &query->source) < 0)
+		return EXIT_FAILURE;
+	return EXIT_SUCCESS;
+}
+
+static int analyse(void *userdata, const struct event *events, size_t count)
+{
+	int r = analysis_write(userdata, events, count);
+
+	return r == -ENOMEM ? log_no_memory() : r;
+}
+
+int query_analyse(const struct query *query, struct analysis *analysis)
+{
+	return source_read(query->source, analyse, analysis);
+}
+
+int log_no_match(void)
+{
+	return log_error(ESRCH, "No such thread ran or waited in that time. To see those that did, "
+				"run 'tracectl report' with '--by thread' or '--by cgroup'.");
+}
+
+int query_report(const struct query *query, const struct report_options *options,
+		 struct report **ret)
+{
+	CLEANUP(report_free) struct report *report = NULL;
+	const struct cgroup_account *cgroup;
+	int r;
+
+	if (report_new(options, &report) < 0)
+		return log_no_memory();
+	r = query_analyse(query, report_analysis(report));
+	if (r < 0)
+		return r;
+	for (cgroup = report_cgroups(report); cgroup && !cgroup->selected;)
+		cgroup = cgroup->next;
+	if (!cgroup && query->selector.criteria)
+		return log_no_match();
+	*ret = TAKE(report);
+	return 0;
+}
+
+int query_status(const struct query *query, int result)
+{
+	return result < 0 || source_is_corrupt(query->source) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+void query_done(struct query *query)
+{
+	selector_done(&query->selector);
+	source_free(TAKE(query->source));
+}

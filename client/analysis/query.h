@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What report, why and waits share: [FILE...] WINDOW WHO. Failures are logged. */
+
+#include "analysis/report.h"
+#include "client/analysis/source.h"
+
+/* In the order of the kinds of criteria. */
+enum {
+	OPTION_TID = 0x400,
+	OPTION_PID,
+	OPTION_COMM,
+	OPTION_CGROUP,
+	OPTION_UNIT,
+	OPTION_POD,
+	OPTION_LIMIT,
+};
+
+// clang-format off
+#define WHO_OPTIONS \
+	{"tid", required_argument, NULL, OPTION_TID}, \
+	{"pid", required_argument, NULL, OPTION_PID}, \
+	{"comm", required_argument, NULL, OPTION_COMM}, \
+	{"cgroup", required_argument, NULL, OPTION_CGROUP}, \
+	{"unit", required_argument, NULL, OPTION_UNIT}, \
+	{"pod", required_argument, NULL, OPTION_POD}
+#define LIMIT_OPTION {"limit", required_argument, NULL, OPTION_LIMIT}
+// clang-format on
+
+#define WHO_HELP \
+	"      --tid N, --pid N      Only this thread, or this process\n" \
+	"      --comm GLOB           Only threads of this name\n" \
+	"      --cgroup GLOB         Only this cgroup, and those below it\n" \
+	"      --unit NAME           Only this systemd unit\n" \
+	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n"
+
+#define QUERY_HELP \
+	"A FILE may be compressed, a directory of rotating files, or - for standard input.\n" \
+	"Without one, reads the daemon's files.\n\n" WINDOW_HELP WHO_HELP
+
+/* Starts out as zeros. */
+struct query {
+	struct window_options window;
+	struct selector selector;
+	size_t limit; /* 0 unless it was given */
+	struct source *source;
+};
+
+void query_done(struct query *query);
+
+static inline void query_done_at_exit(struct query *query)
+{
+	query_done(query);
+}
+
+/* For any of the options above, or of WINDOW. */
+int query_take_option(struct query *query, int code, const char *text);
+/* After the options. Returns an exit status. With again, the source can be read twice. */
+int query_open(struct query *query, const struct invocation *invocation, bool again);
+
+/* Reads the source into the analysis. */
+int query_analyse(const struct query *query, struct analysis *analysis);
+/* The same into a new report, which the caller frees. It fails if no thread is selected. */
+int query_report(const struct query *query, const struct report_options *options,
+		 struct report **ret);
+int log_no_match(void);
+/* The exit status for the result. */
+int query_status(const struct query *query, int result);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A report's threads, or sums of them, with the longest wait first. Failures are logged. */
+
+#include "analysis/report.h"
+
+enum grouping {
+	GROUP_THREAD,
+	GROUP_PROCESS,
+	GROUP_CGROUP,
+	GROUP_CPU,
+	N_GROUPINGS,
+};
+
+struct row {
+	const struct tally *tally;
+	union {
+		const struct thread_info *thread; /* for a process, any of its threads */
+		const struct cgroup_info *cgroup;
+		const struct cpu_figures *cpu;
+	};
+	uint32_t number; /* of a CPU, or how many threads a process has */
+};
+
+/* It borrows from the report, and ends with rows_done(). */
+struct rows {
+	enum grouping grouping;
+	struct row *list;
+	size_t count;
+	struct tally *sums;
+	uint64_t duration;
+};
+
+/* For --by. */
+int grouping_option(const char *text, enum grouping *ret);
+
+int rows_init(struct rows *rows, const struct report *report, enum grouping grouping);
+void rows_done(struct rows *rows);
+
+static inline void rows_done_at_exit(struct rows *rows)
+{
+	rows_done(rows);
+}
+
+/* The short form fits in 80 columns. */
+int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out);
+/* The key of such a list, and one row of it, which the caller puts. */
+const char *rows_key(const struct rows *rows);
+json_object *row_to_json(const struct rows *rows, size_t index);

@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/analysis/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/timestamp.h"
+#include "client/history-input.h"
+#include "client/trace-input.h"
+#include "events/joiner.h"
+
+struct file {
+	const char *path;
+	FILE *copy;          /* if it is a pipe */
+	json_object *header; /* with several files, to put them in order */
+	uint64_t start;
+};
+
+struct source {
+	struct history_input *history;
+	size_t n_paths;
+	bool has_window, in_own_time, has_warned, corrupt;
+	struct window window;
+	struct file files[];
+};
+
+/* How far the files reach. */
+struct extent {
+	uint64_t end, wall_start, wall_offset;
+};
+
+static int copy_if_pipe(const char *path, FILE **ret)
+{
+	CLEANUP(close) int fd = -1;
+	char buffer[64 * 1024];
+	struct stat status;
+	ssize_t n;
+
+	if (strcmp(path, "-") != 0 &&
+	    (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return 0;
+	fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+				    : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return log_unreadable(path, -errno);
+	*ret = tmpfile();
+	if (!*ret)
+		return log_error(errno, "Cannot make a temporary copy of %s: %m", path);
+	while ((n = read_from_fd(&fd, buffer, sizeof(buffer))) > 0) {
+		int r = write_all(fileno(*ret), buffer, n);
+
+		if (r < 0)
+			return log_error(r, "Cannot make a temporary copy of %s: %m", path);
+	}
+	return n < 0 ? log_unreadable(path, (int)n) : 0;
+}
+
+/* The sink's errors are told from ours by being the same as what it last returned. */
+struct relay {
+	event_sink_fn sink;
+	void *userdata;
+	int result;
+	struct extent extent;
+	bool any;
+};
+
+static int relay_events(void *userdata, const struct event *events, size_t count)
+{
+	struct relay *relay = userdata;
+
+	relay->any |= count > 0;
+	relay->result = relay->sink(relay->userdata, events, count);
+	return relay->result;
+}
+
+static int measure(void *userdata, const struct event *events, size_t count)
+{
+	struct extent *extent = userdata;
+
+	for (size_t i = 0; i < count; i++) {
+		if (events[i].type == EVENT_CLOCK) {
+			extent->wall_start = extent->wall_start ?: events[i].wall_time;
+			extent->wall_offset = events[i].wall_time - events[i].time;
+		}
+		extent->end = events[i].time;
+	}
+	return 0;
+}
+
+static int read_file(struct source *source, const struct file *file, event_sink_fn sink,
+		     void *userdata)
+{
+	struct input_report report = {};
+	int r;
+
+	if (file->copy) {
+		lseek(fileno(file->copy), 0, SEEK_SET);
+		r = read_open_trace(fileno(file->copy), file->path, sink, userdata,
+				    source->has_warned, &report);
+	} else {
+		r = read_traces(file->path, sink, userdata, source->has_warned, &report);
+	}
+	source->corrupt |= report.corrupt;
+	return r;
+}
+
+/* Several files may overlap, which a clipper with no range takes out. */
+static int read_joined(struct source *source, event_sink_fn sink, void *userdata)
+{
+	CLEANUP(clipper_free) struct clipper *clipper = NULL;
+	CLEANUP(joiner_free) struct joiner *joiner = NULL;
+	int r = joiner_new(sink, userdata, &joiner)
+			?: clipper_new(0, NO_END, joiner_write, joiner, &clipper);
+
+	if (r < 0)
+		return r;
+	clipper_ignore_wall_clock(clipper);
+	for (size_t i = 0; i < source->n_paths && r >= 0; i++)
+		r = source->n_paths > 1
+			    ? read_file(source, &source->files[i], clipper_write, clipper)
+			    : read_file(source, &source->files[i], joiner_write, joiner);
+	source->has_warned = true;
+	return r ?: clipper_finish(clipper) ?: joiner_finish(joiner);
+}
+
+static int take_beginning(void *userdata, const struct event *events, size_t count)
+{
+	struct file *file = userdata;
+
+	if (!file->header) {
+		file->header = json_object_get(events[0].header);
+		file->start = events[0].time;
+	}
+	return SINK_SATISFIED;
+}
+
+static const char *creation_time(const struct file *file)
+{
+	return json_get_text(json_get(file->header, "metadata", json_type_object), "creation_time")
+		       ?: "";
+}
+
+static bool comes_before(const struct file *a, const struct file *b)
+{
+	struct boot_id first = header_boot_id(a->header), second = header_boot_id(b->header);
+
+	if (boot_id_equal(&first, &second))
+		return a->start < b->start;
+	return (strcmp(json_get_text(a->header, "host") ?: "",
+		       json_get_text(b->header, "host") ?: "")
+			?: strcmp(creation_time(a), creation_time(b))) < 0;
+}
+
+/* By insertion, since a clock that was set can make the order inconsistent. */
+static int put_in_order(struct source *source)
+{
+	for (size_t i = 0; i < source->n_paths; i++) {
+		int r = read_file(source, &source->files[i], take_beginning, &source->files[i]);
+		struct file file = source->files[i];
+		size_t at = i;
+
+		if (r < 0)
+			return r;
+		for (; at > 0 && comes_before(&file, &source->files[at - 1]); at--)
+			source->files[at] = source->files[at - 1];
+		source->files[at] = file;
+	}
+	return 0;
+}
+
+static int measure_and_clip(void *userdata, const struct event *events, size_t count)
+{
+	struct relay *relay = userdata;
+
+	measure(&relay->extent, events, count);
+	return relay->sink(relay->userdata, events, count);
+}
+
+/* Joined again, since a clock that was set back can give more than one stretch. */
+static int read_window(struct source *source, struct relay *out)
+{
+	CLEANUP(clipper_free) struct clipper *clipper = NULL;
+	CLEANUP(joiner_free) struct joiner *joiner = NULL;
+	struct relay in = {clipper_write};
+	int r;
+
+	r = joiner_new(relay_events, out, &joiner)
+		    ?: clipper_new(source->window.since, source->window.until, joiner_write, joiner,
+				   &clipper);
+	if (r < 0)
+		return r;
+	if (source->in_own_time)
+		clipper_ignore_wall_clock(clipper);
+	in.userdata = clipper;
+	r = read_joined(source, measure_and_clip, &in) ?: clipper_finish(clipper) ?: joiner_finish(joiner);
+	if (r < 0 || out->any)
+		return r;
+	return log_error(ENODATA, "The trace has nothing in that window. It reaches from %s to %s.",
+			 format_local_milliseconds(in.extent.wall_start).text,
+			 format_local_milliseconds(in.extent.end + in.extent.wall_offset).text);
+}
+
+int source_read(struct source *source, event_sink_fn sink, void *userdata)
+{
+	struct relay relay = {sink, userdata};
+	int r;
+
+	if (source->history)
+		return history_input_read(source->history, sink, userdata);
+	r = source->has_window ? read_window(source, &relay)
+			       : read_joined(source, relay_events, &relay);
+	return r == -ENOMEM && relay.result >= 0 ? log_no_memory() : r;
+}
+
+static int find_last(struct source *source)
+{
+	struct extent extent = {};
+	int r = read_joined(source, measure, &extent);
+
+	source->window.since = extent.end - MIN(extent.end, source->window.last);
+	source->in_own_time = true;
+	return r;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int source_open(const char *socket, char *const *paths, size_t n_paths, const struct window *window,
+		bool again, struct source **ret)
+{
+	CLEANUP(source_free)
+	struct source *source = calloc(1, sizeof(*source) + n_paths * sizeof(struct file));
+	bool wants_last = window && window->last;
+	int r = 0;
+
+	if (!source)
+		return log_no_memory();
+	for (size_t i = 0; i < n_paths; i++)
+		source->files[i].path = paths[i];
+	source->n_paths = n_paths;
+	source->has_window = window;
+	source->window = window ? *window : (struct window){.until = NO_END};
+
+	/* There, the names spare us reading what is outside the window. */
+	if (n_paths == 0 || (n_paths == 1 && is_directory(paths[0]))) {
+		r = history_input_open(socket, n_paths ? paths[0] : NULL, &source->window,
+				       &source->history);
+	} else {
+		for (size_t i = 0; i < n_paths && r >= 0 && (again || wants_last || n_paths > 1);
+		     i++)
+			r = copy_if_pipe(paths[i], &source->files[i].copy);
+		if (r >= 0 && n_paths > 1)
+			r = put_in_order(source);
+		if (r >= 0 && wants_last)
+			r = find_last(source);
+	}
+	if (r >= 0)
+		*ret = TAKE(source);
+	return r;
+}
+
+void source_free(struct source *source)
+{
+	if (!source)
+		return;
+	history_input_free(source->history);
+	for (size_t i = 0; i < source->n_paths; i++) {
+		json_object_put(source->files[i].header);
+		if (source->files[i].copy)
+			fclose(source->files[i].copy);
+	}
+	free(source);
+}
+
+bool source_is_corrupt(const struct source *source)
+{
+	return source->corrupt;
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/config/triggers.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arguments.h"
+#include "base/units.h"
+#include "daemon/config/settings.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+#define DEFAULT_DAILY_CAP 20
+#define MAX_DAILY_CAP 10000
+
+static const char *const selector_keys[N_CRITERION_KINDS] = {
+	[BY_COMM] = "Comm", [BY_CGROUP] = "Cgroup", [BY_UNIT] = "Unit", [BY_POD] = "Pod"};
+
+static const struct duration_key {
+	const char *key;
+	size_t offset;
+	uint64_t least, fallback;
+} duration_keys[] = {
+	{"WaitOver", offsetof(struct trigger, wait_over), NS_PER_US, 0},
+	{"Before", offsetof(struct trigger, before), 0, 5 * NS_PER_SEC},
+	{"After", offsetof(struct trigger, after), 0, 2 * NS_PER_SEC},
+	{"Cooldown", offsetof(struct trigger, cooldown), 0, 5 * NS_PER_MINUTE},
+};
+
+static uint64_t *duration_in(const struct trigger *trigger, const struct duration_key *key)
+{
+	return (uint64_t *)((char *)trigger + key->offset);
+}
+
+struct trigger *triggers_open(struct triggers *triggers, const char *name, struct problem *problem)
+{
+	struct trigger *trigger;
+
+	if (name[strspn(name, NAME_CHARACTERS)] || strlen(name) >= sizeof(trigger->name)) {
+		problem_add(problem,
+			    "A trigger's name is up to %zu letters, digits, '-', '_' and '.'.",
+			    sizeof(trigger->name) - 1);
+		return NULL;
+	}
+	for (trigger = triggers->list; trigger < triggers->list + triggers->count; trigger++)
+		if (strcmp(trigger->name, name) == 0)
+			return trigger;
+	if (triggers->count == MAX_TRIGGERS) {
+		problem_add(problem, "There can be at most %d triggers.", MAX_TRIGGERS);
+		return NULL;
+	}
+
+	triggers->count++;
+	*trigger = (struct trigger){.daily_cap = DEFAULT_DAILY_CAP};
+	if (*name)
+		snprintf(trigger->name, sizeof(trigger->name), "%s", name);
+	else
+		snprintf(trigger->name, sizeof(trigger->name), "trigger-%zu", triggers->count);
+	for (size_t i = 0; i < ELEMENTS(duration_keys); i++)
+		*duration_in(trigger, &duration_keys[i]) = duration_keys[i].fallback;
+	return trigger;
+}
+
+void triggers_done(struct triggers *triggers)
+{
+	while (triggers->count > 0)
+		selector_done(&triggers->list[--triggers->count].selector);
+}
+
+static enum criterion_kind criterion_for_key(const char *key)
+{
+	enum criterion_kind kind = 0;
+
+	while (kind < N_CRITERION_KINDS && !same_key(key, selector_keys[kind]))
+		kind++;
+	return kind;
+}
+
+bool trigger_key_is_list(const char *key)
+{
+	return criterion_for_key(key) < N_CRITERION_KINDS;
+}
+
+static int set_daily_cap(struct trigger *trigger, const char *text, struct problem *problem)
+{
+	int64_t cap = DEFAULT_DAILY_CAP;
+
+	if (*text && (parse_integer(text, &cap) < 0 || cap < 0 || cap > MAX_DAILY_CAP))
+		return problem_add(problem, "DailyCap: '%s' is not a number from 0 to %d.", text,
+				   MAX_DAILY_CAP);
+	trigger->daily_cap = cap;
+	return 0;
+}
+
+int trigger_set(struct trigger *trigger, const char *key, const char *text, struct problem *problem)
+{
+	if (trigger_key_is_list(key) && !*text) {
+		selector_remove(&trigger->selector, criterion_for_key(key));
+		return 0;
+	}
+	if (trigger_key_is_list(key))
+		return selector_add(&trigger->selector, criterion_for_key(key), text) < 0
+			       ? problem_add(problem, "Out of memory.")
+			       : 0;
+	if (same_key(key, "DailyCap"))
+		return set_daily_cap(trigger, text, problem);
+	for (const struct duration_key *at = duration_keys;
+	     at < duration_keys + ELEMENTS(duration_keys); at++) {
+		if (!same_key(key, at->key))
+			continue;
+		if (*text)
+			return duration_value(at->key, text, at->least, duration_in(trigger, at),
+					      problem);
+		*duration_in(trigger, at) = at->fallback;
+		return 0;
+	}
+	return problem_add(problem,
+			   "Unknown key '%s'. A trigger's keys are WaitOver, Cgroup, Unit, Pod, "
+			   "Comm, Before, After, Cooldown and DailyCap.",
+			   key);
+}
+
+int triggers_check(const struct triggers *triggers, struct problem *problem)
+{
+	int r = 0;
+
+	for (size_t i = 0; i < triggers->count; i++)
+		if (triggers->list[i].wait_over == 0)
+			r = problem_add(problem,
+					"[" TRIGGER_SECTION
+					" %s] needs WaitOver=, such as WaitOver=20ms.",
+					triggers->list[i].name);
+	return r;
+}
+
+void triggers_print(const struct triggers *triggers, FILE *out)
+{
+	for (const struct trigger *trigger = triggers->list;
+	     trigger < triggers->list + triggers->count; trigger++) {
+		fprintf(out, "\n[" TRIGGER_SECTION " %s]\n", trigger->name);
+		for (const struct criterion *at = trigger->selector.criteria; at; at = at->next)
+			print_assignment(out, selector_keys[at->kind], at->text, NULL);
+		for (size_t i = 0; i < ELEMENTS(duration_keys); i++)
+			print_assignment(
+				out, duration_keys[i].key,
+				format_exact_duration(*duration_in(trigger, &duration_keys[i]))
+					.text,
+				NULL);
+		fprintf(out, "DailyCap=%" PRIu64 "\n", trigger->daily_cap);
+	}
+}

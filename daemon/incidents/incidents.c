@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/incidents/incidents.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "daemon/incidents/saver.h"
+
+#define MAX_BACKLOG (32 * MIB)
+#define BUSY_INTERVAL_USEC (500 * NS_PER_MS / NS_PER_US)
+#define TIDY_INTERVAL NS_PER_MINUTE
+#define MAX_WAITING 64
+#define PATIENCE_AT_EXIT (10 * NS_PER_SEC)
+
+DEFINE_CLEANUP(struct incidents *, incidents_free)
+
+struct incidents {
+	struct service *service;
+	struct watcher *watcher;
+	struct consumer consumer; /* has a worker while it watches */
+	char *watched;            /* the triggers that it does so for, as text */
+	uint64_t logged_skips, next_skip_log;
+	sd_event_source *timer;
+	struct incident_list waiting;
+	uint64_t count, next_tidy;
+
+	struct worker *saver; /* while it has the job */
+	struct save_job job;
+};
+
+static void begin_next_job(struct incidents *incidents);
+
+static void stop_watching(struct incidents *incidents)
+{
+	if (!incidents->consumer.worker)
+		return;
+	feed_remove(incidents->service->feed, &incidents->consumer);
+	worker_free(TAKE(incidents->consumer.worker));
+	watcher_take_incidents(incidents->watcher, &incidents->waiting);
+}
+
+static int start_watching(struct incidents *incidents)
+{
+	struct service *service = incidents->service;
+	struct consumer *consumer = &incidents->consumer;
+	uint64_t time;
+	int r;
+
+	*consumer = (struct consumer){.categories = service->settings.store.categories,
+				      .max_backlog = MAX_BACKLOG};
+	r = watcher_restart(incidents->watcher, &service->settings.triggers)
+		    ?: worker_new(service->loop, "tracerd-watch", watcher_write, incidents->watcher,
+				  &consumer->worker);
+	r = r ?: feed_add(service->feed, consumer, &time);
+	if (r < 0)
+		worker_free(TAKE(consumer->worker));
+	return r;
+}
+
+/* With all that the store has flushed by this time. */
+static void fill_in_job(struct incidents *incidents, uint64_t time)
+{
+	const struct service *service = incidents->service;
+	struct store_status store = continuous_status(service->continuous);
+	struct save_job *job = &incidents->job;
+
+	memcpy(job->directory, service->settings.store.directory, sizeof(job->directory));
+	job->limits = (struct disk_limits){store.usage.incident_disk, store.usage.keep_free,
+					   service->settings.incident_max_age};
+	job->present =
+		(struct present){{current_boot_id(), time, wall_time_at(time)}, store.open_file};
+}
+
+static void end_job(struct incidents *incidents)
+{
+	incident_free(TAKE(incidents->job.incident));
+	worker_free(TAKE(incidents->saver));
+}
+
+static void on_saved(void *userdata, int result)
+{
+	struct incidents *incidents = userdata;
+
+	/* At exit, this runs from within worker_free(). */
+	if (!incidents->saver)
+		return;
+	incidents->count += incidents->job.incident && result >= 0;
+	end_job(incidents);
+	begin_next_job(incidents);
+}
+
+static void on_flushed(void *userdata, int result)
+{
+	struct incidents *incidents = userdata;
+
+	fill_in_job(incidents, incidents->job.present.moment.time);
+	if (worker_call(incidents->saver, save_incident, 0, on_saved, incidents) < 0) {
+		log_no_memory();
+		end_job(incidents);
+	}
+}
+
+static struct incident *take_due_incident(struct incidents *incidents, uint64_t now)
+{
+	struct incident *incident;
+
+	STAILQ_FOREACH(incident, &incidents->waiting, link)
+		if (incident->wait.start + incident->wait.length + incident->after <= now) {
+			STAILQ_REMOVE(&incidents->waiting, incident, incident, link);
+			break;
+		}
+	return incident;
+}
+
+static void begin_next_job(struct incidents *incidents)
+{
+	struct service *service = incidents->service;
+	struct save_job *job = &incidents->job;
+	uint64_t now = boot_time();
+	int r;
+
+	if (incidents->saver)
+		return;
+	job->incident = take_due_incident(incidents, now);
+	if (!job->incident && (now < incidents->next_tidy ||
+			       continuous_status(service->continuous).usage.incident_disk == 0))
+		return;
+	incidents->next_tidy = now + TIDY_INTERVAL;
+	r = worker_new(service->loop, "tracerd-save", NULL, job, &incidents->saver)
+		    ?: continuous_flush(service->continuous, &job->present.moment.time, on_flushed,
+					incidents);
+	if (r < 0) {
+		log_error(r, "Cannot save or tidy incidents: %m");
+		end_job(incidents);
+	}
+}
+
+static void take_new_incidents(struct incidents *incidents)
+{
+	struct incident_list found = STAILQ_HEAD_INITIALIZER(found);
+	struct incident *incident;
+	size_t count = 0;
+
+	STAILQ_FOREACH(incident, &incidents->waiting, link)
+		count++;
+	watcher_take_incidents(incidents->watcher, &found);
+	while ((incident = STAILQ_FIRST(&found))) {
+		STAILQ_REMOVE_HEAD(&found, link);
+		if (count++ < MAX_WAITING) {
+			STAILQ_INSERT_TAIL(&incidents->waiting, incident, link);
+		} else {
+			pass_over_incident(incident);
+			incident_free(incident);
+		}
+	}
+}
+
+static void log_skips(struct incidents *incidents)
+{
+	uint64_t skipped = incidents->consumer.total_skipped;
+
+	if (skipped <= incidents->logged_skips || boot_time() < incidents->next_skip_log)
+		return;
+	log_warning(0, "The triggers fell behind, and did not see %s events.",
+		    format_count(skipped - incidents->logged_skips).text);
+	incidents->logged_skips = skipped;
+	incidents->next_skip_log = boot_time() + NS_PER_MINUTE;
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	struct incidents *incidents = userdata;
+	bool busy;
+
+	take_new_incidents(incidents);
+	log_skips(incidents);
+	begin_next_job(incidents);
+	busy = incidents->consumer.worker || !STAILQ_EMPTY(&incidents->waiting);
+	return sd_event_source_set_time_relative(source, busy ? BUSY_INTERVAL_USEC
+							      : TIDY_INTERVAL / NS_PER_US);
+}
+
+/* NULL if there is nothing to watch for. The caller frees it. */
+static char *describe_watch(const struct service *service)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out;
+
+	if (service->settings.triggers.count == 0 || !continuous_is_on(service->continuous))
+		return NULL;
+	out = open_memstream(&text, &size);
+	if (!out)
+		return NULL;
+	fprintf(out, "%u", service->settings.store.categories);
+	triggers_print(&service->settings.triggers, out);
+	fclose(out);
+	return text;
+}
+
+/* Beginning anew would cut short the waits that are under way, so it takes a change. */
+void incidents_follow(struct incidents *incidents)
+{
+	CLEANUP(free) char *old = incidents->watched;
+	const char *wanted = incidents->watched = describe_watch(incidents->service);
+	int r = 0;
+
+	if (!old || !wanted || strcmp(old, wanted) != 0)
+		stop_watching(incidents);
+	if (wanted && !incidents->consumer.worker) {
+		incidents->logged_skips = 0;
+		r = start_watching(incidents);
+	}
+	if (r < 0)
+		log_error(r, "Cannot start the triggers: %m");
+	incidents->next_tidy = 0;
+	sd_event_source_set_time_relative(incidents->timer, BUSY_INTERVAL_USEC);
+}
+
+uint64_t incidents_count(const struct incidents *incidents)
+{
+	return incidents->count;
+}
+
+int incidents_new(struct service *service, struct incidents **ret)
+{
+	CLEANUP(incidents_free) struct incidents *incidents = calloc(1, sizeof(*incidents));
+	int r;
+
+	if (!incidents)
+		return -ENOMEM;
+	incidents->service = service;
+	STAILQ_INIT(&incidents->waiting);
+	r = watcher_new(&incidents->watcher);
+	if (r >= 0)
+		r = sd_event_add_time(service->loop, &incidents->timer, CLOCK_MONOTONIC, UINT64_MAX,
+				      0, on_timer, incidents);
+	if (r >= 0)
+		r = sd_event_source_set_enabled(incidents->timer, SD_EVENT_ON);
+	if (r < 0)
+		return r;
+	*ret = TAKE(incidents);
+	return 0;
+}
+
+void incidents_free(struct incidents *incidents)
+{
+	uint64_t deadline = boot_time() + PATIENCE_AT_EXIT;
+	if (!incidents)
+		return;
+	stop_watching(incidents);
+	/* Which completes the files, and hands the saver a job that was waiting for them. */
+	continuous_stop(incidents->service->continuous);
+	worker_free(TAKE(incidents->saver));
+	end_job(incidents);
+	while ((incidents->job.incident = take_due_incident(incidents, UINT64_MAX))) {
+		fill_in_job(incidents, boot_time());
+		if (boot_time() < deadline)
+			save_incident(&incidents->job, 0);
+		else
+			pass_over_incident(incidents->job.incident);
+		end_job(incidents);
+	}
+	sd_event_source_disable_unref(incidents->timer);
+	watcher_free(incidents->watcher);
+	free(incidents->watched);
+	free(incidents);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Triggers at work: the watcher and the saver, each on its own thread, steered from the event loop.
+ */
+
+#include "daemon/service.h"
+
+/* The caller frees *ret with incidents_free(), which accepts NULL. */
+int incidents_new(struct service *service, struct incidents **ret);
+/* Before the service's other parts are freed. It saves what there is of those that are waiting. */
+void incidents_free(struct incidents *incidents);
+
+/* After a pause, a resume or a reload: watches if there are triggers and files to cut from. */
+void incidents_follow(struct incidents *incidents);
+/* Those that were saved since the daemon's start. */
+uint64_t incidents_count(const struct incidents *incidents);

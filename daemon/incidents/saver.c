@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/incidents/saver.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "analysis/label.h"
+#include "base/log.h"
+#include "base/timestamp.h"
+#include "daemon/storage/repair.h"
+#include "events/labels.h"
+#include "history/excerpt.h"
+
+/* For journalctl MESSAGE_ID=. */
+#define INCIDENT_MESSAGE_ID "7c1e5a0b93d64f2e8b47d1a6c35f90e2"
+#define MAX_FIELDS 24
+/* An incident that takes over half of their room is cut again, with this much less around it. */
+#define NARROWING 4
+#define MAX_ATTEMPTS 5
+
+struct writing {
+	struct shelf *shelf;
+	struct compressor *compressor;
+	uint64_t max_size;
+};
+
+static void set_thread(json_object *facts, const char *role, const struct holder *holder)
+{
+	const struct thread_info *thread = holder->thread;
+	char key[32];
+
+	json_set_text(facts, role, holder_label(holder).text);
+	if (!thread)
+		return;
+	snprintf(key, sizeof(key), "%s_tid", role);
+	json_set_number(facts, key, thread->id.tid);
+	snprintf(key, sizeof(key), "%s_name", role);
+	json_set_text(facts, key, thread->name);
+	snprintf(key, sizeof(key), "%s_cgroup", role);
+	json_set_text(facts, key, thread->id.cgroup ? thread->id.cgroup->path : "");
+}
+
+/* These go into the file's properties, and into the journal's fields. */
+static json_object *facts_of(const struct incident *incident)
+{
+	const struct wait_record *wait = &incident->wait;
+	const struct holder *culprit = wait_record_culprit(wait);
+	json_object *facts = json_object_new_object();
+
+	json_set_text(facts, "trigger", incident->trigger);
+	json_set_text(facts, "time", format_rfc3339(wait->wall_start).text);
+	json_set_number(facts, "wait_ns", wait->length);
+	json_set_number(facts, "cpu", wait->cpu);
+	set_thread(facts, "victim", &(struct holder){wait->thread});
+	json_set_text(facts, "cause", cause_names[main_cause(wait->causes)]);
+	if (culprit)
+		set_thread(facts, "culprit", culprit);
+	return facts;
+}
+
+static json_object *labels_of(const struct incident *incident, json_object *facts)
+{
+	json_object *labels = json_object_new_object(), *properties = json_object_new_object();
+
+	json_object_object_foreach(facts, name, value) {
+		char key[64];
+
+		snprintf(key, sizeof(key), INCIDENT_PREFIX "%s", name);
+		json_set(properties, key, json_object_get(value));
+	}
+	json_set(labels, "properties", properties);
+	json_set_text(labels, "description", wait_label(&incident->wait).text);
+	labels_add_to_list(labels, "tags", "incident");
+	return labels;
+}
+
+static int write_within_limit(void *userdata, const void *data, size_t size)
+{
+	struct writing *writing = userdata;
+
+	if (shelf_newest(writing->shelf)->size + size > writing->max_size)
+		return -EFBIG;
+	return shelf_write(writing->shelf, data, size);
+}
+
+static int begin_file(void *userdata, const json_object *header, const struct event *clock)
+{
+	struct writing *writing = userdata;
+
+	return shelf_begin_file(writing->shelf, 0, clock->time, clock->wall_time, COMPRESSION_ZSTD)
+		       ?: compressor_new(COMPRESSION_ZSTD, write_within_limit, writing,
+					 &writing->compressor);
+}
+
+static int compress(void *userdata, const void *data, size_t size)
+{
+	return compressor_write(((struct writing *)userdata)->compressor, data, size);
+}
+
+/* What cannot be read shows as a gap. */
+static int pass_over_trouble(void *userdata, const struct stored_file *file,
+			     const struct trace_outcome *outcome)
+{
+	return 0;
+}
+
+static int cut(const struct save_job *job, struct shelf *shelf, json_object *labels,
+	       uint64_t divisor)
+{
+	const struct incident *incident = job->incident;
+	const struct wait_record *wait = &incident->wait;
+	const struct window window = {
+		wait->wall_start - MIN(wait->wall_start, incident->before / divisor),
+		wait->wall_start + wait->length + incident->after / divisor + 1};
+	CLEANUP(close) int fd = open(job->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct writing writing = {shelf, NULL, job->limits.max_disk / 2};
+	CLEANUP(excerpt_done) struct excerpt excerpt = {labels, begin_file, compress, &writing};
+	CLEANUP(history_free) struct history *history = NULL;
+	int r;
+
+	r = fd < 0 ? -errno : history_open(fd, &window, &job->present, &history);
+	r = r
+		    ?: history_read(history, &(struct history_reader){excerpt_write,
+								      pass_over_trouble, &excerpt});
+	r = r ?: excerpt_finish(&excerpt) ?: compressor_finish(writing.compressor);
+	if (r >= 0 && (excerpt.start >= wait->start + wait->length || excerpt.end <= wait->start))
+		r = -ENODATA;
+	r = r ?: shelf_finish_file(shelf, excerpt.end - excerpt.start);
+	shelf_abandon_file(shelf);
+	compressor_free(writing.compressor);
+	return r;
+}
+
+static const char *explain(int error)
+{
+	return error == -EFBIG     ? "it does not fit in IncidentDisk="
+	       : error == -ENODATA ? "the rotating files do not hold it"
+	       : error == -ENOBUFS ? "too many others are waiting to be saved"
+				   : strerror(-error);
+}
+
+static void announce(const struct incident *incident, json_object *facts, int result)
+{
+	char *fields[MAX_FIELDS + 1] = {strdup("MESSAGE_ID=" INCIDENT_MESSAGE_ID)};
+	size_t count = fields[0] != NULL;
+
+	json_object_object_foreach(facts, name, value)
+		if (count < MAX_FIELDS && asprintf(&fields[count], "TRACERD_%s=%s", name,
+						   json_object_get_string(value)) >= 0)
+			for (char *at = fields[count++]; *at != '='; at++)
+				*at = (char)toupper((unsigned char)*at);
+	fields[count] = NULL;
+
+	log_with_fields(LOG_WARNING, fields, "Trigger %s: %s. %s %s.", incident->trigger,
+			wait_label(&incident->wait).text,
+			result < 0 ? "Cannot save it:" : "Saved in",
+			result < 0 ? explain(result) : json_get_text(facts, "file"));
+	while (count > 0)
+		free(fields[--count]);
+}
+
+void pass_over_incident(const struct incident *incident)
+{
+	CLEANUP(json_object_put) json_object *facts = facts_of(incident);
+
+	if (facts)
+		announce(incident, facts, -ENOBUFS);
+}
+
+int save_incident(void *context, uint64_t time)
+{
+	const struct save_job *job = context;
+	CLEANUP(json_object_put) json_object *facts = NULL, *labels = NULL;
+	CLEANUP(shelf_free) struct shelf *shelf = NULL;
+	char path[PATH_MAX + 2 * sizeof(struct stored_name)];
+	int length = snprintf(path, sizeof(path), "%s/" INCIDENT_DIRECTORY, job->directory), r;
+	uint64_t divisor = 1;
+
+	if (!job->incident && access(path, F_OK) < 0)
+		return 0;
+	r = job->limits.max_disk ? shelf_new(path, &job->limits, &shelf) : -ENOENT;
+	if (r >= 0) {
+		shelf_tidy(shelf);
+		repair_unfinished_files(shelf, true);
+	}
+	if (!job->incident)
+		return r;
+
+	facts = facts_of(job->incident);
+	if (!facts)
+		return log_no_memory();
+	labels = labels_of(job->incident, facts);
+	for (int attempt = 0; shelf && attempt < MAX_ATTEMPTS && (attempt == 0 || r == -EFBIG);
+	     attempt++, divisor *= NARROWING)
+		r = cut(job, shelf, labels, divisor);
+	if (r >= 0) {
+		snprintf(path + length, sizeof(path) - length, "/%s",
+			 shelf_newest(shelf)->name.text);
+		json_set_text(facts, "file", path);
+	}
+	announce(job->incident, facts, r);
+	return r;
+}

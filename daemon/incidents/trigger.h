@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A rule that says which waits are incidents. */
+
+#include "analysis/selector.h"
+
+#define MAX_TRIGGERS 32
+
+struct trigger {
+	char name[64];
+	struct selector selector;
+	uint64_t wait_over;
+	uint64_t before, after; /* how much to save around the wait */
+	uint64_t cooldown, daily_cap;
+};
+
+struct triggers {
+	size_t count;
+	struct trigger list[MAX_TRIGGERS];
+};

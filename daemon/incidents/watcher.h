@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The sink that analyses the live stream and applies the triggers. */
+
+#include <sys/queue.h>
+
+#include "analysis/wait-record.h"
+#include "daemon/incidents/trigger.h"
+
+struct incident {
+	STAILQ_ENTRY(incident) link;
+	char trigger[sizeof(((struct trigger *)0)->name)];
+	uint64_t before, after;
+	struct wait_record wait;
+};
+
+STAILQ_HEAD(incident_list, incident);
+
+/* Accepts NULL. */
+void incident_free(struct incident *incident);
+
+struct watcher;
+
+/* The caller frees *ret with watcher_free(), which accepts NULL. */
+int watcher_new(struct watcher **ret);
+void watcher_free(struct watcher *watcher);
+
+/*
+ * Begins anew, with a copy of the triggers, while no thread is writing to it. A trigger that has
+ * kept its name keeps its cooldown and its count for the day.
+ */
+int watcher_restart(struct watcher *watcher, const struct triggers *triggers);
+/* An event_sink_fn whose userdata is the watcher. A failure is logged. */
+int watcher_write(void *userdata, const struct event *events, size_t count);
+/* Moves those that it has found to the end of the list. Any thread may call this. */
+void watcher_take_incidents(struct watcher *watcher, struct incident_list *list);

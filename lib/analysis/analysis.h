@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * Follows one continuous stream, live or joined from files, and works out what each thread was
+ * doing and why it waited. docs/diagnosing.md defines the figures. Its memory follows the living
+ * threads, and nothing else.
+ */
+
+#include "analysis/load.h"
+#include "analysis/run-queue.h"
+#include "events/event.h"
+
+#define MAX_CULPRITS 5
+
+/* From becoming runnable to running. */
+struct wait {
+	struct actor *actor;
+	uint64_t start, length;
+	uint64_t causes[N_CAUSES];
+	uint64_t idle_elsewhere;
+	uint16_t cpu; /* where it ended */
+	bool partial; /* it touches a gap or an end of the trace, and was at least this long */
+	bool preempted;
+	enum waker_kind waker_kind; /* unless it was preempted */
+	struct actor *waker;        /* NULL if it was no thread, or one that had died */
+	const struct overview *overview;
+};
+
+/* What is known of the stream as a whole. */
+struct overview {
+	json_object *header; /* the latest; NULL for a live stream */
+	unsigned n_hosts;
+	uint64_t wall_start;  /* 0 if unknown */
+	uint64_t wall_offset; /* the present one; 0 if unknown */
+	uint64_t duration, gap_time, lost;
+	unsigned categories; /* those that held throughout */
+	unsigned n_cpus;     /* one more than the highest that was seen */
+	struct load_figures load;
+};
+
+struct cpu_figures {
+	bool seen;
+	uint64_t busy;      /* with any thread, selected or not */
+	struct tally tally; /* a migration counts where it arrives */
+};
+
+struct analysis;
+
+/* Copies the observer. The caller frees *ret with analysis_free(), which accepts NULL. */
+int analysis_new(const struct observer *observer, struct analysis **ret);
+void analysis_free(struct analysis *analysis);
+DEFINE_CLEANUP(struct analysis *, analysis_free)
+
+/* An event_sink_fn whose userdata is the analysis. EVENT_FILE_END completes the tallies. */
+int analysis_write(void *userdata, const struct event *events, size_t count);
+/* Brings the tallies up to the last event, without ending any wait. */
+void analysis_checkpoint(struct analysis *analysis);
+/* After a checkpoint: starts the overview and the CPUs' figures again from nothing. */
+void analysis_restart_figures(struct analysis *analysis);
+
+/* Ends the stream without telling of any more waits, and lets go of every actor. */
+void analysis_stop(struct analysis *analysis);
+
+const struct overview *analysis_overview(const struct analysis *analysis);
+const struct cpu_figures *analysis_cpu(const struct analysis *analysis, unsigned cpu);
+
+/* Within on_wait: who ran instead, longest first and borrowed. Returns how many. */
+size_t wait_culprits(const struct wait *wait, struct culprit ret[static MAX_CULPRITS]);

@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/report.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/id-table.h"
+
+/* Past this many, cgroups share a number, and their blame is not told apart in pairs. */
+#define LAST_NUMBER UINT16_MAX
+
+/* The wait of one cgroup's threads behind another's. */
+struct pair {
+	uint32_t numbers;
+	uint64_t ns;
+	const struct cgroup_account *victim, *culprit;
+};
+
+struct report {
+	struct report_options options;
+	struct analysis *analysis;
+	struct account *accounts, everybody;
+	struct cgroup_account *cgroups;
+	uint32_t n_cgroups;
+	struct id_table pairs;
+	size_t n_worst;
+	struct wait_record worst[];
+};
+
+static bool is_selected(const struct report *report, const struct thread_info *info)
+{
+	const struct thread_info *only = report->options.only;
+
+	if (only)
+		return info->id.tid == only->id.tid && thread_info_continues(info, only);
+	return !report->options.selector || selector_matches(report->options.selector, info);
+}
+
+static void number_cgroup(struct report *report, struct cgroup_account *cgroup)
+{
+	report->n_cgroups++;
+	cgroup->number = MIN(report->n_cgroups, LAST_NUMBER);
+}
+
+static struct cgroup_account *cgroup_account_for(struct report *report, const struct actor *actor)
+{
+	struct cgroup_node *node = actor->cgroup;
+	struct cgroup_account *cgroup = node->userdata;
+
+	if (cgroup || !(cgroup = malloc(sizeof(*cgroup))))
+		return cgroup;
+	*cgroup = (struct cgroup_account){
+		.info = node->info, .next = report->cgroups, .node = node, .cast = actor->cast};
+	number_cgroup(report, cgroup);
+	report->cgroups = node->userdata = cgroup;
+	node->references++;
+	return cgroup;
+}
+
+static int on_actor(void *userdata, struct actor *actor, const struct actor *previous)
+{
+	struct account *account = previous ? previous->userdata : NULL;
+	struct report *report = userdata;
+	struct cgroup_account *cgroup = actor->info ? cgroup_account_for(report, actor) : NULL;
+
+	if (actor->info && !cgroup)
+		return -ENOMEM;
+	if (report->options.without_threads)
+		account = &report->everybody;
+	if (!account) {
+		account = malloc(sizeof(*account));
+		if (!account)
+			return -ENOMEM;
+		*account = (struct account){.holder = {NULL, actor->interrupt, actor->soft},
+					    .next = report->accounts};
+		report->accounts = account;
+	}
+	account->n_actors++;
+	actor->userdata = account;
+	if (!cgroup)
+		return 0;
+
+	actor->selected = is_selected(report, actor->info);
+	/* It keeps the name that it was selected by. */
+	if (actor->selected || !account->selected) {
+		thread_info_unref(account->holder.thread);
+		account->holder.thread = thread_info_ref(actor->info);
+	}
+	if (actor->selected) {
+		account->selected = cgroup->selected = true;
+		actor->own_tally = &account->tally;
+		actor->cgroup_tally = &cgroup->tally;
+	}
+	return 0;
+}
+
+static void on_actor_gone(void *userdata, struct actor *actor)
+{
+	((struct account *)actor->userdata)->n_actors--;
+}
+
+static void on_blame(void *userdata, const struct cgroup_node *victims, const struct actor *culprit,
+		     enum cause cause, uint64_t ns)
+{
+	const struct cgroup_account *victim = victims->userdata;
+	struct report *report = userdata;
+	struct cgroup_account *cgroup;
+	struct pair *pair;
+
+	((struct account *)culprit->userdata)->holder.ns += ns;
+	if (cause < CAUSE_OWN)
+		return;
+	cgroup = culprit->cgroup->userdata;
+	cgroup->blame += ns;
+	if (cause == CAUSE_OWN)
+		return;
+	pair = id_table_ensure(&report->pairs, victim->number << 16 | cgroup->number);
+	if (likely(pair))
+		*pair = (struct pair){pair->numbers, pair->ns + ns, victim, cgroup};
+}
+
+static int on_wait(void *userdata, const struct wait *wait)
+{
+	struct report *report = userdata;
+	size_t at;
+
+	if (wait->length == 0)
+		return 0;
+	if (report->n_worst == report->options.n_worst) {
+		if (likely(wait->length <= report->worst[report->n_worst - 1].length))
+			return 0;
+		wait_record_done(&report->worst[--report->n_worst]);
+	}
+	for (at = report->n_worst++; at > 0 && report->worst[at - 1].length < wait->length; at--)
+		report->worst[at] = report->worst[at - 1];
+	wait_record_init(&report->worst[at], wait);
+	return 0;
+}
+
+int report_new(const struct report_options *options, struct report **ret)
+{
+	CLEANUP(free)
+	struct report *report =
+		calloc(1, sizeof(*report) + options->n_worst * sizeof(struct wait_record));
+	const struct observer observer = {
+		.on_actor = on_actor,
+		.on_actor_gone = on_actor_gone,
+		.on_blame = on_blame,
+		.on_wait = options->n_worst > 0 ? on_wait : NULL,
+		.wants_culprits = options->n_worst > 0,
+		.userdata = report,
+	};
+
+	if (!report || analysis_new(&observer, &report->analysis) < 0)
+		return -ENOMEM;
+	report->options = *options;
+	report->pairs = ID_TABLE(struct pair);
+	*ret = TAKE(report);
+	return 0;
+}
+
+static void restart_accounts(struct report *report)
+{
+	for (struct account **link = &report->accounts, *account; (account = *link);) {
+		tally_done(&account->tally);
+		account->holder.ns = 0;
+		if (account->n_actors > 0) {
+			link = &account->next;
+			continue;
+		}
+		*link = account->next;
+		thread_info_unref(account->holder.thread);
+		free(account);
+	}
+}
+
+static void restart_cgroups(struct report *report)
+{
+	report->n_cgroups = 0;
+	for (struct cgroup_account **link = &report->cgroups, *cgroup; (cgroup = *link);) {
+		tally_done(&cgroup->tally);
+		cgroup->blame = 0;
+		if (cgroup->node->references > 1) {
+			number_cgroup(report, cgroup);
+			link = &cgroup->next;
+			continue;
+		}
+		*link = cgroup->next;
+		cgroup_node_unref(cgroup->cast, cgroup->node);
+		free(cgroup);
+	}
+}
+
+void report_restart(struct report *report)
+{
+	analysis_restart_figures(report->analysis);
+	restart_accounts(report);
+	restart_cgroups(report);
+	id_table_clear(&report->pairs);
+	while (report->n_worst > 0)
+		wait_record_done(&report->worst[--report->n_worst]);
+}
+
+void report_free(struct report *report)
+{
+	if (!report)
+		return;
+	/* Once the actors have gone, a restart frees every account. */
+	analysis_stop(report->analysis);
+	report_restart(report);
+	analysis_free(report->analysis);
+	tally_done(&report->everybody.tally);
+	thread_info_unref(report->everybody.holder.thread);
+	free(report);
+}
+
+struct analysis *report_analysis(const struct report *report)
+{
+	return report->analysis;
+}
+
+const struct account *report_accounts(const struct report *report)
+{
+	return report->accounts;
+}
+
+const struct cgroup_account *report_cgroups(const struct report *report)
+{
+	return report->cgroups;
+}
+
+int report_total(const struct report *report, struct tally *ret)
+{
+	int r = 0;
+
+	*ret = (struct tally){};
+	for (const struct cgroup_account *cgroup = report->cgroups; cgroup && r >= 0;
+	     cgroup = cgroup->next)
+		r = tally_merge(ret, &cgroup->tally);
+	return r;
+}
+
+const struct wait_record *report_worst_waits(const struct report *report, size_t *ret_count)
+{
+	*ret_count = report->n_worst;
+	return report->worst;
+}
+
+static int compare_blame(const void *a, const void *b)
+{
+	uint64_t first = ((const struct blame *)a)->ns, second = ((const struct blame *)b)->ns;
+
+	return (first < second) - (first > second);
+}
+
+int report_blame(const struct report *report, struct blame **ret, size_t *ret_count)
+{
+	struct blame *list = calloc(report->pairs.count + (size_t)report->n_cgroups * N_CAUSES + 1,
+				    sizeof(*list));
+	const struct pair *pair;
+	size_t count = 0;
+
+	if (!list)
+		return -ENOMEM;
+	ID_TABLE_FOREACH(pair, &report->pairs)
+		list[count++] =
+			(struct blame){pair->victim, pair->culprit, CAUSE_NEIGHBOUR, pair->ns};
+	for (const struct cgroup_account *cgroup = report->cgroups; cgroup; cgroup = cgroup->next)
+		for (enum cause cause = 0; cause < CAUSE_NEIGHBOUR; cause++)
+			if (cgroup->tally.causes[cause] > 0)
+				list[count++] =
+					(struct blame){cgroup, cause == CAUSE_OWN ? cgroup : NULL,
+						       cause, cgroup->tally.causes[cause]};
+	qsort(list, count, sizeof(*list), compare_blame);
+	*ret = list;
+	*ret_count = count;
+	return 0;
+}

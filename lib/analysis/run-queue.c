@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/run-queue.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "events/cgroup-path.h"
+#include "events/event.h"
+
+#define MIN_SLICES 16
+/* Past this, a wait keeps its causes but forgets its first culprits. */
+#define MAX_SLICES 16384
+#define MAX_SPANS 8
+
+struct span {
+	uint64_t start, end;
+};
+
+struct wait_group {
+	struct wait_group *next;
+	const struct cgroup_node *cgroup;
+	const struct observer *observer;
+	bool realtime; /* quotas do not apply to these */
+	uint32_t n_waiters, n_selected;
+	uint64_t settled; /* the totals are good up to here, */
+	uint64_t slice;   /* which is in this slice or a later one */
+	uint64_t causes[N_CAUSES];
+	unsigned grown; /* a bit for each that has, since it had no waiters */
+
+	uint32_t n_spans;
+	uint64_t spans_since; /* from here on, the spans hold all of its throttling */
+	struct span throttled[MAX_SPANS];
+};
+
+struct throttle {
+	struct throttle *next;
+	struct cgroup_info *cgroup;
+	uint64_t last_heard;
+};
+
+static bool holds_back(const struct throttle *throttle, const struct wait_group *group)
+{
+	return !group->realtime && cgroup_is_within(group->cgroup->path, throttle->cgroup->path);
+}
+
+static bool is_throttled(const struct run_queue *queue, const struct wait_group *group)
+{
+	for (const struct throttle *throttle = queue->throttles; throttle;
+	     throttle = throttle->next)
+		if (holds_back(throttle, group))
+			return true;
+	return false;
+}
+
+static void settle_as_throttled(struct wait_group *group, uint64_t time)
+{
+	struct span *spans = group->throttled;
+
+	if (group->n_spans == 0 || spans[group->n_spans - 1].end != group->settled) {
+		if (group->n_spans == MAX_SPANS) {
+			group->spans_since = spans[0].end;
+			memmove(spans, spans + 1, --group->n_spans * sizeof(*spans));
+		}
+		spans[group->n_spans++].start = group->settled;
+	}
+	spans[group->n_spans - 1].end = time;
+	group->grown |= 1U << CAUSE_THROTTLED;
+	group->causes[CAUSE_THROTTLED] += time - group->settled;
+	group->settled = time;
+}
+
+static inline void charge(struct wait_group *group, const struct actor *holder, uint64_t ns)
+{
+	const struct observer *observer = group->observer;
+	enum cause cause = !holder                           ? CAUSE_IDLE
+			   : holder->interrupt               ? CAUSE_IRQ
+			   : holder->kernel                  ? CAUSE_KERNEL
+			   : holder->cgroup == group->cgroup ? CAUSE_OWN
+							     : CAUSE_NEIGHBOUR;
+
+	group->grown |= 1U << cause;
+	group->causes[cause] += ns;
+	if (observer->on_blame && holder && group->n_selected > 0)
+		observer->on_blame(observer->userdata, group->cgroup, holder, cause,
+				   ns * group->n_selected);
+}
+
+static inline uint64_t slice_end(const struct run_queue *queue, size_t index)
+{
+	return index + 1 < queue->n_slices ? queue->slices[index + 1].start : UINT64_MAX;
+}
+
+static inline void settle(const struct run_queue *queue, struct wait_group *group, uint64_t time)
+{
+	size_t i = group->slice - MIN(group->slice, queue->n_dropped);
+
+	if (time <= group->settled)
+		return;
+	if (unlikely(queue->throttles) && is_throttled(queue, group)) {
+		settle_as_throttled(group, time);
+		return;
+	}
+	for (;; i++) {
+		uint64_t end = MIN(slice_end(queue, i), time);
+
+		if (end > group->settled) {
+			charge(group, queue->slices[i].actor, end - group->settled);
+			group->settled = end;
+		}
+		if (end == time)
+			break;
+	}
+	group->slice = queue->n_dropped + i;
+}
+
+static inline void drop_slices(struct run_queue *queue, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		actor_unref(queue->slices[i].actor);
+	queue->n_slices -= count;
+	queue->n_dropped += count;
+	if (queue->n_slices > 0)
+		memmove(queue->slices, queue->slices + count,
+			queue->n_slices * sizeof(struct slice));
+}
+
+static bool is_needed_since(const struct run_queue *queue, uint64_t time)
+{
+	const struct queue_place *place;
+
+	LIST_FOREACH(place, &queue->places, link)
+		if ((place->group->observer->wants_culprits && place->selected
+			     ? place->joined
+			     : place->group->settled) < time)
+			return true;
+	return false;
+}
+
+/* Drops the older half of a full log if it can or must, and otherwise grows it. */
+static int make_room(struct run_queue *queue)
+{
+	uint32_t half = queue->n_slices / 2, capacity = MAX(2 * queue->capacity, MIN_SLICES);
+	struct slice *slices;
+
+	if (half > 0 &&
+	    (capacity > MAX_SLICES || !is_needed_since(queue, queue->slices[half].start))) {
+		for (struct wait_group *group = queue->groups; group; group = group->next)
+			settle(queue, group, queue->slices[half].start);
+		drop_slices(queue, half);
+		return 0;
+	}
+	slices = reallocarray(queue->slices, capacity, sizeof(*slices));
+	if (!slices)
+		return -ENOMEM;
+	queue->slices = slices;
+	queue->capacity = capacity;
+	return 0;
+}
+
+int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t time)
+{
+	if (!queue->groups)
+		drop_slices(queue, queue->n_slices);
+	if (unlikely(queue->n_slices == queue->capacity) && make_room(queue) < 0)
+		return -ENOMEM;
+	queue->slices[queue->n_slices++] = (struct slice){time, actor_ref(actor)};
+	return 0;
+}
+
+/* Returns whether it holds any back. */
+static bool settle_held_back(struct run_queue *queue, const struct throttle *throttle,
+			     uint64_t time)
+{
+	bool any = false;
+
+	for (struct wait_group *group = queue->groups; group; group = group->next)
+		if (holds_back(throttle, group)) {
+			settle(queue, group, time);
+			any = true;
+		}
+	return any;
+}
+
+static void remove_throttle(struct throttle **link)
+{
+	struct throttle *throttle = *link;
+
+	*link = throttle->next;
+	cgroup_info_unref(throttle->cgroup);
+	free(throttle);
+}
+
+static void forget_silent_throttles(struct run_queue *queue, uint64_t now)
+{
+	for (struct throttle **link = &queue->throttles; *link;)
+		if (now - (*link)->last_heard > MAX_THROTTLE_SILENCE &&
+		    !settle_held_back(queue, *link, 0))
+			remove_throttle(link);
+		else
+			link = &(*link)->next;
+}
+
+int run_queue_throttle(struct run_queue *queue, struct cgroup_info *cgroup, uint64_t since,
+		       uint64_t until, uint64_t now)
+{
+	struct throttle **link = &queue->throttles;
+
+	forget_silent_throttles(queue, now);
+	while (*link && strcmp((*link)->cgroup->path, cgroup->path) != 0)
+		link = &(*link)->next;
+	if (!*link) {
+		struct throttle *throttle = malloc(sizeof(*throttle));
+
+		if (!throttle)
+			return -ENOMEM;
+		*throttle = (struct throttle){.cgroup = cgroup_info_ref(cgroup)};
+		settle_held_back(queue, throttle, since);
+		*link = throttle;
+	}
+	(*link)->last_heard = now;
+	if (until != UINT64_MAX) {
+		settle_held_back(queue, *link, until);
+		remove_throttle(link);
+	}
+	return 0;
+}
+
+void run_queue_unthrottle(struct run_queue *queue, const struct actor *actor, uint64_t time)
+{
+	for (struct throttle **link = &queue->throttles; *link;)
+		if (cgroup_is_within(actor->cgroup->path, (*link)->cgroup->path)) {
+			settle_held_back(queue, *link, time);
+			remove_throttle(link);
+		} else {
+			link = &(*link)->next;
+		}
+}
+
+static struct wait_group *add_group(struct run_queue *queue, const struct actor *actor,
+				    bool realtime, uint64_t time)
+{
+	struct wait_group *group = queue->spare_groups;
+
+	if (unlikely(queue->throttles))
+		forget_silent_throttles(queue, time);
+	if (unlikely(queue->n_slices == 0) && run_queue_hand_to(queue, NULL, time) < 0)
+		return NULL;
+	if (likely(group))
+		queue->spare_groups = group->next;
+	else if (!(group = calloc(1, sizeof(*group))))
+		return NULL;
+
+	/* The totals go on from whatever they were, since only their growth counts. */
+	group->cgroup = actor->cgroup;
+	group->observer = actor->cast->observer;
+	group->realtime = realtime;
+	group->settled = time;
+	group->slice = queue->n_dropped + queue->n_slices - 1;
+	group->grown = group->n_spans = 0;
+	group->next = queue->groups;
+	queue->groups = group;
+	return group;
+}
+
+int run_queue_join(struct run_queue *queue, struct queue_place *place, const struct actor *actor,
+		   bool realtime, uint64_t time)
+{
+	struct wait_group *group = queue->groups;
+
+	while (group && (group->cgroup != actor->cgroup || group->realtime != realtime))
+		group = group->next;
+	if (group)
+		settle(queue, group, time);
+	else if (!(group = add_group(queue, actor, realtime, time)))
+		return -ENOMEM;
+
+	place->group = group;
+	place->selected = actor->selected;
+	place->joined = time;
+	/* One at a time, since a wider load would stall on the total that has just been stored. */
+	for (size_t i = 0; i < N_CAUSES; i++)
+		place->collected[i] = ((const volatile uint64_t *)group->causes)[i];
+	LIST_INSERT_HEAD(&queue->places, place, link);
+	group->n_waiters++;
+	group->n_selected += place->selected;
+	queue->n_waiters++;
+	return 0;
+}
+
+unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, uint64_t time,
+			   uint64_t ret[static N_CAUSES])
+{
+	const uint64_t *causes = place->group->causes;
+	settle(queue, place->group, time);
+	for (unsigned left = place->group->grown; left; left &= left - 1) {
+		unsigned i = __builtin_ctz(left);
+		ret[i] = causes[i] - place->collected[i];
+		place->collected[i] = causes[i];
+	}
+	return place->group->grown;
+}
+
+void run_queue_leave(struct run_queue *queue, struct queue_place *place)
+{
+	struct wait_group *group = TAKE(place->group), **link = &queue->groups;
+
+	LIST_REMOVE(place, link);
+	queue->n_waiters--;
+	group->n_selected -= place->selected;
+	if (--group->n_waiters > 0)
+		return;
+	while (*link != group)
+		link = &(*link)->next;
+	*link = group->next;
+	group->next = queue->spare_groups;
+	queue->spare_groups = group;
+}
+
+static uint64_t unthrottled_part(const struct wait_group *group, uint64_t start, uint64_t end)
+{
+	uint64_t length = end - MIN(start, end);
+
+	for (const struct span *span = group->throttled; span < group->throttled + group->n_spans;
+	     span++)
+		if (MAX(span->start, start) < MIN(span->end, end))
+			length -= MIN(span->end, end) - MAX(span->start, start);
+	return length;
+}
+
+/* Moves the actor's scratch into the ranking, which keeps the largest. */
+static size_t rank(struct actor *actor, struct culprit *list, size_t count, size_t capacity)
+{
+	struct culprit entry = {actor, actor ? actor->scratch : 0};
+	size_t at = count;
+
+	if (entry.ns == 0)
+		return count;
+	actor->scratch = 0;
+	for (; at > 0 && list[at - 1].ns < entry.ns; at--)
+		if (at < capacity)
+			list[at] = list[at - 1];
+	if (at < capacity)
+		list[at] = entry;
+	return MIN(count + 1, capacity);
+}
+
+size_t run_queue_rank_culprits(const struct run_queue *queue, const struct queue_place *place,
+			       struct culprit *list, size_t count, size_t capacity)
+{
+	const struct wait_group *group = place->group;
+	uint64_t since = MAX(place->joined, group->spans_since);
+	size_t first = queue->n_slices, ranked = 0;
+
+	while (first > 0 && slice_end(queue, first - 1) > since) {
+		const struct slice *slice = &queue->slices[--first];
+
+		if (slice->actor)
+			slice->actor->scratch +=
+				unthrottled_part(group, MAX(slice->start, since),
+						 MIN(slice_end(queue, first), group->settled));
+	}
+	/* In place: the ranking never grows past the entry that has just been read. */
+	for (size_t i = 0; i < count; i++) {
+		list[i].actor->scratch += list[i].ns;
+		ranked = rank(list[i].actor, list, ranked, capacity);
+	}
+	for (size_t i = first; i < queue->n_slices; i++)
+		ranked = rank(queue->slices[i].actor, list, ranked, capacity);
+	return ranked;
+}
+
+void run_queue_done(struct run_queue *queue)
+{
+	drop_slices(queue, queue->n_slices);
+	free(queue->slices);
+	while (queue->throttles)
+		remove_throttle(&queue->throttles);
+	while (queue->spare_groups) {
+		struct wait_group *group = queue->spare_groups;
+
+		queue->spare_groups = group->next;
+		free(group);
+	}
+	*queue = (struct run_queue){};
+}

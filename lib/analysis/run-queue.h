@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * One CPU's waiters, and the causes of their waits.
+ *
+ * Threads of one cgroup wait for the same reasons, so they share running totals, and a wait's
+ * causes are the growth of those. The work for an event therefore does not follow the number of
+ * waiters. The totals are brought up to date from a log of what has held the CPU, and only when a
+ * waiter comes or goes, because throttling is known only afterwards.
+ */
+
+#include <sys/queue.h>
+
+#include "analysis/actor.h"
+
+struct slice {
+	uint64_t start;
+	struct actor *actor;
+};
+
+struct queue_place {
+	LIST_ENTRY(queue_place) link;
+	struct wait_group *group;
+	bool selected;
+	uint64_t joined;
+	uint64_t collected[N_CAUSES]; /* the group's totals when they were last looked at */
+};
+
+/* Starts out as zeros, which is an idle CPU. */
+struct run_queue {
+	struct slice *slices;
+	uint32_t n_slices, capacity;
+	uint64_t n_dropped; /* from the front of the log */
+	struct wait_group *groups, *spare_groups;
+	struct throttle *throttles;
+	LIST_HEAD(, queue_place) places;
+	uint32_t n_waiters;
+};
+
+struct culprit {
+	struct actor *actor;
+	uint64_t ns;
+};
+
+/* No waiter may be left. It is as new afterwards. */
+void run_queue_done(struct run_queue *queue);
+
+/* These fail only for lack of memory. */
+int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t time);
+int run_queue_join(struct run_queue *queue, struct queue_place *place, const struct actor *actor,
+		   bool realtime, uint64_t time);
+/* until is UINT64_MAX while it goes on. */
+int run_queue_throttle(struct run_queue *queue, struct cgroup_info *cgroup, uint64_t since,
+		       uint64_t until, uint64_t now);
+/* A thread that runs shows that its cgroups have quota, should the news of that have been lost. */
+void run_queue_unthrottle(struct run_queue *queue, const struct actor *actor, uint64_t time);
+
+/*
+ * Gives the causes since the last call, up to this time, or further if others of its cgroup have
+ * been that far. Returns a bit for each that it has filled in; the others are nothing.
+ */
+unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, uint64_t time,
+			   uint64_t ret[static N_CAUSES]);
+/* After collecting. */
+void run_queue_leave(struct run_queue *queue, struct queue_place *place);
+
+/*
+ * After collecting: ranks who has held the CPU since the waiter joined, throttled time aside,
+ * together with the first count of the list. Returns how many it has left there, borrowed.
+ */
+size_t run_queue_rank_culprits(const struct run_queue *queue, const struct queue_place *place,
+			       struct culprit *list, size_t count, size_t capacity);

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/selector.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "events/cgroup-path.h"
+#include "events/event.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+#define MAX_COMM_LENGTH 15
+
+int selector_add(struct selector *selector, enum criterion_kind kind, const char *text)
+{
+	bool is_id = kind == BY_TID || kind == BY_PID;
+	struct criterion *criterion;
+	int64_t id = 0;
+	char *end;
+
+	if (!*text || (is_id && (parse_integer(text, &id) < 0 || id < 1 || id > MAX_TID)))
+		return -EINVAL;
+	criterion = malloc(sizeof(*criterion) + strlen(text) + 2);
+	if (!criterion)
+		return -ENOMEM;
+	*criterion = (struct criterion){selector->criteria, kind, id};
+	selector->criteria = criterion;
+
+	/* As it is typed, or copied from ls or from /proc/PID/cgroup. */
+	if (kind == BY_CGROUP && cgroup_is_within(text, CGROUP_MOUNT))
+		text += strlen(CGROUP_MOUNT);
+	else if (kind == BY_CGROUP && strncmp(text, "0::", 3) == 0)
+		text += 3;
+	end = stpcpy(stpcpy(criterion->text, kind == BY_CGROUP && *text != '/' ? "/" : ""), text);
+	while (kind == BY_CGROUP && end > criterion->text + 1 && end[-1] == '/')
+		*--end = '\0';
+	return 0;
+}
+
+int selector_copy(struct selector *to, const struct selector *from)
+{
+	int r = 0;
+
+	for (const struct criterion *at = from->criteria; at && r >= 0; at = at->next)
+		r = selector_add(to, at->kind, at->text);
+	return r;
+}
+
+void selector_remove(struct selector *selector, enum criterion_kind kind)
+{
+	for (struct criterion **link = &selector->criteria, *criterion; (criterion = *link);)
+		if (criterion->kind == kind) {
+			*link = criterion->next;
+			free(criterion);
+		} else {
+			link = &criterion->next;
+		}
+}
+
+void selector_done(struct selector *selector)
+{
+	for (enum criterion_kind kind = 0; kind < N_CRITERION_KINDS; kind++)
+		selector_remove(selector, kind);
+}
+
+/* Names hold brackets and backslashes often enough, so the text itself matches too. */
+static bool glob_matches(const char *glob, const char *text)
+{
+	return strcmp(glob, text) == 0 || fnmatch(glob, text, FNM_NOESCAPE) == 0;
+}
+
+static bool name_matches(const char *glob, const char *name)
+{
+	return glob_matches(glob, name) ||
+	       (strlen(name) == MAX_COMM_LENGTH && strncmp(glob, name, MAX_COMM_LENGTH) == 0);
+}
+
+static bool unit_matches(const char *glob, const char *path)
+{
+	char name[NAME_MAX + 1];
+
+	for (const char *end; *path == '/'; path = end) {
+		char *suffix;
+
+		end = strchrnul(++path, '/');
+		snprintf(name, sizeof(name), "%.*s", (int)(end - path), path);
+		suffix = strrchr(name, '.');
+		if (suffix && glob_matches(glob, name))
+			return true;
+		if (suffix && strcmp(suffix, ".service") == 0) {
+			*suffix = '\0';
+			if (glob_matches(glob, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool pod_matches(const char *glob, const struct cgroup_info *cgroup)
+{
+	struct pod_uid uid = cgroup_pod_uid(cgroup->path);
+
+	if (cgroup->pod &&
+	    (glob_matches(glob, cgroup->pod) || glob_matches(glob, basename(cgroup->pod))))
+		return true;
+	/* A name such as "*1" should not match a uid by chance. */
+	return *uid.text &&
+	       (strcmp(glob, uid.text) == 0 || (!cgroup->pod && glob_matches(glob, uid.text)));
+}
+
+static bool criterion_matches(const struct criterion *criterion, const struct thread_info *info)
+{
+	const struct cgroup_info *cgroup = info->id.cgroup;
+	const char *text = criterion->text;
+
+	switch (criterion->kind) {
+	case BY_TID:
+		return info->id.tid == criterion->id;
+	case BY_PID:
+		return info->id.pid == criterion->id;
+	case BY_COMM:
+		return name_matches(text, info->name);
+	case BY_CGROUP:
+		return cgroup && (cgroup_is_within(cgroup->path, text) ||
+				  fnmatch(text, cgroup->path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0);
+	case BY_UNIT:
+		return cgroup && unit_matches(text, cgroup->path);
+	default:
+		return cgroup && pod_matches(text, cgroup);
+	}
+}
+
+bool selector_matches(const struct selector *selector, const struct thread_info *info)
+{
+	unsigned given = 0, matched = 0;
+
+	for (const struct criterion *at = selector->criteria; at; at = at->next) {
+		given |= 1U << at->kind;
+		if (criterion_matches(at, info))
+			matched |= 1U << at->kind;
+	}
+	return matched == given;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Which threads are meant. Of each kind of criterion that is given, one must match. */
+
+#include "events/thread-info.h"
+
+enum criterion_kind {
+	BY_TID,
+	BY_PID,
+	BY_COMM,   /* a glob for the thread's name */
+	BY_CGROUP, /* a glob for its cgroup's path, or for one above */
+	BY_UNIT,   /* a glob for a systemd unit on that path; ".service" may be left out */
+	BY_POD,    /* a glob for NAMESPACE/NAME, NAME or the uid */
+	N_CRITERION_KINDS,
+};
+
+struct criterion {
+	struct criterion *next;
+	enum criterion_kind kind;
+	int64_t id;
+	char text[];
+};
+
+/* Starts out as zeros, which matches every thread. */
+struct selector {
+	struct criterion *criteria;
+};
+
+/* Copies the text. -EINVAL if it is empty, or if an id is not one. */
+int selector_add(struct selector *selector, enum criterion_kind kind, const char *text);
+int selector_copy(struct selector *to, const struct selector *from);
+void selector_remove(struct selector *selector, enum criterion_kind kind);
+void selector_done(struct selector *selector);
+
+static inline void selector_done_at_exit(struct selector *selector)
+{
+	selector_done(selector);
+}
+
+bool selector_matches(const struct selector *selector, const struct thread_info *info);

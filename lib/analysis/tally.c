@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/tally.h"
+
+const char *const cause_names[N_CAUSES] = {
+	[CAUSE_THROTTLED] = "throttled", [CAUSE_IRQ] = "irq", [CAUSE_IDLE] = "idle",
+	[CAUSE_KERNEL] = "kernel",       [CAUSE_OWN] = "own", [CAUSE_NEIGHBOUR] = "neighbour",
+};
+
+const char *const distance_names[N_DISTANCES] = {
+	[WITHIN_CORE] = "within_core",  [WITHIN_CACHE] = "within_cache",
+	[WITHIN_NODE] = "within_node",  [ACROSS_NODES] = "across_nodes",
+	[DISTANCE_UNKNOWN] = "unknown",
+};
+
+int tally_merge(struct tally *tally, const struct tally *other)
+{
+	for (size_t i = 0; i < N_TIME_KINDS; i++)
+		tally->time[i] += other->time[i];
+	for (size_t i = 0; i < N_CAUSES; i++)
+		tally->causes[i] += other->causes[i];
+	for (size_t i = 0; i < N_DISTANCES; i++)
+		tally->migrations[i] += other->migrations[i];
+	tally->switches += other->switches;
+	tally->wakeups += other->wakeups;
+	tally->idle_elsewhere += other->idle_elsewhere;
+	tally->partial_waits += other->partial_waits;
+	return histogram_merge(&tally->waits, &other->waits);
+}
+
+void tally_done(struct tally *tally)
+{
+	histogram_done(&tally->waits);
+	*tally = (struct tally){};
+}
+
+uint64_t tally_migrations(const struct tally *tally)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < N_DISTANCES; i++)
+		sum += tally->migrations[i];
+	return sum;
+}
+
+enum cause main_cause(const uint64_t causes[static N_CAUSES])
+{
+	enum cause largest = 0;
+
+	for (enum cause cause = 1; cause < N_CAUSES; cause++)
+		if (causes[cause] > causes[largest])
+			largest = cause;
+	return largest;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A wait that is kept after the analysis has moved on. Any thread may use it. */
+
+#include "analysis/analysis.h"
+
+/* A thread, or else an interrupt. */
+struct holder {
+	struct thread_info *thread;
+	uint16_t interrupt;
+	bool soft;
+	uint64_t ns;
+};
+
+struct wait_record {
+	struct thread_info *thread, *waker;
+	uint64_t start, wall_start, length; /* the wall time is 0 if it is not known */
+	uint64_t causes[N_CAUSES], idle_elsewhere;
+	uint16_t cpu;
+	bool partial, preempted;
+	enum waker_kind waker_kind;
+	size_t n_culprits;
+	struct holder culprits[MAX_CULPRITS];
+};
+
+/* Within on_wait. The caller ends with wait_record_done(). */
+void wait_record_init(struct wait_record *record, const struct wait *wait);
+void wait_record_done(struct wait_record *record);
+
+/* Who is to blame for its main cause. NULL if that is throttling or an idle CPU. */
+const struct holder *wait_record_culprit(const struct wait_record *record);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The sink that writes what history_read() gives as one file. */
+
+#include "events/encoder.h"
+
+/* The owner fills in the first four fields, leaves the rest as zeros, and ends with excerpt_done().
+ */
+struct excerpt {
+	json_object *labels;
+	/* Called before the first write, with the header of the first file and the first clock
+	 * pair. */
+	int (*begin)(void *userdata, const json_object *header, const struct event *clock);
+	write_fn write;
+	void *userdata;
+
+	struct encoder *encoder;
+	json_object *original_header;
+	bool began;
+	uint64_t start, end;
+	struct event_counts counts;
+};
+
+/* An event_sink_fn whose userdata is the excerpt. */
+int excerpt_write(void *userdata, const struct event *events, size_t count);
+/* -ENODATA if there was nothing. */
+int excerpt_finish(struct excerpt *excerpt);
+void excerpt_done(struct excerpt *excerpt);
+
+static inline void excerpt_done_at_exit(struct excerpt *excerpt)
+{
+	excerpt_done(excerpt);
+}
