@@ -44,11 +44,11 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct task_struct *prev = (void *)arguments[1], *next = (void *)arguments[2];
-	enum record_state state = outgoing_state(arguments, prev);
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct cpu_control *control = bpf_map_lookup_elem(&controls, &cpu);
 	__u32 prev_tid = prev->pid, next_tid = next->pid;
-	__u8 next_priority = pack_priority(next->prio);
+	enum record_state state;
+	__u8 next_priority;
 
 	if (!control)
 		return 0;
@@ -63,6 +63,9 @@ int on_switch(__u64 *arguments)
 	if (next_tid)
 		check_throttling(next);
 
+	/* Any earlier, and the verifier would walk all of the above once for each state. */
+	state = outgoing_state(arguments, prev);
+	next_priority = pack_priority(next->prio);
 	send_record(cpu, control, pack_priority(prev->prio),
 		    record_body(RECORD_SWITCH, state, prev_tid, next_tid, next_priority));
 	control->current = next_tid;
