@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "events/handoff.h"
 
 static int take_limit(struct query *query, const char *text)
 {
@@ -61,6 +62,24 @@ int query_analyse(const struct query *query, struct analysis *analysis)
 	return source_read(query->source, analyse, analysis);
 }
 
+static int hand_off(void *userdata, const struct event *events, size_t count)
+{
+	int r = handoff_write(userdata, events, count);
+
+	return r == -ENOMEM ? log_no_memory() : r;
+}
+
+static int analyse_while_reading(const struct query *query, struct analysis *analysis)
+{
+	struct handoff *handoff;
+	int r;
+
+	if (handoff_new(analysis_write, analysis, &handoff) < 0)
+		return query_analyse(query, analysis);
+	r = source_read(query->source, hand_off, handoff);
+	return handoff_finish(handoff) < 0 && r >= 0 ? log_no_memory() : r;
+}
+
 int log_no_match(void)
 {
 	return log_error(ESRCH, "No such thread ran or waited in that time. To see those that did, "
@@ -76,7 +95,7 @@ int query_report(const struct query *query, const struct report_options *options
 
 	if (report_new(options, &report) < 0)
 		return log_no_memory();
-	r = query_analyse(query, report_analysis(report));
+	r = analyse_while_reading(query, report_analysis(report));
 	if (r < 0)
 		return r;
 	for (cgroup = report_cgroups(report); cgroup && !cgroup->selected;)

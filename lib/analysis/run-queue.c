@@ -22,11 +22,13 @@ struct wait_group {
 	const struct cgroup_node *cgroup;
 	const struct observer *observer;
 	bool realtime; /* quotas do not apply to these */
-	uint32_t n_waiters, n_selected;
+	uint32_t n_waiters;
 	uint64_t settled; /* the totals are good up to here, */
 	uint64_t slice;   /* which is in this slice or a later one */
 	uint64_t causes[N_CAUSES];
 	unsigned grown; /* a bit for each that has, since it had no waiters */
+	/* Beside n_waiters, GCC would update both with one wide load, which stalls. */
+	uint64_t n_selected;
 
 	uint32_t n_spans;
 	uint64_t spans_since; /* from here on, the spans hold all of its throttling */

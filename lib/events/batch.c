@@ -2,6 +2,8 @@
 
 #include "events/batch.h"
 
+#include <string.h>
+
 int event_batch_grow(struct event_batch *batch)
 {
 	size_t capacity = batch->capacity ? batch->capacity * 2 : 256;
@@ -47,9 +49,15 @@ int event_batch_pass(struct event_batch *batch, event_sink_fn sink, void *userda
 
 int event_batch_append(void *userdata, const struct event *events, size_t count)
 {
-	int r = 0;
+	struct event_batch *batch = userdata;
 
-	for (size_t i = 0; i < count && r >= 0; i++)
-		r = event_batch_add(userdata, &events[i]);
-	return r;
+	if (count == 0)
+		return 0;
+	while (batch->capacity - batch->count < count)
+		if (event_batch_grow(batch) < 0)
+			return -ENOMEM;
+	memcpy(batch->events + batch->count, events, count * sizeof(*events));
+	events_ref(events, count);
+	batch->count += count;
+	return 0;
 }

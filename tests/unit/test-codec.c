@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "events/encoder.h"
+#include "events/handoff.h"
 #include "events/header.h"
 #include "events/summary.h"
 #include "tests/unit/world.h"
@@ -101,4 +102,45 @@ TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
 
 		ck_assert(r == -ENODATA || (r == -ENOMSG && !summary->header));
 	}
+}
+
+TEST(a_handoff_passes_on_the_whole_stream_in_order)
+{
+	CLEANUP(buffer_done) struct buffer expected = {}, actual = {};
+	CLEANUP(event_batch_done) struct event_batch received = {};
+	struct handoff *handoff;
+	struct world world = {};
+
+	make_schedule(&world, 50000);
+	ck_ok(handoff_new(event_batch_append, &received, &handoff));
+	for (size_t done = 0, count; done < world.stream.count; done += count) {
+		count = random_below(3000);
+		count = MIN(count, world.stream.count - done);
+		ck_ok(handoff_write(handoff, world.stream.events + done, count));
+	}
+	ck_assert_int_eq(handoff_finish(handoff), 0);
+	spell(&world.stream, &expected);
+	spell(&received, &actual);
+	ck_assert(actual.size == expected.size && strcmp(actual.data, expected.data) == 0);
+	event_batch_done(&world.stream);
+}
+
+static int refuse(void *userdata, const struct event *events, size_t count)
+{
+	++*(int *)userdata;
+	return -EPIPE;
+}
+
+TEST(a_handoff_stops_at_the_sinks_first_error)
+{
+	static const struct event events[1000];
+	struct handoff *handoff;
+	int calls = 0, r = 0;
+
+	ck_ok(handoff_new(refuse, &calls, &handoff));
+	for (int i = 0; i < 1000 && r == 0; i++)
+		r = handoff_write(handoff, events, ELEMENTS(events));
+	ck_assert_int_eq(r, -EPIPE);
+	ck_assert_int_eq(handoff_finish(handoff), -EPIPE);
+	ck_assert_int_eq(calls, 1);
 }
