@@ -30,8 +30,7 @@ struct {
 static __always_inline bool clock_is_stopped(struct cfs_rq *queue)
 {
 	if (bpf_core_field_exists(queue->pelt_clock_throttled))
-		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's cases are
-		 * complete. */
+		// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
 		return BPF_CORE_READ_BITFIELD(queue, pelt_clock_throttled);
 	return true;
 }
