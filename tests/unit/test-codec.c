@@ -106,7 +106,6 @@ TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
 
 TEST(a_handoff_passes_on_the_whole_stream_in_order)
 {
-	CLEANUP(buffer_done) struct buffer expected = {}, actual = {};
 	CLEANUP(event_batch_done) struct event_batch received = {};
 	struct handoff *handoff;
 	struct world world = {};
@@ -119,9 +118,9 @@ TEST(a_handoff_passes_on_the_whole_stream_in_order)
 		ck_ok(handoff_write(handoff, world.stream.events + done, count));
 	}
 	ck_assert_int_eq(handoff_finish(handoff), 0);
-	spell(&world.stream, &expected);
-	spell(&received, &actual);
-	ck_assert(actual.size == expected.size && strcmp(actual.data, expected.data) == 0);
+	ck_assert_uint_eq(received.count, world.stream.count);
+	ck_assert_mem_eq(received.events, world.stream.events,
+			 received.count * sizeof(struct event));
 	event_batch_done(&world.stream);
 }
 
