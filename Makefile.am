@@ -2,16 +2,25 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -iquote $(srcdir) -iquote $(srcdir)/lib -iquote . -iquote lib \
 	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(DAEMON_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fstack-protector-strong \
+# Joining neighbouring fields into wide loads stalls on the narrow stores that have just set them.
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-semantic-interposition -fno-tree-slp-vectorize \
+	-fstack-protector-strong \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro,-z,now
 
+pkgconfigdir = $(libdir)/pkgconfig
+
+lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
+include_HEADERS =
+pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs scripts .clang-format .clang-tidy
+EXTRA_DIST = LICENSE README.md docs examples scripts .clang-format .clang-tidy
 
+include $(srcdir)/lib/fxt/local.am
+include $(srcdir)/lib/tracer/local.am
 include $(srcdir)/lib/local.am
 include $(srcdir)/bpf/local.am
 include $(srcdir)/daemon/local.am
@@ -24,7 +33,7 @@ dist_man_MANS = man/tracectl.1 man/tracerd.conf.5 man/tracerd.8
 
 # For scripts/lint.
 print-lint-flags:
-	@echo $(AM_CPPFLAGS) $(AM_CFLAGS) -I.
+	@echo $(AM_CPPFLAGS) $(AM_CFLAGS) -I. -I$(srcdir)/lib/fxt -I$(srcdir)/lib/tracer
 print-bpf-flags:
 	@echo $(bpf_flags)
 

@@ -12,7 +12,7 @@ AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_SED
 AM_PROG_AR
-LT_INIT
+LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
 AS_CASE([$host_cpu],
@@ -49,5 +49,5 @@ AC_ARG_WITH([sysusersdir],
 	[], [with_sysusersdir='${prefix}/lib/sysusers.d'])
 AC_SUBST([sysusersdir], [$with_sysusersdir])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile libfxt.pc:lib/fxt/libfxt.pc.in libtracer.pc:lib/tracer/libtracer.pc.in])
 AC_OUTPUT

@@ -14,6 +14,10 @@ __u64 described[(TID_MASK + 1) / 64];
 __u64 lost_descriptions;
 __u64 lost_process_moves;
 
+/* The daemon's PID namespace. */
+__u64 daemon_namespace;
+__u32 daemon_level;
+
 /* Hooks that can interrupt each other build their notes in different places. */
 enum workspace {
 	WORKSPACE_INTERRUPTS_OFF,
@@ -72,6 +76,28 @@ static __always_inline void read_cgroup_path(struct thread_note *thread, struct 
 		thread->note.flags |= THREAD_NOTE_PATH_CUT;
 }
 
+/* What the thread is called at that depth of PID namespaces, which it must reach. */
+static __always_inline struct upid *name_at_level(struct pid *pid, __u64 level)
+{
+	return (void *)((char *)pid->numbers + level * bpf_core_type_size(struct upid));
+}
+
+/* By these, a program's events find their thread. */
+static __always_inline void read_namespaced_ids(struct thread_note *thread,
+						struct task_struct *task)
+{
+	struct pid *own = BPF_CORE_READ(task, thread_pid);
+	struct pid *leader = BPF_CORE_READ(task, group_leader, thread_pid);
+	__u32 level = BPF_CORE_READ(own, level);
+	struct upid *inner = name_at_level(own, level),
+		    *outer = name_at_level(leader, daemon_level);
+
+	thread->inner_tid = BPF_CORE_READ(inner, nr);
+	thread->visible_pid = BPF_CORE_READ(outer, nr);
+	if (level < daemon_level || (__u64)BPF_CORE_READ(outer, ns) != daemon_namespace)
+		thread->visible_pid = 0;
+}
+
 static __noinline struct thread_note *draft_thread(struct task_struct *task, struct cgroup *cgroup,
 						   __u32 workspace)
 {
@@ -90,6 +116,7 @@ static __noinline struct thread_note *draft_thread(struct task_struct *task, str
 	thread->process_start_time = leader->start_boottime;
 	thread->tid = task->pid;
 	thread->pid = task->tgid;
+	read_namespaced_ids(thread, task);
 	bpf_probe_read_kernel_str(thread->name, COMM_SIZE, task->comm);
 	bpf_probe_read_kernel_str(thread->process_name, COMM_SIZE, leader->comm);
 	read_cgroup_path(thread, cgroup);

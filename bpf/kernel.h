@@ -83,6 +83,16 @@ struct thread_info {
 	__u64 preempt_count; /* arm64 */
 };
 
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -93,6 +103,7 @@ struct task_struct {
 	unsigned int sched_contributes_to_load : 1;
 	int pid, tgid;
 	struct task_struct *group_leader;
+	struct pid *thread_pid;
 	__u64 start_boottime;
 	char comm[16];
 	struct signal_struct *signal;

@@ -187,6 +187,7 @@ struct thread_note {
 	struct note note;
 	__u64 start_time, process_start_time;
 	__u32 tid, pid;
+	__u32 inner_tid, visible_pid; /* in its own PID namespace, and in the daemon's or 0 */
 	char name[COMM_SIZE], process_name[COMM_SIZE];
 	/* The names along the path, innermost first, each ending in NUL, up to note.size. */
 	char cgroup[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE];

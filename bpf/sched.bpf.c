@@ -245,6 +245,20 @@ int survey_cpu(void *context)
 	return 0;
 }
 
+/* The daemon runs this once, as itself. */
+SEC("raw_tp")
+int locate_daemon(void *context)
+{
+	struct task_struct *current = (void *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(current, thread_pid);
+	struct upid *name;
+
+	daemon_level = BPF_CORE_READ(pid, level);
+	name = name_at_level(pid, daemon_level);
+	daemon_namespace = (__u64)BPF_CORE_READ(name, ns);
+	return 0;
+}
+
 SEC("iter/task")
 int survey_tasks(struct bpf_iter__task *context)
 {

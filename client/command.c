@@ -29,6 +29,7 @@ int next_option(struct invocation *invocation, const char *short_options,
 		switch (code) {
 		case OPTION_SOCKET:
 			invocation->socket = optarg;
+			invocation->socket_is_given = true;
 			break;
 		case OPTION_JSON:
 			invocation->json = true;

@@ -12,7 +12,7 @@ struct invocation {
 	int argc;
 	char **argv;
 	const char *socket;
-	bool json;
+	bool socket_is_given, json;
 };
 
 struct command {
@@ -23,8 +23,9 @@ struct command {
 };
 
 extern const struct command record_command, snapshot_command, report_command, why_command,
-	waits_command, top_command, status_command, pause_command, resume_command, rotate_command,
-	reload_command, list_command, info_command, dump_command, doctor_command;
+	waits_command, top_command, mark_command, categories_command, status_command, pause_command,
+	resume_command, rotate_command, reload_command, list_command, info_command, dump_command,
+	doctor_command;
 
 enum {
 	OPTION_SOCKET = 0x100,

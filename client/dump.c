@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -153,6 +154,66 @@ static void put_throttle(const struct dump *dump, const struct event *event)
 		put_flag(dump, "synthetic", true);
 }
 
+static json_object *value_to_json(const struct fxt_argument *argument)
+{
+	char text[32];
+
+	switch (argument->type) {
+	case FXT_ARGUMENT_NULL:
+		return NULL;
+	case FXT_ARGUMENT_INT32:
+	case FXT_ARGUMENT_INT64:
+		return json_object_new_int64(argument->integer);
+	case FXT_ARGUMENT_DOUBLE:
+		snprintf(text, sizeof(text), "%g", argument->real);
+		return isfinite(argument->real) ? json_object_new_double(argument->real)
+						: json_text(text);
+	case FXT_ARGUMENT_STRING:
+		return json_text(argument->string.text);
+	case FXT_ARGUMENT_POINTER:
+		snprintf(text, sizeof(text), "0x%" PRIx64, argument->number);
+		return json_text(text);
+	case FXT_ARGUMENT_BOOL:
+		return json_object_new_boolean(argument->number != 0);
+	default:
+		return json_object_new_uint64(argument->number);
+	}
+}
+
+static void put_app(const struct dump *dump, const struct event *event)
+{
+	static const char *const types[] = {
+		[APP_INSTANT] = "instant",     [APP_COUNTER] = "counter",
+		[APP_BEGIN] = "span",          [APP_END] = "span_end",
+		[APP_ASYNC_BEGIN] = "async",   [APP_ASYNC_INSTANT] = "async_step",
+		[APP_ASYNC_END] = "async_end", [APP_FLOW_BEGIN] = "flow",
+		[APP_FLOW_STEP] = "flow_step", [APP_FLOW_END] = "flow_end",
+		[APP_LOSS] = "app_loss",
+	};
+	const struct app_data *data = event->app.data;
+	size_t count = app_argument_count(event);
+	json_object *arguments = count > 0 ? json_object_new_object() : NULL;
+
+	begin_line(dump, event, types[event->app.kind], false);
+	put_number(dump, "tid", event->app.tid);
+	if (event->app.kind == APP_LOSS) {
+		put_text(dump, "", "categories", data->name.text);
+		put_number(dump, "lost", data->id);
+	} else {
+		put_text(dump, "", "category", data->category.text);
+		put_text(dump, "", "name", data->name.text);
+	}
+	if (event->app.kind >= APP_ASYNC_BEGIN && event->app.kind <= APP_FLOW_END)
+		put_number(dump, "id", data->id);
+	for (size_t i = 0; i < count; i++)
+		json_set(arguments, data->arguments[i].name.text,
+			 value_to_json(&data->arguments[i]));
+	if (arguments)
+		put_json(dump, "arguments", arguments);
+	if (event->synthetic)
+		put_flag(dump, "synthetic", true);
+}
+
 static void put_description(const struct dump *dump, const struct event *event)
 {
 	const struct thread_info *info = event->thread;
@@ -195,6 +256,9 @@ static void put_event(const struct dump *dump, const struct event *event)
 		break;
 	case EVENT_THROTTLE:
 		put_throttle(dump, event);
+		break;
+	case EVENT_APP:
+		put_app(dump, event);
 		break;
 	case EVENT_THREAD:
 		put_description(dump, event);

@@ -161,6 +161,11 @@ static void print_info(const struct summary *summary, const struct input_report 
 	print_label("Events");
 	printf("%s switches, %s wakeups, %s migrations\n", format_count(counts->switches).text,
 	       format_count(counts->wakeups).text, format_count(counts->migrations).text);
+	if (counts->app_events + counts->app_lost > 0) {
+		print_label("Programs");
+		printf("%s events, %s lost\n", format_count(counts->app_events).text,
+		       format_count(counts->app_lost).text);
+	}
 	print_field("Threads", format_count(summary->threads).text);
 	print_field("Lost", format_count(counts->lost).text);
 	print_gaps(summary);

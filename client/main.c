@@ -13,9 +13,10 @@ enum {
 };
 
 static const struct command *const commands[] = {
-	&record_command, &snapshot_command, &report_command, &why_command,    &waits_command,
-	&top_command,    &status_command,   &pause_command,  &resume_command, &rotate_command,
-	&reload_command, &list_command,     &info_command,   &dump_command,   &doctor_command,
+	&record_command, &snapshot_command, &report_command,     &why_command,    &waits_command,
+	&top_command,    &mark_command,     &categories_command, &status_command, &pause_command,
+	&resume_command, &rotate_command,   &reload_command,     &list_command,   &info_command,
+	&dump_command,   &doctor_command,
 };
 
 static void print_help(FILE *out)
@@ -24,7 +25,7 @@ static void print_help(FILE *out)
 	      "Controls tracerd, the scheduler's flight recorder, and reads its files.\n\n",
 	      out);
 	for (size_t i = 0; i < ELEMENTS(commands); i++)
-		fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "      --socket PATH  The control socket ($TRACERD_SOCKET, or " DEFAULT_SOCKET ")\n"
 	      "  -h, --help         Show this help; after a command, show that command's\n"
@@ -60,6 +61,7 @@ static int run(int argc, char *argv[])
 		switch (code) {
 		case OPTION_SOCKET:
 			invocation.socket = optarg;
+			invocation.socket_is_given = true;
 			break;
 		case OPTION_JSON:
 			invocation.json = true;

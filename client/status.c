@@ -74,6 +74,16 @@ static void print_status(const json_object *status)
 		printf("%" PRIu64 " recording\n", clients);
 	}
 
+	if (json_get_number(status, "programs") + json_get_number(status, "app_events") +
+		    json_get_number(status, "programs_refused") >
+	    0) {
+		print_label("Programs");
+		printf("%" PRIu64 " connected, %" PRIu64 " refused; %s events, %s lost\n",
+		       json_get_number(status, "programs"),
+		       json_get_number(status, "programs_refused"),
+		       format_count(json_get_number(status, "app_events")).text,
+		       format_count(json_get_number(status, "app_lost")).text);
+	}
 	print_storage(status);
 
 	if (json_get_number(status, "triggers") > 0) {

@@ -151,7 +151,7 @@ static int start(struct daemon *daemon)
 		return log_error(r, "Cannot load the BPF programs: %m. Try 'tracectl doctor'.");
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
-	r = continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
+	r = apps_new(service->loop, daemon->listener.apps_fd, service->feed, &settings->apps, &service->apps) ?: continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
 		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service, &service->incidents);
 	if (r >= 0)
 		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
@@ -180,6 +180,7 @@ static void stop(struct daemon *daemon)
 	recordings_done(&service->recordings);
 	varlink_server_free(daemon->server);
 	monitor_free(service->monitor);
+	apps_free(service->apps);
 	feed_free(service->feed);
 	listener_close(&daemon->listener);
 	sd_event_unref(service->loop);
@@ -213,7 +214,7 @@ static int print_settings(const struct settings *settings)
 int main(int argc, char *argv[])
 {
 	CLEANUP(options_done) struct options options;
-	struct daemon daemon = {.listener.fd = -1, .service.options = &options};
+	struct daemon daemon = {.listener = {.fd = -1, .apps_fd = -1}, .service.options = &options};
 	struct settings *settings = &daemon.service.settings;
 	struct problem problem = {};
 	int r;

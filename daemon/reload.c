@@ -73,7 +73,8 @@ static void apply(struct service *service, struct settings *settings, json_objec
 	settings->ring_size = old.ring_size;
 
 	log_set_level(settings->log_level);
-	if (continuous_set_categories(service->continuous, settings->store.categories) < 0)
+	apps_set_limits(service->apps, &settings->apps);
+	if (continuous_set_categories(service->continuous, &settings->store.categories) < 0)
 		warn(warnings,
 		     "Categories= could not be applied, because a hook could not be attached.");
 	follow_continuous(service, settings->continuous, warnings);

@@ -3,6 +3,7 @@
 
 /* The parts of a running daemon, which the socket's methods and the signals act on. */
 
+#include "daemon/apps/apps.h"
 #include "daemon/config/options.h"
 #include "daemon/control/recording.h"
 #include "daemon/storage/continuous.h"
@@ -13,6 +14,7 @@ struct service {
 	struct settings settings;
 	uint64_t start_time;
 	struct feed *feed;
+	struct apps *apps;
 	struct continuous *continuous;
 	struct recordings recordings;
 	struct monitor *monitor;

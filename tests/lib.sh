@@ -2,7 +2,7 @@
 # What the whole-program tests share. tests/run reads it before each test.
 
 export TRACERD_SOCKET=$PWD/control
-unset SUDO_UID SUDO_GID SUDO_USER
+unset TRACERD_APP_SOCKET SUDO_UID SUDO_GID SUDO_USER
 readonly NOBODY=65534
 
 fail() {
@@ -101,6 +101,7 @@ in_disk_namespace() { nsenter -t "$disk_holder" --mount "$@"; }
 # The build directory may be closed to other users, so they get a copy.
 as_nobody() {
 	[ -d public ] || install -D -t public "$(command -v tracectl)" "$(command -v tracerd)"
+	[ -f "public/$1" ] || install -t public "$(command -v "$1")"
 	if [ "$(id -u)" = 0 ]; then
 		setpriv --reuid $NOBODY --regid $NOBODY --clear-groups "public/$1" "${@:2}"
 	else
@@ -168,3 +169,15 @@ why() { tracectl why --json "$@" trace.fxt >why.json; }
 answer() { [ "$(jq "$1" why.json)" = true ] || fail "not $1: $(jq -c 'del(.worst_waits[1:], .victims, .culprits[3:])' why.json | head -c 2500 | fold -w 280)"; }
 first_culprit() { echo ".culprits[0].tid == $1 and .culprits[0].ns > 0.8 * .wait_ns"; }
 steal_ns() { awk '$1 == "cpu1" { printf "%.0f", $9 * 1e7 }' /proc/stat; }
+
+# check_every_kind FILE asks Perfetto for what write_every_kind() in tests/programs writes.
+check_every_kind() {
+	equal "every kind in $1" "$(sql "$1" \
+		"select name || ':' || (dur > 0) from slice where category = 'demo' and name != 'in child' order by ts" \
+		"select a.name || '>' || b.name from flow join slice a on a.id = slice_out join slice b on b.id = slice_in order by a.ts" \
+		"select value from counter join counter_track t on t.id = track_id where name like 'queue%' order by value" \
+		"select display_value from args where key like '%status'" \
+		"select t.name from slice s join thread_track k on k.id = track_id join thread t using (utid) where s.name = 'consume'" \
+		"select name from slice where name = 'hidden' union all select name from stats where value > 0 and severity != 'info'" | xargs)" \
+		'first:0 produce:1 request:1 relay:1 request:0 consume:1 last:0 produce>relay relay>consume 0.25 4 200 consumer'
+}

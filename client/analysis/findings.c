@@ -75,6 +75,9 @@ void print_overview(const struct report *report, FILE *out)
 		fprintf(out, "%s is in gaps and counts as unknown; %s events were lost.\n",
 			format_duration(overview->gap_time).text,
 			format_count(overview->lost).text);
+	if (overview->app_lost > 0)
+		fprintf(out, "Programs lost %s of their events.\n",
+			format_count(overview->app_lost).text);
 }
 
 void print_percentiles(const struct tally *tally, FILE *out)

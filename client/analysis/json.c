@@ -20,7 +20,7 @@ void json_set_thread(json_object *object, const struct thread_info *thread)
 	json_set_cgroup(object, thread->id.cgroup);
 }
 
-static json_object *causes_to_json(const uint64_t causes[static N_CAUSES])
+json_object *causes_to_json(const uint64_t causes[static N_CAUSES])
 {
 	json_object *object = json_object_new_object();
 
@@ -54,7 +54,7 @@ void json_set_tally(json_object *object, const struct tally *tally)
 	json_set_number(object, "idle_elsewhere_ns", tally->idle_elsewhere);
 }
 
-static void set_time(json_object *object, const char *key, uint64_t wall_time)
+void json_set_time(json_object *object, const char *key, uint64_t wall_time)
 {
 	json_set_text(object, key, wall_time ? format_rfc3339(wall_time).text : NULL);
 }
@@ -63,10 +63,11 @@ void json_set_overview(json_object *object, const struct overview *overview)
 {
 	json_set_text(object, "host",
 		      overview->n_hosts == 1 ? json_get_text(overview->header, "host") : NULL);
-	set_time(object, "start", overview->wall_start);
+	json_set_time(object, "start", overview->wall_start);
 	json_set_number(object, "duration_ns", overview->duration);
 	json_set_number(object, "gap_ns", overview->gap_time);
 	json_set_number(object, "lost", overview->lost);
+	json_set_number(object, "app_lost", overview->app_lost);
 	json_set_bool(object, "throttling_known", overview->categories & CATEGORY_THROTTLING);
 	json_set_bool(object, "irq_recorded", overview->categories & CATEGORY_IRQ);
 }
@@ -101,7 +102,7 @@ json_object *wait_to_json(const struct wait_record *wait)
 {
 	json_object *object = json_object_new_object(), *culprits = json_object_new_array();
 
-	set_time(object, "time", wait->wall_start);
+	json_set_time(object, "time", wait->wall_start);
 	json_set_number(object, "start_ns", wait->start);
 	json_set_thread(object, wait->thread);
 	json_set_number(object, "cpu", wait->cpu);

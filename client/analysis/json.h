@@ -13,6 +13,10 @@ void json_set_tally(json_object *object, const struct tally *tally);
 /* Adds what holds for the trace as a whole. */
 void json_set_overview(json_object *object, const struct overview *overview);
 
+/* Null for a wall time of 0. */
+void json_set_time(json_object *object, const char *key, uint64_t wall_time);
+
+json_object *causes_to_json(const uint64_t causes[static N_CAUSES]);
 /* Null for NULL. */
 json_object *holder_to_json(const struct holder *holder);
 json_object *wait_to_json(const struct wait_record *wait);

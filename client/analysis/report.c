@@ -7,6 +7,7 @@
 #include "client/analysis/json.h"
 #include "client/analysis/query.h"
 #include "client/analysis/rows.h"
+#include "client/analysis/span-rows.h"
 
 /* These make the default view 24 lines. */
 #define SHORT_LIST 3
@@ -128,6 +129,7 @@ static int print_as_json(const struct report *report, const struct tally *total,
 			print_json_list_entry(i, row_to_json(&rows, i));
 		print_json_list_end();
 	}
+	r = r ?: print_spans_as_json(report, limit);
 	print_json_end();
 	return r;
 }
@@ -142,6 +144,9 @@ static int print_report(const struct report *report, bool json, enum grouping gr
 		r = log_no_memory();
 	} else if (json) {
 		r = print_as_json(report, &total, limit ?: SIZE_MAX);
+	} else if (report_spans(report)) {
+		print_overview(report, stdout);
+		r = print_spans(report, limit ?: FULL_ROWS);
 	} else {
 		print_overview(report, stdout);
 		print_wait_summary(report, &total, stdout);
@@ -164,19 +169,24 @@ static int run(struct invocation *invocation)
 	CLEANUP(query_done) struct query query = {};
 	CLEANUP(report_free) struct report *report = NULL;
 	enum grouping grouping = N_GROUPINGS;
+	bool by_span = false;
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
-		if ((r == OPTION_BY ? grouping_option(optarg, &grouping)
+	while ((r = next_option(invocation, ":h", options)) > 0) {
+		if (r == OPTION_BY && (by_span = strcmp(optarg, "span") == 0))
+			continue;
+		if ((r == OPTION_BY ? grouping_option(optarg, "span, ", &grouping)
 				    : query_take_option(&query, r, optarg)) < 0)
 			return EXIT_USAGE;
+	}
 	r = r < 0 ? EXIT_USAGE : query_open(&query, invocation, false);
 	if (r != EXIT_SUCCESS)
 		return r;
 
 	r = query_report(&query,
 			 &(struct report_options){&query.selector, NULL,
-						  MIN(query.limit ?: DEFAULT_WORST, MAX_WORST)},
+						  MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
+						  .with_spans = by_span || invocation->json},
 			 &report);
 	return query_status(&query,
 			    r ?: print_report(report, invocation->json, grouping, query.limit));
@@ -187,7 +197,7 @@ const struct command report_command = {
 	.summary = "Show who ran, who waited and for whom",
 	.arguments = "[OPTION...] [FILE...]",
 	.help = QUERY_HELP
-	"      --by WHAT             Every figure, for each thread, process, cgroup or cpu\n"
+	"      --by WHAT             Every figure, for each thread, process, cgroup, cpu or span\n"
 	"      --limit N|all         How many rows each list has\n",
 	.run = run,
 };

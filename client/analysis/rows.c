@@ -23,14 +23,15 @@ static const struct {
 	[GROUP_CPU] = {"cpu", "cpus", ">CPU|>BUSY", ""},
 };
 
-int grouping_option(const char *text, enum grouping *ret)
+int grouping_option(const char *text, const char *others, enum grouping *ret)
 {
 	for (enum grouping grouping = 0; grouping < N_GROUPINGS; grouping++)
 		if (strcmp(text, groupings[grouping].name) == 0) {
 			*ret = grouping;
 			return 0;
 		}
-	return log_error(EINVAL, "--by: '%s' is not thread, process, cgroup or cpu.", text);
+	return log_error(EINVAL, "--by: '%s' is not %sthread, process, cgroup or cpu.", text,
+			 others);
 }
 
 /* One that is named only as a waker, after its death, has done nothing. */

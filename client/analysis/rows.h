@@ -32,8 +32,8 @@ struct rows {
 	uint64_t duration;
 };
 
-/* For --by. */
-int grouping_option(const char *text, enum grouping *ret);
+/* For --by. others names what else the command takes, each followed by a comma and a space. */
+int grouping_option(const char *text, const char *others, enum grouping *ret);
 
 int rows_init(struct rows *rows, const struct report *report, enum grouping grouping);
 void rows_done(struct rows *rows);

@@ -35,7 +35,7 @@ enum {
 struct top {
 	struct query query;
 	enum grouping grouping;
-	unsigned categories;
+	struct categories categories;
 	uint64_t interval;
 	int64_t frames_left; /* negative for no end */
 	bool json, on_screen;
@@ -184,7 +184,7 @@ static int take_option(struct top *top, int code, const char *text)
 {
 	switch (code) {
 	case OPTION_BY:
-		return grouping_option(text, &top->grouping);
+		return grouping_option(text, "", &top->grouping);
 	case OPTION_INTERVAL:
 		return duration_option("--interval", text, NS_PER_SEC, &top->interval);
 	case OPTION_CATEGORIES:
@@ -223,7 +223,7 @@ static int parse_and_watch(struct invocation *invocation, struct top *top)
 	top->on_screen = !top->json && top->frames_left < 0 && isatty(STDOUT_FILENO) &&
 			 strcmp(getenv("TERM") ?: "", "dumb") != 0;
 
-	json_set(request, "categories", categories_to_json(top->categories));
+	json_set(request, "categories", categories_to_json(&top->categories));
 	top->fd = connect_or_start_daemon(invocation->socket, "top", &private_daemon);
 	r = top->fd < 0 ? top->fd
 			: daemon_call_on(top->fd, INTERFACE ".Record", request, true, NULL);

@@ -26,7 +26,7 @@ const char record_help[] =
 	"                            A name that ends in .zst or .gz is compressed\n"
 	"  -f, --force               Replace FILE if it exists\n"
 	"      --start-at WHEN       Wait until then, such as 14:03 or +30s\n"
-	"      --categories LIST     sched, or irq for interrupts as well (sched)\n"
+	"      --categories LIST     " CATEGORIES_HELP "\n"
 	"      --buffer-size SIZE    What the daemon may queue for this recording "
 	"(64M)\n" LABEL_HELP;
 
@@ -60,17 +60,16 @@ static int take_start(struct record_options *options, const char *text)
 	return 0;
 }
 
-int categories_option(const char *text, unsigned *ret)
+int categories_option(const char *text, struct categories *ret)
 {
-	if (categories_parse(text, ret) < 0)
-		return log_error(EINVAL, "--categories: '%s' is not among these: %s.", text,
-				 KNOWN_CATEGORIES);
-	return 0;
+	struct problem problem = {};
+
+	return categories_value("--categories", text, ret, &problem) < 0 ? problem_log(&problem)
+									 : 0;
 }
 
 static int take_option(struct record_options *options, int code, const char *text)
 {
-	unsigned categories = 0;
 	uint64_t size;
 
 	switch (code) {
@@ -85,9 +84,9 @@ static int take_option(struct record_options *options, int code, const char *tex
 	case OPTION_START_AT:
 		return take_start(options, text);
 	case OPTION_CATEGORIES:
-		if (categories_option(text, &categories) < 0)
+		if (categories_option(text, &options->categories) < 0)
 			return -EINVAL;
-		json_set(options->request, "categories", categories_to_json(categories));
+		json_set(options->request, "categories", categories_to_json(&options->categories));
 		return 0;
 	case OPTION_BUFFER_SIZE:
 		if (size_option("--buffer-size", text, MIN_BUFFER_SIZE, MAX_BUFFER_SIZE, &size) < 0)

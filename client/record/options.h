@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/command.h"
+#include "events/categories.h"
 
 struct record_options {
 	uint64_t duration; /* 0 for as long as the command runs */
@@ -9,6 +10,7 @@ struct record_options {
 	const char *output;
 	bool force;
 	char **command;
+	struct categories categories;
 	json_object *request; /* the parameters for the daemon */
 };
 
@@ -18,4 +20,4 @@ extern const char record_help[];
 int record_options_parse(struct invocation *invocation, const char *creator,
 			 struct record_options *options);
 /* For --categories. */
-int categories_option(const char *text, unsigned *ret);
+int categories_option(const char *text, struct categories *ret);

@@ -7,9 +7,11 @@
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
+#include <systemd/sd-id128.h>
 
 #include "base/log.h"
 #include "base/process.h"
@@ -52,7 +54,41 @@ static int make_connection(int *ret_listener)
 	return fd;
 }
 
-static void exec_daemon(const char *path, int listener, pid_t parent)
+/* In the abstract namespace, so that nothing is left of this one either. */
+static int listen_for_programs(void)
+{
+	char name[APP_SOCKET_SIZE];
+	sd_id128_t id;
+	int r = sd_id128_randomize(&id);
+
+	if (r < 0)
+		return r;
+	snprintf(name, sizeof(name), "@tracerd-%s", SD_ID128_TO_STRING(id));
+	return setenv(APP_SOCKET_VARIABLE, name, true) < 0 ? -errno : app_socket_listen(name);
+}
+
+/* By a path that holds in any directory, if there is room for one. */
+static void point_programs_to(const char *socket)
+{
+	CLEANUP(free)
+	char *path = strcmp(socket, DEFAULT_SOCKET) == 0 ? NULL : realpath(socket, NULL);
+	char name[APP_SOCKET_SIZE];
+
+	if (app_socket_beside(path ?: socket, name) == 0 || app_socket_beside(socket, name) == 0)
+		setenv(APP_SOCKET_VARIABLE, name, true);
+}
+
+static bool pass_on(int listener, int apps)
+{
+	const int first = SD_LISTEN_FDS_START;
+
+	/* Out of the way first, since either may be where the other belongs. */
+	listener = fcntl(listener, F_DUPFD_CLOEXEC, first + 2);
+	apps = fcntl(apps, F_DUPFD_CLOEXEC, first + 2);
+	return dup2(listener, first) >= 0 && dup2(apps, first + 1) >= 0;
+}
+
+static void exec_daemon(const char *path, int listener, int apps, pid_t parent)
 {
 	char pid[16];
 
@@ -60,13 +96,12 @@ static void exec_daemon(const char *path, int listener, pid_t parent)
 	setsid();
 	if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != parent)
 		return;
-	if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || dup2(listener, SD_LISTEN_FDS_START) < 0 ||
-	    fcntl(SD_LISTEN_FDS_START, F_SETFD, 0) < 0)
+	if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !pass_on(listener, apps))
 		return;
 
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	setenv("LISTEN_PID", pid, true);
-	setenv("LISTEN_FDS", "1", true);
+	setenv("LISTEN_FDS", "2", true);
 	unsetenv("NOTIFY_SOCKET");
 	unsetenv("WATCHDOG_USEC");
 	execl(path, "tracerd", "--config=/dev/null", "--continuous=no", "--log-level=warning",
@@ -75,7 +110,7 @@ static void exec_daemon(const char *path, int listener, pid_t parent)
 
 static int start(pid_t *ret_pid)
 {
-	CLEANUP(close) int listener = -1, fd = -1;
+	CLEANUP(close) int listener = -1, apps = -1, fd = -1;
 	pid_t parent = getpid(), pid;
 	char path[PATH_MAX];
 	int r;
@@ -87,11 +122,15 @@ static int start(pid_t *ret_pid)
 	if (fd < 0)
 		return log_error(fd, "Cannot make a socket in /tmp for a private tracerd: %m");
 
+	apps = listen_for_programs();
+	if (apps < 0)
+		return log_error(apps, "Cannot make a socket for a private tracerd: %m");
+
 	pid = fork();
 	if (pid < 0)
 		return log_error(errno, "Cannot start %s: %m", path);
 	if (pid == 0) {
-		exec_daemon(path, listener, parent);
+		exec_daemon(path, listener, apps, parent);
 		log_error(errno, "Cannot start %s: %m", path);
 		_exit(EXIT_FAILURE);
 	}
@@ -103,8 +142,10 @@ int connect_or_start_daemon(const char *socket, const char *command, pid_t *ret_
 {
 	int fd = socket_connect(socket);
 
-	if (fd >= 0)
+	if (fd >= 0) {
+		point_programs_to(socket);
 		return fd;
+	}
 	if (!daemon_is_absent(fd))
 		return log_connect_error(socket, fd);
 	if (!may_trace())

@@ -7,7 +7,8 @@
 
 /*
  * Returns a connection to the daemon on the socket, or else to a private one, whose id it leaves in
- * *ret_pid. command is for the advice. Failures are logged.
+ * *ret_pid. command is for the advice. The environment then leads the programs that we start to
+ * that daemon. Failures are logged.
  */
 int connect_or_start_daemon(const char *socket, const char *command, pid_t *ret_pid);
 /* Does nothing for 0. */

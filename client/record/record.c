@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -115,6 +116,24 @@ static void advise_on_loss(const struct received *received)
 			       "place to write to.");
 }
 
+static void advise_on_programs(const struct recording *recording)
+{
+	const struct event_counts *counts = &recording->received.counts;
+	const char *asked = recording->options.categories.programs;
+
+	if (counts->app_lost > 0)
+		log_warning(0,
+			    "Programs lost %s of their events. Give them a larger "
+			    "TRACER_BUFFER_SIZE, or "
+			    "tracerd a larger --app-rate.",
+			    format_count(counts->app_lost).text);
+	else if (counts->app_events == 0 && *asked && strcmp(asked, "*") != 0)
+		log_warning(0,
+			    "No program wrote an event in '%s'. 'tracectl categories' lists those "
+			    "that running programs have.",
+			    asked);
+}
+
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_object_put) json_object *request = json_object_new_object();
@@ -132,6 +151,7 @@ static int run(struct invocation *invocation)
 	if (r >= 0) {
 		print_result(&recording);
 		advise_on_loss(&recording.received);
+		advise_on_programs(&recording);
 	}
 	if (r >= 0 && !recording.received.complete)
 		r = log_error(EPIPE, "The recording was cut short: tracerd stopped or did not "

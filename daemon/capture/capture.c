@@ -99,7 +99,12 @@ static int take_note(void *userdata, const struct note *note)
 
 static ssize_t drain_to(struct capture *capture, uint64_t time, bool settle)
 {
-	int r = probes_read_notes(capture->probes, take_note, capture);
+	const struct side_source *side = capture->drain.side;
+	int r;
+
+	if (side)
+		side->collect(side->userdata, time);
+	r = probes_read_notes(capture->probes, take_note, capture);
 
 	return r < 0 ? r : (ssize_t)drain_until(&capture->drain, time, settle);
 }
@@ -253,6 +258,11 @@ static int attach_and_survey(struct capture *capture)
 	return r < 0 ? r : (int)MIN(capture_drain(capture, true), 0);
 }
 
+void capture_join(struct capture *capture, const struct side_source *side)
+{
+	capture->drain.side = side;
+}
+
 int capture_start(struct capture *capture)
 {
 	int r = attach_and_survey(capture);
@@ -265,6 +275,8 @@ int capture_start(struct capture *capture)
 void capture_stop(struct capture *capture)
 {
 	probes_detach(capture->probes);
+	if (capture->drain.side)
+		capture->drain.side->forget(capture->drain.side->userdata);
 	tracker_reset(capture->drain.tracker);
 }
 

@@ -3,6 +3,7 @@
 
 /* The kernel as a source of events. */
 
+#include "daemon/capture/side-source.h"
 #include "events/state.h"
 
 struct capture;
@@ -15,6 +16,9 @@ struct capture;
 int capture_new(uint64_t ring_size, const char *pod_logs, event_sink_fn sink, void *userdata,
 		struct capture **ret);
 void capture_free(struct capture *capture);
+
+/* Borrows it, until it is called again with NULL. */
+void capture_join(struct capture *capture, const struct side_source *side);
 
 /* The state is complete once this returns; the events on the way there are not worth keeping. */
 int capture_start(struct capture *capture);

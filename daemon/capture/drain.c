@@ -17,6 +17,19 @@ static size_t take_records(struct drain *drain, uint64_t before)
 	return total;
 }
 
+static size_t take_with_side(struct drain *drain, uint64_t before)
+{
+	const struct side_source *side = drain->side;
+	size_t count = 0;
+	uint64_t time;
+
+	while (side && (time = side->next_time(side->userdata)) < before) {
+		count += take_records(drain, time) + 1;
+		side->take_next(side->userdata, drain->tracker);
+	}
+	return count + take_records(drain, before);
+}
+
 static size_t run_pass(struct drain *drain, uint64_t before)
 {
 	const struct note *note;
@@ -24,10 +37,10 @@ static size_t run_pass(struct drain *drain, uint64_t before)
 
 	merge_begin(&drain->merge, tracker_time(drain->tracker));
 	while ((note = note_queue_take(&drain->notes, before))) {
-		count += take_records(drain, note->time) + 1;
+		count += take_with_side(drain, note->time) + 1;
 		tracker_take_note(drain->tracker, note);
 	}
-	count += take_records(drain, before);
+	count += take_with_side(drain, before);
 	merge_end(&drain->merge);
 	note_queue_compact(&drain->notes);
 	tracker_advance(drain->tracker, before);

@@ -4,6 +4,7 @@
 /* Feeds the tracker from the rings and the notes together, in time order. */
 
 #include "daemon/capture/note-queue.h"
+#include "daemon/capture/side-source.h"
 #include "daemon/capture/tracker.h"
 
 /* Starts out as zeros, with a tracker that it borrows. */
@@ -11,6 +12,7 @@ struct drain {
 	struct tracker *tracker;
 	struct merge merge;
 	struct note_queue notes;
+	const struct side_source *side; /* may be NULL */
 };
 
 /*

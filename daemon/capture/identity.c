@@ -47,6 +47,8 @@ struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct 
 		.start_time = note->start_time ?: 1,
 		.process_start_time = note->process_start_time ?: 1,
 		.kernel = note->note.flags & THREAD_NOTE_KERNEL,
+		.inner_tid = note->inner_tid,
+		.visible_pid = note->visible_pid,
 	};
 
 	if (!*cgroup || (*cgroup)->id != note->note.value) {

@@ -136,7 +136,11 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 		return r;
 	choose_hooks(probes, btf);
 	btf__free(TAKE(btf)); /* libbpf is about to load its own copy */
-	return sched_bpf__load(probes->skeleton);
+	return sched_bpf__load(probes->skeleton)
+		       ?: bpf_prog_test_run_opts(
+				  bpf_program__fd(probes->skeleton->progs.locate_daemon),
+				  &(struct bpf_test_run_opts){
+					  .sz = sizeof(struct bpf_test_run_opts)});
 }
 
 int probes_new(uint32_t ring_slots, unsigned possible_cpus, unsigned online_cpus,

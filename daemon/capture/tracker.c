@@ -64,7 +64,16 @@ int tracker_flush(struct tracker *tracker)
 	return tracker->error;
 }
 
-static void flush_if_full(struct tracker *tracker)
+void tracker_end_spans(struct tracker *tracker, uint32_t tid)
+{
+	const struct span_stack *stack;
+
+	while ((stack = id_table_find(&tracker->state.spans, tid)) && stack->depth > 0 &&
+	       tracker->error == 0)
+		tracker_add(tracker, span_edge(tid, stack->spans[stack->depth - 1], APP_END, 0));
+}
+
+void tracker_flush_if_full(struct tracker *tracker)
 {
 	if (tracker->batch.count >= BATCH_EVENTS)
 		tracker_flush(tracker);
@@ -105,9 +114,11 @@ static void describe(struct tracker *tracker, struct thread_info *info)
 		   thread_info_equal(thread->info, info)) {
 		thread->tag = 0;
 	} else {
-		if (thread && thread->activity == ACTIVITY_RUNNING &&
-		    !thread_info_continues(thread->info, info))
-			vacate(tracker, thread->cpu);
+		if (thread && !thread_info_continues(thread->info, info)) {
+			tracker_end_spans(tracker, info->id.tid);
+			if (thread->activity == ACTIVITY_RUNNING)
+				vacate(tracker, thread->cpu);
+		}
 		tracker_add(tracker, (struct event){.type = EVENT_THREAD, .thread = info});
 	}
 	thread_info_unref(info);
@@ -147,6 +158,7 @@ static void put_on_cpu(struct tracker *tracker, uint16_t cpu, uint32_t tid, int1
 	} else if (after_exec && current->info->id.pid == tid) {
 		/* It goes on under its leader's tid. */
 		change.change.prev_state = THREAD_DEAD;
+		tracker_end_spans(tracker, change.change.prev);
 	}
 	tracker_add(tracker, change);
 }
@@ -231,6 +243,8 @@ static inline void take_switch(struct tracker *tracker, const struct merged_reco
 	incoming = require(tracker, next);
 	if (unlikely(incoming && incoming->activity == ACTIVITY_RUNNING && next != prev))
 		vacate(tracker, incoming->cpu);
+	if (unlikely(thread_state_is_final(state)))
+		tracker_end_spans(tracker, prev);
 
 	event = next_event(tracker, EVENT_SWITCH, record->cpu);
 	if (!event)
@@ -351,7 +365,7 @@ void tracker_take_records(struct tracker *tracker, const struct merged_record *r
 		else
 			take_other(tracker, record);
 	}
-	flush_if_full(tracker);
+	tracker_flush_if_full(tracker);
 }
 
 /* The kernel reports one thread when it moves a whole process. */
@@ -455,7 +469,7 @@ void tracker_take_note(struct tracker *tracker, const struct note *note)
 		take_throttle(tracker, (const struct throttle_note *)note);
 	else if (note->kind == NOTE_DEVICE)
 		interrupt_table_take_note(&tracker->interrupts, (const struct device_note *)note);
-	flush_if_full(tracker);
+	tracker_flush_if_full(tracker);
 }
 
 /*
@@ -482,6 +496,7 @@ void tracker_sweep(struct tracker *tracker, const __u64 *described)
 		    sched_state_is_waiting(&tracker->state, thread)) {
 			thread->tag = 0;
 		} else if (thread->tag == TAG_UNDESCRIBED) {
+			tracker_end_spans(tracker, thread->tid);
 			check(tracker, event_batch_add(&tracker->batch, &gone));
 		} else {
 			thread->tag = TAG_UNDESCRIBED;
@@ -489,7 +504,8 @@ void tracker_sweep(struct tracker *tracker, const __u64 *described)
 		}
 	}
 	for (size_t i = first; i < tracker->batch.count; i++)
-		sched_state_apply(&tracker->state, &tracker->batch.events[i]);
+		if (tracker->batch.events[i].type == EVENT_THREAD_GONE)
+			sched_state_apply(&tracker->state, &tracker->batch.events[i]);
 }
 
 int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret)

@@ -31,6 +31,9 @@ void tracker_add(struct tracker *tracker, struct event event);
 /* Moves the present time on, with no event. */
 void tracker_advance(struct tracker *tracker, uint64_t time);
 
+/* For a thread whose spans will not be seen to end. */
+void tracker_end_spans(struct tracker *tracker, uint32_t tid);
+
 /* The kernel runs no hooks on a CPU that is offline, so its last switch is never reported. */
 void tracker_cpu_is_offline(struct tracker *tracker, uint16_t cpu);
 
@@ -42,6 +45,7 @@ bool tracker_owes_gap(const struct tracker *tracker, uint16_t cpu, const __u64 *
 /* Forgets threads that have died, once there are enough to be worth a pass. */
 void tracker_sweep(struct tracker *tracker, const __u64 *described);
 
+void tracker_flush_if_full(struct tracker *tracker);
 int tracker_flush(struct tracker *tracker);
 const struct sched_state *tracker_state(const struct tracker *tracker);
 uint64_t tracker_time(const struct tracker *tracker);

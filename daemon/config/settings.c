@@ -39,6 +39,8 @@ const struct setting all_settings[N_SETTINGS] = {
 	 AUTOMATIC_TEXT, MIN_CAPACITY, INT64_MAX},
 	{"incident-max-age", "IncidentMaxAge", NULL, SETTING_DURATION, AT(incident_max_age), "7d",
 	 NS_PER_SEC},
+	{"app-memory", "AppMemory", NULL, SETTING_SIZE, AT(apps.memory), "128M", MIB, 64 * GIB},
+	{"app-rate", "AppRate", NULL, SETTING_SIZE, AT(apps.rate), "32M", 64 * KIB, 64 * GIB},
 	{"pod-logs", "PodLogs", NULL, SETTING_PATH, AT(pod_logs), DEFAULT_POD_LOGS},
 	{"log-level", "LogLevel", NULL, SETTING_LOG_LEVEL, AT(log_level), "info"},
 	{"owner", "Owner", "owners", SETTING_LABELS},
@@ -111,15 +113,6 @@ static int set_size(uint64_t *value, const struct setting *setting, const char *
 			  value, problem);
 }
 
-static int set_categories(unsigned *value, const char *name, const char *text,
-			  struct problem *problem)
-{
-	if (categories_parse(text, value) < 0)
-		return problem_add(problem, "%s: '%s' is not among these: %s.", name, text,
-				   KNOWN_CATEGORIES);
-	return 0;
-}
-
 static int set_compression(enum compression *value, const char *name, const char *text,
 			   struct problem *problem)
 {
@@ -162,7 +155,7 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 	case SETTING_DURATION:
 		return duration_value(name, text, setting->least, value, problem);
 	case SETTING_CATEGORIES:
-		return set_categories(value, name, text, problem);
+		return categories_value(name, text, value, problem);
 	case SETTING_COMPRESSION:
 		return set_compression(value, name, text, problem);
 	case SETTING_LOG_LEVEL:
@@ -230,6 +223,8 @@ static void print_setting(const struct settings *settings, const struct setting 
 {
 	const void *value = (const char *)settings + setting->offset;
 	const char *text = value;
+	const struct categories *categories = value;
+	char list[sizeof("sched,irq,") + MAX_CATEGORIES_TEXT];
 	struct short_text number;
 
 	switch (setting->kind) {
@@ -245,7 +240,10 @@ static void print_setting(const struct settings *settings, const struct setting 
 		text = number.text;
 		break;
 	case SETTING_CATEGORIES:
-		text = *(const unsigned *)value & CATEGORY_IRQ ? "sched,irq" : "sched";
+		snprintf(list, sizeof(list), "sched%s%s%s",
+			 categories->kernel & CATEGORY_IRQ ? ",irq" : "",
+			 *categories->programs ? "," : "", categories->programs);
+		text = list;
 		break;
 	case SETTING_COMPRESSION:
 		text = compression_name(*(const enum compression *)value);

@@ -3,6 +3,7 @@
 
 /* What can be set. Each setting has a flag, and a key in the configuration files. */
 
+#include "daemon/apps/quota.h"
 #include "daemon/config/triggers.h"
 #include "daemon/storage/store.h"
 
@@ -13,6 +14,7 @@ struct settings {
 	uint64_t ring_size;
 	int log_level;
 	uint64_t incident_max_age;
+	struct app_limits apps;
 	struct triggers triggers;
 	struct store_options store; /* the settings own its labels */
 };
@@ -38,7 +40,7 @@ struct setting {
 	uint64_t least, most;
 };
 
-#define N_SETTINGS 18
+#define N_SETTINGS 20
 extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)

@@ -48,6 +48,11 @@ static void get_status(struct varlink_call *call, json_object *parameters, void 
 	varlink_reply(call, status_to_json(userdata));
 }
 
+static void list_categories(struct varlink_call *call, json_object *parameters, void *userdata)
+{
+	varlink_reply(call, apps_list_categories(((struct service *)userdata)->apps));
+}
+
 static void on_store_done(void *userdata, int result)
 {
 	CLEANUP(free) struct pending *pending = userdata;
@@ -192,20 +197,16 @@ static const char *parse_request(json_object *parameters, struct recording_reque
 	if (!get_in_range(parameters, "buffer_size", MIN_BUFFER_SIZE, MAX_BUFFER_SIZE,
 			  &request->buffer_size))
 		return "buffer_size";
-	for (size_t i = 0; i < json_length(categories); i++) {
-		unsigned category = category_for_name(json_text_at(categories, i));
-
-		if (category == 0)
+	for (size_t i = 0; i < json_length(categories); i++)
+		if (categories_add(&request->categories, json_text_at(categories, i)) < 0)
 			return "categories";
-		request->categories |= category;
-	}
 	return NULL;
 }
 
 static void record(struct varlink_call *call, json_object *parameters, void *userdata)
 {
 	struct recording_request request = {.buffer_size = DEFAULT_BUFFER_SIZE,
-					    .categories = CATEGORY_SCHED};
+					    .categories.kernel = CATEGORY_SCHED};
 	const char *bad = parse_request(parameters, &request);
 	CLEANUP(json_object_put) json_object *labels = NULL;
 	struct service *service = userdata;
@@ -236,6 +237,7 @@ static void record(struct varlink_call *call, json_object *parameters, void *use
 
 static const struct varlink_method methods[] = {
 	{.name = "GetStatus", .handler = get_status},
+	{.name = "ListCategories", .handler = list_categories},
 	{.name = "Pause", .handler = pause_recording},
 	{.name = "Resume", .handler = resume_recording},
 	{.name = "Rotate", .handler = rotate},

@@ -184,9 +184,9 @@ static int begin(struct recording *recording, const struct recording_request *re
 		return r;
 	recording->fed = true;
 
-	recording->header =
-		header_new(request->labels, feed_categories(owner->feed, request->categories),
-			   wall_time_at(*ret_time));
+	recording->header = header_new(request->labels,
+				       feed_categories(owner->feed, request->categories.kernel),
+				       wall_time_at(*ret_time));
 	if (!recording->header)
 		return -ENOMEM;
 	if (request->duration == 0)

@@ -11,7 +11,7 @@
 struct recording_request {
 	uint64_t duration; /* 0 for until it is stopped */
 	uint64_t buffer_size;
-	unsigned categories;
+	struct categories categories;
 	json_object *labels;
 };
 

@@ -62,6 +62,7 @@ json_object *status_to_json(const struct service *service)
 {
 	struct feed_status feed = feed_status(service->feed);
 	struct store_status store = continuous_status(service->continuous);
+	struct apps_status apps = apps_status(service->apps);
 	struct rates rates = monitor_rates(service->monitor);
 	json_object *status = json_object_new_object();
 
@@ -72,6 +73,8 @@ json_object *status_to_json(const struct service *service)
 	json_set_number(status, "events_per_second", rates.events_per_second);
 	json_set_bool(status, "attached", feed.attached);
 	json_set_number(status, "clients", service->recordings.count);
+	json_set_number(status, "programs", apps.programs);
+	json_set_number(status, "programs_refused", apps.refused);
 	json_set_number(status, "threads", feed.threads);
 	json_set_number(status, "rings", feed.rings);
 	json_set_number(status, "ring_size", feed.ring_size);

@@ -3,25 +3,76 @@
 #include "daemon/feed/consumer.h"
 
 #include "events/batch.h"
+#include "tracer/patterns.h"
+
+static bool wants_app(const struct categories *categories, const struct event *event)
+{
+	const struct app_data *data = event->app.data;
+	char name[MAX_PATTERN_SIZE + 1];
+
+	if (event->app.kind != APP_LOSS)
+		return patterns_match(categories->programs, data->category.text) ||
+		       strcmp(data->category.text, MARK_CATEGORY) == 0;
+	for (const char *rest = data->name.text; patterns_next(&rest, name) > 0;)
+		if (patterns_match(categories->programs, name))
+			return true;
+	return false;
+}
+
+int consumer_choose(const struct consumer *consumer, const struct event *events, size_t count,
+		    struct event_batch *batch)
+{
+	const struct categories *categories = &consumer->categories;
+	int r = 0;
+
+	for (const struct event *event = events; count-- > 0 && r >= 0; event++)
+		if (event->type == EVENT_INTERRUPT
+			    ? categories->kernel & CATEGORY_IRQ
+			    : event->type != EVENT_APP || wants_app(categories, event))
+			r = event_batch_add(batch, event);
+	return r;
+}
+
+/* Empties the batch. */
+static int push_chosen(struct consumer *consumer, struct event_batch *all)
+{
+	CLEANUP(event_batch_done) struct event_batch chosen = {};
+	int r = consumer_choose(consumer, all->events, all->count, &chosen);
+
+	event_batch_clear(all);
+	return r < 0 ? r : worker_push(consumer->worker, chosen.events, chosen.count);
+}
 
 int consumer_begin(struct consumer *consumer, const struct sched_state *state, uint64_t time)
 {
 	CLEANUP(event_batch_done) struct event_batch batch = {};
 	int r = sched_state_replay(state, time, true, event_batch_append, &batch);
 
-	if (!(consumer->categories & CATEGORY_IRQ))
-		event_batch_drop(&batch, EVENT_INTERRUPT);
 	consumer->state_size = batch.count * sizeof(struct event);
-	return r < 0 ? r : worker_push(consumer->worker, batch.events, batch.count);
+	return r < 0 ? r : push_chosen(consumer, &batch);
 }
 
-int consumer_set_categories(struct consumer *consumer, unsigned categories,
+static int push_span_edges(struct consumer *consumer, const struct sched_state *state,
+			   enum app_kind kind, uint64_t time)
+{
+	CLEANUP(event_batch_done) struct event_batch batch = {};
+
+	return sched_state_span_edges(state, kind, time, event_batch_append, &batch)
+		       ?: push_chosen(consumer, &batch);
+}
+
+int consumer_set_categories(struct consumer *consumer, const struct categories *categories,
 			    const struct sched_state *state, uint64_t time)
 {
-	bool stops = (consumer->categories & ~categories & CATEGORY_IRQ) && !consumer->behind;
-	int r = 0;
+	bool stops = (consumer->categories.kernel & ~categories->kernel & CATEGORY_IRQ) &&
+		     !consumer->behind;
+	bool renews = strcmp(consumer->categories.programs, categories->programs) != 0 &&
+		      !consumer->behind;
+	int r = renews ? push_span_edges(consumer, state, APP_END, time) : 0;
 
-	consumer->categories = categories;
+	consumer->categories = *categories;
+	if (renews && r >= 0)
+		r = push_span_edges(consumer, state, APP_BEGIN, time);
 	for (uint16_t cpu = 0; stops && cpu < MAX_CPUS && r >= 0; cpu++) {
 		struct event ends[2];
 		size_t count = sched_state_end_interrupts(state, cpu, time, ends);
@@ -41,7 +92,7 @@ int consumer_end(struct consumer *consumer, uint64_t time)
 		.cpu = ALL_CPUS,
 		.reason = LOSS_QUEUE,
 		/* The reports of what the kernel lost meanwhile were skipped too. */
-		.gap_end.lost = event_counts_recorded(skipped) + skipped->lost,
+		.gap_end.lost = event_counts_recorded(skipped) + skipped->lost + skipped->app_lost,
 		.gap_end.lost_switches = skipped->switches + skipped->lost_switches,
 	};
 

@@ -12,7 +12,7 @@
 /* The owner fills in the first four fields, and leaves the rest as zeros. */
 struct consumer {
 	struct worker *worker;
-	unsigned categories;
+	struct categories categories;
 	size_t max_backlog;
 	work_fn tick; /* about once a second, with a time that no later event precedes */
 
@@ -28,7 +28,10 @@ int consumer_begin(struct consumer *consumer, const struct sched_state *state, u
 int consumer_offer(struct consumer *consumer, const struct event *events, size_t count,
 		   const struct sched_state *state, uint64_t time);
 int consumer_tick(struct consumer *consumer, const struct sched_state *state, uint64_t time);
-/* Ends the interrupts that it will hear no more of. */
-int consumer_set_categories(struct consumer *consumer, unsigned categories,
+/* Adds to the batch those of the events that are in its categories. */
+int consumer_choose(const struct consumer *consumer, const struct event *events, size_t count,
+		    struct event_batch *batch);
+/* Ends the interrupts and spans that it will hear no more of. */
+int consumer_set_categories(struct consumer *consumer, const struct categories *categories,
 			    const struct sched_state *state, uint64_t time);
 int consumer_end(struct consumer *consumer, uint64_t time);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "daemon/capture/capture.h"
 #include "events/batch.h"
+#include "tracer/patterns.h"
 
 /*
  * The timer follows the rate, for drains of about this many records: small enough that the daemon
@@ -16,6 +17,11 @@
 #define RECORDS_PER_DRAIN 8192
 #define MIN_INTERVAL (5 * NS_PER_MS)
 #define MAX_INTERVAL (500 * NS_PER_MS)
+/* Its bell costs a program a system call, so the timer stays short while programs write in bulk. */
+#define BUSY_INTERVAL (10 * NS_PER_MS)
+#define BUSY_TIME NS_PER_SEC
+#define BUSY_EVENTS 1024
+#define HURRIED_INTERVAL (2 * NS_PER_MS)
 #define TICK_INTERVAL (900 * NS_PER_MS) /* so that every second idle drain ticks */
 
 DEFINE_CLEANUP(struct feed *, feed_free)
@@ -25,14 +31,17 @@ struct feed {
 	struct capture *capture;
 	sd_event_source *timer, *bell;
 	LIST_HEAD(, consumer) consumers;
-	bool has_had_interrupts;
-	struct event_batch without_interrupts;
+	const struct consumer
+		*joining; /* one of those, whose wishes count but who has yet to begin */
+	const struct side_source *side;
+	bool has_had_choices; /* events that not every consumer wants */
+	struct event_batch chosen;
 	struct event_counts counts;
-	uint64_t ring_size, last_drain, last_tick;
+	uint64_t ring_size, last_drain, last_tick, busy_until;
 	uint64_t lost_on_cpu[MAX_CPUS];
 };
 
-static bool is_attached(const struct feed *feed)
+bool feed_is_attached(const struct feed *feed)
 {
 	return !LIST_EMPTY(&feed->consumers);
 }
@@ -58,25 +67,26 @@ static void count_events(struct feed *feed, const struct event *events, size_t c
 static int distribute(void *userdata, const struct event *events, size_t count)
 {
 	struct feed *feed = userdata;
-	struct event_batch *plain = &feed->without_interrupts;
+	struct event_batch *chosen = &feed->chosen;
 	struct consumer *consumer;
 	int r = 0;
 
-	if (is_attached(feed))
+	if (feed_is_attached(feed))
 		count_events(feed, events, count);
-	if (feed->has_had_interrupts) {
-		r = event_batch_append(plain, events, count);
-		event_batch_drop(plain, EVENT_INTERRUPT);
-	}
 	LIST_FOREACH(consumer, &feed->consumers, link) {
-		bool all = !feed->has_had_interrupts || (consumer->categories & CATEGORY_IRQ);
+		bool all = !feed->has_had_choices;
 
-		if (r >= 0 && (all || plain->count > 0))
-			r = consumer_offer(consumer, all ? events : plain->events,
-					   all ? count : plain->count, capture_state(feed->capture),
+		if (consumer == feed->joining)
+			continue;
+		if (r >= 0 && !all)
+			r = consumer_choose(consumer, events, count, chosen);
+		if (r >= 0 && (all || chosen->count > 0))
+			r = consumer_offer(consumer, all ? events : chosen->events,
+					   all ? count : chosen->count,
+					   capture_state(feed->capture),
 					   capture_time(feed->capture));
+		event_batch_clear(chosen);
 	}
-	event_batch_clear(plain);
 	return r;
 }
 
@@ -88,6 +98,7 @@ static void schedule_drain(struct feed *feed, uint64_t interval)
 
 static void drain(struct feed *feed)
 {
+	uint64_t app_events = feed->counts.app_events;
 	ssize_t count = capture_drain(feed->capture, false);
 	uint64_t now = capture_time(feed->capture), interval;
 	struct consumer *consumer;
@@ -101,7 +112,10 @@ static void drain(struct feed *feed)
 
 	interval = MIN(now - feed->last_drain, MAX_INTERVAL) * RECORDS_PER_DRAIN / MAX(count, 1);
 	feed->last_drain = now;
-	schedule_drain(feed, CLAMP(interval, MIN_INTERVAL, MAX_INTERVAL));
+	if (feed->counts.app_events - app_events >= BUSY_EVENTS)
+		feed->busy_until = now + BUSY_TIME;
+	schedule_drain(feed, CLAMP(interval, MIN_INTERVAL,
+				   now < feed->busy_until ? BUSY_INTERVAL : MAX_INTERVAL));
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
@@ -112,7 +126,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 
 static int on_bell(sd_event_source *source, int fd, uint32_t events, void *userdata)
 {
-	if (is_attached(userdata))
+	if (feed_is_attached(userdata))
 		drain(userdata);
 	return 0;
 }
@@ -147,34 +161,79 @@ void feed_free(struct feed *feed)
 	sd_event_source_disable_unref(feed->timer);
 	sd_event_source_disable_unref(feed->bell);
 	capture_free(feed->capture);
-	event_batch_done(&feed->without_interrupts);
+	event_batch_done(&feed->chosen);
 	free(feed);
 }
 
 uint64_t feed_sync(struct feed *feed)
 {
-	if (is_attached(feed))
+	if (feed_is_attached(feed))
 		check(feed, (int)MIN(capture_drain(feed->capture, true), 0));
 	return capture_time(feed->capture);
 }
 
-/* Attaches or detaches the irq hooks, for the consumers and for one more who wants these. */
-static int follow_categories(struct feed *feed, unsigned categories)
+void feed_join(struct feed *feed, const struct side_source *side)
+{
+	feed->side = side;
+	capture_join(feed->capture, side);
+}
+
+void feed_hurry(struct feed *feed)
+{
+	uint64_t now = boot_time(), due = feed->last_drain + HURRIED_INTERVAL;
+
+	if (feed_is_attached(feed))
+		schedule_drain(feed, due - MIN(due, now));
+}
+
+unsigned feed_kernel_categories(const struct feed *feed)
+{
+	const struct consumer *consumer;
+	unsigned categories = 0;
+
+	LIST_FOREACH(consumer, &feed->consumers, link)
+		categories |= consumer->categories.kernel;
+	return categories;
+}
+
+bool feed_wants_programs(const struct feed *feed)
 {
 	const struct consumer *consumer;
 
 	LIST_FOREACH(consumer, &feed->consumers, link)
-		categories |= consumer->categories;
-	feed->has_had_interrupts |= categories & CATEGORY_IRQ;
-	return capture_watch_interrupts(feed->capture, categories & CATEGORY_IRQ);
+		if (*consumer->categories.programs)
+			return true;
+	return false;
 }
 
-int feed_set_categories(struct feed *feed, struct consumer *consumer, unsigned categories)
+bool feed_wants(const struct feed *feed, const char *category)
+{
+	const struct consumer *consumer;
+
+	LIST_FOREACH(consumer, &feed->consumers, link)
+		if (patterns_match(consumer->categories.programs, category))
+			return true;
+	return false;
+}
+
+/* Attaches or detaches the irq hooks, and turns programs' categories on or off. */
+static int follow_categories(struct feed *feed)
+{
+	bool interrupts = feed_kernel_categories(feed) & CATEGORY_IRQ;
+
+	feed->has_had_choices |= interrupts || feed_wants_programs(feed);
+	if (feed->side)
+		feed->side->follow_wishes(feed->side->userdata);
+	return capture_watch_interrupts(feed->capture, interrupts);
+}
+
+int feed_set_categories(struct feed *feed, struct consumer *consumer,
+			const struct categories *categories)
 {
 	uint64_t time = feed_sync(feed);
 
 	return consumer_set_categories(consumer, categories, capture_state(feed->capture), time)
-		       ?: follow_categories(feed, 0);
+		       ?: follow_categories(feed);
 }
 
 unsigned feed_categories(const struct feed *feed, unsigned asked)
@@ -184,20 +243,21 @@ unsigned feed_categories(const struct feed *feed, unsigned asked)
 
 static void stop_if_unused(struct feed *feed)
 {
-	follow_categories(feed, 0);
-	if (is_attached(feed))
+	follow_categories(feed);
+	if (feed_is_attached(feed))
 		return;
-	feed->has_had_interrupts = false;
+	feed->has_had_choices = false;
 	sd_event_source_set_enabled(feed->timer, SD_EVENT_OFF);
 	capture_stop(feed->capture);
 }
 
 int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time)
 {
+	bool first = !feed_is_attached(feed);
 	uint64_t time;
 	int r;
 
-	if (!is_attached(feed)) {
+	if (first) {
 		r = capture_start(feed->capture);
 		if (r < 0)
 			return r;
@@ -205,14 +265,17 @@ int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time)
 		schedule_drain(feed, MIN_INTERVAL);
 	}
 
-	r = follow_categories(feed, consumer->categories);
-	time = feed_sync(feed);
+	LIST_INSERT_HEAD(&feed->consumers, consumer, link);
+	feed->joining = consumer;
+	r = follow_categories(feed);
+	time = first ? capture_time(feed->capture) : feed_sync(feed);
+	feed->joining = NULL;
 	r = r ?: consumer_begin(consumer, capture_state(feed->capture), time);
 	if (r < 0) {
+		LIST_REMOVE(consumer, link);
 		stop_if_unused(feed);
 		return r;
 	}
-	LIST_INSERT_HEAD(&feed->consumers, consumer, link);
 	*ret_time = time;
 	return 0;
 }
@@ -238,7 +301,7 @@ struct feed_status feed_status(struct feed *feed)
 	return (struct feed_status){
 		.counts = feed->counts,
 		.lost_on_cpu = feed->lost_on_cpu,
-		.attached = is_attached(feed),
+		.attached = feed_is_attached(feed),
 		.ring_size = feed->ring_size,
 		.threads = capture_state(feed->capture)->threads.count,
 		.rings = capture_ring_count(feed->capture),

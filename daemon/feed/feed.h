@@ -3,6 +3,7 @@
 
 /* One capture for every consumer: attached while there is one, and drained from the event loop. */
 
+#include "daemon/capture/side-source.h"
 #include "daemon/feed/consumer.h"
 
 struct feed;
@@ -28,11 +29,22 @@ uint64_t feed_sync(struct feed *feed);
 /* The consumer gets the state as of *ret_time, and then every event. */
 int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time);
 /* For a consumer that has been added. */
-int feed_set_categories(struct feed *feed, struct consumer *consumer, unsigned categories);
+int feed_set_categories(struct feed *feed, struct consumer *consumer,
+			const struct categories *categories);
 /* What a consumer that asks for these categories gets. */
 unsigned feed_categories(const struct feed *feed, unsigned asked);
 /* The consumer has been offered every event up to the time that this returns. */
 uint64_t feed_remove(struct feed *feed, struct consumer *consumer);
+
+/* Borrows the source of programs' events, until it is called again with NULL. */
+void feed_join(struct feed *feed, const struct side_source *side);
+bool feed_is_attached(const struct feed *feed);
+/* What the consumers want between them. */
+unsigned feed_kernel_categories(const struct feed *feed);
+bool feed_wants_programs(const struct feed *feed);
+bool feed_wants(const struct feed *feed, const char *category);
+/* Brings the next drain forward. */
+void feed_hurry(struct feed *feed);
 
 struct feed_status feed_status(struct feed *feed);
 /* As of the last drain. */

@@ -18,7 +18,7 @@ struct job {
 	void *userdata;
 	uint64_t time;
 	int result;
-	size_t count;
+	size_t count, size; /* the second is with what they point to */
 	struct event events[];
 };
 
@@ -72,7 +72,7 @@ static void *run(void *userdata)
 		perform(worker, job);
 		pthread_mutex_lock(&worker->lock);
 
-		worker->backlog -= job_size(job->count);
+		worker->backlog -= job->size;
 		if (job->done) {
 			STAILQ_INSERT_TAIL(&worker->finished, job, link);
 			eventfd_write(worker->finished_fd, 1);
@@ -164,7 +164,7 @@ static void enqueue(struct worker *worker, struct job *job)
 	bool wake = job->count == 0;
 
 	pthread_mutex_lock(&worker->lock);
-	worker->backlog += job_size(job->count);
+	worker->backlog += job->size;
 	wake = wake || worker->backlog >= WAKE_BYTES;
 	STAILQ_INSERT_TAIL(&worker->queued, job, link);
 	pthread_mutex_unlock(&worker->lock);
@@ -181,7 +181,7 @@ int worker_push(struct worker *worker, const struct event *events, size_t count)
 	*job = (struct job){.count = count};
 	if (count > 0)
 		memcpy(job->events, events, count * sizeof(*events));
-	events_ref(job->events, count);
+	job->size = job_size(count) + events_ref(job->events, count);
 	enqueue(worker, job);
 	return 0;
 }
@@ -193,7 +193,11 @@ int worker_call(struct worker *worker, work_fn work, uint64_t time, work_done_fn
 
 	if (!job)
 		return -ENOMEM;
-	*job = (struct job){.work = work, .time = time, .done = done, .userdata = userdata};
+	*job = (struct job){.work = work,
+			    .time = time,
+			    .done = done,
+			    .userdata = userdata,
+			    .size = job_size(0)};
 	enqueue(worker, job);
 	return 0;
 }

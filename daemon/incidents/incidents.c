@@ -49,8 +49,9 @@ static int start_watching(struct incidents *incidents)
 	uint64_t time;
 	int r;
 
-	*consumer = (struct consumer){.categories = service->settings.store.categories,
-				      .max_backlog = MAX_BACKLOG};
+	*consumer =
+		(struct consumer){.categories.kernel = service->settings.store.categories.kernel,
+				  .max_backlog = MAX_BACKLOG};
 	r = watcher_restart(incidents->watcher, &service->settings.triggers)
 		    ?: worker_new(service->loop, "tracerd-watch", watcher_write, incidents->watcher,
 				  &consumer->worker);
@@ -195,7 +196,7 @@ static char *describe_watch(const struct service *service)
 	out = open_memstream(&text, &size);
 	if (!out)
 		return NULL;
-	fprintf(out, "%u", service->settings.store.categories);
+	fprintf(out, "%u", service->settings.store.categories.kernel);
 	triggers_print(&service->settings.triggers, out);
 	fclose(out);
 	return text;

@@ -43,7 +43,7 @@ int continuous_new(sd_event *loop, struct feed *feed, const struct store_options
 	continuous->consumer = (struct consumer){
 		.categories = options->categories, .max_backlog = MAX_BACKLOG, .tick = store_tick};
 
-	completed.categories = feed_categories(feed, options->categories);
+	completed.categories.kernel = feed_categories(feed, options->categories.kernel);
 	r = store_new(&completed, &continuous->store);
 	if (r >= 0)
 		r = worker_new(loop, "tracerd-store", store_write, continuous->store,
@@ -129,17 +129,17 @@ int continuous_configure(struct continuous *continuous, const struct store_optio
 {
 	struct store_options completed = *options;
 
-	completed.categories = feed_categories(continuous->feed, options->categories);
+	completed.categories.kernel = feed_categories(continuous->feed, options->categories.kernel);
 	store_propose(continuous->store, &completed, continuous->on || will_resume);
 	return worker_call(continuous->consumer.worker, store_adopt, sync_to_present(continuous),
 			   done, userdata);
 }
 
-int continuous_set_categories(struct continuous *continuous, unsigned categories)
+int continuous_set_categories(struct continuous *continuous, const struct categories *categories)
 {
 	if (continuous->on)
 		return feed_set_categories(continuous->feed, &continuous->consumer, categories);
-	continuous->consumer.categories = categories;
+	continuous->consumer.categories = *categories;
 	return 0;
 }
 

@@ -30,7 +30,7 @@ int continuous_configure(struct continuous *continuous, const struct store_optio
 			 bool will_resume, work_done_fn done, void *userdata);
 
 /* For when those options have been adopted. */
-int continuous_set_categories(struct continuous *continuous, unsigned categories);
+int continuous_set_categories(struct continuous *continuous, const struct categories *categories);
 
 bool continuous_is_on(const struct continuous *continuous);
 struct store_status continuous_status(const struct continuous *continuous);

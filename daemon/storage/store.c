@@ -222,7 +222,7 @@ static int open_file(struct store *store, uint64_t time)
 	const struct store_options *options = &store->options;
 	uint64_t start = store->wall_offset ? time + store->wall_offset : wall_time_at(time);
 	CLEANUP(json_object_put)
-	json_object *header = header_new(options->labels, options->categories, start);
+	json_object *header = header_new(options->labels, options->categories.kernel, start);
 	int r = header ? prepare_shelf(store) : -ENOMEM;
 
 	if (r < 0)
@@ -409,9 +409,9 @@ void store_propose(struct store *store, const struct store_options *options, boo
 
 static bool same_options(const struct store_options *a, const struct store_options *b)
 {
-	return strcmp(a->directory, b->directory) == 0 && a->categories == b->categories &&
-	       a->compression == b->compression && a->rotate_size == b->rotate_size &&
-	       a->rotate_every == b->rotate_every &&
+	return strcmp(a->directory, b->directory) == 0 &&
+	       a->categories.kernel == b->categories.kernel && a->compression == b->compression &&
+	       a->rotate_size == b->rotate_size && a->rotate_every == b->rotate_every &&
 	       memcmp(&a->limits, &b->limits, sizeof(a->limits)) == 0 &&
 	       json_object_equal(a->labels, b->labels);
 }

@@ -9,11 +9,12 @@
 #include <limits.h>
 
 #include "daemon/storage/shelf.h"
+#include "events/categories.h"
 #include "events/event.h"
 
 struct store_options {
 	char directory[PATH_MAX];
-	unsigned categories;
+	struct categories categories;
 	enum compression compression;
 	uint64_t rotate_size, rotate_every;
 	struct disk_limits limits;

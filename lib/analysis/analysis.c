@@ -40,12 +40,47 @@ static void set_in_gap(struct analysis *analysis, bool *in_gap, bool value)
 	analysis->n_gaps += value ? 1 : -1;
 }
 
+static void bring_up_to_date(struct analysis *analysis, struct thread *thread)
+{
+	if (thread->state == TIME_WAIT)
+		tally_wait_so_far(analysis, thread);
+	else
+		pass_time(analysis, thread);
+}
+
+static void take_app(struct analysis *analysis, const struct event *event)
+{
+	struct thread *thread = find_thread(analysis, event->app.tid);
+
+	if (event->app.kind == APP_LOSS)
+		analysis->overview.app_lost += event->app.data->id;
+	if (!thread || !analysis->observer.on_app)
+		return;
+	bring_up_to_date(analysis, thread);
+	check(analysis,
+	      analysis->observer.on_app(analysis->observer.userdata, thread->actor, event));
+}
+
+static void break_off_spans(struct analysis *analysis)
+{
+	struct thread *thread;
+
+	if (!analysis->observer.on_app)
+		return;
+	ID_TABLE_FOREACH(thread, &analysis->threads)
+		bring_up_to_date(analysis, thread);
+	analysis->observer.on_app(analysis->observer.userdata, NULL,
+				  &(struct event){.time = analysis->time});
+}
+
 static void take_gap_edge(struct analysis *analysis, const struct event *event)
 {
 	bool begins = event->type == EVENT_GAP, all = event->cpu == ALL_CPUS;
 	unsigned first = all ? 0 : event->cpu, end = all ? analysis->overview.n_cpus : first + 1;
 
 	cut_all_waits(analysis);
+	if (begins && all)
+		break_off_spans(analysis);
 	if (begins && event->reason == LOSS_REBOOT)
 		end_all_threads(analysis);
 	set_in_gap(analysis, all ? &analysis->all_in_gap : &use_cpu(analysis, first)->in_gap,
@@ -123,6 +158,7 @@ static void begin_stream(struct analysis *analysis, uint64_t time)
 
 static void end_stream(struct analysis *analysis)
 {
+	break_off_spans(analysis);
 	end_all_threads(analysis);
 	update_overview(analysis);
 	set_in_gap(analysis, &analysis->all_in_gap, false);
@@ -152,6 +188,9 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		thread = find_thread(analysis, event->gone_tid);
 		if (thread)
 			remove_thread(analysis, thread);
+		break;
+	case EVENT_APP:
+		take_app(analysis, event);
 		break;
 	case EVENT_THROTTLE:
 		take_throttle(analysis, event);
@@ -210,10 +249,7 @@ void analysis_checkpoint(struct analysis *analysis)
 	struct thread *thread;
 
 	ID_TABLE_FOREACH(thread, &analysis->threads)
-		if (thread->state == TIME_WAIT)
-			tally_wait_so_far(analysis, thread);
-		else
-			pass_time(analysis, thread);
+		bring_up_to_date(analysis, thread);
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++)
 		put_on_cpu(analysis, &analysis->cpus[i], analysis->cpus[i].thread);
 	update_overview(analysis);
@@ -228,7 +264,7 @@ void analysis_restart_figures(struct analysis *analysis)
 		tally_done(&analysis->cpus[i].figures.tally);
 	}
 	overview->wall_start = analysis->time + overview->wall_offset;
-	overview->duration = overview->gap_time = overview->lost = 0;
+	overview->duration = overview->gap_time = overview->lost = overview->app_lost = 0;
 	overview->load = analysis->load.figures = (struct load_figures){};
 }
 

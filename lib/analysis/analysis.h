@@ -33,7 +33,7 @@ struct overview {
 	unsigned n_hosts;
 	uint64_t wall_start;  /* 0 if unknown */
 	uint64_t wall_offset; /* the present one; 0 if unknown */
-	uint64_t duration, gap_time, lost;
+	uint64_t duration, gap_time, lost, app_lost;
 	unsigned categories; /* those that held throughout */
 	unsigned n_cpus;     /* one more than the highest that was seen */
 	struct load_figures load;

@@ -9,6 +9,7 @@
 
 struct actor;
 struct cgroup_node;
+struct event;
 struct wait;
 
 struct observer {
@@ -23,6 +24,11 @@ struct observer {
 			 const struct actor *culprit, enum cause cause, uint64_t ns);
 	/* A selected thread's wait has ended. */
 	int (*on_wait)(void *userdata, const struct wait *wait);
+	/*
+	 * A program's event, with the thread's tally brought up to its time. Without an actor, it
+	 * says that the stream has broken off, and all tallies are up to then.
+	 */
+	int (*on_app)(void *userdata, const struct actor *actor, const struct event *event);
 	bool wants_culprits; /* whether on_wait may call wait_culprits() */
 	void *userdata;
 };

@@ -24,6 +24,7 @@ struct report {
 	struct cgroup_account *cgroups;
 	uint32_t n_cgroups;
 	struct id_table pairs;
+	struct spans *spans;
 	size_t n_worst;
 	struct wait_record worst[];
 };
@@ -138,6 +139,18 @@ static int on_wait(void *userdata, const struct wait *wait)
 	return 0;
 }
 
+static int on_app(void *userdata, const struct actor *actor, const struct event *event)
+{
+	const struct report *report = userdata;
+
+	if (!actor) {
+		spans_cut(report->spans, event->time);
+		return 0;
+	}
+	return spans_take(report->spans, event, actor->info, actor->own_tally,
+			  analysis_overview(report->analysis)->wall_offset);
+}
+
 int report_new(const struct report_options *options, struct report **ret)
 {
 	CLEANUP(free)
@@ -148,12 +161,17 @@ int report_new(const struct report_options *options, struct report **ret)
 		.on_actor_gone = on_actor_gone,
 		.on_blame = on_blame,
 		.on_wait = options->n_worst > 0 ? on_wait : NULL,
+		.on_app = options->with_spans ? on_app : NULL,
 		.wants_culprits = options->n_worst > 0,
 		.userdata = report,
 	};
 
-	if (!report || analysis_new(&observer, &report->analysis) < 0)
+	if (!report || (options->with_spans && !(report->spans = spans_new())))
 		return -ENOMEM;
+	if (analysis_new(&observer, &report->analysis) < 0) {
+		spans_free(report->spans);
+		return -ENOMEM;
+	}
 	report->options = *options;
 	report->pairs = ID_TABLE(struct pair);
 	*ret = TAKE(report);
@@ -210,6 +228,7 @@ void report_free(struct report *report)
 	analysis_stop(report->analysis);
 	report_restart(report);
 	analysis_free(report->analysis);
+	spans_free(report->spans);
 	tally_done(&report->everybody.tally);
 	thread_info_unref(report->everybody.holder.thread);
 	free(report);
@@ -228,6 +247,11 @@ const struct account *report_accounts(const struct report *report)
 const struct cgroup_account *report_cgroups(const struct report *report)
 {
 	return report->cgroups;
+}
+
+const struct spans *report_spans(const struct report *report)
+{
+	return report->spans;
 }
 
 int report_total(const struct report *report, struct tally *ret)

@@ -4,6 +4,7 @@
 /* The analysis, with an account kept of every thread and cgroup: its time, and its blame. */
 
 #include "analysis/selector.h"
+#include "analysis/spans.h"
 #include "analysis/wait-record.h"
 
 struct cgroup_account {
@@ -39,6 +40,7 @@ struct report_options {
 	const struct thread_info *only; /* if not NULL, selects this very thread instead */
 	size_t n_worst;                 /* how many of the longest waits to keep */
 	bool without_threads; /* keeps no account of any, so that the dead take no memory */
+	bool with_spans;      /* not with the above, nor with report_restart() */
 };
 
 struct report;
@@ -56,6 +58,8 @@ void report_restart(struct report *report);
 /* Lists, in no order. */
 const struct account *report_accounts(const struct report *report);
 const struct cgroup_account *report_cgroups(const struct report *report);
+/* NULL unless they were asked for. */
+const struct spans *report_spans(const struct report *report);
 /* The sum of all selected threads. The caller ends *ret with tally_done(), whatever the result. */
 int report_total(const struct report *report, struct tally *ret);
 /* Longest first. They stay the report's. */

@@ -7,46 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns the length of the character at the start of text, or 0 if it is not valid. */
-static size_t utf8_decode(const char *text, size_t size, uint32_t *ret)
-{
-	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-	const uint8_t *bytes = (const uint8_t *)text;
-	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	uint32_t code = bytes[0] & (0x7f >> length);
-
-	if (bytes[0] < 0x80) {
-		*ret = bytes[0];
-		return bytes[0] != 0;
-	}
-	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return 0;
-	*ret = code;
-	return length;
-}
-
-size_t utf8_repair(char *out, const char *text, size_t size)
-{
-	char *at = out;
-
-	for (size_t i = 0; i < size;) {
-		uint32_t code;
-		size_t length = utf8_decode(text + i, size - i, &code);
-
-		at = length ? mempcpy(at, text + i, length) : stpcpy(at, "\xef\xbf\xbd");
-		i += length ?: 1;
-	}
-	*at = '\0';
-	return at - out;
-}
-
 char *utf8_dup(const char *text, size_t size)
 {
 	char *copy = malloc(UTF8_REPAIRED_SIZE(size));

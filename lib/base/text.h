@@ -6,12 +6,9 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* The most that utf8_repair() writes for that many bytes, NUL included. */
-#define UTF8_REPAIRED_SIZE(size) (3 * (size) + 1)
+#include "fxt/utf8.h"
 
-/* Copies text, with U+FFFD for each NUL and each byte that is not UTF-8. Returns the length. */
-size_t utf8_repair(char *out, const char *text, size_t size);
-/* The same into new memory, which the caller frees. NULL if there is none. */
+/* utf8_repair() into new memory, which the caller frees. NULL if there is none. */
 char *utf8_dup(const char *text, size_t size);
 
 /* Prints text with control characters and stray bytes escaped as in C. */

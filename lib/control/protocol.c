@@ -21,36 +21,59 @@ int socket_address(const char *path, struct sockaddr_un *ret)
 	return 0;
 }
 
-int socket_listen(const char *path)
+static int listen_at(int type, const struct sockaddr_un *address, socklen_t size)
 {
-	CLEANUP(close) int fd = -1;
-	struct sockaddr_un address;
-	int r;
+	CLEANUP(close) int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	r = socket_address(path, &address);
-	if (r < 0)
-		return r;
-	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	if (fd < 0 || bind(fd, (const struct sockaddr *)address, size) < 0 ||
 	    listen(fd, SOMAXCONN) < 0)
 		return -errno;
 	return TAKE_FD(fd);
 }
 
-int socket_connect(const char *path)
+static int set_timeout(int fd, int option)
 {
 	const struct timeval timeout = {.tv_sec = CONNECT_TIMEOUT_SECONDS};
-	CLEANUP(close) int fd = -1;
-	struct sockaddr_un address;
-	int r;
 
-	r = socket_address(path, &address);
-	if (r < 0)
-		return r;
-	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0)
+	return setsockopt(fd, SOL_SOCKET, option, &timeout, sizeof(timeout)) < 0 ? -errno : 0;
+}
+
+static int connect_to(int type, const struct sockaddr_un *address, socklen_t size)
+{
+	CLEANUP(close) int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || set_timeout(fd, SO_SNDTIMEO) < 0)
 		return -errno;
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+	if (connect(fd, (const struct sockaddr *)address, size) < 0)
 		return errno == EAGAIN ? -ETIMEDOUT : -errno;
 	return TAKE_FD(fd);
+}
+
+int socket_listen(const char *path)
+{
+	struct sockaddr_un address;
+
+	return socket_address(path, &address) ?: listen_at(SOCK_STREAM, &address, sizeof(address));
+}
+
+int socket_connect(const char *path)
+{
+	struct sockaddr_un address;
+
+	return socket_address(path, &address) ?: connect_to(SOCK_STREAM, &address, sizeof(address));
+}
+
+int app_socket_listen(const char name[static APP_SOCKET_SIZE])
+{
+	struct app_address at = app_socket_address(name);
+
+	return listen_at(SOCK_SEQPACKET, &at.address, at.size);
+}
+
+int app_socket_connect(const char name[static APP_SOCKET_SIZE])
+{
+	struct app_address to = app_socket_address(name);
+	CLEANUP(close) int fd = connect_to(SOCK_SEQPACKET, &to.address, to.size);
+
+	return fd < 0 ? fd : set_timeout(fd, SO_RCVTIMEO) ?: TAKE_FD(fd);
 }

@@ -6,8 +6,7 @@
 #include <sys/un.h>
 
 #include "base/units.h"
-
-#define DEFAULT_SOCKET "/run/tracerd/control"
+#include "tracer/channel.h"
 #define DEFAULT_DIRECTORY "/var/lib/tracerd"
 #define CONTROL_GROUP "tracerd"
 
@@ -27,3 +26,6 @@ int socket_address(const char *path, struct sockaddr_un *ret);
 int socket_listen(const char *path);
 /* Returns a blocking socket. */
 int socket_connect(const char *path);
+/* The same two for the programs' socket. */
+int app_socket_listen(const char name[static APP_SOCKET_SIZE]);
+int app_socket_connect(const char name[static APP_SOCKET_SIZE]);

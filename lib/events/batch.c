@@ -29,16 +29,6 @@ void event_batch_done(struct event_batch *batch)
 	*batch = (struct event_batch){};
 }
 
-void event_batch_drop(struct event_batch *batch, enum event_type type)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < batch->count; i++)
-		if (batch->events[i].type != type)
-			batch->events[kept++] = batch->events[i];
-	batch->count = kept;
-}
-
 int event_batch_pass(struct event_batch *batch, event_sink_fn sink, void *userdata)
 {
 	int r = sink(userdata, batch->events, batch->count);

@@ -42,8 +42,6 @@ static inline int event_batch_add(struct event_batch *batch, const struct event 
 	return 0;
 }
 
-/* Removes the events of a type that points to nothing. */
-void event_batch_drop(struct event_batch *batch, enum event_type type);
 /* Gives the sink what there is, even if that is nothing, and empties the batch. */
 int event_batch_pass(struct event_batch *batch, event_sink_fn sink, void *userdata);
 /* An event_sink_fn whose userdata is the batch. */

@@ -6,6 +6,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "events/app-data.h"
+#include "fxt/utf8.h"
+#include "tracer/patterns.h"
+
 static const struct {
 	const char *name;
 	enum category category;
@@ -19,39 +23,82 @@ static const struct {
 	{"softirq", CATEGORY_IRQ},
 };
 
-unsigned category_for_name(const char *name)
+static bool is_plain_text(const char *text)
 {
-	if (strcasecmp(name, "irq") == 0 || strcasecmp(name, "all") == 0)
-		return CATEGORY_SCHED | CATEGORY_IRQ;
-	return strcasecmp(name, "sched") == 0 ? CATEGORY_SCHED : 0;
+	for (const char *at = text; *at; at++)
+		if ((uint8_t)*at < ' ' || *at == '\x7f')
+			return false;
+	return utf8_is_valid(text, strlen(text));
 }
 
-int categories_parse(const char *text, unsigned *ret)
+static int add_pattern(char list[static MAX_CATEGORIES_TEXT], const char *pattern)
 {
-	CLEANUP(free) char *copy = strdup(text);
-	unsigned categories = 0;
+	size_t length = strlen(list);
 
-	if (!copy)
-		return -ENOMEM;
-	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
-		if (*name && !category_for_name(name))
-			return -EINVAL;
-		categories |= category_for_name(name);
-	}
-	if (categories == 0)
+	if (length + 1 + strlen(pattern) >= MAX_CATEGORIES_TEXT)
+		return -E2BIG;
+	stpcpy(stpcpy(list + length, length > 0 ? "," : ""), pattern);
+	return 0;
+}
+
+int categories_add(struct categories *categories, const char *list)
+{
+	char name[MAX_PATTERN_SIZE + 1];
+	size_t length;
+	int r = -EINVAL;
+
+	if (!is_plain_text(list))
 		return -EINVAL;
+	categories->kernel |= CATEGORY_SCHED;
+	while (r != -E2BIG && (length = patterns_next(&list, name)) > 0) {
+		bool all = strcasecmp(name, "all") == 0, irq = strcasecmp(name, "irq") == 0;
+
+		r = length > MAX_PATTERN_SIZE ? -E2BIG : 0;
+		if (all || irq)
+			categories->kernel |= CATEGORY_IRQ;
+		if (r == 0 && !irq && strcasecmp(name, "sched") != 0)
+			r = add_pattern(categories->programs, all ? "*" : name);
+	}
+	return r;
+}
+
+int categories_value(const char *name, const char *list, struct categories *ret,
+		     struct problem *problem)
+{
+	struct categories categories = {};
+	int r = categories_add(&categories, list);
+
+	if (r == -E2BIG)
+		return problem_add(problem, "%s: the list, or a name in it, is too long.", name);
+	if (r < 0)
+		return problem_add(problem,
+				   "%s needs a list such as 'irq,storage,net.*', or 'all'.", name);
 	*ret = categories;
 	return 0;
 }
 
-json_object *categories_to_json(unsigned categories)
+json_object *categories_to_json(const struct categories *categories)
 {
 	json_object *list = json_object_new_array();
+	char name[MAX_PATTERN_SIZE + 1];
 
 	json_append(list, json_text("sched"));
-	if (categories & CATEGORY_IRQ)
+	if (categories->kernel & CATEGORY_IRQ)
 		json_append(list, json_text("irq"));
+	for (const char *rest = categories->programs; patterns_next(&rest, name) > 0;)
+		json_append(list, json_text(name));
 	return list;
+}
+
+bool category_is_reserved(const char *name)
+{
+	static const char *const reserved[] = {"sched",   "irq",     "all",        "hardirq",
+					       "softirq", "tracerd", MARK_CATEGORY};
+
+	for (size_t i = 0; i < ELEMENTS(reserved); i++)
+		if (strcasecmp(name, reserved[i]) == 0)
+			return true;
+	return false;
 }
 
 json_object *categories_to_event_names(unsigned categories)

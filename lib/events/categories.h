@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What a capture records, as a set of bits. */
+/* What a capture records: the kernel's events as a set of bits, and programs' by name. */
 
 #include "base/json.h"
+#include "base/problem.h"
 
 enum category {
 	CATEGORY_SCHED = 1 << 0,
@@ -12,14 +13,24 @@ enum category {
 	CATEGORY_THROTTLING = 1 << 2,
 };
 
-#define KNOWN_CATEGORIES "sched, irq, all"
+#define MAX_CATEGORIES_TEXT 1024
+#define CATEGORIES_HELP "sched, irq, programs' names or globs, or all (sched)"
 
-/* Each includes sched. 0 for a name that is not known. */
-unsigned category_for_name(const char *name);
-/* Splits a list at commas and spaces. -EINVAL if it is empty or has an unknown one. */
-int categories_parse(const char *text, unsigned *ret);
+struct categories {
+	unsigned kernel;                    /* always with sched */
+	char programs[MAX_CATEGORIES_TEXT]; /* as in tracer/patterns.h */
+};
+
+/* Adds a list of them. -EINVAL if it is empty or not text, and -E2BIG if it is too long. */
+int categories_add(struct categories *categories, const char *list);
+/* The same from nothing, for a flag or a key of that name. */
+int categories_value(const char *name, const char *list, struct categories *ret,
+		     struct problem *problem);
 /* A list of names, which the caller puts. */
-json_object *categories_to_json(unsigned categories);
+json_object *categories_to_json(const struct categories *categories);
+
+/* Whether a program's category would pass for one of ours. */
+bool category_is_reserved(const char *name);
 
 /* The list of a header's metadata.events, which the caller puts, and the way back. */
 json_object *categories_to_event_names(unsigned categories);

@@ -279,6 +279,45 @@ static int decode_throttle(struct decoder *decoder, const struct fxt_record *rec
 				     number(decoder, record, WORD_ENDED_US_AGO, STILL_THROTTLED)}});
 }
 
+/* Takes over the data. */
+static int emit_app(struct decoder *decoder, const struct fxt_event *record, enum app_kind kind,
+		    bool synthetic, struct app_data *data)
+{
+	int r = data ? emit(decoder, &(struct event){.time = record->time,
+						     .type = EVENT_APP,
+						     .synthetic = synthetic,
+						     .app = {data, tid_of(record->thread), kind}})
+		     : -ENOMEM;
+
+	app_data_unref(data);
+	return r;
+}
+
+static int decode_app_loss(struct decoder *decoder, const struct fxt_record *record)
+{
+	const struct fxt_argument *list = find_argument(decoder, record, WORD_CATEGORIES, true);
+
+	return emit_app(decoder, &record->event, APP_LOSS, false,
+			app_data_new(fxt_text(""), list ? list->string : fxt_text(""),
+				     number(decoder, record, WORD_LOST, 0), NULL, 0));
+}
+
+static int decode_app(struct decoder *decoder, const struct fxt_record *record)
+{
+	const struct fxt_event *event = &record->event;
+	size_t count = record->n_arguments;
+	uint64_t edge = EDGE_NONE;
+
+	if (count > 0 && word_of(decoder, &record->arguments[count - 1].name) == WORD_EDGE)
+		edge = record->arguments[--count].number;
+	if (edge == EDGE_FOR_VIEWERS || event->kind == FXT_EVENT_COMPLETE ||
+	    tid_of(event->thread) == 0)
+		return 0;
+	return emit_app(decoder, event, (enum app_kind)event->kind, edge != EDGE_NONE,
+			app_data_new(event->category, event->name, event->trailer,
+				     record->arguments, count));
+}
+
 static int decode_event(struct decoder *decoder, const struct fxt_record *record)
 {
 	enum word category = word_of(decoder, &record->event.category);
@@ -295,7 +334,9 @@ static int decode_event(struct decoder *decoder, const struct fxt_record *record
 		return decode_throttle(decoder, record, cpu);
 	if (category == WORD_TRACERD && record->event.thread == MARKER_KOID)
 		return decode_marker(decoder, record, name);
-	return 0;
+	if (category == WORD_TRACERD)
+		return name == WORD_APP_LOSS ? decode_app_loss(decoder, record) : 0;
+	return category == WORD_SCHED || cpu < MAX_CPUS ? 0 : decode_app(decoder, record);
 }
 
 /* Leaves the thread's cgroup, if it has one, in last_cgroup. Returns whether it has. */
@@ -467,7 +508,7 @@ void decoder_free(struct decoder *decoder)
 int decoder_read(struct decoder *decoder, const struct event **ret)
 {
 	struct event_batch *batch = &decoder->batch;
-	struct fxt_record record;
+	const struct fxt_record *record;
 
 	event_batch_clear(batch);
 	/* Events in hand are not kept waiting while a live stream is quiet. */
@@ -479,7 +520,7 @@ int decoder_read(struct decoder *decoder, const struct event **ret)
 			break;
 		if (r == 0)
 			r = decoder->saw_header ? -ENODATA : -ENOMSG;
-		decoder->error = r < 0 ? r : decode_record(decoder, &record);
+		decoder->error = r < 0 ? r : decode_record(decoder, record);
 	}
 	*ret = batch->events;
 	return batch->count > 0 ? (int)batch->count : decoder->error;

@@ -125,6 +125,23 @@ static void put_migration(struct encoder *encoder, const struct event *event)
 		check(encoder, write_migration(&encoder->writer, event, koid, process_koid));
 }
 
+static void put_app(struct encoder *encoder, const struct event *event, enum edge edge)
+{
+	struct thread_slot *thread = sched_state_thread(&encoder->state, event->app.tid);
+	uint32_t koid = mention(encoder, thread, event->app.tid, event->time);
+	uint32_t process_koid = thread ? process_koid_for(encoder, thread->info) : koid;
+
+	if (is_open(encoder))
+		check(encoder, write_app(&encoder->writer, event, koid, process_koid, edge));
+}
+
+static int put_for_viewers(void *userdata, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count && is_open(userdata); i++)
+		put_app(userdata, &events[i], EDGE_FOR_VIEWERS);
+	return 0;
+}
+
 /* Writes the event and leaves the state as it is. */
 static void put(struct encoder *encoder, const struct event *event)
 {
@@ -146,6 +163,9 @@ static void put(struct encoder *encoder, const struct event *event)
 		break;
 	case EVENT_INTERRUPT:
 		check(encoder, write_interrupt(&encoder->writer, event));
+		break;
+	case EVENT_APP:
+		put_app(encoder, event, event->synthetic ? EDGE_SYNTHETIC : EDGE_NONE);
 		break;
 	case EVENT_THROTTLE:
 		check(encoder, write_throttle(&encoder->writer, event));
@@ -203,6 +223,7 @@ static void end_gap(struct encoder *encoder, const struct cpu_slot *slot, uint16
 
 static void end_slices_and_gaps(struct encoder *encoder, uint64_t time)
 {
+	sched_state_span_edges(&encoder->state, APP_END, time, put_for_viewers, encoder);
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
 		end_interrupts(encoder, cpu, time);
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++) {

@@ -27,8 +27,9 @@ const char *const loss_reason_names[N_LOSS_REASONS] = {
 	[LOSS_REBOOT] = "reboot",     [LOSS_OUTSIDE] = "outside",
 };
 
-void events_ref(const struct event *events, size_t count)
+size_t events_ref(const struct event *events, size_t count)
 {
+	size_t size = 0;
 	for (const struct event *event = events; count-- > 0; event++) {
 		if (likely(event->type < EVENT_THREAD))
 			continue;
@@ -40,7 +41,10 @@ void events_ref(const struct event *events, size_t count)
 			topology_ref(event->topology);
 		else if (event->type == EVENT_FILE_BEGIN)
 			json_object_get(event->header);
+		else if (event->type == EVENT_APP)
+			size += app_data_ref(event->app.data)->size;
 	}
+	return size;
 }
 
 void events_unref(const struct event *events, size_t count)
@@ -56,6 +60,8 @@ void events_unref(const struct event *events, size_t count)
 			topology_unref(event->topology);
 		else if (event->type == EVENT_FILE_BEGIN)
 			json_object_put(event->header);
+		else if (event->type == EVENT_APP)
+			app_data_unref(event->app.data);
 	}
 }
 
@@ -74,6 +80,10 @@ void event_counts_add(struct event_counts *counts, const struct event *events, s
 			continue;
 		if (event->type == EVENT_INTERRUPT) {
 			sum.interrupt_edges += real;
+		} else if (event->type == EVENT_APP && event->app.kind == APP_LOSS) {
+			sum.app_lost += event->app.data->id;
+		} else if (event->type == EVENT_APP) {
+			sum.app_events += real;
 		} else if (unlikely(event->type == EVENT_GAP_END)) {
 			sum.lost += event->gap_end.lost;
 			sum.lost_switches += event->gap_end.lost_switches;
@@ -91,6 +101,8 @@ void event_counts_to_json(const struct event_counts *counts, json_object *object
 	json_set_number(object, "wakeups", counts->wakeups);
 	json_set_number(object, "migrations", counts->migrations);
 	json_set_number(object, "interrupt_edges", counts->interrupt_edges);
+	json_set_number(object, "app_events", counts->app_events);
+	json_set_number(object, "app_lost", counts->app_lost);
 	json_set_number(object, "lost", counts->lost);
 	json_set_number(object, "lost_switches", counts->lost_switches);
 }
@@ -101,6 +113,8 @@ void event_counts_sum(struct event_counts *counts, const struct event_counts *mo
 	counts->wakeups += more->wakeups;
 	counts->migrations += more->migrations;
 	counts->interrupt_edges += more->interrupt_edges;
+	counts->app_events += more->app_events;
+	counts->app_lost += more->app_lost;
 	counts->lost += more->lost;
 	counts->lost_switches += more->lost_switches;
 }

@@ -8,9 +8,11 @@
  *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
  *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
  *  - a wakeup is of a thread that was neither running nor known to be waiting;
- *  - on a CPU, a hard interrupt may nest in a soft one, and no switch falls within either.
+ *  - on a CPU, a hard interrupt may nest in a soft one, and no switch falls within either;
+ *  - a thread's spans nest, and end before it does, or with a gap on ALL_CPUS or the file.
  */
 
+#include "events/app-data.h"
 #include "events/interrupt-names.h"
 #include "events/thread-info.h"
 #include "events/topology.h"
@@ -36,6 +38,7 @@ enum __attribute__((packed)) event_type {
 	 * has no quota, and stands for a cgroup that cannot be named.
 	 */
 	EVENT_THROTTLE,
+	EVENT_APP, /* from a program */
 	/*
 	 * What the CPU does is unknown from here on. A gap on ALL_CPUS also voids all that was
 	 * said before, and its end is followed by the whole state again.
@@ -89,6 +92,22 @@ enum __attribute__((packed)) loss_reason {
 	N_LOSS_REASONS,
 };
 
+/* But for the last, these are FXT's. */
+enum __attribute__((packed)) app_kind {
+	APP_INSTANT = FXT_EVENT_INSTANT,
+	APP_COUNTER = FXT_EVENT_COUNTER,
+	APP_BEGIN = FXT_EVENT_BEGIN,
+	APP_END = FXT_EVENT_END,
+	APP_ASYNC_BEGIN = FXT_EVENT_ASYNC_BEGIN,
+	APP_ASYNC_INSTANT = FXT_EVENT_ASYNC_INSTANT,
+	APP_ASYNC_END = FXT_EVENT_ASYNC_END,
+	APP_FLOW_BEGIN = FXT_EVENT_FLOW_BEGIN,
+	APP_FLOW_STEP = FXT_EVENT_FLOW_STEP,
+	APP_FLOW_END = FXT_EVENT_FLOW_END,
+	APP_LOSS, /* the id counts its process's events that were lost, and the name lists their
+		     categories */
+};
+
 struct event {
 	uint64_t time; /* CLOCK_BOOTTIME */
 	enum event_type type;
@@ -123,6 +142,13 @@ struct event {
 			uint32_t began_us_ago, ended_us_ago; /* the second may be STILL_THROTTLED */
 		} throttle;
 		struct {
+			struct app_data *data;
+			uint32_t tid;
+			enum app_kind kind;
+			bool repeats; /* an end that has its beginning's data, and so no arguments
+				       */
+		} app;
+		struct {
 			uint64_t lost, lost_switches;
 		} gap_end;
 		struct {
@@ -153,10 +179,15 @@ static inline bool thread_state_is_final(enum thread_state state)
 /* Whether it is something that happened, rather than a statement of how things stand. */
 static inline bool event_is_occurrence(const struct event *event)
 {
-	return event->type <= EVENT_INTERRUPT
+	return event->type <= EVENT_INTERRUPT || event->type == EVENT_APP
 		       ? !event->synthetic
 		       : event->type == EVENT_LOSS ||
 				 (event->type == EVENT_GAP_END && event->gap_end.lost > 0);
+}
+
+static inline size_t app_argument_count(const struct event *event)
+{
+	return event->app.repeats ? 0 : event->app.data->n_arguments;
 }
 
 /* Whether, after it, no thread can be known to be waiting any more. */
@@ -170,14 +201,18 @@ extern const char *const thread_state_names[N_THREAD_STATES];
 extern const char *const waker_kind_names[N_WAKER_KINDS];
 extern const char *const loss_reason_names[N_LOSS_REASONS];
 
-/* For events that are kept beyond the call that lent them: they may point to shared data. */
-void events_ref(const struct event *events, size_t count);
+/*
+ * For events that are kept beyond the call that lent them: they may point to shared data. Returns
+ * the size of what programs' events point to.
+ */
+size_t events_ref(const struct event *events, size_t count);
 void events_unref(const struct event *events, size_t count);
 
 struct event_counts {
 	uint64_t switches, wakeups, migrations;
-	uint64_t interrupt_edges;
+	uint64_t interrupt_edges, app_events;
 	uint64_t lost, lost_switches;
+	uint64_t app_lost; /* by programs, which leaves the schedule whole */
 };
 
 void event_counts_add(struct event_counts *counts, const struct event *events, size_t count);
@@ -188,5 +223,6 @@ json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS]);
 
 static inline uint64_t event_counts_recorded(const struct event_counts *counts)
 {
-	return counts->switches + counts->wakeups + counts->migrations + counts->interrupt_edges;
+	return counts->switches + counts->wakeups + counts->migrations + counts->interrupt_edges +
+	       counts->app_events;
 }

@@ -25,6 +25,7 @@ struct joiner {
 	json_object *header; /* of the latest file */
 	uint64_t shift;      /* added to this file's times, modulo 2^64 */
 	uint64_t time;       /* of the last event, with the shift */
+	uint64_t seam_time;  /* where the latest file went on from the one before */
 	bool ended, ended_outside;
 	struct topology *next_topology; /* while awaiting the clock */
 
@@ -112,6 +113,22 @@ static bool is_known_thread(const struct joiner *joiner, const struct thread_inf
 	return thread && thread->activity != ACTIVITY_DEAD && thread_info_equal(thread->info, info);
 }
 
+/* A file begins again the spans that the one before has left open. */
+static bool reopens_span(const struct joiner *joiner, const struct event *event)
+{
+	const struct span_stack *stack;
+
+	if (event->type != EVENT_APP || !event->synthetic || event->app.kind != APP_BEGIN ||
+	    event->time != joiner->seam_time)
+		return false;
+	stack = id_table_find(&joiner->state.spans, event->app.tid);
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (same_text(&stack->spans[i]->name, &event->app.data->name) &&
+		    same_text(&stack->spans[i]->category, &event->app.data->category))
+			return true;
+	return false;
+}
+
 /* Returns whether the event tells nothing new. */
 static bool absorb(struct joiner *joiner, const struct event *event)
 {
@@ -142,7 +159,8 @@ static void pass_on(struct joiner *joiner, const struct event *event)
 	bool same_time = event->time == joiner->time;
 
 	joiner->time = event->time;
-	if (event->type == EVENT_THREAD && is_known_thread(joiner, event->thread))
+	if ((event->type == EVENT_THREAD && is_known_thread(joiner, event->thread)) ||
+	    reopens_span(joiner, event))
 		return;
 	if (joiner->phase == AT_SEAM && same_time) {
 		if (absorb(joiner, event))
@@ -266,6 +284,7 @@ static void begin_file(struct joiner *joiner, const struct event *begin)
 	} else if (time == joiner->time && joiner->ended && !outside) {
 		forget_the_dead(joiner);
 		joiner->phase = AT_SEAM;
+		joiner->seam_time = time;
 	} else {
 		/* Files that overlap are laid end to end, since time must not go back. */
 		joiner->shift += joiner->time - MIN(time, joiner->time);

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define PROVIDER_ID 1 /* that of a new writer */
+
 /* From Perfetto's protobuf schema. */
 #define PROTO_VARINT(field) ((field) << 3)
 #define PROTO_MESSAGE(field) ((field) << 3 | 2)
@@ -70,7 +72,7 @@ static int write_strings(struct fxt_writer *fxt, const char *const *texts, size_
 
 	for (size_t i = 0; i < count && r >= 0; i++)
 		if (*texts[i])
-			r = fxt_write_string(fxt, texts[i], &ret[i]);
+			r = fxt_writer_pin(fxt, texts[i], &ret[i]);
 	return r;
 }
 
@@ -252,7 +254,7 @@ int write_interrupt(struct record_writer *writer, const struct event *event)
 		return r;
 	name = &writer->cpu_threads->interrupts[event->interrupt.name];
 	r = name->text ? 0
-		       : fxt_write_string(writer->fxt, interrupt_name(event->interrupt.name), name);
+		       : fxt_writer_pin(writer->fxt, interrupt_name(event->interrupt.name), name);
 	if (r < 0)
 		return r;
 	edge.name = *name;
@@ -287,6 +289,45 @@ int write_throttle(struct record_writer *writer, const struct event *event)
 		       ?: fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 
+static int write_app_loss(struct record_writer *writer, struct fxt_event instant,
+			  const struct app_data *data)
+{
+	struct arguments arguments;
+
+	instant.kind = FXT_EVENT_INSTANT;
+	instant.category = writer->words[WORD_TRACERD];
+	instant.name = writer->words[WORD_APP_LOSS];
+	arguments_init(&arguments, writer);
+	add(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number = data->id;
+	add(&arguments, WORD_CATEGORIES, FXT_ARGUMENT_STRING)->string = data->name;
+	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
+}
+
+int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
+	      uint32_t process_koid, enum edge edge)
+{
+	const struct app_data *data = event->app.data;
+	const struct fxt_event record = {(enum fxt_event_kind)event->app.kind,
+					 event->time,
+					 process_koid,
+					 koid,
+					 data->category,
+					 data->name,
+					 data->id};
+	struct fxt_argument arguments[FXT_MAX_ARGUMENTS];
+	size_t count = app_argument_count(event);
+
+	if (unlikely(event->app.kind == APP_LOSS))
+		return write_app_loss(writer, record, data);
+	if (likely(edge == EDGE_NONE))
+		return fxt_write_event(writer->fxt, &record, data->arguments, count);
+	count = MIN(count, FXT_MAX_ARGUMENTS - 1);
+	memcpy(arguments, data->arguments, count * sizeof(*arguments));
+	arguments[count] = (struct fxt_argument){FXT_ARGUMENT_UINT32, writer->words[WORD_EDGE],
+						 .number = edge};
+	return fxt_write_event(writer->fxt, &record, arguments, count + 1);
+}
+
 int write_marker(struct record_writer *writer, const struct event *event)
 {
 	struct fxt_event instant = {
@@ -304,7 +345,7 @@ int write_marker(struct record_writer *writer, const struct event *event)
 		writer->marker_thread_named = true;
 	}
 	if (r >= 0 && event->type != EVENT_GAP_END && event->reason != LOSS_SUSPEND)
-		r = fxt_write_buffer_filled(writer->fxt);
+		r = fxt_write_provider_event(writer->fxt, PROVIDER_ID, FXT_PROVIDER_BUFFER_FILLED);
 	if (r < 0)
 		return r;
 

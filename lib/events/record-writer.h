@@ -30,6 +30,8 @@ int write_thread(struct record_writer *writer, uint64_t time, const struct threa
 		 uint32_t koid, uint32_t process_koid, const char *process_name);
 int write_interrupt(struct record_writer *writer, const struct event *event);
 int write_throttle(struct record_writer *writer, const struct event *event);
+int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
+	      uint32_t process_koid, enum edge edge);
 /* For a gap, its end or a loss. */
 int write_marker(struct record_writer *writer, const struct event *event);
 /* For a clock, a topology, or a file's beginning or end. */

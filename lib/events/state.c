@@ -13,6 +13,7 @@ void sched_state_init(struct sched_state *state)
 {
 	memset(state, 0, sizeof(*state));
 	state->threads = ID_TABLE(struct thread_slot);
+	state->spans = ID_TABLE(struct span_stack);
 }
 
 static void forget_schedule(struct sched_state *state)
@@ -22,6 +23,7 @@ static void forget_schedule(struct sched_state *state)
 	ID_TABLE_FOREACH(thread, &state->threads)
 		thread_info_unref(thread->info);
 	id_table_clear(&state->threads);
+	open_spans_clear(&state->spans);
 	event_batch_done(&state->throttles);
 	memset(state->cpus, 0, sizeof(state->cpus));
 }
@@ -42,6 +44,8 @@ static int describe(struct sched_state *state, struct thread_info *info)
 	if (thread->info &&
 	    (thread->activity == ACTIVITY_DEAD || !thread_info_continues(thread->info, info)))
 		thread->activity = ACTIVITY_OFF;
+	if (thread->info && !thread_info_continues(thread->info, info))
+		open_spans_forget(&state->spans, info->id.tid);
 	thread_info_ref(info);
 	thread_info_unref(thread->info);
 	thread->info = info;
@@ -57,6 +61,7 @@ static void forget(struct sched_state *state, uint32_t tid)
 		return;
 	thread_info_unref(thread->info);
 	id_table_remove(&state->threads, thread);
+	open_spans_forget(&state->spans, tid);
 }
 
 static void migrate(const struct sched_state *state, struct thread_slot *thread, uint16_t cpu)
@@ -136,6 +141,10 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 		break;
 	case EVENT_THROTTLE:
 		return apply_throttle(&state->throttles, event);
+	case EVENT_APP:
+		return sched_state_thread(state, event->app.tid)
+			       ? open_spans_apply(&state->spans, event)
+			       : 0;
 	case EVENT_INTERRUPT:
 		apply_interrupt(&state->cpus[event->cpu], event);
 		break;
@@ -194,6 +203,23 @@ size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu,
 						      .cpu = cpu,
 						      .interrupt = {names[soft], soft}};
 	return count;
+}
+
+int sched_state_span_edges(const struct sched_state *state, enum app_kind kind, uint64_t time,
+			   event_sink_fn sink, void *userdata)
+{
+	const struct span_stack *stack;
+	int r = 0;
+
+	ID_TABLE_FOREACH(stack, &state->spans)
+		for (size_t i = 0; i < stack->depth && r >= 0; i++) {
+			size_t depth = kind == APP_BEGIN ? i : stack->depth - 1 - i;
+			const struct event edge =
+				span_edge(stack->tid, stack->spans[depth], kind, time);
+
+			r = sink(userdata, &edge, 1);
+		}
+	return r;
 }
 
 /* After the sink's first failure, the remaining events go nowhere. */
@@ -274,5 +300,6 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, bool desc
 							       .priority = thread->priority}});
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
 		replay_interrupts(&replay, state, cpu);
-	return replay.result;
+	return replay.result < 0 ? replay.result
+				 : sched_state_span_edges(state, APP_BEGIN, time, sink, userdata);
 }

@@ -8,6 +8,7 @@
 
 #include "base/id-table.h"
 #include "events/batch.h"
+#include "events/open-spans.h"
 
 enum __attribute__((packed)) activity {
 	ACTIVITY_OFF,     /* asleep, or unknown */
@@ -36,6 +37,7 @@ struct cpu_slot {
 
 struct sched_state {
 	struct id_table threads;
+	struct id_table spans; /* see open-spans.h */
 	struct topology *topology;
 	struct event_batch throttles; /* those that were going on when last heard of */
 	uint64_t wall_offset;         /* wall time less boot time; 0 if unknown */
@@ -54,6 +56,10 @@ int sched_state_apply(struct sched_state *state, const struct event *event);
 /* Gives the sink the events that lead from nothing to this state, with or without descriptions. */
 int sched_state_replay(const struct sched_state *state, uint64_t time, bool describe_threads,
 		       event_sink_fn sink, void *userdata);
+
+/* Gives the sink a synthetic APP_BEGIN or APP_END for each open span, in an order that nests. */
+int sched_state_span_edges(const struct sched_state *state, enum app_kind kind, uint64_t time,
+			   event_sink_fn sink, void *userdata);
 
 /* The synthetic switch that takes the current thread off a CPU, for a state that is not known. */
 struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, uint64_t time);

@@ -23,7 +23,10 @@ struct cgroup_info {
 struct thread_identity {
 	uint32_t tid, pid;
 	uint64_t start_time, process_start_time; /* boot time; 0 if unknown */
-	bool kernel;
+	/* Only in the daemon: its ids in its own PID namespace, and in the daemon's or 0. */
+	uint32_t visible_pid;
+	uint32_t inner_tid : 24;
+	bool kernel : 1;
 	struct cgroup_info *cgroup; /* NULL if unknown */
 };
 

@@ -38,6 +38,9 @@ const char *const vocabulary[N_WORDS] = {
 	[WORD_THROTTLED] = "throttled",
 	[WORD_BEGAN_US_AGO] = "began_us_ago",
 	[WORD_ENDED_US_AGO] = "ended_us_ago",
+	[WORD_APP_LOSS] = "app_loss",
+	[WORD_CATEGORIES] = "categories",
+	[WORD_EDGE] = "tracerd.edge",
 };
 
 const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {

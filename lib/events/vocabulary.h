@@ -51,7 +51,17 @@ enum word {
 	WORD_THROTTLED,
 	WORD_BEGAN_US_AGO,
 	WORD_ENDED_US_AGO,
+	WORD_APP_LOSS,
+	WORD_CATEGORIES,
+	WORD_EDGE,
 	N_WORDS,
+};
+
+/* The values of WORD_EDGE, an argument that programs cannot use. */
+enum edge {
+	EDGE_NONE,
+	EDGE_SYNTHETIC,
+	EDGE_FOR_VIEWERS, /* the end of a span that a gap or the end of the file ends anyway */
 };
 
 extern const char *const vocabulary[N_WORDS];

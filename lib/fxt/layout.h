@@ -5,6 +5,9 @@
 
 #include "fxt/fxt.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 #define MAGIC UINT64_C(0x0016547846040010)
 #define WORD_SIZE sizeof(uint64_t)
 #define MAX_RECORD_WORDS 4095
@@ -20,8 +23,10 @@ enum record_type {
 	RECORD_THREAD = 3,
 	RECORD_EVENT = 4,
 	RECORD_BLOB = 5,
+	RECORD_USERSPACE_OBJECT = 6,
 	RECORD_KERNEL_OBJECT = 7,
 	RECORD_SCHEDULING = 8,
+	RECORD_LOG = 9,
 	RECORD_LARGE = 15,
 };
 
@@ -32,8 +37,16 @@ enum metadata_type {
 };
 
 enum scheduling_type {
+	SCHEDULING_LEGACY_SWITCH = 0,
 	SCHEDULING_SWITCH = 1,
 	SCHEDULING_WAKEUP = 2,
+};
+
+#define LARGE_BLOB 0
+
+enum large_blob_format {
+	BLOB_WITH_METADATA = 0,
+	BLOB_WITHOUT_METADATA = 1,
 };
 
 static inline size_t words_for(size_t bytes)

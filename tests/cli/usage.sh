@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(record snapshot report why waits top status pause resume rotate reload list info dump doctor)
+readonly COMMANDS=(mark categories record snapshot report why waits top status pause resume rotate reload list info dump doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -37,7 +37,7 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused 'not a size with a unit' tracectl record --buffer-size 64
 	refused 'at most 1G' tracectl record --buffer-size 5G
 	refused 'not KEY=VALUE' tracectl record --property colour
-	refused 'is not among these: sched' tracectl record --categories sched,gpu
+	refused 'needs a list such as' tracectl record --categories ,
 	refused 'has passed' tracectl record --start-at -1h
 	refused "A command goes after '--'" tracectl record 10s
 	refused "must follow '--'" tracectl record --
@@ -47,7 +47,7 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused '--window needs --around' tracectl snapshot --window 1s
 	refused 'must come before --until' tracectl snapshot --since -1s --until -2s
 	refused "Unexpected argument '30s'" tracectl snapshot 30s
-	refused "--by: 'user' is not thread, process" tracectl report --by user
+	refused "--by: 'user' is not span, thread, process" tracectl report --by user
 	refused "--tid: 'nginx' is not an id" tracectl why --tid nginx
 	refused "--format: 'xml' is not table" tracectl waits --format xml
 	refused "--limit: '0' is neither" tracectl top --limit 0
@@ -62,7 +62,7 @@ test_wrong_usage_of_tracerd_names_the_cause() {
 	refused 'not a size with a unit' tracerd --max-disk 1000
 	refused 'at least 4K' tracerd --ring-size 1K
 	refused 'not a duration' tracerd --rotate-every often
-	refused 'is not among these' tracerd --categories ''
+	refused 'needs a list such as' tracerd --categories ''
 	refused 'Commands go to tracectl' tracerd status
 }
 

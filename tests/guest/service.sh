@@ -136,3 +136,21 @@ test_the_watchdog_is_fed_and_replaces_a_hung_daemon() {
 	rm -r /run/systemd/system/tracerd.service.d
 	systemctl daemon-reload
 }
+
+has_program() { tracectl categories | grep -q '^storage'; }
+
+test_programs_reach_the_service_before_and_after_a_restart() {
+	as_nobody instrumented kinds >/dev/null
+	systemd-run -q --unit served -p User=nobody -p PrivateNetwork=yes unshare --user --pid --fork "$PWD/public/instrumented" serve
+	trap 'systemctl kill -s KILL served; tear_down' EXIT
+	systemctl start tracerd
+	eventually has_program
+	systemctl restart tracerd
+	eventually has_program
+	as_nobody tracectl mark deployed
+	tracectl record --categories storage -d 2 -o trace.fxt
+	holds "the unit's spans" "$(tracectl report --json --unit served trace.fxt | jq '.spans[0] | select(.sleep_ns > 0).count') > 3"
+	tracectl snapshot -o - | tracectl dump - >events
+	has events 'name="deployed"'
+	check_in_perfetto trace.fxt
+}

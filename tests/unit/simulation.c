@@ -148,7 +148,8 @@ static void be_born(struct simulation *simulation, uint32_t tid, uint16_t cpu)
 	struct life *life = simulation->by_tid[tid] = &simulation->lives[simulation->n_lives++];
 
 	life->born = simulation->time;
-	life->id = (struct thread_identity){tid, 1 + tid % 3, life->born, 1, tid % 5 == 0};
+	life->id =
+		(struct thread_identity){tid, 1 + tid % 3, life->born, 1, .kernel = tid % 5 == 0};
 	life->cgroup = life->id.kernel ? N_CGROUPS - 1 : random_below(N_CGROUPS);
 	describe(simulation, life);
 	wake(simulation, life, cpu, true);

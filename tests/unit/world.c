@@ -21,7 +21,8 @@ static int16_t priority_of(uint32_t tid)
 void give_birth(struct world *world, uint32_t tid)
 {
 	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = cgroup_info_new(9, "/a/b", 4, NULL);
-	const struct thread_identity id = {tid, tid, world->time, world->time, tid % 2, cgroup};
+	const struct thread_identity id = {
+		tid, tid, world->time, world->time, .kernel = tid % 2, .cgroup = cgroup};
 	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
 	char name[32];
 

@@ -4,7 +4,7 @@
 # make_payload BUILD-DIRECTORY
 make_payload() {
 	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null
-	install -D -t "$work/payload/build/tests" "$1/tests/workload"
+	install -D -t "$work/payload/build/tests" "$1/tests/workload" "$1/tests/instrumented"
 	cp -r "$tests_dir" "$work/payload/tests"
 	tar -C "$work/payload" -cf "$work/in.tar" .
 }

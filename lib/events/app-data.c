@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "events/app-data.h"
+
+#include "fxt/utf8.h"
+
+static size_t room_for(const struct fxt_string *string)
+{
+	bool sound = utf8_is_valid(string->text, string->size) &&
+		     (string->size == 0 || !memchr(string->text, '\0', string->size));
+
+	return sound ? string->size + 1 : UTF8_REPAIRED_SIZE(string->size);
+}
+
+static char *keep(struct fxt_string *string, char *at)
+{
+	*string = (struct fxt_string){at, utf8_repair(at, string->text, string->size)};
+	return at + string->size + 1;
+}
+
+struct app_data *app_data_new(struct fxt_string category, struct fxt_string name, uint64_t id,
+			      const struct fxt_argument *arguments, size_t n_arguments)
+{
+	size_t fixed = sizeof(struct app_data) + n_arguments * sizeof(*arguments);
+	size_t size = fixed + room_for(&category) + room_for(&name);
+	struct app_data *data;
+	char *at;
+
+	for (size_t i = 0; i < n_arguments; i++)
+		size += room_for(&arguments[i].name) + (arguments[i].type == FXT_ARGUMENT_STRING
+								? room_for(&arguments[i].string)
+								: 0);
+	data = malloc(size);
+	if (!data)
+		return NULL;
+	*data = (struct app_data){
+		.references = 1, .size = size, .id = id, .category = category, .name = name};
+	at = keep(&data->name, keep(&data->category, (char *)data + fixed));
+	for (size_t i = 0; i < n_arguments; i++) {
+		struct fxt_argument *copy = &data->arguments[data->n_arguments];
+
+		/* libtracer writes none. */
+		if (arguments[i].type == FXT_ARGUMENT_BLOB)
+			continue;
+		*copy = arguments[i];
+		at = keep(&copy->name, at);
+		if (copy->type == FXT_ARGUMENT_STRING)
+			at = keep(&copy->string, at);
+		data->n_arguments++;
+	}
+	return data;
+}
+
+struct app_data *app_data_ref(struct app_data *data)
+{
+	atomic_fetch_add_explicit(&data->references, 1, memory_order_relaxed);
+	return data;
+}
+
+void app_data_unref(struct app_data *data)
+{
+	if (!data || atomic_fetch_sub(&data->references, 1) > 1)
+		return;
+	if (data->meter)
+		*data->meter -= data->size;
+	free(data);
+}
