@@ -53,7 +53,7 @@ static void close_elsewhere(struct apps *apps, int fd)
 /* Half of the descriptors stay free for the daemon's own work. */
 static bool has_descriptors(const struct apps *apps)
 {
-	size_t most = MIN(2 * SHARES * MAX_CONNECTIONS, sysconf(_SC_OPEN_MAX) / 2);
+	size_t most = MIN(2L * SHARES * MAX_CONNECTIONS, sysconf(_SC_OPEN_MAX) / 2);
 
 	return apps->n_descriptors + MAX_PASSED_FDS < most;
 }

@@ -88,7 +88,7 @@ static void end_span(struct tracker *tracker, struct program *program, uint32_t 
 	struct app_data *spans[MAX_SPAN_DEPTH];
 
 	quota_charge(program->quota, count * (depth ? EDGE_WORK : DEPTH_WORK));
-	if (depth == 0)
+	if (!stack || depth == 0)
 		return;
 	for (size_t i = 0; i <= count; i++)
 		spans[i] = app_data_ref(stack->spans[depth - 1 + i]);

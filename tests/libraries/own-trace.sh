@@ -7,8 +7,8 @@ test_exported_or_streamed_in_either_format_it_opens_in_perfetto() {
 	local file
 	instrumented own
 	for file in {own,streamed}.{fxt,json}; do
-		check_every_kind $file
-		equal "the child in $file" "$(sql $file "select p.name from slice s join thread_track k on k.id = track_id
+		check_every_kind "$file"
+		equal "the child in $file" "$(sql "$file" "select p.name from slice s join thread_track k on k.id = track_id
 			join thread using (utid) join process p using (upid) where s.name in ('in child', 'nowhere')")" 'the child of a long name'
 	done
 	equal arguments "$(jq -c '.[] | select(.name == "produce" and .ph == "B").args | del(.unsigned)' streamed.json)" \

@@ -1,5 +1,8 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # Programs' events on their way through the daemon.
+
+# A command, where as_nobody is a function. That makes the copy.
+readonly UNPRIVILEGED=(setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups public/instrumented)
 
 set_up() { require_tracing; }
 
@@ -43,7 +46,7 @@ test_unprivileged_and_in_other_namespaces() {
 	start_daemon
 	as_nobody instrumented kinds >/dev/null
 	record_program 'd?mo' unshare --pid --fork --time --boottime 5000 \
-		setpriv --reuid $NOBODY --regid $NOBODY --clear-groups public/instrumented kinds
+		"${UNPRIVILEGED[@]}" kinds
 	equal "its own pid" "$(fact pid)" 1
 	equal count "$(query length)" 15
 	thread=$(query '.[] | select(.name == "consume" and .type == "span").tid')
@@ -187,7 +190,7 @@ test_a_user_is_held_to_its_rate() {
 test_one_users_hoard_leaves_room_for_another() {
 	start_daemon --app-memory 2M
 	as_nobody instrumented kinds >/dev/null
-	setpriv --reuid $NOBODY --regid $NOBODY --clear-groups public/instrumented hoard 100 &
+	"${UNPRIVILEGED[@]}" hoard 100 &
 	eventually status_is '.programs + .programs_refused == 100'
 	status_is '.programs < 16'
 	has daemon.log "of user $NOBODY was refused"
@@ -201,7 +204,7 @@ test_nothing_can_be_forged() {
 	as_nobody instrumented kinds >/dev/null
 	sleep 1h &
 	victim=$!
-	record_program '*' setpriv --reuid $NOBODY --regid $NOBODY --clear-groups public/instrumented forge $victim
+	record_program '*' "${UNPRIVILEGED[@]}" forge $victim
 	equal "what is left" "$(query "map([.tid == $(fact pid), .category, .name, .synthetic])")" \
 		'[[true,"app.sched","migrate",null],[true,"app.tracerd","app_loss",null],[true,"app.sched","future",null]]'
 	equal "loss, and time" "$(info trace.fxt '[.lost, .app_lost, .duration_ns < 100e9]')" '[0,1,true]'
