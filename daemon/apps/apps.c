@@ -9,6 +9,7 @@
 
 #define COMPLAINT_INTERVAL NS_PER_MINUTE
 #define ACCEPTS_AT_ONCE 16
+#define ACCEPTS_IN_A_DRAIN 256
 #define WAKEUPS_PER_SECOND 500
 
 DEFINE_CLEANUP(struct apps *, apps_free)
@@ -17,8 +18,7 @@ void program_unref(struct program *program)
 {
 	if (--program->references > 0)
 		return;
-	program->quota->memory -= PROGRAM_COST;
-	program->quota->n_connections--;
+	program->quota->memory -= sizeof(*program);
 	free(program);
 }
 
@@ -40,7 +40,7 @@ static void collect(void *userdata, uint64_t until)
 	if (!apps->anything_wanted)
 		return;
 	quotas_refresh(&apps->quotas, boot_time());
-	accept_programs(apps, SOMAXCONN);
+	accept_programs(apps, ACCEPTS_IN_A_DRAIN);
 	for (struct program *program = LIST_FIRST(&apps->programs), *next; program;
 	     program = next) {
 		next = LIST_NEXT(program, link);
@@ -128,7 +128,7 @@ int apps_new(sd_event *loop, int listen_fd, struct feed *feed, const struct app_
 	apps->quotas.limits = *limits;
 	apps->side =
 		(struct side_source){apps, follow_wishes, collect, next_time, take_next, forget};
-	r = listen_fd >= 0 ? listen_for_programs(apps) : 0;
+	r = listen_fd >= 0 ? interrupter_init(&apps->interrupter) ?: listen_for_programs(apps) : 0;
 	if (r < 0)
 		return r;
 	feed_join(feed, &apps->side);
@@ -147,7 +147,7 @@ void apps_free(struct apps *apps)
 		program_disconnect(program);
 	}
 	queue_clear(&apps->queue);
-	worker_free(apps->closer);
+	interrupter_done(&apps->interrupter);
 	sd_event_source_disable_unref(apps->listener);
 	sd_event_source_disable_unref(apps->timer);
 	quotas_done(&apps->quotas);

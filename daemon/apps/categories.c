@@ -28,17 +28,18 @@ static void name_category(struct program_category *category, const char *shared)
 	       name, size + 1);
 }
 
-/* The other bit is the program's own. */
+/* A new category is on already, unless the program has disconnected since. */
 static void tell(struct program *program, unsigned index, bool wanted)
 {
 	uint8_t *state = &program->channel->states[index];
 
 	program->n_wanted += wanted - program->categories[index].wanted;
 	program->categories[index].wanted = wanted;
-	if (wanted)
+	if (wanted && index < program->n_categories)
 		__atomic_fetch_or(state, TO_DAEMON, __ATOMIC_RELAXED);
 	else
-		__atomic_fetch_and(state, ~TO_DAEMON, __ATOMIC_RELAXED);
+		__atomic_fetch_and(state, ~(UNANSWERED | (wanted ? 0 : TO_DAEMON)),
+				   __ATOMIC_RELAXED);
 }
 
 static bool is_wanted(const struct program *program, unsigned index)

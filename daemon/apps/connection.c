@@ -21,9 +21,7 @@
 
 #define MESSAGES_AT_ONCE 8
 #define MUTE_USEC (100 * NS_PER_MS / NS_PER_US)
-#define MAX_PASSED_FDS 253 /* the kernel's limit */
-/* One user may have this many connections, and everybody SHARES times as many. */
-#define MAX_CONNECTIONS 1024
+#define MAX_CONNECTIONS 1024 /* for each user */
 
 union message {
 	uint32_t kind;
@@ -31,31 +29,18 @@ union message {
 	struct mark mark;
 };
 
-static int close_now(void *context, uint64_t fd)
+/* Messages that it has not read may hold descriptors. */
+static void close_socket(struct apps *apps, int fd)
 {
-	return close((int)fd);
+	interrupter_set(&apps->interrupter, true);
+	close(fd);
+	interrupter_set(&apps->interrupter, false);
 }
 
-static void count_closed(void *userdata, int result)
-{
-	((struct apps *)userdata)->n_descriptors--;
-}
-
-/* Closing what a stranger has passed, or a socket that still holds some, can block for ever. */
-static void close_elsewhere(struct apps *apps, int fd)
-{
-	if (!apps->closer)
-		worker_new(apps->loop, "tracerd-close", NULL, NULL, &apps->closer);
-	if (!apps->closer || worker_call(apps->closer, close_now, fd, count_closed, apps) < 0)
-		count_closed(apps, close(fd));
-}
-
-/* Half of the descriptors stay free for the daemon's own work. */
+/* Each connection takes two, and half stay free for the daemon's own work. */
 static bool has_descriptors(const struct apps *apps)
 {
-	size_t most = MIN(2L * SHARES * MAX_CONNECTIONS, sysconf(_SC_OPEN_MAX) / 2);
-
-	return apps->n_descriptors + MAX_PASSED_FDS < most;
+	return apps->n_connections < (size_t)sysconf(_SC_OPEN_MAX) / 4;
 }
 
 static void try_again_soon(struct apps *apps)
@@ -73,7 +58,7 @@ static void try_again_soon(struct apps *apps)
 
 static bool may_speak(const struct program *program)
 {
-	return quota_may_work(program->quota) && has_descriptors(program->apps);
+	return quota_may_work(program->quota) && !program->quota->closing;
 }
 
 void unmute_programs(struct apps *apps)
@@ -101,11 +86,16 @@ void program_disconnect(struct program *program)
 	if (program->channel) {
 		queue_cut(program, ENTRY_CUT_PROGRAM, 0, boot_time());
 		munmap(TAKE(program->channel), CHANNEL_SIZE);
-		close_elsewhere(apps, program->memory_fd);
+		close(program->memory_fd);
 	}
 	sd_event_source_disable_unref(program->source);
-	shutdown(program->fd, SHUT_RDWR);
-	close_elsewhere(apps, program->fd);
+	close_socket(apps, program->fd);
+	apps->n_connections--;
+	program->quota->n_connections--;
+	program->quota->memory -= CHANNEL_SIZE;
+	/* The rest of its memory comes back once its events have been placed. */
+	if (program->references > 1 && program->quota->memory > apps->quotas.limits.memory / 2)
+		feed_hurry(apps->feed);
 	LIST_REMOVE(program, link);
 	program_unref(program);
 }
@@ -172,29 +162,11 @@ static int take_message(struct program *program, const union message *message, s
 	return -EBADMSG;
 }
 
-/* Returns the first, or -1, and gets rid of the rest. */
-static int take_descriptors(struct apps *apps, struct msghdr *header)
-{
-	int first = -1, fd;
-
-	for (struct cmsghdr *at = CMSG_FIRSTHDR(header); at; at = CMSG_NXTHDR(header, at))
-		for (size_t i = 0; at->cmsg_level == SOL_SOCKET && at->cmsg_type == SCM_RIGHTS &&
-				   CMSG_LEN((i + 1) * sizeof(fd)) <= at->cmsg_len;
-		     i++) {
-			memcpy(&fd, CMSG_DATA(at) + i * sizeof(fd), sizeof(fd));
-			apps->n_descriptors++;
-			if (first < 0)
-				first = fd;
-			else
-				close_elsewhere(apps, fd);
-		}
-	return first;
-}
-
 /* Fails with -EAGAIN if there is none, and -EPIPE once the program has gone. */
 static int receive_one(struct program *program)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(MAX_PASSED_FDS * sizeof(int))];
+	_Alignas(struct cmsghdr) char
+		control[CMSG_LEN(sizeof(int))]; /* for one; the kernel drops more */
 	union message message;
 	struct msghdr header = {
 		.msg_iov = &(struct iovec){&message, sizeof(message.mark)},
@@ -202,18 +174,27 @@ static int receive_one(struct program *program)
 		.msg_control = control,
 		.msg_controllen = sizeof(control),
 	};
-	ssize_t n = recvmsg(program->fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-	int fd, r;
+	const struct cmsghdr *passed;
+	int fd = -1, r;
+	ssize_t n;
 
+	interrupter_set(&program->apps->interrupter, true);
+	n = recvmsg(program->fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	interrupter_set(&program->apps->interrupter, false);
 	quota_charge(program->quota, MESSAGE_WORK);
 	if (n < 0)
 		return errno == EAGAIN ? -EAGAIN : -EPIPE;
-	fd = take_descriptors(program->apps, &header);
-	r = n == 0                         ? -EPIPE
-	    : header.msg_flags & MSG_TRUNC ? -EBADMSG
-					   : take_message(program, &message, n, &fd);
-	if (fd >= 0)
-		close_elsewhere(program->apps, fd);
+	passed = CMSG_FIRSTHDR(&header);
+	if (passed && passed->cmsg_type == SCM_RIGHTS && passed->cmsg_len == sizeof(control))
+		memcpy(&fd, CMSG_DATA(passed), sizeof(fd));
+	if (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
+		r = -EBADMSG;
+	else
+		r = n == 0 ? -EPIPE : take_message(program, &message, n, &fd);
+	if (fd >= 0) {
+		discard_file(program->quota, fd);
+		return -EBADMSG;
+	}
 	return r;
 }
 
@@ -227,6 +208,9 @@ void program_receive(struct program *program)
 		return;
 	if (r == -EPIPE && program->channel)
 		program_collect(program, boot_time());
+	/* It may connect again, much later. */
+	if (r == -EPIPE && program->channel && program->n_wanted == 0)
+		program_skip(program);
 	if (r != -EPIPE) {
 		program->apps->refused++;
 		complain(program->apps, program,
@@ -272,7 +256,6 @@ static void welcome(struct apps *apps, int fd)
 	struct ucred peer;
 	const char *objection;
 
-	apps->n_descriptors++;
 	if (program &&
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0)
 		program->quota = quotas_get(&apps->quotas, peer.uid, boot_time());
@@ -286,6 +269,7 @@ static void welcome(struct apps *apps, int fd)
 		quota_charge(program->quota, CONNECTION_WORK);
 		objection = admit(program);
 		if (!objection) {
+			apps->n_connections++;
 			program->quota->n_connections++;
 			LIST_INSERT_HEAD(&apps->programs, program, link);
 			program_receive(program);
@@ -295,7 +279,7 @@ static void welcome(struct apps *apps, int fd)
 	}
 	apps->refused++;
 	free(program);
-	close_elsewhere(apps, fd);
+	close_socket(apps, fd);
 }
 
 void accept_programs(struct apps *apps, unsigned most)

@@ -4,6 +4,7 @@
 /* The inside of the source, for the files that make it up. */
 
 #include "daemon/apps/apps.h"
+#include "daemon/apps/discard.h"
 #include "daemon/capture/tracker.h"
 #include "tracer/channel.h"
 
@@ -78,8 +79,8 @@ struct apps {
 	struct side_source side;
 	int listen_fd;
 	sd_event_source *listener, *timer;
-	struct worker *closer;
-	size_t n_descriptors; /* open, or still being closed */
+	struct interrupter interrupter;
+	size_t n_connections;
 
 	LIST_HEAD(, program) programs; /* those that are connected */
 	uint32_t last_serial;

@@ -57,7 +57,8 @@ void quotas_refresh(struct quotas *quotas, uint64_t now)
 
 		next = LIST_NEXT(quota, link);
 		quotas->memory += memory;
-		if (renew_user(quota, now) && memory == 0 && quota->n_connections == 0) {
+		if (renew_user(quota, now) && memory == 0 && quota->n_connections == 0 &&
+		    !quota->closing) {
 			LIST_REMOVE(quota, link);
 			free(quota);
 		}
@@ -68,7 +69,8 @@ void quotas_done(struct quotas *quotas)
 {
 	for (struct quota *quota = LIST_FIRST(&quotas->list), *next; quota; quota = next) {
 		next = LIST_NEXT(quota, link);
-		free(quota);
+		if (!quota->closing)
+			free(quota);
 	}
 	LIST_INIT(&quotas->list);
 }

@@ -30,6 +30,8 @@ struct quota {
 	size_t n_connections;
 	atomic_size_t memory; /* which the thread that frees an event gives back */
 	struct allowance work, marks;
+	atomic_bool closing; /* see discard.h */
+	int closing_fd;
 };
 
 /* Starts out as zeros, but for the limits. */

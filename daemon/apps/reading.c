@@ -41,7 +41,15 @@ static uint64_t take_dropped(struct program *program)
 
 	if (dropped > 0)
 		dropped = __atomic_exchange_n(shared, 0, __ATOMIC_RELAXED);
-	return MIN(dropped, UINT32_MAX);
+	dropped = MIN(dropped, UINT32_MAX);
+	for (unsigned i = 0; i < program->n_categories; i++) {
+		uint32_t *early = &program->channel->dropped_early[i];
+
+		if (__atomic_load_n(early, __ATOMIC_RELAXED) > 0)
+			dropped += (uint64_t)__atomic_exchange_n(early, 0, __ATOMIC_RELAXED) *
+				   program->categories[i].wanted;
+	}
+	return dropped;
 }
 
 uint64_t program_skip(struct program *program)
@@ -80,12 +88,12 @@ static bool take_record(struct reading *reading, struct app_record *record)
 		.tid = record->tid, .event_kind = record->kind, .category = record->category};
 
 	entry.time = reading->time = CLAMP(time, reading->time, reading->now);
-	if (record->kind == KIND_DROP) {
+	if (record->category >= program->n_categories)
+		program_learn_categories(program);
+	if (record->kind == KIND_DROP || (record->kind == KIND_EARLY_DROP && category->wanted)) {
 		entry.kind = ENTRY_CUT_THREAD;
 		return queue_add(program, entry);
 	}
-	if (record->category >= program->n_categories)
-		program_learn_categories(program);
 	if (!category->wanted || time < program->apps->wanted_since ||
 	    record->kind == KIND_THREAD_NAME)
 		return true;
@@ -135,7 +143,7 @@ static int read_records(struct reading *reading, uint32_t index, uint32_t tail, 
 			r = app_record_parse(words + done, count - done, &record);
 			if (r >= 0 && !take_record(reading, &record))
 				return -EDQUOT;
-			*left -= r >= 0 && record.kind != KIND_DROP && *left > 0;
+			*left -= r >= 0 && record.kind <= TRACER_FLOW_END && *left > 0;
 		}
 		if (r < 0)
 			return r;

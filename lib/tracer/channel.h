@@ -31,6 +31,7 @@
 /* The bits of a category's state. */
 #define TO_DAEMON 1
 #define TO_TRACE 2
+#define UNANSWERED 4 /* it may be unwanted, so its events get only half of a ring */
 
 /* A position is a count of events in the high half and of bytes in the low. Both wrap. */
 struct ring_control {
@@ -42,7 +43,8 @@ struct channel {
 	uint8_t states[MAX_CATEGORIES];
 	_Alignas(64) uint32_t n_categories;
 	uint32_t n_rings;
-	_Alignas(64) uint64_t dropped; /* since the daemon last took it */
+	_Alignas(64) uint64_t dropped;          /* since the daemon last took it */
+	uint32_t dropped_early[MAX_CATEGORIES]; /* likewise, while they were unanswered */
 	char names[MAX_CATEGORIES][CATEGORY_SIZE];
 	struct ring_control rings[MAX_RINGS];
 };

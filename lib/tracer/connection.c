@@ -12,11 +12,10 @@
 #include "tracer/process.h"
 
 #define RETRY_SECONDS 1
-/* How long it takes to notice that the program has closed the socket. */
-#define CHECK_MS 10000
+#define CHECK_MS 1000
 
 /* The process's lock guards these. */
-static bool wanted;
+static bool wanted, was_abandoned;
 static char socket_name[APP_SOCKET_SIZE];
 static struct keeper *keeper;
 
@@ -26,16 +25,23 @@ struct keeper {
 	sem_t stop;
 };
 
+static bool read_text(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t n = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	if (fd >= 0)
+		close(fd);
+	text[n > 0 ? n : 0] = '\0';
+	return n > 0;
+}
+
 static int64_t boot_clock_offset(void)
 {
-	int fd = open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
-	char text[256] = "", *at;
+	char text[256], *at = read_text("/proc/self/timens_offsets", text, sizeof(text))
+				      ? strstr(text, "boottime")
+				      : NULL;
 	int64_t seconds;
-
-	if (fd < 0)
-		return 0;
-	at = read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, "boottime") : NULL;
-	close(fd);
 	if (!at)
 		return 0;
 	seconds = strtoll(at + strlen("boottime"), &at, 10);
@@ -87,8 +93,11 @@ static void try_to_connect(void)
 		hang_up();
 		return;
 	}
+	if (was_abandoned)
+		memory_empty_rings();
+	was_abandoned = false;
+	process.n_hellos++;
 	/* Before the hello, or this could undo the daemon's answer. */
-	memory_empty_rings();
 	expect_daemon(true);
 	if (say_hello() < 0)
 		hang_up();
@@ -107,6 +116,20 @@ static bool wait_for_news(struct keeper *self, int fd)
 	return false;
 }
 
+/* After main() has called pthread_exit(), the process ends only with its last thread. */
+static bool is_last_thread(void)
+{
+	const int fields_to_thread_count = 18;
+	char text[512],
+		*at = read_text("/proc/self/stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+
+	if (!at || strncmp(at, ") Z", 3) != 0)
+		return false;
+	for (int i = 0; at && i < fields_to_thread_count; i++)
+		at = strchr(at + 1, ' ');
+	return at && strtol(at, NULL, 10) == 2;
+}
+
 static void *keep_connected(void *userdata)
 {
 	struct keeper *self = userdata;
@@ -119,11 +142,15 @@ static void *keep_connected(void *userdata)
 
 		process_unlock();
 		hung_up = wait_for_news(self, fd);
+		if (is_last_thread())
+			return NULL;
 		process_lock();
-		if (keeper == self && fd < 0)
+		if (keeper == self && fd < 0) {
 			try_to_connect();
-		else if (keeper == self && (hung_up || !descriptor_is_ours(&process.socket)))
+		} else if (keeper == self && (hung_up || !descriptor_is_ours(&process.socket))) {
+			was_abandoned = true;
 			hang_up();
+		}
 	}
 	process_unlock();
 	return NULL;
@@ -178,6 +205,8 @@ int tracer_connect(void)
 	process_lock();
 	if (!process.channel)
 		r = -ENOMEM;
+	else if (process.max_rings > 0 && !descriptor_is_ours(&process.memory))
+		r = -EBADF;
 	else if (!keeper)
 		r = find_socket() ?: start();
 	process_unlock();
@@ -198,7 +227,8 @@ void tracer_disconnect(void)
 		shutdown(process.socket.fd, SHUT_RDWR);
 	hang_up();
 	process_unlock();
-	if (old) {
+	/* At exit, the last thread may be that very one. */
+	if (old && !pthread_equal(old->thread, pthread_self())) {
 		sem_post(&old->stop);
 		pthread_join(old->thread, NULL);
 		keeper_free(old);

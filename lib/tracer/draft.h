@@ -23,6 +23,11 @@ static ALWAYS_INLINE uint64_t draft_header(unsigned kind, size_t category, uint3
 	return (uint64_t)tid << TID_SHIFT | category << CATEGORY_SHIFT | kind << KIND_SHIFT;
 }
 
+static inline uint8_t draft_category(const struct draft *draft)
+{
+	return draft->header >> CATEGORY_SHIFT;
+}
+
 /* Most text is short, and two moves that overlap cost less than a call. */
 static ALWAYS_INLINE size_t put_text(uint64_t **at, const char *text, size_t size, size_t limit)
 {
@@ -84,9 +89,9 @@ static ALWAYS_INLINE size_t put_record(uint64_t *start, const struct draft *draf
 }
 
 /* The same for the two words that say where events began to be dropped. */
-static inline size_t put_drop(uint64_t *start, const struct draft *dropped)
+static inline size_t put_drop(uint64_t *start, unsigned kind, const struct draft *dropped)
 {
-	start[0] = draft_header(KIND_DROP, 0, dropped->header >> TID_SHIFT) | 2;
+	start[0] = draft_header(kind, draft_category(dropped), dropped->header >> TID_SHIFT) | 2;
 	start[1] = dropped->time;
 	return 2;
 }

@@ -45,10 +45,13 @@ bool lanes_reserve(struct lanes *lanes, size_t size)
 
 static bool extend(struct lanes *lanes, struct lane *lane)
 {
+	/* A stream never lets go of a lane's last chunk, so counting those could use up all room.
+	 */
+	size_t cost = lane->last ? CHUNK_SIZE : 0;
 	struct chunk *chunk;
 	int saved = errno;
 
-	if (!lanes_reserve(lanes, CHUNK_SIZE))
+	if (!lanes_reserve(lanes, cost))
 		return false;
 	chunk = malloc(CHUNK_SIZE);
 	if (chunk) {
@@ -57,7 +60,7 @@ static bool extend(struct lanes *lanes, struct lane *lane)
 		lane->last = chunk;
 		sem_post(&lanes->grown);
 	} else {
-		lanes_release(lanes, CHUNK_SIZE);
+		lanes_release(lanes, cost);
 	}
 	errno = saved;
 	return chunk;
@@ -71,7 +74,7 @@ bool lanes_extend_and_append(struct lanes *lanes, struct lane *lane, const struc
 	if (fits)
 		chunk->length = put_record(chunk->words, draft);
 	else if (chunk && !lane->dropping)
-		chunk->length += put_drop(chunk->words + chunk->length, draft);
+		chunk->length += put_drop(chunk->words + chunk->length, KIND_DROP, draft);
 	lane->dropping = !fits;
 	return fits;
 }

@@ -77,16 +77,14 @@ static int move_in(int fd, bool with_states)
 	return 0;
 }
 
-static size_t rings_size(uint32_t ring_size)
-{
-	return ring_offset(ring_size, MAX_RINGS) - CHANNEL_SIZE;
-}
-
 int memory_make_private(void)
 {
-	if (process.rings)
-		munmap(process.rings, rings_size(process.ring_size));
-	process.rings = NULL;
+	for (size_t i = 0; i < process.max_rings; i++)
+		if (process.slots[i].ring) {
+			munmap(process.slots[i].ring, process.ring_size + RING_MARGIN);
+			process.slots[i].ring = NULL;
+		}
+	process.max_rings = 0;
 	descriptor_close(&process.memory);
 	return move_in(-1, false);
 }
@@ -106,28 +104,23 @@ static uint32_t chosen_ring_size(void)
 
 static int map_memfd(int fd, uint32_t ring_size)
 {
-	uint64_t size = ring_offset(ring_size, MAX_RINGS);
-	struct rlimit limit;
-	char *rings;
+	struct rlimit limit = {RLIM_INFINITY};
+	uint32_t count = MAX_RINGS;
 	int r;
 
 	/* Going past it would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+	getrlimit(RLIMIT_FSIZE, &limit);
+	while (count > 0 && ring_offset(ring_size, count) > limit.rlim_cur)
+		count--;
+	if (count == 0)
 		return -EFBIG;
-	if (ftruncate(fd, (off_t)size) < 0 ||
+	if (ftruncate(fd, (off_t)ring_offset(ring_size, count)) < 0 ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return -errno;
-	/* Closed until they are used, or mlockall() would fill every one. */
-	rings = mmap(NULL, rings_size(ring_size), PROT_NONE, MAP_SHARED, fd, CHANNEL_SIZE);
-	if (rings == MAP_FAILED)
-		return -errno;
-	madvise(rings, rings_size(ring_size), MADV_DONTDUMP);
 	r = move_in(fd, true);
-	if (r < 0) {
-		munmap(rings, rings_size(ring_size));
+	if (r < 0)
 		return r;
-	}
-	process.rings = rings;
+	process.max_rings = count;
 	process.ring_size = ring_size;
 	return 0;
 }
@@ -136,7 +129,7 @@ int memory_share(void)
 {
 	int r;
 
-	if (process.rings)
+	if (process.max_rings > 0)
 		return descriptor_is_ours(&process.memory) ? 0 : -EBADF;
 	r = descriptor_adopt(&process.memory,
 			     memfd_create("tracer", MFD_CLOEXEC | MFD_ALLOW_SEALING))
@@ -155,17 +148,21 @@ void memory_empty_rings(void)
 				 __atomic_load_n(&channel->rings[i].head, __ATOMIC_RELAXED),
 				 __ATOMIC_RELEASE);
 	__atomic_store_n(&channel->dropped, 0, __ATOMIC_RELAXED);
+	for (size_t i = 0; i < process.n_categories; i++)
+		__atomic_store_n(&channel->dropped_early[i], 0, __ATOMIC_RELAXED);
 }
 
 char *memory_open_ring(size_t index)
 {
-	char *ring;
+	char *ring = process.slots[index].ring;
 
-	if (!process.rings)
+	if (ring || index >= process.max_rings || !descriptor_is_ours(&process.memory))
+		return ring;
+	ring = mmap(NULL, process.ring_size + RING_MARGIN, PROT_READ | PROT_WRITE, MAP_SHARED,
+		    process.memory.fd, (off_t)ring_offset(process.ring_size, index));
+	if (ring == MAP_FAILED)
 		return NULL;
-	ring = process.rings + ring_offset(process.ring_size, index) - CHANNEL_SIZE;
-	if (mprotect(ring, process.ring_size + RING_MARGIN, PROT_READ | PROT_WRITE) < 0)
-		return NULL;
+	process.slots[index].ring = ring;
 	if (index >= __atomic_load_n(&process.channel->n_rings, __ATOMIC_RELAXED))
 		__atomic_store_n(&process.channel->n_rings, index + 1, __ATOMIC_RELEASE);
 	return ring;

@@ -33,6 +33,7 @@ void process_unlock(void)
 
 	pthread_mutex_unlock(&process.lock);
 	pthread_setcancelstate(state, NULL);
+	thread_note_lock(false);
 }
 
 static void seed_ids(void)
@@ -73,6 +74,7 @@ static void set_up(void)
 
 void process_lock(void)
 {
+	thread_note_lock(true);
 	pthread_once(&once, set_up);
 	pthread_mutex_lock(&process.lock);
 	note_lock();
@@ -82,6 +84,7 @@ bool process_try_lock(void)
 {
 	if (pthread_mutex_trylock(&process.lock) != 0)
 		return false;
+	thread_note_lock(true);
 	note_lock();
 	return true;
 }
@@ -89,14 +92,15 @@ bool process_try_lock(void)
 static void set_state(unsigned index, uint8_t destination)
 {
 	uint8_t *state = &process.channel->states[index];
+	uint8_t bits = destination == TO_DAEMON ? TO_DAEMON | UNANSWERED : destination;
 
 	if (destination == TO_DAEMON
 		    ? process.expects_daemon
 		    : process.patterns &&
 			      patterns_match(process.patterns, process.categories[index]))
-		__atomic_fetch_or(state, destination, __ATOMIC_RELAXED);
+		__atomic_fetch_or(state, bits, __ATOMIC_RELAXED);
 	else
-		__atomic_fetch_and(state, ~destination, __ATOMIC_RELAXED);
+		__atomic_fetch_and(state, ~bits, __ATOMIC_RELAXED);
 }
 
 void follow_destination(uint8_t destination)
@@ -147,6 +151,8 @@ const uint8_t *tracer_category(const char *name)
 	int saved = errno;
 
 	_Static_assert(CATEGORY_SIZE == NAME_SIZE, "copy_name() would not fit");
+	if (thread_holds_lock())
+		return NULL;
 	copy_name(copy, name);
 	process_lock();
 	if (process.channel)
@@ -174,7 +180,10 @@ void tracer_name_process(const char *name)
 
 uint64_t tracer_new_id(void)
 {
-	pthread_once(&once, set_up);
+	if (last_id == 0 && !thread_holds_lock()) {
+		process_lock();
+		process_unlock();
+	}
 	return ++last_id;
 }
 

@@ -24,15 +24,19 @@ struct descriptor {
 struct slot {
 	_Alignas(64) atomic_bool taken;
 	atomic_bool in_trace; /* while it writes to the program's own trace */
+	char *ring;           /* once it has been mapped */
+	/* What each category has taken of the ring while unanswered, since that hello. */
+	unsigned hello;
+	uint32_t early_bytes[MAX_CATEGORIES];
 };
 
 struct process {
 	/* These are set once, before any category is recorded. A child starts again from no rings.
 	 */
 	struct channel *channel; /* never moves; NULL without memory */
-	char *rings;
-	uint32_t ring_size;
+	uint32_t ring_size, max_rings;
 
+	atomic_uint n_hellos;
 	_Atomic(struct lanes *) lanes;       /* of its own trace */
 	_Atomic uint64_t dropped_from_trace; /* by threads that could not enter it */
 
@@ -83,4 +87,7 @@ void connection_forget_parent(void);
 
 /* write.c */
 int threads_init(void);
+/* Whatever the library calls may trace too, as malloc() and fork handlers can. That is dropped. */
+void thread_note_lock(bool held);
+bool thread_holds_lock(void);
 void threads_forget_parent(void);

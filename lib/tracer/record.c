@@ -66,7 +66,7 @@ static bool take_argument(struct cursor *cursor, unsigned kind, struct fxt_argum
 
 static bool is_known(unsigned kind)
 {
-	return kind <= TRACER_END || kind_has_id(kind) || kind >= KIND_THREAD_NAME;
+	return kind <= TRACER_END || kind_has_id(kind) || kind >= KIND_EARLY_DROP;
 }
 
 int app_record_parse(const uint64_t *words, size_t count, struct app_record *ret)
@@ -89,7 +89,8 @@ int app_record_parse(const uint64_t *words, size_t count, struct app_record *ret
 	for (ret->n_arguments = 0; n_arguments > 0; n_arguments--)
 		ret->n_arguments +=
 			take_argument(&cursor, ret->kind, &ret->arguments[ret->n_arguments]);
-	return cursor.malformed || cursor.at != cursor.end ? -EBADMSG : (int)length;
+	return cursor.malformed || ret->tid == 0 || cursor.at != cursor.end ? -EBADMSG
+									    : (int)length;
 }
 
 static char *mend(struct fxt_string *string, char *buffer)

@@ -34,6 +34,7 @@ enum {
 
 /* Beside those of enum tracer_kind. */
 enum {
+	KIND_EARLY_DROP = 13,  /* as KIND_DROP, but only of a category that had no answer yet */
 	KIND_THREAD_NAME = 14, /* only in a program's own trace */
 	KIND_DROP = 15,        /* the thread's events are missing from here to its next */
 };

@@ -163,8 +163,7 @@ static int create(const char *categories, size_t buffer_size, struct exporter *e
 	trace->last_injection = &trace->injections;
 	trace->patterns = strdup(categories ?: "all");
 	buffer_size = buffer_size ?: DEFAULT_BUFFER_SIZE;
-	/* A stream lets go of a chunk only once there is another. */
-	trace->lanes = lanes_new(buffer_size > 2 * CHUNK_SIZE ? buffer_size : 2 * CHUNK_SIZE);
+	trace->lanes = lanes_new(buffer_size > CHUNK_SIZE ? buffer_size : CHUNK_SIZE);
 	r = trace->patterns && trace->lanes ? switch_on(trace) : -ENOMEM;
 	if (r < 0)
 		trace_free(trace);

@@ -50,7 +50,8 @@ static inline int tracer_on_statement_(unsigned what, void *userdata, void *hand
 /*
  * Each run of a statement becomes a span in the category "sqlite", from its first step until it is
  * done or reset. Its name is the statement's text, without the values that are bound to it. This
- * replaces any sqlite3_trace_v2() callback, and returns that function's result.
+ * replaces any sqlite3_trace_v2() callback, and returns that function's result. The span of a
+ * statement that finishes on another thread stays open until it runs again on the first.
  */
 static inline int tracer_trace_sqlite(sqlite3 *connection)
 {

@@ -103,7 +103,8 @@ struct tracer_trace;
 /*
  * Offers the program's events to tracerd, now or whenever one runs. It returns at once, and having
  * no daemon is no failure. A thread with all signals blocked keeps the connection up. A forked
- * child connects by itself, at its first event.
+ * child connects by itself, at its first event. Fails with -EBADF once the program has closed the
+ * library's descriptors.
  */
 TRACER_FUNCTION_(int tracer_connect(void), return 0)
 /* Undoes that, and ends the thread. There is no need to before exiting. */
@@ -121,8 +122,9 @@ TRACER_FUNCTION_(uint64_t tracer_new_id(void), return 0)
 
 /*
  * Starts the program's own trace, which needs no daemon. categories is a list of names and globs
- * divided by commas, or NULL for all. It takes up to buffer_size of memory, or 64 MiB for 0. There
- * is one at a time, or else -EBUSY. The caller ends *ret with tracer_trace_destroy().
+ * divided by commas, or NULL for all. It takes up to buffer_size of memory, or 64 MiB for 0, and
+ * 64 KiB for each thread. There is one at a time, or else -EBUSY. The caller ends *ret with
+ * tracer_trace_destroy().
  *
  * A forked child adds nothing to it. There, all but destroying it fails with -ECHILD.
  */
@@ -195,7 +197,7 @@ struct tracer_argument {
 	uint64_t value; /* its bits, or a string's address */
 };
 
-/* A category is the address of a byte that is not zero while it is recorded. Never NULL. */
+/* A category is the address of a byte that is not zero while it is recorded. NULL for not now. */
 TRACER_FUNCTION_(const uint8_t *tracer_category(const char *name), return NULL)
 TRACER_FUNCTION_(void tracer_write(const uint8_t *category, enum tracer_kind kind, uint64_t id,
 				   const char *name, size_t name_size,
@@ -222,6 +224,8 @@ TRACER_INLINE_ const uint8_t *tracer_check_(const uint8_t **site, const char *na
 
 	if (__builtin_expect(!category, 0)) {
 		category = tracer_category(name);
+		if (!category)
+			return category;
 		__atomic_store_n(site, category, __ATOMIC_RELEASE);
 	}
 	if (__builtin_expect(!__atomic_load_n(category, __ATOMIC_RELAXED), 1))

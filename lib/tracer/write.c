@@ -22,7 +22,9 @@ struct thread {
 	struct ring_control *control;
 	struct slot *slot;
 	uint32_t tid;
-	bool busy; /* an event from within another, as through a traced malloc(), is dropped */
+	uint8_t busy; /* an event from within the library, as through a traced malloc(), is dropped
+		       */
+	bool holds_lock;
 	bool dropping;
 	uint8_t quarters; /* of its ring that were full at the last look */
 	char name[NAME_SIZE];
@@ -45,11 +47,22 @@ int threads_init(void)
 	return -pthread_key_create(&exit_key, release_slot);
 }
 
+void thread_note_lock(bool held)
+{
+	self.holds_lock = held;
+	self.busy += held ? 1 : -1;
+}
+
+bool thread_holds_lock(void)
+{
+	return self.holds_lock;
+}
+
 void threads_forget_parent(void)
 {
 	for (size_t i = 0; i < MAX_RINGS; i++)
 		if (process.slots[i].taken)
-			process.slots[i] = (struct slot){};
+			process.slots[i].taken = process.slots[i].in_trace = false;
 	if (self.slot)
 		pthread_setspecific(exit_key, NULL);
 	self.limit = NULL;
@@ -128,27 +141,47 @@ static void plan_stretch(uint32_t used)
 			     : NULL;
 }
 
-static void write_to_ring(const struct draft *draft)
+static uint32_t *early_bytes(uint8_t category)
+{
+	if (self.slot->hello != process.n_hellos) {
+		self.slot->hello = process.n_hellos;
+		memset(self.slot->early_bytes, 0, sizeof(self.slot->early_bytes));
+	}
+	return &self.slot->early_bytes[category];
+}
+
+static void write_to_ring(const struct draft *draft, bool unanswered)
 {
 	const uint32_t ring_size = process.ring_size;
 	uint64_t head = __atomic_load_n(&self.control->head, __ATOMIC_RELAXED);
 	uint32_t used = head - __atomic_load_n(&self.control->tail, __ATOMIC_ACQUIRE), size;
 	uint64_t *words = (uint64_t *)(self.ring + (head & (ring_size - 1)));
+	uint32_t *early = unanswered ? early_bytes(draft_category(draft)) : NULL;
 	uint8_t quarters = used / (ring_size / 4);
 
 	if (quarters > self.quarters && quarters >= 2)
 		ring_bell();
 	self.quarters = quarters;
+	self.limit = NULL;
+	if (early && *early > ring_size / 2) {
+		if (*early != UINT32_MAX && used < ring_size - MAX_RECORD_SIZE)
+			publish(head, put_drop(words, KIND_EARLY_DROP, draft) * WORD_SIZE, 0);
+		*early = UINT32_MAX;
+		__atomic_fetch_add(&process.channel->dropped_early[draft_category(draft)], 1,
+				   __ATOMIC_RELAXED);
+		return;
+	}
 	if (used > ring_size - 2 * MAX_RECORD_SIZE) {
 		if (!self.dropping && used < ring_size - 2 * WORD_SIZE)
-			publish(head, put_drop(words, draft) * WORD_SIZE, 0);
+			publish(head, put_drop(words, KIND_DROP, draft) * WORD_SIZE, 0);
 		self.dropping = true;
-		self.limit = NULL;
 		count_drop();
 		return;
 	}
 	size = put_record(words, draft) * WORD_SIZE;
 	publish(head, size, ONE_EVENT);
+	if (early)
+		*early += size;
 	self.dropping = false;
 	plan_stretch(used + size);
 }
@@ -249,7 +282,7 @@ static __attribute__((noinline)) void write_with_care(const uint8_t *category,
 			arguments};
 
 		if (destinations & TO_DAEMON)
-			write_to_ring(&draft);
+			write_to_ring(&draft, destinations & UNANSWERED);
 		if (destinations & TO_TRACE)
 			write_to_trace(&draft);
 	}

@@ -213,6 +213,24 @@ test_nothing_can_be_forged() {
 	eventually status_is '.programs == 0'
 }
 
+test_descriptors_that_will_not_close_hold_up_nobody_else() {
+	start_daemon
+	as_nobody instrumented kinds >/dev/null
+	freeze
+	"${UNPRIVILEGED[@]}" linger >facts &
+	eventually test -s facts
+	thaw
+	eventually status_is '.programs_refused == 1'
+	timeout 20 tracectl mark 'still here'
+}
+
+test_an_awkward_host() {
+	start_daemon
+	record_program wanted instrumented awkward 1500
+	equal events "$(query 'group_by(.name) | map([.[0].name, length])')" '[["after noise",1],["child",1500],["connected again",1]]'
+	equal lost "$(info trace.fxt .app_lost)" 0
+}
+
 test_marks() {
 	exits 1 tracectl mark early
 	has err 'not running'

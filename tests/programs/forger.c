@@ -3,6 +3,7 @@
 /* Speaks the protocol by hand, to the daemon that the test has started, and breaks its rules. */
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -143,6 +144,41 @@ void forge(long victim)
 	break_the_handshake();
 	break_the_ring();
 	printf("{\"pid\":%d}\n", getpid());
+}
+
+/* A connection on loopback whose last close waits an hour for data that nobody reads. */
+static int lingering_socket(void)
+{
+	struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	int listener = socket(AF_INET, SOCK_STREAM, 0), fd = socket(AF_INET, SOCK_STREAM, 0);
+	static const char data[65536];
+
+	must(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+	     listen(listener, 1) == 0 &&
+	     getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof(address)}) ==
+		     0 &&
+	     connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0);
+	while (send(fd, data, sizeof(data), MSG_DONTWAIT) > 0)
+		;
+	must(setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 3600},
+			sizeof(struct linger)) == 0);
+	return fd;
+}
+
+/* Leaves the daemon with the last reference to two: one that it receives, and one that it does not.
+ */
+void linger(long unused)
+{
+	int socket = dial();
+
+	for (int i = 0; i < 2; i++) {
+		int fd = lingering_socket();
+
+		send_hello(socket, MIN_RING_SIZE, fd);
+		close(fd);
+	}
+	puts("{}");
+	pause();
 }
 
 /* Holds that many connections until it is killed. */

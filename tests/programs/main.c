@@ -8,12 +8,13 @@ static const struct {
 	const char *name;
 	void (*run)(long number);
 } scenarios[] = {
-	{"kinds", kinds},   {"serve", serve},
-	{"phases", phases}, {"flood", flood},
-	{"family", family}, {"overlap", overlap},
-	{"own", own},       {"own-overflow", own_overflow},
-	{"stress", stress}, {"forge", forge},
-	{"hoard", hoard},
+	{"kinds", kinds},     {"serve", serve},
+	{"phases", phases},   {"flood", flood},
+	{"family", family},   {"overlap", overlap},
+	{"own", own},         {"own-overflow", own_overflow},
+	{"stress", stress},   {"forge", forge},
+	{"hoard", hoard},     {"linger", linger},
+	{"awkward", awkward},
 };
 
 int main(int argc, char *argv[])

@@ -61,6 +61,36 @@ static void stream_into(const char *path, enum tracer_format format)
 	must(tracer_trace_destroy(trace) == 0 && fclose(file) == 0);
 }
 
+static void *write_and_stay(void *barrier)
+{
+	TRACE_INSTANT("demo", "one");
+	pthread_barrier_wait(barrier);
+	return NULL;
+}
+
+/* More of them than the buffer has chunks. */
+static void stream_from_many_threads(void)
+{
+	FILE *file = fopen("/dev/null", "we");
+	struct tracer_trace *trace;
+	pthread_t threads[N_WRITERS];
+	pthread_barrier_t barrier;
+
+	must(tracer_trace_new_streaming(NULL, 1, TRACER_FORMAT_FXT, write_to_file, file, &trace) ==
+	     0);
+	pthread_barrier_init(&barrier, NULL, N_WRITERS);
+	for (int i = 0; i < N_WRITERS; i++)
+		must(pthread_create(&threads[i], NULL, write_and_stay, &barrier) == 0);
+	for (int i = 0; i < N_WRITERS; i++)
+		pthread_join(threads[i], NULL);
+	for (int i = 1; i <= 20000; i++) {
+		TRACE_INSTANT("demo", "more");
+		must(i % 1000 != 0 || tracer_trace_flush(trace) == 0);
+	}
+	must(tracer_trace_dropped(trace) == 0 && tracer_trace_destroy(trace) == 0 &&
+	     fclose(file) == 0);
+}
+
 void own(long unused)
 {
 	struct tracer_trace *trace, *second;
@@ -82,6 +112,7 @@ void own(long unused)
 	stream_into("streamed.json", TRACER_FORMAT_JSON);
 	must(tracer_trace_new_streaming(NULL, 0, TRACER_FORMAT_FXT, refuse, NULL, &trace) == 0);
 	must(tracer_trace_destroy(trace) == -ENOSPC);
+	stream_from_many_threads();
 }
 
 void own_overflow(long count)

@@ -188,3 +188,32 @@ void overlap(long unused)
 	TRACE_END("b");
 	descend(300);
 }
+
+static void trace_in_fork_handler(void)
+{
+	TRACE_INSTANT("unwanted", "in a handler");
+}
+
+/* What hosts do that a library might not expect. */
+void awkward(long n_children)
+{
+	int status;
+
+	must(pthread_atfork(NULL, NULL, trace_in_fork_handler) == 0);
+	must(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, 1 << 20}) == 0 &&
+	     tracer_connect() == 0);
+	for (int i = 0; i < 100000; i++)
+		TRACE_INSTANT("unwanted", "noise");
+	TRACE_INSTANT("wanted", "after noise");
+	tracer_disconnect();
+	must(tracer_connect() == 0);
+	TRACE_INSTANT("wanted", "connected again");
+	for (long i = 0; i < n_children; i++) {
+		if (fork() == 0) {
+			TRACE_INSTANT("wanted", "child");
+			_exit(EXIT_SUCCESS);
+		}
+		must(wait(&status) > 0 && status == 0);
+	}
+	pthread_exit(NULL);
+}

@@ -26,6 +26,7 @@ void phases(long milliseconds);
 void flood(long count);
 void family(long n_threads);
 void overlap(long unused);
+void awkward(long n_children);
 
 void own(long unused);
 void own_overflow(long count);
@@ -33,3 +34,4 @@ void stress(long milliseconds);
 
 void forge(long victim);
 void hoard(long count);
+void linger(long unused);
