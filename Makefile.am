@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -iquote $(srcdir) -iquote $(srcdir)/lib -iquote . -iquote lib \
-	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(DAEMON_CFLAGS)
+	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(ARCHIVE_CFLAGS) $(DAEMON_CFLAGS)
 # Joining neighbouring fields into wide loads stalls on the narrow stores that have just set them.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-semantic-interposition -fno-tree-slp-vectorize \
 	-fstack-protector-strong \
@@ -15,9 +15,11 @@ lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 include_HEADERS =
 pkgconfig_DATA =
-BUILT_SOURCES =
-CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs examples scripts .clang-format .clang-tidy
+embedded =
+embedded_strings = $(embedded:=.inc)
+BUILT_SOURCES = $(embedded_strings)
+CLEANFILES = $(embedded_strings)
+EXTRA_DIST = $(embedded) LICENSE README.md docs examples scripts .clang-format .clang-tidy
 
 include $(srcdir)/lib/fxt/local.am
 include $(srcdir)/lib/tracer/local.am
@@ -30,6 +32,10 @@ include $(srcdir)/tests/local.am
 include $(srcdir)/bench/local.am
 
 dist_man_MANS = man/tracectl.1 man/tracerd.conf.5 man/tracerd.8
+
+# A text file, as a C string.
+$(embedded_strings): %.inc: $(srcdir)/%
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) 's/["\\?]/\\&/g; s/.*/"&\\n"/' $< >$@.tmp && mv $@.tmp $@
 
 # For scripts/lint.
 print-lint-flags:

@@ -33,6 +33,9 @@ dnl Some builds of inih let a program raise its limit of 200 bytes for a line, a
 dnl from taking a quoted semicolon for a comment.
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 PKG_CHECK_MODULES([BASE], [libsystemd >= 250 libzstd >= 1.4.0 zlib json-c >= 0.15])
+dnl Only its headers: tracectl loads it when it needs it.
+PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.2])
+AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

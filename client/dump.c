@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -154,32 +153,6 @@ static void put_throttle(const struct dump *dump, const struct event *event)
 		put_flag(dump, "synthetic", true);
 }
 
-static json_object *value_to_json(const struct fxt_argument *argument)
-{
-	char text[32];
-
-	switch (argument->type) {
-	case FXT_ARGUMENT_NULL:
-		return NULL;
-	case FXT_ARGUMENT_INT32:
-	case FXT_ARGUMENT_INT64:
-		return json_object_new_int64(argument->integer);
-	case FXT_ARGUMENT_DOUBLE:
-		snprintf(text, sizeof(text), "%g", argument->real);
-		return isfinite(argument->real) ? json_object_new_double(argument->real)
-						: json_text(text);
-	case FXT_ARGUMENT_STRING:
-		return json_text(argument->string.text);
-	case FXT_ARGUMENT_POINTER:
-		snprintf(text, sizeof(text), "0x%" PRIx64, argument->number);
-		return json_text(text);
-	case FXT_ARGUMENT_BOOL:
-		return json_object_new_boolean(argument->number != 0);
-	default:
-		return json_object_new_uint64(argument->number);
-	}
-}
-
 static void put_app(const struct dump *dump, const struct event *event)
 {
 	static const char *const types[] = {
@@ -191,8 +164,7 @@ static void put_app(const struct dump *dump, const struct event *event)
 		[APP_LOSS] = "app_loss",
 	};
 	const struct app_data *data = event->app.data;
-	size_t count = app_argument_count(event);
-	json_object *arguments = count > 0 ? json_object_new_object() : NULL;
+	json_object *arguments = app_arguments_to_json(data, app_argument_count(event));
 
 	begin_line(dump, event, types[event->app.kind], false);
 	put_number(dump, "tid", event->app.tid);
@@ -205,9 +177,6 @@ static void put_app(const struct dump *dump, const struct event *event)
 	}
 	if (event->app.kind >= APP_ASYNC_BEGIN && event->app.kind <= APP_FLOW_END)
 		put_number(dump, "id", data->id);
-	for (size_t i = 0; i < count; i++)
-		json_set(arguments, data->arguments[i].name.text,
-			 value_to_json(&data->arguments[i]));
 	if (arguments)
 		put_json(dump, "arguments", arguments);
 	if (event->synthetic)

@@ -30,6 +30,28 @@ static json_object *gaps_to_json(const struct summary *summary)
 	return list;
 }
 
+/* Another program's file does not say what it was meant to hold. */
+static bool is_known(const struct summary *summary, uint64_t count)
+{
+	return count > 0 || (header_categories(summary->header) & CATEGORY_SCHED);
+}
+
+static struct short_text format_if_known(const struct summary *summary, uint64_t count)
+{
+	return is_known(summary, count) ? format_count(count) : (struct short_text){"unknown"};
+}
+
+static json_object *import_to_json(const struct import_outcome *import)
+{
+	json_object *object = import->format ? json_object_new_object() : NULL;
+
+	json_set_text(object, "format", import->format);
+	json_set_number(object, "markers", import->markers);
+	json_set_number(object, "other_events", import->other_events);
+	json_set_number(object, "unreadable_lines", import->unreadable);
+	return object;
+}
+
 static void print_as_json(const struct summary *summary, const struct input_report *input)
 {
 	static const char *const from_header[] = {"format_version", "host", "boot_id", "kernel",
@@ -46,6 +68,11 @@ static void print_as_json(const struct summary *summary, const struct input_repo
 	json_set_number(info, "end_ns", summary->end);
 	json_set_number(info, "duration_ns", summary->duration);
 	event_counts_to_json(&summary->counts, info);
+	if (!is_known(summary, summary->counts.wakeups))
+		json_set(info, "wakeups", NULL);
+	if (!is_known(summary, summary->counts.migrations))
+		json_set(info, "migrations", NULL);
+	json_set(info, "import", import_to_json(&input->import));
 	json_set_number(info, "threads", summary->threads);
 	json_set(info, "lost_by_cpu", losses_to_json(summary->lost_on_cpu));
 	json_set_number(info, "gap_count", summary->n_gaps);
@@ -157,10 +184,12 @@ static void print_info(const struct summary *summary, const struct input_report 
 
 	print_field("Start",
 		    summary->wall_start ? format_local_time(summary->wall_start).text : NULL);
+	print_field("Format", input->import.format);
 	print_field("Duration", format_duration(summary->duration).text);
 	print_label("Events");
 	printf("%s switches, %s wakeups, %s migrations\n", format_count(counts->switches).text,
-	       format_count(counts->wakeups).text, format_count(counts->migrations).text);
+	       format_if_known(summary, counts->wakeups).text,
+	       format_if_known(summary, counts->migrations).text);
 	if (counts->app_events + counts->app_lost > 0) {
 		print_label("Programs");
 		printf("%s events, %s lost\n", format_count(counts->app_events).text,
@@ -178,6 +207,8 @@ static void print_info(const struct summary *summary, const struct input_report 
 	print_metadata(summary->header);
 	if (summary->topology)
 		print_topology(summary->topology);
+	else
+		print_field("Topology", "unknown");
 }
 
 static int add(void *userdata, const struct event *events, size_t count)
@@ -199,6 +230,8 @@ static int run(struct invocation *invocation)
 	}
 	if (read_traces(invocation->argv[optind], add, summary, false, &input) < 0)
 		return EXIT_FAILURE;
+	if (input.import.format)
+		summary->counts.wakeups = input.import.wakeups;
 	if (invocation->json)
 		print_as_json(summary, &input);
 	else

@@ -6,6 +6,7 @@
 #include "base/arguments.h"
 #include "base/log.h"
 #include "base/timestamp.h"
+#include "client/export/conversion.h"
 #include "client/history-input.h"
 #include "client/labels.h"
 #include "client/output.h"
@@ -40,6 +41,11 @@ static int take_option(struct snapshot *snapshot, int code, const char *text)
 	switch (code) {
 	case 'o':
 		snapshot->path = text;
+		if (format_for_path(text) != FORMAT_FXT && format_for_path(text) != N_FORMATS)
+			return log_error(EINVAL,
+					 "A snapshot is FXT. For %s, give the same window to "
+					 "'tracectl convert'.",
+					 text);
 		return output_check_option(text);
 	case 'f':
 		snapshot->force = true;

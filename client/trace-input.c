@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "control/protocol.h"
 
 struct reading {
@@ -60,7 +61,9 @@ static int log_trouble(const char *name, const struct trace_outcome *outcome)
 		return 0;
 	case -EMEDIUMTYPE:
 		return log_error(EMEDIUMTYPE, "%s is %s.", name,
-				 outcome->bytes == 0 ? "empty" : "not an FXT trace");
+				 outcome->bytes == 0
+					 ? "empty"
+					 : "not a trace in any format that tracectl reads");
 	case -ENOMSG:
 		return log_error(ENOMSG, "%s is FXT, but has no tracerd header.", name);
 	case -EPROTONOSUPPORT:
@@ -87,10 +90,12 @@ int log_stored_file_trouble(const char *directory, const struct stored_file *fil
 	return trace_is_damaged(outcome) || r == -EIO ? 0 : r;
 }
 
-static int read_one(struct reading *reading, int fd, struct trace_outcome *outcome)
+static int read_one(struct reading *reading, int fd, bool is_stored, struct trace_outcome *outcome)
 {
 	struct input_report *report = &reading->report;
-	int r = trace_file_read(fd, reading->sink, reading->userdata, outcome);
+	int r = is_stored ? trace_file_read(fd, reading->sink, reading->userdata, outcome)
+			  : import_trace(fd, reading->sink, reading->userdata, outcome,
+					 &report->import);
 
 	report->files += outcome->any;
 	report->bytes += outcome->bytes;
@@ -100,14 +105,59 @@ static int read_one(struct reading *reading, int fd, struct trace_outcome *outco
 	return r;
 }
 
+/* Returns an error if that is all there is to say. */
+static int log_import(const char *name, const struct import_outcome *import,
+		      const struct trace_outcome *outcome)
+{
+	CLEANUP(free) char *line = escaped_dup(import->unreadable_text);
+
+	if (import->refused && !outcome->any && import->advice)
+		return log_error(EMEDIUMTYPE,
+				 "%s is %s, which tracectl does not read. Convert it with '%s'.",
+				 name, import->refused, import->advice);
+	if (import->refused && !outcome->any)
+		return log_error(EMEDIUMTYPE, "%s is %s, which tracectl does not read.", name,
+				 import->refused);
+	if (import->unreadable > 0)
+		log_warning(0, "%s: %s line%s could not be read. The first is line %" PRIu64 ": %s",
+			    name, format_count(import->unreadable).text,
+			    import->unreadable == 1 ? "" : "s", import->first_unreadable,
+			    line ?: "");
+	if (import->late > 0)
+		log_warning(0, "%s is out of order. Events moved to a later time: %s, by up to %s.",
+			    name, format_count(import->late).text,
+			    format_duration(import->most_late).text);
+	if (import->losses > 0)
+		log_warning(0,
+			    "%s tells of lost events. Just before each loss, times and culprits "
+			    "may be wrong.",
+			    name);
+	if (import->overwritten > 0)
+		log_warning(0,
+			    "%s: the kernel overwrote its oldest events (%s), so CPUs may begin at "
+			    "different times.",
+			    name, format_count(import->overwritten).text);
+	if (import->cut_off)
+		log_warning(0, "%s is cut off within its last line. Using what comes before.",
+			    name);
+	if (outcome->error == -ELIBACC)
+		return log_error(
+			ELIBACC,
+			"%s is an archive. Reading it needs libarchive, which is not installed.",
+			name);
+	if (outcome->error == -ENOMSG && import->format)
+		return log_error(ENOMSG, "%s (%s) has no events in it.", name, import->format);
+	return 0;
+}
+
 static int read_file(struct reading *reading, int fd, const char *name)
 {
 	struct trace_outcome outcome;
+	int r = read_one(reading, fd, false, &outcome);
 
-	return read_one(reading, fd, &outcome)
-		       ?: reading->quiet && trace_is_damaged(&outcome)
-			  ? 0
-			  : log_trouble(name, &outcome);
+	if (r < 0 || (reading->quiet && (outcome.error == 0 || trace_is_damaged(&outcome))))
+		return r;
+	return log_import(name, &reading->report.import, &outcome) ?: log_trouble(name, &outcome);
 }
 
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count)
@@ -127,7 +177,7 @@ static int read_stored_file(struct reading *reading, int directory_fd, const cha
 	/* The daemon has only just made it, or has deleted it since we listed it. */
 	if ((file->size == 0 && !file->finished) || fd == -ENOENT)
 		return 0;
-	return (fd < 0 ? 0 : read_one(reading, fd, &outcome))
+	return (fd < 0 ? 0 : read_one(reading, fd, true, &outcome))
 		       ?: reading->quiet ? 0
 					 : log_stored_file_trouble(directory, file, &outcome);
 }

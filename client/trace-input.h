@@ -3,7 +3,7 @@
 
 /* Reading the FILE that a command was given. */
 
-#include "events/trace-file.h"
+#include "formats/import.h"
 #include "history/directory.h"
 
 struct input_report {
@@ -11,6 +11,7 @@ struct input_report {
 	enum compression compression; /* of the last file */
 	bool complete;                /* every file was finished and is whole */
 	bool corrupt;
+	struct import_outcome import; /* of the last file */
 };
 
 /*

@@ -181,3 +181,14 @@ check_every_kind() {
 		"select name from slice where name = 'hidden' union all select name from stats where value > 0 and severity != 'info'" | xargs)" \
 		'first:0 produce:1 request:1 relay:1 request:0 consume:1 last:0 produce>relay relay>consume 0.25 4 200 consumer'
 }
+
+require_samples() {
+	[ -d "${TRACERD_SAMPLES-}" ] || skip "needs the sample traces in TRACERD_SAMPLES"
+	require_tools jq zstd
+}
+
+sample() { echo "$TRACERD_SAMPLES/$1"; }
+
+with_tracefs() {
+	unshare --mount sh -c 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"' - "$@"
+}

@@ -65,12 +65,15 @@ void print_overview(const struct report *report, FILE *out)
 	if (overview->n_hosts > 1)
 		fprintf(out, "%u hosts", overview->n_hosts);
 	else
-		print_escaped(out, json_get_text(overview->header, "host") ?: "?");
+		print_escaped(out, json_get_text(overview->header, "host") ?: "Unknown host");
 	fprintf(out, ", %s", format_duration(overview->duration).text);
 	if (overview->wall_start)
 		fprintf(out, " from %s", format_local_time(overview->wall_start).text);
-	fprintf(out, ": %u CPU%s, %.0f%% busy.\n", cpus, cpus == 1 ? "" : "s",
-		100 * load_utilization(&overview->load));
+	if (cpus == 0)
+		fputs(": no context switches, so run times and waits are unknown.\n", out);
+	else
+		fprintf(out, ": %u CPU%s, %.0f%% busy.\n", cpus, cpus == 1 ? "" : "s",
+			100 * load_utilization(&overview->load));
 	if (overview->gap_time > 0 || overview->lost > 0)
 		fprintf(out, "%s is in gaps and counts as unknown; %s events were lost.\n",
 			format_duration(overview->gap_time).text,
@@ -94,8 +97,11 @@ void print_percentiles(const struct tally *tally, FILE *out)
 		fprintf(out, "; %s more cut off", format_count(tally->partial_waits).text);
 }
 
-void print_throttling_caveat(const struct overview *overview, FILE *out)
+void print_caveats(const struct overview *overview, FILE *out)
 {
+	if (!overview->has_wakeups)
+		fputs("The trace has no wakeups, so only waits after a preemption are known.\n",
+		      out);
 	if (!(overview->categories & CATEGORY_THROTTLING))
 		fputs("Throttling could not be recorded in full, so a quota may hide behind any "
 		      "cause.\n",
@@ -119,7 +125,7 @@ void print_wait_summary(const struct report *report, const struct tally *total, 
 	fputs(".\n", out);
 	print_percentiles(total, out);
 	fputs(".\n", out);
-	print_throttling_caveat(analysis_overview(report_analysis(report)), out);
+	print_caveats(analysis_overview(report_analysis(report)), out);
 }
 
 int print_histogram(const struct histogram *histogram, FILE *out)
@@ -143,7 +149,11 @@ int print_blame(const struct report *report, size_t limit, FILE *out)
 		return log_no_memory();
 	table = table_new("VICTIM|>WAIT|CAUSE|CULPRIT");
 	for (const struct blame *blame = list; blame < list + MIN(count, limit); blame++) {
-		table_add_short(&table, cgroup_label(blame->victim->info).text, 28);
+		table_add_short(&table,
+				cgroup_label(blame->victim->info).text[0]
+					? cgroup_label(blame->victim->info).text
+					: "?",
+				28);
 		table_add_duration(&table, blame->ns);
 		table_add(&table, "%s", cause_names[blame->cause]);
 		table_add_short(&table,

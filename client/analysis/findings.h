@@ -22,8 +22,8 @@ void print_overview(const struct report *report, FILE *out);
 void print_percentiles(const struct tally *tally, FILE *out);
 /* The total wait with its causes, and the percentiles. */
 void print_wait_summary(const struct report *report, const struct tally *total, FILE *out);
-/* Nothing unless throttling may have gone unseen. */
-void print_throttling_caveat(const struct overview *overview, FILE *out);
+/* Nothing unless wakeups or throttling may have gone unseen. */
+void print_caveats(const struct overview *overview, FILE *out);
 int print_histogram(const struct histogram *histogram, FILE *out);
 int print_blame(const struct report *report, size_t limit, FILE *out);
 int print_worst_waits(const struct report *report, size_t limit, FILE *out);

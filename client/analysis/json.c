@@ -4,6 +4,7 @@
 
 #include "analysis/label.h"
 #include "base/timestamp.h"
+#include "client/analysis/findings.h"
 #include "events/categories.h"
 
 void json_set_cgroup(json_object *object, const struct cgroup_info *cgroup)
@@ -29,7 +30,23 @@ json_object *causes_to_json(const uint64_t causes[static N_CAUSES])
 	return object;
 }
 
-void json_set_tally(json_object *object, const struct tally *tally)
+/* Without wakeups, a thread that was never seen waiting may well have waited. */
+static void mark_unknown(json_object *object, const struct tally *tally,
+			 const struct overview *overview)
+{
+	static const char *const of_waits[] = {"wait_ns", "wait_p50_ns", "wait_p99_ns",
+					       "wait_max_ns"};
+
+	if (!overview->has_migrations)
+		json_set(object, "migrations", NULL);
+	if (overview->has_wakeups)
+		return;
+	json_set(object, "wakeups", NULL);
+	for (size_t i = 0; i < ELEMENTS(of_waits) && tally->time[TIME_WAIT] == 0; i++)
+		json_set(object, of_waits[i], NULL);
+}
+
+void json_set_tally(json_object *object, const struct tally *tally, const struct overview *overview)
 {
 	static const char *const times[N_TIME_KINDS] = {"run_ns", "wait_ns", "sleep_ns",
 							"uninterruptible_ns", "unknown_ns"};
@@ -52,6 +69,7 @@ void json_set_tally(json_object *object, const struct tally *tally)
 	json_set_number(object, "wait_max_ns", tally->waits.max);
 	json_set(object, "causes", causes_to_json(tally->causes));
 	json_set_number(object, "idle_elsewhere_ns", tally->idle_elsewhere);
+	mark_unknown(object, tally, overview);
 }
 
 void json_set_time(json_object *object, const char *key, uint64_t wall_time)
@@ -69,6 +87,7 @@ void json_set_overview(json_object *object, const struct overview *overview)
 	json_set_number(object, "lost", overview->lost);
 	json_set_number(object, "app_lost", overview->app_lost);
 	json_set_bool(object, "throttling_known", overview->categories & CATEGORY_THROTTLING);
+	json_set_bool(object, "wakeups_known", overview->has_wakeups);
 	json_set_bool(object, "irq_recorded", overview->categories & CATEGORY_IRQ);
 }
 
@@ -130,4 +149,35 @@ json_object *worst_waits_to_json(const struct report *report)
 	for (size_t i = 0; i < count; i++)
 		json_append(list, wait_to_json(&waits[i]));
 	return list;
+}
+
+json_object *histogram_to_json(const struct histogram *histogram)
+{
+	json_object *list = json_object_new_array();
+
+	for (size_t decade = 0; decade < N_DECADES; decade++) {
+		json_object *entry = json_object_new_object();
+
+		json_set(entry, "below_ns",
+			 decade + 1 < N_DECADES ? json_object_new_uint64(decade_limit(decade))
+						: NULL);
+		json_set_number(entry, "waits", waits_in_decade(histogram, decade));
+		json_append(list, entry);
+	}
+	return list;
+}
+
+json_object *blame_to_json(const struct blame *blame)
+{
+	json_object *entry = json_object_new_object(), *victim = json_object_new_object();
+	json_object *culprit = blame->culprit ? json_object_new_object() : NULL;
+
+	json_set_cgroup(victim, blame->victim->info);
+	if (culprit)
+		json_set_cgroup(culprit, blame->culprit->info);
+	json_set(entry, "victim", victim);
+	json_set_text(entry, "cause", cause_names[blame->cause]);
+	json_set(entry, "culprit", culprit);
+	json_set_number(entry, "ns", blame->ns);
+	return entry;
 }

@@ -35,9 +35,11 @@ enum {
 	"      --unit NAME           Only this systemd unit\n" \
 	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n"
 
-#define QUERY_HELP \
-	"A FILE may be compressed, a directory of rotating files, or - for standard input.\n" \
-	"Without one, reads the daemon's files.\n\n" WINDOW_HELP WHO_HELP
+#define FILES_HELP \
+	"A FILE is FXT, ftrace text or a SchedViz archive, a directory of rotating files, or - " \
+	"for\n" \
+	"standard input. Without one, reads the daemon's files.\n\n"
+#define QUERY_HELP FILES_HELP WINDOW_HELP WHO_HELP
 
 /* Starts out as zeros. */
 struct query {

@@ -53,22 +53,6 @@ static int print_grouped(const struct report *report, enum grouping grouping, si
 	return r;
 }
 
-static json_object *histogram_to_json(const struct histogram *histogram)
-{
-	json_object *list = json_object_new_array();
-
-	for (size_t decade = 0; decade < N_DECADES; decade++) {
-		json_object *entry = json_object_new_object();
-
-		json_set(entry, "below_ns",
-			 decade + 1 < N_DECADES ? json_object_new_uint64(decade_limit(decade))
-						: NULL);
-		json_set_number(entry, "waits", waits_in_decade(histogram, decade));
-		json_append(list, entry);
-	}
-	return list;
-}
-
 static void set_load(json_object *object, const struct load_figures *load)
 {
 	json_object *overloaded = json_object_new_object();
@@ -88,19 +72,8 @@ static int print_blame_list(const struct report *report, size_t limit)
 	if (report_blame(report, &list, &count) < 0)
 		return log_no_memory();
 	print_json_list_start("blame");
-	for (size_t i = 0; i < MIN(count, limit); i++) {
-		json_object *entry = json_object_new_object(), *victim = json_object_new_object();
-		json_object *culprit = list[i].culprit ? json_object_new_object() : NULL;
-
-		json_set_cgroup(victim, list[i].victim->info);
-		if (culprit)
-			json_set_cgroup(culprit, list[i].culprit->info);
-		json_set(entry, "victim", victim);
-		json_set_text(entry, "cause", cause_names[list[i].cause]);
-		json_set(entry, "culprit", culprit);
-		json_set_number(entry, "ns", list[i].ns);
-		print_json_list_entry(i, entry);
-	}
+	for (size_t i = 0; i < MIN(count, limit); i++)
+		print_json_list_entry(i, blame_to_json(&list[i]));
 	print_json_list_end();
 	return 0;
 }
@@ -114,7 +87,7 @@ static int print_as_json(const struct report *report, const struct tally *total,
 
 	json_set_overview(head, overview);
 	set_load(head, &overview->load);
-	json_set_tally(sums, total);
+	json_set_tally(sums, total, overview);
 	json_set(head, "total", sums);
 	json_set(head, "histogram", histogram_to_json(&total->waits));
 	json_set(head, "worst_waits", worst_waits_to_json(report));

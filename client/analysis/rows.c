@@ -128,8 +128,7 @@ static int compare_by_wait(const void *a, const void *b)
 
 int rows_init(struct rows *rows, const struct report *report, enum grouping grouping)
 {
-	*rows = (struct rows){grouping,
-			      .duration = analysis_overview(report_analysis(report))->duration};
+	*rows = (struct rows){grouping, .overview = analysis_overview(report_analysis(report))};
 	add_rows(rows, report);
 	rows->list = calloc(rows->count + 1, sizeof(*rows->list));
 	if (!rows->list)
@@ -163,7 +162,7 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 
 	if (rows->grouping == GROUP_CPU) {
 		table_add(table, "%u", row->number);
-		table_add(table, "%s", format_share(row->cpu->busy, rows->duration).text);
+		table_add(table, "%s", format_share(row->cpu->busy, rows->overview->duration).text);
 	} else if (rows->grouping == GROUP_CGROUP) {
 		table_add_short(table, cgroup_label(row->cgroup).text, in_full ? 64 : 40);
 	} else {
@@ -173,15 +172,24 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 	}
 }
 
-static void add_details(struct table *table, const struct tally *tally)
+static void add_if_known(struct table *table, bool known, uint64_t count)
+{
+	if (known)
+		table_add_count(table, count);
+	else
+		table_add(table, "?");
+}
+
+static void add_details(struct table *table, const struct tally *tally,
+			const struct overview *overview)
 {
 	const uint32_t *migrations = tally->migrations;
 
 	for (size_t kind = TIME_SLEEP; kind < N_TIME_KINDS; kind++)
 		table_add_duration(table, tally->time[kind]);
 	table_add_count(table, tally->switches);
-	table_add_count(table, tally->wakeups);
-	table_add_count(table, tally_migrations(tally));
+	add_if_known(table, overview->has_wakeups, tally->wakeups);
+	add_if_known(table, overview->has_migrations, tally_migrations(tally));
 	table_add(table, "%u/%u/%u", migrations[WITHIN_CORE], migrations[WITHIN_CACHE],
 		  migrations[ACROSS_NODES]);
 	table_add_duration(table, histogram_percentile(&tally->waits, 50));
@@ -206,7 +214,7 @@ int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out)
 		table_add_duration(&table, row->tally->time[TIME_RUN]);
 		table_add_duration(&table, row->tally->time[TIME_WAIT]);
 		if (in_full)
-			add_details(&table, row->tally);
+			add_details(&table, row->tally, rows->overview);
 		table_add_duration(&table, histogram_percentile(&row->tally->waits, 99));
 		table_add_duration(&table, row->tally->waits.max);
 		if (has_cgroup)
@@ -244,6 +252,6 @@ json_object *row_to_json(const struct rows *rows, size_t index)
 		json_set_number(object, "busy_ns", row->cpu->busy);
 		break;
 	}
-	json_set_tally(object, row->tally);
+	json_set_tally(object, row->tally, rows->overview);
 	return object;
 }

@@ -29,7 +29,7 @@ struct rows {
 	struct row *list;
 	size_t count;
 	struct tally *sums;
-	uint64_t duration;
+	const struct overview *overview;
 };
 
 /* For --by. others names what else the command takes, each followed by a comma and a space. */

@@ -47,7 +47,7 @@ static int copy_if_pipe(const char *path, FILE **ret)
 				    : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return log_unreadable(path, -errno);
-	*ret = tmpfile();
+	*ret = temporary_file();
 	if (!*ret)
 		return log_error(errno, "Cannot make a temporary copy of %s: %m", path);
 	while ((n = read_from_fd(&fd, buffer, sizeof(buffer))) > 0) {
@@ -165,6 +165,14 @@ static int put_in_order(struct source *source)
 
 		if (r < 0)
 			return r;
+		/* Without a boot's id, nothing says whether they overlap or only share a clock
+		 * reading. */
+		if (json_get_text(json_get(file.header, "metadata", json_type_object),
+				  "imported_from"))
+			return log_error(EINVAL,
+					 "%s is from another program, so it cannot be joined with "
+					 "other files.",
+					 file.path);
 		for (; at > 0 && comes_before(&file, &source->files[at - 1]); at--)
 			source->files[at] = source->files[at - 1];
 		source->files[at] = file;
@@ -199,6 +207,9 @@ static int read_window(struct source *source, struct relay *out)
 	r = read_joined(source, measure_and_clip, &in) ?: clipper_finish(clipper) ?: joiner_finish(joiner);
 	if (r < 0 || out->any)
 		return r;
+	if (!in.extent.wall_start)
+		return log_error(ENODATA, "The trace does not tell the time of day, so only --last "
+					  "can choose a part of it.");
 	return log_error(ENODATA, "The trace has nothing in that window. It reaches from %s to %s.",
 			 format_local_milliseconds(in.extent.wall_start).text,
 			 format_local_milliseconds(in.extent.end + in.extent.wall_offset).text);

@@ -88,7 +88,7 @@ static int print_json_frame(const struct top *top, const struct tally *total)
 	int r = rows_init(&rows, top->report, top->grouping);
 
 	json_set_overview(frame, analysis_overview(report_analysis(top->report)));
-	json_set_tally(sums, total);
+	json_set_tally(sums, total, analysis_overview(report_analysis(top->report)));
 	json_set(frame, "total", sums);
 	json_set(frame, "worst_waits", worst_waits_to_json(top->report));
 	for (size_t i = 0; r >= 0 && i < MIN(rows.count, top->query.limit ?: DEFAULT_ROWS); i++)

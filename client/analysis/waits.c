@@ -208,7 +208,7 @@ static int list_waits(struct lister *lister)
 		log_warning(0, "%s is in gaps, where no wait is known; %s events were lost.",
 			    format_duration(overview->gap_time).text,
 			    format_count(overview->lost).text);
-	print_throttling_caveat(overview, stderr);
+	print_caveats(overview, stderr);
 	return 0;
 }
 

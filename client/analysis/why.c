@@ -90,8 +90,11 @@ static void print_victim(const struct answer *answer)
 	if (victims->count == 1) {
 		fputs(answer->chose_victim ? "The worst victim, " : "", stdout);
 		print_escaped(stdout, thread_label(victims->list[0].thread).text);
-		fputs(" in ", stdout);
-		print_escaped(stdout, cgroup_label(victims->list[0].thread->id.cgroup).text);
+		if (cgroup_label(victims->list[0].thread->id.cgroup).text[0]) {
+			fputs(" in ", stdout);
+			print_escaped(stdout,
+				      cgroup_label(victims->list[0].thread->id.cgroup).text);
+		}
 		fputs(answer->chose_victim ? "," : "", stdout);
 	} else {
 		printf("%s threads", format_count(victims->count).text);
@@ -109,6 +112,7 @@ static int print_causes(const struct answer *answer)
 		[CAUSE_IRQ] = "its CPU served interrupts",
 		[CAUSE_IDLE] = "its CPU was idle, or leaving idle",
 		[CAUSE_KERNEL] = "its CPU ran a kernel thread",
+		[CAUSE_UNKNOWN] = "its CPU ran another thread, and their cgroups are not known",
 		[CAUSE_OWN] = "its CPU ran another thread of the same cgroup",
 		[CAUSE_NEIGHBOUR] = "its CPU ran a thread of another cgroup",
 	};
@@ -130,7 +134,7 @@ static int print_causes(const struct answer *answer)
 	       format_share(answer->total.idle_elsewhere, wait).text);
 	if (!(answer->overview->categories & CATEGORY_IRQ))
 		puts("Interrupts were not recorded, so they count for whatever they interrupted.");
-	print_throttling_caveat(answer->overview, stdout);
+	print_caveats(answer->overview, stdout);
 	return r;
 }
 
@@ -235,7 +239,7 @@ static void print_as_json(const struct answer *answer, size_t limit)
 	CLEANUP(json_object_put) json_object *head = json_object_new_object();
 
 	json_set_overview(head, answer->overview);
-	json_set_tally(head, &answer->total);
+	json_set_tally(head, &answer->total, answer->overview);
 	json_set(head, "worst_waits", worst_waits_to_json(answer->report));
 	print_json_start(head);
 	print_holder_list(answer, "culprits", true, limit);

@@ -24,6 +24,7 @@ const char record_help[] =
 	"  -d, --duration TIME       How long to record (10s, or as long as COMMAND runs)\n"
 	"  -o, --output FILE         Where to write; - for standard output (./HOST-TIME.fxt)\n"
 	"                            A name that ends in .zst or .gz is compressed\n"
+	"                            One such as x.html gets that format, as with convert\n"
 	"  -f, --force               Replace FILE if it exists\n"
 	"      --start-at WHEN       Wait until then, such as 14:03 or +30s\n"
 	"      --categories LIST     " CATEGORIES_HELP "\n"

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "client/export/conversion.h"
 #include "events/decoder.h"
 #include "events/encoder.h"
 #include "events/joiner.h"
@@ -18,7 +19,8 @@
 struct receiver {
 	int fd;
 	struct output *output;
-	struct encoder *encoder;
+	struct encoder *encoder; /* one of these two */
+	struct conversion *conversion;
 	struct joiner *to_analysis;
 	struct received received;
 	bool began, ended;
@@ -71,8 +73,10 @@ static int take_events(struct receiver *receiver, const struct event *events, si
 
 	if (!receiver->began) {
 		/* The decoder starts with the header or not at all. */
-		int r = encoder_open(receiver->encoder, events[0].time, events[0].header,
-				     output_write, receiver->output);
+		int r = receiver->conversion
+				? 0
+				: encoder_open(receiver->encoder, events[0].time, events[0].header,
+					       output_write, receiver->output);
 		if (r < 0)
 			return r;
 		receiver->began = true;
@@ -88,7 +92,8 @@ static int take_events(struct receiver *receiver, const struct event *events, si
 			received->lost_to[event->reason] += event->gap_end.lost;
 		else if (event->type == EVENT_LOSS)
 			received->lost_to[event->reason] += event->loss.lost;
-	return encoder_write(receiver->encoder, events, count)
+	return (receiver->conversion ? conversion_write(receiver->conversion, events, count)
+				     : encoder_write(receiver->encoder, events, count))
 		       ?: receiver->to_analysis ? joiner_write(receiver->to_analysis, events, count)
 						: 0;
 }
@@ -96,7 +101,7 @@ static int take_events(struct receiver *receiver, const struct event *events, si
 /* For whoever reads the other end of a pipe, and so that a killed client leaves something. */
 static int flush_now_and_then(struct receiver *receiver)
 {
-	if (receiver->last_time - receiver->flush_time < NS_PER_SEC)
+	if (receiver->conversion || receiver->last_time - receiver->flush_time < NS_PER_SEC)
 		return 0;
 	receiver->flush_time = receiver->last_time;
 	return encoder_flush(receiver->encoder) ?: output_flush(receiver->output);
@@ -108,6 +113,8 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	CLEANUP(joiner_free) struct joiner *joiner = NULL;
 	CLEANUP(decoder_free) struct decoder *decoder = NULL;
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	CLEANUP(conversion_free) struct conversion *conversion = NULL;
+	enum format format = format_for_path(output_path(output));
 	struct receiver receiver = {
 		.fd = fd,
 		.output = output,
@@ -121,6 +128,11 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	if (decoder_new(read_stream, &receiver, &decoder) < 0 || encoder_new(&encoder) < 0 ||
 	    (analysis && joiner_new(analysis_write, analysis, &joiner) < 0))
 		return log_no_memory();
+	if (format != FORMAT_FXT && format != N_FORMATS)
+		r = conversion_new(format, output_path(output), output_write, output, &conversion);
+	if (r < 0)
+		return r;
+	receiver.conversion = conversion;
 	receiver.to_analysis = joiner;
 	receiver.encoder = encoder;
 
@@ -132,9 +144,14 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	if (r >= 0 && !receiver.began)
 		return log_error(EPIPE, "tracerd hung up before it had recorded anything.");
 
-	r = r ?: encoder_close(encoder, receiver.last_time, receiver.received.complete);
+	r = r
+		    ?: conversion
+		       ? conversion_finish(conversion)
+		       : encoder_close(encoder, receiver.last_time, receiver.received.complete);
 	r = r ?: output_finish(output);
 	if (r < 0) {
+		if (conversion)
+			return r;
 		output_salvage(output);
 		return r == -ENOMEM ? log_no_memory() : r;
 	}

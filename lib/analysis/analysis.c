@@ -135,6 +135,7 @@ static void take_header(struct analysis *analysis, json_object *header)
 	json_object_put(overview->header);
 	overview->header = json_object_get(header);
 	overview->categories &= header_categories(header);
+	overview->has_wakeups = overview->has_migrations = overview->categories & CATEGORY_SCHED;
 	overview->n_hosts++;
 }
 

@@ -34,8 +34,9 @@ struct overview {
 	uint64_t wall_start;  /* 0 if unknown */
 	uint64_t wall_offset; /* the present one; 0 if unknown */
 	uint64_t duration, gap_time, lost, app_lost;
-	unsigned categories; /* those that held throughout */
-	unsigned n_cpus;     /* one more than the highest that was seen */
+	unsigned categories;              /* those that held throughout */
+	bool has_wakeups, has_migrations; /* another program's file may lack them */
+	unsigned n_cpus;                  /* one more than the highest that was seen */
 	struct load_figures load;
 };
 

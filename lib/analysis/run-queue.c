@@ -75,11 +75,12 @@ static void settle_as_throttled(struct wait_group *group, uint64_t time)
 static inline void charge(struct wait_group *group, const struct actor *holder, uint64_t ns)
 {
 	const struct observer *observer = group->observer;
-	enum cause cause = !holder                           ? CAUSE_IDLE
-			   : holder->interrupt               ? CAUSE_IRQ
-			   : holder->kernel                  ? CAUSE_KERNEL
-			   : holder->cgroup == group->cgroup ? CAUSE_OWN
-							     : CAUSE_NEIGHBOUR;
+	enum cause cause = !holder                                         ? CAUSE_IDLE
+			   : holder->interrupt                             ? CAUSE_IRQ
+			   : holder->kernel                                ? CAUSE_KERNEL
+			   : !holder->cgroup->info || !group->cgroup->info ? CAUSE_UNKNOWN
+			   : holder->cgroup == group->cgroup               ? CAUSE_OWN
+									   : CAUSE_NEIGHBOUR;
 
 	group->grown |= 1U << cause;
 	group->causes[cause] += ns;

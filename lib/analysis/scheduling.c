@@ -89,6 +89,7 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 	struct cpu *cpu = use_cpu(analysis, event->cpu);
 	struct wait *wait;
 
+	analysis->overview.has_wakeups |= !event->synthetic;
 	if (unlikely(!thread || thread->state == TIME_RUN || thread->state == TIME_WAIT))
 		return;
 	/* Being forked is not sleep. */
@@ -134,6 +135,7 @@ void take_migration(struct analysis *analysis, const struct event *event)
 	struct thread *thread = find_thread(analysis, event->migration.tid);
 	struct cpu *to = use_cpu(analysis, event->cpu);
 
+	analysis->overview.has_migrations = true;
 	if (!thread)
 		return;
 	FOREACH_TALLY(tally, thread->actor, to)

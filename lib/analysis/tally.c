@@ -3,8 +3,9 @@
 #include "analysis/tally.h"
 
 const char *const cause_names[N_CAUSES] = {
-	[CAUSE_THROTTLED] = "throttled", [CAUSE_IRQ] = "irq", [CAUSE_IDLE] = "idle",
-	[CAUSE_KERNEL] = "kernel",       [CAUSE_OWN] = "own", [CAUSE_NEIGHBOUR] = "neighbour",
+	[CAUSE_THROTTLED] = "throttled", [CAUSE_IRQ] = "irq",         [CAUSE_IDLE] = "idle",
+	[CAUSE_KERNEL] = "kernel",       [CAUSE_UNKNOWN] = "unknown", [CAUSE_OWN] = "own",
+	[CAUSE_NEIGHBOUR] = "neighbour",
 };
 
 const char *const distance_names[N_DISTANCES] = {

@@ -11,6 +11,7 @@ enum cause {
 	CAUSE_IRQ,       /* its CPU served interrupts */
 	CAUSE_IDLE,      /* its CPU was idle, or leaving idle */
 	CAUSE_KERNEL,    /* its CPU ran a kernel thread */
+	CAUSE_UNKNOWN,   /* its CPU ran another thread, and the cgroup of either is not known */
 	CAUSE_OWN,       /* its CPU ran another thread of the same cgroup */
 	CAUSE_NEIGHBOUR, /* its CPU ran a thread of another cgroup */
 	N_CAUSES,

@@ -50,8 +50,9 @@ static enum cause cause_of(const struct holder *holder, const struct thread_info
 	if (holder->thread->id.kernel)
 		return CAUSE_KERNEL;
 	theirs = holder->thread->id.cgroup;
-	return strcmp(theirs ? theirs->path : "", ours ? ours->path : "") == 0 ? CAUSE_OWN
-									       : CAUSE_NEIGHBOUR;
+	if (!theirs || !ours)
+		return CAUSE_UNKNOWN;
+	return strcmp(theirs->path, ours->path) == 0 ? CAUSE_OWN : CAUSE_NEIGHBOUR;
 }
 
 const struct holder *wait_record_culprit(const struct wait_record *record)

@@ -89,3 +89,35 @@ bool path_names_fd(const char *path, int fd)
 	return stat(path, &named) == 0 && fstat(fd, &actual) == 0 &&
 	       named.st_dev == actual.st_dev && named.st_ino == actual.st_ino;
 }
+
+FILE *temporary_file(void)
+{
+	const char *chosen = secure_getenv("TMPDIR");
+	CLEANUP(free) char *path = NULL;
+	FILE *file;
+	int fd;
+
+	if (asprintf(&path, "%s/tracectl-XXXXXX", chosen && *chosen ? chosen : "/var/tmp") < 0)
+		return NULL;
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	unlink(path);
+	file = fdopen(fd, "w+");
+	if (!file)
+		close(fd);
+	return file;
+}
+
+int copy_temporary_file(FILE *file, write_fn write, void *userdata)
+{
+	char buffer[64 * 1024];
+	size_t size;
+	int r = 0;
+
+	if (fflush(file) != 0 || fseeko(file, 0, SEEK_SET) < 0)
+		return -errno;
+	while (r >= 0 && (size = fread(buffer, 1, sizeof(buffer), file)) > 0)
+		r = write(userdata, buffer, size);
+	return r == 0 && ferror(file) ? -EIO : r;
+}

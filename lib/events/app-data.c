@@ -2,6 +2,9 @@
 
 #include "events/app-data.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "fxt/utf8.h"
 
 static size_t room_for(const struct fxt_string *string)
@@ -64,4 +67,59 @@ void app_data_unref(struct app_data *data)
 	if (data->meter)
 		*data->meter -= data->size;
 	free(data);
+}
+
+bool app_counter_series(const struct app_data *data, size_t index,
+			char ret[static COUNTER_NAME_SIZE])
+{
+	const struct fxt_argument *series = &data->arguments[index];
+	bool is_only = data->n_arguments == 1 && strcmp(series->name.text, "value") == 0;
+
+	snprintf(ret, COUNTER_NAME_SIZE, "%s%s%s", data->name.text, is_only ? "" : " ",
+		 is_only ? "" : series->name.text);
+	ret[utf8_trim(ret, strlen(ret))] = '\0';
+	return series->type >= FXT_ARGUMENT_INT32 && series->type <= FXT_ARGUMENT_DOUBLE;
+}
+
+double app_counter_value(const struct fxt_argument *series)
+{
+	if (series->type == FXT_ARGUMENT_DOUBLE)
+		return series->real;
+	return series->type == FXT_ARGUMENT_UINT64 ? (double)series->number
+						   : (double)series->integer;
+}
+
+static json_object *value_to_json(const struct fxt_argument *argument)
+{
+	char text[32];
+
+	switch (argument->type) {
+	case FXT_ARGUMENT_NULL:
+		return NULL;
+	case FXT_ARGUMENT_INT32:
+	case FXT_ARGUMENT_INT64:
+		return json_object_new_int64(argument->integer);
+	case FXT_ARGUMENT_DOUBLE:
+		snprintf(text, sizeof(text), "%g", argument->real);
+		return isfinite(argument->real) ? json_object_new_double(argument->real)
+						: json_text(text);
+	case FXT_ARGUMENT_STRING:
+		return json_text(argument->string.text);
+	case FXT_ARGUMENT_POINTER:
+		snprintf(text, sizeof(text), "0x%" PRIx64, argument->number);
+		return json_text(text);
+	case FXT_ARGUMENT_BOOL:
+		return json_object_new_boolean(argument->number != 0);
+	default:
+		return json_object_new_uint64(argument->number);
+	}
+}
+
+json_object *app_arguments_to_json(const struct app_data *data, size_t count)
+{
+	json_object *object = count > 0 ? json_object_new_object() : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		json_set(object, data->arguments[i].name.text, value_to_json(&data->arguments[i]));
+	return object;
 }

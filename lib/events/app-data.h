@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "base/macros.h"
+#include "base/json.h"
 #include "fxt/fxt.h"
 
 #define MARK_CATEGORY "mark"
@@ -31,7 +31,18 @@ struct app_data *app_data_ref(struct app_data *data);
 void app_data_unref(struct app_data *data);
 DEFINE_CLEANUP(struct app_data *, app_data_unref)
 
+/* The first so many, or NULL for none. The caller puts it. */
+json_object *app_arguments_to_json(const struct app_data *data, size_t count);
+
+#define COUNTER_NAME_SIZE 256
+
+/* Names the series of that argument of a counter. Returns whether it is a number, and so is one. */
+bool app_counter_series(const struct app_data *data, size_t index,
+			char ret[static COUNTER_NAME_SIZE]);
+double app_counter_value(const struct fxt_argument *series);
+
 static inline bool same_text(const struct fxt_string *a, const struct fxt_string *b)
 {
-	return a->size == b->size && memcmp(a->text, b->text, a->size) == 0;
+	return a->size == b->size &&
+	       (a->size == 0 || (b->text && memcmp(a->text, b->text, a->size) == 0));
 }

@@ -71,6 +71,18 @@ json_object *header_for_excerpt(json_object *original, json_object *labels, uint
 	return header;
 }
 
+json_object *header_for_import(const char *format)
+{
+	json_object *header = json_object_new_object(), *metadata = metadata_new(NULL, 0);
+
+	json_set_text(metadata, "creator", NULL);
+	json_set_text(metadata, "recorder", NULL);
+	json_set_text(metadata, "imported_from", format);
+	json_set_number(header, "format_version", FORMAT_VERSION);
+	json_set(header, "metadata", metadata);
+	return header;
+}
+
 unsigned header_categories(const json_object *header)
 {
 	return categories_from_event_names(json_get(json_get(header, "metadata", json_type_object),

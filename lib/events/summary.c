@@ -41,18 +41,6 @@ static int add_thread(struct summary *summary, const struct thread_identity *id)
 	return 0;
 }
 
-static int add_topology(struct summary *summary, struct topology *topology)
-{
-	struct topology *merged = summary->topology ? topology_merge(summary->topology, topology)
-						    : topology_ref(topology);
-
-	if (!merged)
-		return -ENOMEM;
-	topology_unref(summary->topology);
-	summary->topology = merged;
-	return 0;
-}
-
 static void add_gap(struct summary *summary, const struct event *event, uint64_t start,
 		    uint64_t lost)
 {
@@ -96,7 +84,7 @@ static int add_event(struct summary *summary, const struct event *event)
 	case EVENT_THREAD:
 		return add_thread(summary, &event->thread->id);
 	case EVENT_TOPOLOGY:
-		return add_topology(summary, event->topology);
+		return topology_accumulate(&summary->topology, event->topology);
 	case EVENT_CLOCK:
 		if (!summary->wall_start)
 			summary->wall_start = event->wall_time - (event->time - summary->start);

@@ -29,7 +29,7 @@ void topology_unref(struct topology *topology)
 		free(topology);
 }
 
-struct topology *topology_merge(const struct topology *earlier, const struct topology *later)
+static struct topology *topology_merge(const struct topology *earlier, const struct topology *later)
 {
 	struct topology *merged = topology_new(earlier->n_cpus + later->n_cpus);
 	size_t i = 0;
@@ -144,4 +144,15 @@ bool topology_same_cpus(const struct topology *a, const struct topology *b)
 {
 	return a && a->n_cpus == b->n_cpus &&
 	       memcmp(a->cpus, b->cpus, b->n_cpus * sizeof(b->cpus[0])) == 0;
+}
+
+int topology_accumulate(struct topology **all, struct topology *later)
+{
+	struct topology *merged = *all ? topology_merge(*all, later) : topology_ref(later);
+
+	if (!merged)
+		return -ENOMEM;
+	topology_unref(*all);
+	*all = merged;
+	return 0;
 }

@@ -33,8 +33,8 @@ DEFINE_CLEANUP(struct topology *, topology_unref)
 
 /* a may be NULL. */
 bool topology_same_cpus(const struct topology *a, const struct topology *b);
-/* Every CPU of either, as later has it if both do. Returns a reference, or NULL. */
-struct topology *topology_merge(const struct topology *earlier, const struct topology *later);
+/* Makes *all, which may be NULL, hold later's CPUs too, as later has them. */
+int topology_accumulate(struct topology **all, struct topology *later);
 
 /* The caller puts the result. What is unknown is null. */
 json_object *topology_to_json(const struct topology *topology);

@@ -21,22 +21,17 @@ static ssize_t read_counting(void *userdata, void *buffer, size_t size)
 	return n;
 }
 
-int trace_file_read(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret)
+int trace_stream_read(read_fn read, void *input, event_sink_fn sink, void *userdata,
+		      struct trace_outcome *ret)
 {
-	CLEANUP(decompressor_free) struct decompressor *unpacker = NULL;
 	CLEANUP(decoder_free) struct decoder *decoder = NULL;
-	struct input input = {fd, &ret->bytes};
 	const struct event *events;
 	bool cut_short = false;
 	int r;
 
-	*ret = (struct trace_outcome){};
-	ret->error = decompressor_new(read_counting, &input, &unpacker)
-			     ?: decoder_new(decompressor_read, unpacker, &decoder);
+	ret->error = decoder_new(read, input, &decoder);
 	if (ret->error < 0)
 		return 0;
-	ret->compression = decompressor_compression(unpacker);
-
 	while ((r = decoder_read(decoder, &events)) > 0) {
 		ret->any = true;
 		for (int i = 0; i < r; i++)
@@ -49,8 +44,23 @@ int trace_file_read(int fd, event_sink_fn sink, void *userdata, struct trace_out
 	ret->error = r;
 	ret->complete = r == 0 && !cut_short;
 	ret->offset = decoder_offset(decoder);
-	ret->packed_offset = decompressor_damage_offset(unpacker);
 	return 0;
+}
+
+int trace_file_read(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret)
+{
+	CLEANUP(decompressor_free) struct decompressor *unpacker = NULL;
+	struct input input = {fd, &ret->bytes};
+	int r;
+
+	*ret = (struct trace_outcome){};
+	ret->error = decompressor_new(read_counting, &input, &unpacker);
+	if (ret->error < 0)
+		return 0;
+	r = trace_stream_read(decompressor_read, unpacker, sink, userdata, ret);
+	ret->compression = decompressor_compression(unpacker);
+	ret->packed_offset = decompressor_damage_offset(unpacker);
+	return r;
 }
 
 bool trace_is_damaged(const struct trace_outcome *outcome)

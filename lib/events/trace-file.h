@@ -22,6 +22,9 @@ struct trace_outcome {
 
 /* Returns the sink's error, or 0. What is wrong with the input goes into *ret. */
 int trace_file_read(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret);
+/* The same for unpacked data. It leaves what only the file can tell as it is. */
+int trace_stream_read(read_fn read, void *input, event_sink_fn sink, void *userdata,
+		      struct trace_outcome *ret);
 
 /* Whether the error is in the content, so that other files may still be worth reading. */
 bool trace_is_damaged(const struct trace_outcome *outcome);

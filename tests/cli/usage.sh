@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(mark categories record snapshot report why waits top status pause resume rotate reload list info dump doctor)
+readonly COMMANDS=(mark categories record snapshot report why waits top status pause resume rotate reload list info dump convert view doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -96,7 +96,7 @@ test_files_that_are_not_traces_are_refused() {
 		has err 'empty is empty'
 		for file in text text.gz; do
 			exits 1 tracectl "$command" "$file"
-			has err "$file is not an FXT trace"
+			has err "$file is not a trace in any format"
 		done
 	done
 }

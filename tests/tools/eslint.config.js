@@ -5,14 +5,20 @@ const rules = [
   'no-undef', 'no-unreachable', 'no-unused-vars', 'no-var', 'prefer-const',
 ];
 const globals = [
-  'Buffer', 'TextDecoder', '__dirname', 'clearTimeout', 'console', 'performance', 'process', 'setTimeout',
+  'Buffer', 'TextDecoder', 'URL', '__dirname', 'clearTimeout', 'console', 'fetch', 'performance', 'process', 'setTimeout',
+];
+const browserGlobals = [
+  'Blob', 'DecompressionStream', 'ResizeObserver', 'Response', 'addEventListener', 'atob', 'clearInterval',
+  'devicePixelRatio', 'document', 'getComputedStyle', 'requestAnimationFrame', 'setInterval',
 ];
 
-module.exports = [{
-  files: ['**/*.js', '**/perfetto-sql'],
-  languageOptions: {
-    sourceType: 'commonjs',
-    globals: Object.fromEntries(globals.map((name) => [name, 'readonly'])),
-  },
+const section = (files, sourceType, names) => ({
+  files,
+  languageOptions: {sourceType, globals: Object.fromEntries(names.map((name) => [name, 'readonly']))},
   rules: Object.fromEntries(rules.map((name) => [name, 'error'])),
-}];
+});
+
+module.exports = [
+  section(['tests/**/*.js', 'bench/*.js', '**/perfetto-sql'], 'commonjs', globals),
+  section(['client/html/*.js'], 'script', [...globals, ...browserGlobals]),
+];

@@ -138,7 +138,7 @@ TEST(every_figure_is_the_truth_however_the_trace_is_cut_into_files)
 					 &simulation->load, sizeof(simulation->load)) == 0);
 			ck_ok(report_total(report, &total));
 			for (size_t cause = 0; cause < N_CAUSES; cause++)
-				ck_assert_uint_gt(total.causes[cause], 0);
+				ck_assert((total.causes[cause] > 0) == (cause != CAUSE_UNKNOWN));
 			tally_done(&total);
 		}
 	}

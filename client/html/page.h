@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The web pages, with their styles and scripts built in. */
+
+#include "base/json.h"
+
+/* The report's timeline, in base64, goes between these two. */
+void print_report_start(FILE *out, json_object *findings);
+void print_report_end(FILE *out);
+
+/* The page that hands a trace to the Perfetto UI. The caller frees it. NULL if out of memory. */
+char *viewer_page(json_object *settings);

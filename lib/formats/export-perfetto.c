@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Perfetto's own protobuf: the scheduler as ftrace events, and who the threads are. */
+
+#include "events/header.h"
+#include "formats/kernel-state.h"
+#include "formats/perfetto.h"
+
+#define FLUSH_SIZE ((size_t)64 * 1024)
+#define BUNDLE_SIZE ((size_t)16 * 1024)
+/* It decides how states are numbered, so a file that does not say gets any recent one. */
+#define RECENT_KERNEL "6.1.0"
+
+// clang-format off
+enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
+enum { FTRACE_TIME = 1, FTRACE_PID = 2, FTRACE_SWITCH = 4, FTRACE_FLAGS = 5, FTRACE_WAKING = 20,
+       FTRACE_PROCESS_FREE = 240 };
+enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
+enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3 };
+enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */, WAKING_SUCCESS = 4, WAKING_CPU = 5 };
+enum { TREE_PROCESS = 1, TREE_THREAD = 2 };
+enum { PROCESS_PID = 1, PROCESS_COMMAND = 3, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
+enum { SYSTEM_UTSNAME = 1, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };
+enum { SNAPSHOT_CLOCK = 1, CLOCK_FIELD_ID = 1, CLOCK_FIELD_TIME = 2, REALTIME = 1, BOOTTIME = 6 };
+// clang-format on
+
+size_t perfetto_begin_packet(struct perfetto *perfetto, uint64_t time)
+{
+	size_t packet = wire_begin(&perfetto->out, TRACE_PACKET);
+
+	wire_number(&perfetto->out, PACKET_TIMESTAMP, time);
+	wire_number(&perfetto->out, PACKET_SEQUENCE, 1);
+	return packet;
+}
+
+static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
+{
+	struct wire *out = &perfetto->out, *events = &perfetto->cpus[cpu];
+	size_t packet, bundle;
+
+	out->failed |= events->failed;
+	if (events->size == 0)
+		return;
+	packet = wire_begin(out, TRACE_PACKET);
+	bundle = wire_begin(out, PACKET_FTRACE_EVENTS);
+	wire_number(out, BUNDLE_CPU, cpu);
+	wire_append(out, events->bytes, events->size);
+	wire_end(out, bundle);
+	wire_end(out, packet);
+	events->size = 0;
+}
+
+static size_t begin_ftrace(struct wire *wire, uint64_t time, uint32_t tid)
+{
+	size_t event = wire_begin(wire, BUNDLE_EVENT);
+
+	wire_number(wire, FTRACE_TIME, time);
+	wire_number(wire, FTRACE_PID, tid);
+	return event;
+}
+
+static void put_task(struct wire *wire, unsigned first, const char *name, uint32_t tid,
+		     int64_t priority)
+{
+	wire_text(wire, first + TASK_COMM, name);
+	wire_number(wire, first + TASK_PID, tid);
+	wire_number(wire, first + TASK_PRIO, priority);
+}
+
+static void put_switch(struct wire *wire, const struct event *event,
+		       const struct sched_state *state)
+{
+	uint32_t prev = event->change.prev, next = event->change.next;
+	const char *name = export_thread_name(state, prev, event->cpu);
+	size_t outer = begin_ftrace(wire, event->time, prev),
+	       inner = wire_begin(wire, FTRACE_SWITCH);
+
+	put_task(wire, 0, name, prev, event->change.prev_priority);
+	wire_number(wire, SWITCH_STATE, kernel_state_number(event->change.prev_state));
+	put_task(wire, SWITCH_NEXT, export_thread_name(state, next, event->cpu), next,
+		 event->change.next_priority);
+	wire_end(wire, inner);
+	wire_end(wire, outer);
+	if (!thread_state_is_final(event->change.prev_state))
+		return;
+
+	/* Or the next owner of its tid would be taken for the same thread. */
+	outer = begin_ftrace(wire, event->time, next);
+	inner = wire_begin(wire, FTRACE_PROCESS_FREE);
+	put_task(wire, 0, name, prev, event->change.prev_priority);
+	wire_end(wire, inner);
+	wire_end(wire, outer);
+}
+
+static void put_waking(struct wire *wire, const struct event *event,
+		       const struct sched_state *state)
+{
+	const struct thread_slot *waker = sched_state_thread(state, event->wakeup.waker);
+	enum waker_kind kind = event->wakeup.waker_kind;
+	size_t outer = begin_ftrace(wire, event->time,
+				    waker && waker->activity != ACTIVITY_DEAD ? waker->tid : 0),
+	       inner;
+
+	wire_number(wire, FTRACE_FLAGS,
+		    kind == WAKER_HARDIRQ   ? FLAG_HARDIRQ
+		    : kind == WAKER_SOFTIRQ ? FLAG_SOFTIRQ
+					    : 0);
+	inner = wire_begin(wire, FTRACE_WAKING);
+	put_task(wire, 0, export_thread_name(state, event->wakeup.tid, 0), event->wakeup.tid,
+		 event->wakeup.priority);
+	wire_number(wire, WAKING_SUCCESS, 1);
+	wire_number(wire, WAKING_CPU, event->cpu);
+	wire_end(wire, inner);
+	wire_end(wire, outer);
+}
+
+static int put_scheduling(struct perfetto *perfetto, const struct event *event,
+			  const struct sched_state *state)
+{
+	if (event->cpu >= PERFETTO_MAX_CPUS)
+		return -ERANGE;
+	(event->type == EVENT_SWITCH ? put_switch : put_waking)(&perfetto->cpus[event->cpu], event,
+								state);
+	if (perfetto->cpus[event->cpu].size >= BUNDLE_SIZE)
+		put_bundle(perfetto, event->cpu);
+	return 0;
+}
+
+static void put_thread(struct perfetto *perfetto, const struct event *event,
+		       const struct sched_state *state)
+{
+	const struct thread_info *info = event->thread;
+	const struct thread_slot *leader = sched_state_thread(state, info->id.pid);
+	struct wire *out = &perfetto->out;
+	size_t packet = perfetto_begin_packet(perfetto, event->time),
+	       tree = wire_begin(out, PACKET_PROCESS_TREE), entry;
+
+	/* Its leader's description has the process's latest name. */
+	if (info->id.tid == info->id.pid || !leader) {
+		entry = wire_begin(out, TREE_PROCESS);
+		wire_number(out, PROCESS_PID, info->id.pid);
+		wire_text(out, PROCESS_COMMAND, thread_info_process_name(info));
+		wire_end(out, entry);
+	}
+	entry = wire_begin(out, TREE_THREAD);
+	wire_number(out, THREAD_TID, info->id.tid);
+	wire_text(out, THREAD_NAME, info->name);
+	wire_number(out, THREAD_PID, info->id.pid);
+	wire_end(out, entry);
+	wire_end(out, tree);
+	wire_end(out, packet);
+}
+
+static void put_system(struct perfetto *perfetto, const struct event *begin)
+{
+	struct wire *out = &perfetto->out;
+	size_t packet = wire_begin(out, TRACE_PACKET), system = wire_begin(out, PACKET_SYSTEM_INFO),
+	       names = wire_begin(out, SYSTEM_UTSNAME);
+
+	wire_text(out, UTSNAME_SYSTEM, "Linux");
+	wire_text(out, UTSNAME_RELEASE, json_get_text(begin->header, "kernel") ?: RECENT_KERNEL);
+	wire_end(out, names);
+	wire_end(out, system);
+	wire_end(out, packet);
+}
+
+static void put_clocks(struct perfetto *perfetto, const struct event *event)
+{
+	const uint64_t clocks[][2] = {{BOOTTIME, event->time}, {REALTIME, event->wall_time}};
+	struct wire *out = &perfetto->out;
+	size_t packet, snapshot;
+
+	/* Perfetto reports an error for a clock that goes back. */
+	if (event->wall_time <= perfetto->wall_time)
+		return;
+	perfetto->wall_time = event->wall_time;
+	packet = wire_begin(out, TRACE_PACKET);
+	snapshot = wire_begin(out, PACKET_CLOCK_SNAPSHOT);
+	for (size_t i = 0; i < ELEMENTS(clocks); i++) {
+		size_t clock = wire_begin(out, SNAPSHOT_CLOCK);
+
+		wire_number(out, CLOCK_FIELD_ID, clocks[i][0]);
+		wire_number(out, CLOCK_FIELD_TIME, clocks[i][1]);
+		wire_end(out, clock);
+	}
+	wire_end(out, snapshot);
+	wire_end(out, packet);
+}
+
+static int put(void *self, const struct event *event, const struct sched_state *state)
+{
+	struct perfetto *perfetto = self;
+	int r = 0;
+
+	if (event->type == EVENT_SWITCH || event->type == EVENT_WAKEUP)
+		r = put_scheduling(perfetto, event, state);
+	else if (event->type == EVENT_THREAD)
+		put_thread(perfetto, event, state);
+	else if (event->type == EVENT_FILE_BEGIN)
+		put_system(perfetto, event);
+	else if (event->type == EVENT_CLOCK)
+		put_clocks(perfetto, event);
+	else
+		perfetto_put_on_track(perfetto, event, state);
+	if (r < 0 || perfetto->out.size < FLUSH_SIZE)
+		return r;
+	return wire_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
+}
+
+static int finish(void *self)
+{
+	struct perfetto *perfetto = self;
+
+	for (uint16_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
+		put_bundle(perfetto, cpu);
+	return wire_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
+}
+
+static int create(const struct export_target *target, void **ret)
+{
+	struct perfetto *perfetto = calloc(1, sizeof(*perfetto));
+
+	if (!perfetto)
+		return -ENOMEM;
+	perfetto->target = *target;
+	perfetto->tracks = ID_TABLE(uint64_t[2]);
+	*ret = perfetto;
+	return 0;
+}
+
+static void destroy(void *self)
+{
+	struct perfetto *perfetto = self;
+
+	for (size_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
+		wire_done(&perfetto->cpus[cpu]);
+	wire_done(&perfetto->out);
+	id_table_clear(&perfetto->tracks);
+	free(perfetto);
+}
+
+const struct export_format perfetto_format = {create, put, finish, destroy};
