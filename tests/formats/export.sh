@@ -99,3 +99,9 @@ test_a_failure_leaves_no_output() {
 	done
 	equal leftovers "$(ls -A results)" ''
 }
+
+test_perfetto_gets_a_threads_last_name() {
+	printf '%s\n' 'a-1 [000] 1.0: sched_switch: a:1 [120] R ==> before:2 [120]' 'a-1 [000] 2.0: sched_switch: after:2 [120] S ==> a:1 [120]' |
+		tracectl convert - -o out.pftrace
+	equal names "$(sql out.pftrace 'select name from thread where tid = 2')" after
+}

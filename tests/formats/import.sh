@@ -160,3 +160,38 @@ test_a_large_archive_comes_back_whole() {
 	equal "run times" "$(jq -c '[.threads[].run_ns / 1e6 | round]' out)" '[450,450]'
 	equal "the longest wait" "$(jq '.total.wait_max_ns <= 1001' out)" true
 }
+
+test_every_shape_of_line_is_read() {
+	local full='prev_comm=a b-c:d prev_pid=7 prev_prio=120 prev_state=D|W ==> next_comm=e next_pid=8 next_prio=100'
+	local compact='a b-c:d:7 [120] D ==> e:8 [100]' line
+	for line in \
+		"a b-c:d-7 [003] 5.250000: sched_switch: $full" \
+		"<...>-7 (-------) [003] d..2. 5.250000: sched_switch: $full" \
+		"<7>-7 (    7) [003] dn..1.. 5.250000000: sched_switch: $full" \
+		"a b-c:d-7     3d..3. 5.250000: sched_switch: $compact" \
+		"a b-c:d     7 [003] 5.250000: sched:sched_switch: $compact" \
+		"a b-c:d   7/7 [003] 5.250000: sched:sched_switch: $full"; do
+		tracectl dump - <<<"$line" >events
+		has events '5.250000000 switch   cpu=3 prev_tid=7 prev_name="a b-c:d" prev_prio=120 prev_state=D next_tid=8 next_name="e" next_prio=100'
+	done
+}
+
+test_the_older_html_wrapper_is_read() {
+	require_samples
+	zcat "$(sample ftrace/catapult-android-legacy.txt.gz)" >bare.txt
+	{ printf '<!DOCTYPE HTML>\n<script>\n  var linuxPerfData = "\\\n' && sed 's/$/\\n\\/' bare.txt && printf '";\n</script>\n'; } >old.html
+	cmp <(tracectl dump bare.txt) <(tracectl dump old.html)
+}
+
+test_every_atrace_marker_means_what_it_does_to_perfetto() {
+	local marker n=0 query="select ts, dur, name from slice order by ts"
+	echo '# tracer: nop' >trace.txt
+	for marker in 'B|5|span' 'E|5' 'B|5|bare end' E 'S|5|async|1' 'F|5|async|1' 'I|5|instant' 'N|5|track|on a track' \
+		'G|5|track|long|2' 'H|5|track|2'; do
+		echo "a-5 (    5) [000] ...1 $((++n)).000000: tracing_mark_write: $marker"
+	done >>trace.txt
+	tracectl convert trace.txt -o out.pftrace
+	sql trace.txt "$query" >expected
+	equal slices "$(wc -l <expected)" 6
+	sql out.pftrace "$query" | diff expected -
+}
