@@ -24,7 +24,8 @@ test_a_cut_across_rotations_and_the_open_file_equals_a_recording() {
 	real_events whole.fxt >expected
 	real_events cut.fxt | holds_in_a_row expected
 	holds_the_workload
-	equal "made-up switches of the workload" "$(between_marks | grep "_tid=$(fact tid) " | grep -c synthetic=true || true)" 0
+	# Its arrival may be made up, after a thread that this host reports nothing of.
+	equal "made-up switches of the workload" "$(between_marks | grep " prev_tid=$(fact tid) " | grep -c synthetic=true || true)" 0
 	equal file "$(info cut.fxt '[.complete, .gap_count, .topology.cpus != []]') $(count ' begin ') $(count '<unknown>')" '[true,0,true] 1 0'
 	check_schedule
 	check_in_perfetto cut.fxt
