@@ -25,7 +25,7 @@ test_perfetto_sees_in_our_exports_what_it_sees_in_the_original() {
 		tracectl convert android.txt -o $name
 		sql $name "$SPANS" "$COUNTERS" "$NO_COMPLAINTS" | diff expected - || fail "$name differs"
 	done
-	for name in out.pftrace out.txt; do
+	for name in out.pftrace out.txt out.json; do
 		sql $name "$SLICES" | diff slices - || fail "the slices of $name differ"
 	done
 }
