@@ -6,14 +6,6 @@
 
 #include "base/text.h"
 
-static const char *format_pretty(json_object *value)
-{
-	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PRETTY |
-							     JSON_C_TO_STRING_SPACED |
-							     JSON_C_TO_STRING_NOSLASHESCAPE)
-		       ?: "";
-}
-
 static void print_line(const char *text)
 {
 	print_json_escaped(stdout, text, strlen(text));
@@ -22,7 +14,7 @@ static void print_line(const char *text)
 
 void print_json(json_object *value)
 {
-	print_line(format_pretty(value));
+	print_line(json_format_pretty(value));
 }
 
 void print_json_line(json_object *value)
@@ -32,7 +24,7 @@ void print_json_line(json_object *value)
 
 void print_json_start(json_object *members)
 {
-	const char *text = format_pretty(members);
+	const char *text = json_format_pretty(members);
 
 	print_json_escaped(stdout, text, strlen(text) - MIN(strlen(text), strlen("\n}")));
 }

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "client/fleet/manifest.h"
 #include "control/protocol.h"
 
 struct reading {
@@ -188,6 +189,11 @@ static int read_directory(struct reading *reading, int fd, const char *directory
 	size_t count;
 	int r;
 
+	if (manifest_exists(directory))
+		return log_error(EISDIR,
+				 "%s holds a fleet's capture. Name one host's file in it, or give "
+				 "it alone to report, why, waits, convert or view.",
+				 directory);
 	r = directory_list(fd, LINKS_TOO, &files, &count);
 	if (r < 0)
 		return log_unreadable(directory, r);

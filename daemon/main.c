@@ -17,6 +17,7 @@
 #include "daemon/control/listener.h"
 #include "daemon/control/methods.h"
 #include "daemon/incidents/incidents.h"
+#include "daemon/metrics/metrics.h"
 #include "daemon/monitor.h"
 #include "daemon/reload.h"
 
@@ -152,7 +153,7 @@ static int start(struct daemon *daemon)
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
 	r = apps_new(service->loop, daemon->listener.apps_fd, service->feed, &settings->apps, &service->apps) ?: continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
-		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service, &service->incidents);
+		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service, &service->incidents) ?: metrics_new(service, &service->metrics);
 	if (r >= 0)
 		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
 				       service, &daemon->server);
@@ -166,6 +167,7 @@ static int start(struct daemon *daemon)
 	if (r < 0)
 		return log_error(r, "Cannot start tracing: %m");
 	incidents_follow(service->incidents);
+	metrics_follow(service->metrics);
 	return 0;
 }
 
@@ -175,6 +177,7 @@ static void stop(struct daemon *daemon)
 
 	sd_notify(false, "STOPPING=1");
 	reload_cancel_waiting(service);
+	metrics_free(service->metrics);
 	incidents_free(service->incidents);
 	continuous_free(service->continuous);
 	recordings_done(&service->recordings);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "daemon/config/config.h"
 #include "daemon/incidents/incidents.h"
+#include "daemon/metrics/metrics.h"
 #include "daemon/monitor.h"
 
 struct reload {
@@ -81,6 +82,7 @@ static void apply(struct service *service, struct settings *settings, json_objec
 	service->settings = *settings;
 	*settings = old;
 	incidents_follow(service->incidents);
+	metrics_follow(service->metrics);
 	log_info("Reloaded the configuration.");
 }
 

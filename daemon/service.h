@@ -19,5 +19,6 @@ struct service {
 	struct recordings recordings;
 	struct monitor *monitor;
 	struct incidents *incidents;
+	struct metrics *metrics;
 	STAILQ_HEAD(, reload) reloads; /* the first is under way */
 };

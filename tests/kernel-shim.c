@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 /*
- * Preloaded into the real daemon, this makes the kernel seem to do what cannot be provoked here.
+ * Preloaded into the real programs, this makes the kernel seem to do what cannot be provoked here.
  * KERNEL_SHIM chooses what.
  */
 
@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/macros.h"
 
@@ -33,6 +34,16 @@ EXPORT __s32 btf__find_by_name_kind(const struct btf *btf, const char *type_name
 	if (pretends("no-per-cpu") && strcmp(type_name, ".data..percpu") == 0)
 		return -ENOENT;
 	return REAL(btf__find_by_name_kind)(btf, type_name, kind);
+}
+
+/* The wall clock is five seconds ahead. */
+EXPORT int clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+	int r = REAL(clock_gettime)(clock_id, tp);
+
+	if (r == 0 && clock_id == CLOCK_REALTIME && pretends("fast-clock"))
+		tp->tv_sec += 5;
+	return r;
 }
 
 /* Once a file named "skipped" exists, the switch hook has been skipped seven times. */

@@ -54,19 +54,41 @@ struct short_text format_wait_length(const struct wait_record *wait)
 	return out;
 }
 
-void print_overview(const struct report *report, FILE *out)
+bool has_several_hosts(const struct report *report)
+{
+	return report_hosts(report) && report_hosts(report)->next;
+}
+
+uint64_t report_duration(const struct report *report)
+{
+	uint64_t longest = 0;
+
+	for (const struct host_account *host = report_hosts(report); host; host = host->next)
+		longest = MAX(longest, host->duration);
+	return longest ?: analysis_overview(report_analysis(report))->duration;
+}
+
+static unsigned count_cpus(const struct report *report)
 {
 	const struct analysis *analysis = report_analysis(report);
-	const struct overview *overview = analysis_overview(analysis);
-	unsigned cpus = 0;
+	unsigned seen = 0, on_hosts = 0;
 
-	for (unsigned i = 0; i < overview->n_cpus; i++)
-		cpus += analysis_cpu(analysis, i)->seen;
+	for (unsigned i = 0; i < analysis_overview(analysis)->n_cpus; i++)
+		seen += analysis_cpu(analysis, i)->seen;
+	for (const struct host_account *host = report_hosts(report); host; host = host->next)
+		on_hosts += host->cpus;
+	return MAX(seen, on_hosts);
+}
+
+void print_overview(const struct report *report, FILE *out)
+{
+	const struct overview *overview = analysis_overview(report_analysis(report));
+	unsigned cpus = count_cpus(report);
 	if (overview->n_hosts > 1)
 		fprintf(out, "%u hosts", overview->n_hosts);
 	else
 		print_escaped(out, json_get_text(overview->header, "host") ?: "Unknown host");
-	fprintf(out, ", %s", format_duration(overview->duration).text);
+	fprintf(out, ", %s", format_duration(report_duration(report)).text);
 	if (overview->wall_start)
 		fprintf(out, " from %s", format_local_time(overview->wall_start).text);
 	if (cpus == 0)
@@ -164,7 +186,7 @@ int print_blame(const struct report *report, size_t limit, FILE *out)
 
 int print_worst_waits(const struct report *report, size_t limit, FILE *out)
 {
-	struct table table = table_new("WORST AT|>WAIT|THREAD|CAUSE|CULPRIT");
+	struct table table = table_new(has_several_hosts(report) ? "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT|HOST" : "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT");
 	size_t count;
 	const struct wait_record *waits = report_worst_waits(report, &count);
 
@@ -174,6 +196,8 @@ int print_worst_waits(const struct report *report, size_t limit, FILE *out)
 		table_add_short(&table, thread_label(wait->thread).text, 23);
 		table_add(&table, "%s", cause_names[main_cause(wait->causes)]);
 		table_add_short(&table, holder_label(wait_record_culprit(wait)).text, 21);
+		if (has_several_hosts(report))
+			table_add(&table, "%s", wait->host ?: "?");
 	}
 	return table_finish(&table, out);
 }

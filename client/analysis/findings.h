@@ -16,6 +16,9 @@ struct short_text format_wait_time(const struct wait_record *wait);
 /* With ">" before it if it is partial. */
 struct short_text format_wait_length(const struct wait_record *wait);
 
+bool has_several_hosts(const struct report *report);
+/* With several hosts, that of the longest. */
+uint64_t report_duration(const struct report *report);
 /* Where, when, how busy, and what was lost. */
 void print_overview(const struct report *report, FILE *out);
 /* The number of waits and their percentiles, without ending the line. */

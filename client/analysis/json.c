@@ -77,12 +77,13 @@ void json_set_time(json_object *object, const char *key, uint64_t wall_time)
 	json_set_text(object, key, wall_time ? format_rfc3339(wall_time).text : NULL);
 }
 
-void json_set_overview(json_object *object, const struct overview *overview)
+void json_set_overview(json_object *object, const struct report *report)
 {
+	const struct overview *overview = analysis_overview(report_analysis(report));
 	json_set_text(object, "host",
 		      overview->n_hosts == 1 ? json_get_text(overview->header, "host") : NULL);
 	json_set_time(object, "start", overview->wall_start);
-	json_set_number(object, "duration_ns", overview->duration);
+	json_set_number(object, "duration_ns", report_duration(report));
 	json_set_number(object, "gap_ns", overview->gap_time);
 	json_set_number(object, "lost", overview->lost);
 	json_set_number(object, "app_lost", overview->app_lost);
@@ -114,6 +115,8 @@ json_object *holder_to_json(const struct holder *holder)
 		      : holder->soft ? "softirq"
 				     : "hardirq");
 	json_set_number(object, "ns", holder->ns);
+	if (holder->host)
+		json_set_text(object, "host", holder->host);
 	return object;
 }
 
@@ -121,6 +124,7 @@ json_object *wait_to_json(const struct wait_record *wait)
 {
 	json_object *object = json_object_new_object(), *culprits = json_object_new_array();
 
+	json_set_text(object, "host", wait->host);
 	json_set_time(object, "time", wait->wall_start);
 	json_set_number(object, "start_ns", wait->start);
 	json_set_thread(object, wait->thread);

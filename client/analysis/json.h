@@ -12,7 +12,7 @@ void json_set_cgroup(json_object *object, const struct cgroup_info *cgroup);
 void json_set_tally(json_object *object, const struct tally *tally,
 		    const struct overview *overview);
 /* Adds what holds for the trace as a whole. */
-void json_set_overview(json_object *object, const struct overview *overview);
+void json_set_overview(json_object *object, const struct report *report);
 
 /* Null for a wall time of 0. */
 void json_set_time(json_object *object, const char *key, uint64_t wall_time);

@@ -90,10 +90,12 @@ int query_report(const struct query *query, const struct report_options *options
 		 struct report **ret)
 {
 	CLEANUP(report_free) struct report *report = NULL;
+	struct report_options with_hosts = *options;
 	const struct cgroup_account *cgroup;
 	int r;
 
-	if (report_new(options, &report) < 0)
+	with_hosts.with_hosts = true;
+	if (report_new(&with_hosts, &report) < 0)
 		return log_no_memory();
 	r = analyse_while_reading(query, report_analysis(report));
 	if (r < 0)

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "client/analysis/findings.h"
+#include "client/analysis/host-rows.h"
 #include "client/analysis/json.h"
 #include "client/analysis/query.h"
 #include "client/analysis/rows.h"
@@ -20,6 +21,25 @@ enum {
 	OPTION_BY = FIRST_OWN_OPTION
 };
 
+/* What --by chooses. */
+struct view {
+	enum {
+		VIEW_DEFAULT,
+		VIEW_GROUPED,
+		VIEW_HOSTS,
+		VIEW_SPANS
+	} kind;
+	enum grouping grouping;
+};
+
+static int view_option(const char *text, struct view *view)
+{
+	view->kind = strcmp(text, "host") == 0   ? VIEW_HOSTS
+		     : strcmp(text, "span") == 0 ? VIEW_SPANS
+						 : VIEW_GROUPED;
+	return view->kind == VIEW_GROUPED ? grouping_option(text, "host, span, ", &view->grouping) : 0;
+}
+
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
 {
 	const struct load_figures *load = &analysis_overview(report_analysis(report))->load;
@@ -30,7 +50,9 @@ static int print_default_view(const struct report *report, const struct tally *t
 	       format_duration(load->wall).text, format_duration(load->per_cpu).text,
 	       format_duration(load->per_thread).text);
 	putchar('\n');
-	r = print_blame(report, limit ?: SHORT_LIST, stdout);
+	r = has_several_hosts(report) ? print_hosts(report, limit ?: SHORT_ROWS) : 0;
+	fputs(has_several_hosts(report) ? "\n" : "", stdout);
+	r = r ?: print_blame(report, limit ?: SHORT_LIST, stdout);
 	putchar('\n');
 	r = r ?: print_worst_waits(report, limit ?: SHORT_LIST, stdout);
 	putchar('\n');
@@ -85,7 +107,7 @@ static int print_as_json(const struct report *report, const struct tally *total,
 	json_object *sums = json_object_new_object();
 	int r;
 
-	json_set_overview(head, overview);
+	json_set_overview(head, report);
 	set_load(head, &overview->load);
 	json_set_tally(sums, total, overview);
 	json_set(head, "total", sums);
@@ -102,13 +124,12 @@ static int print_as_json(const struct report *report, const struct tally *total,
 			print_json_list_entry(i, row_to_json(&rows, i));
 		print_json_list_end();
 	}
-	r = r ?: print_spans_as_json(report, limit);
+	r = r ?: print_hosts_as_json(report, limit) ?: print_spans_as_json(report, limit);
 	print_json_end();
 	return r;
 }
 
-static int print_report(const struct report *report, bool json, enum grouping grouping,
-			size_t limit)
+static int print_report(const struct report *report, bool json, struct view view, size_t limit)
 {
 	struct tally total;
 	int r = report_total(report, &total);
@@ -117,14 +138,16 @@ static int print_report(const struct report *report, bool json, enum grouping gr
 		r = log_no_memory();
 	} else if (json) {
 		r = print_as_json(report, &total, limit ?: SIZE_MAX);
-	} else if (report_spans(report)) {
+	} else if (view.kind == VIEW_SPANS) {
 		print_overview(report, stdout);
 		r = print_spans(report, limit ?: FULL_ROWS);
 	} else {
 		print_overview(report, stdout);
 		print_wait_summary(report, &total, stdout);
-		r = grouping == N_GROUPINGS ? print_default_view(report, &total, limit)
-					    : print_grouped(report, grouping, limit);
+		fputs(view.kind == VIEW_HOSTS ? "\n" : "", stdout);
+		r = view.kind == VIEW_DEFAULT ? print_default_view(report, &total, limit)
+		    : view.kind == VIEW_HOSTS ? print_hosts(report, limit ?: FULL_ROWS)
+					    : print_grouped(report, view.grouping, limit);
 	}
 	tally_done(&total);
 	return r;
@@ -141,17 +164,13 @@ static int run(struct invocation *invocation)
 	};
 	CLEANUP(query_done) struct query query = {};
 	CLEANUP(report_free) struct report *report = NULL;
-	enum grouping grouping = N_GROUPINGS;
-	bool by_span = false;
+	struct view view = {};
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0) {
-		if (r == OPTION_BY && (by_span = strcmp(optarg, "span") == 0))
-			continue;
-		if ((r == OPTION_BY ? grouping_option(optarg, "span, ", &grouping)
+	while ((r = next_option(invocation, ":h", options)) > 0)
+		if ((r == OPTION_BY ? view_option(optarg, &view)
 				    : query_take_option(&query, r, optarg)) < 0)
 			return EXIT_USAGE;
-	}
 	r = r < 0 ? EXIT_USAGE : query_open(&query, invocation, false);
 	if (r != EXIT_SUCCESS)
 		return r;
@@ -159,10 +178,10 @@ static int run(struct invocation *invocation)
 	r = query_report(&query,
 			 &(struct report_options){&query.selector, NULL,
 						  MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
-						  .with_spans = by_span || invocation->json},
+						  .with_spans = view.kind == VIEW_SPANS || invocation->json},
 			 &report);
 	return query_status(&query,
-			    r ?: print_report(report, invocation->json, grouping, query.limit));
+			    r ?: print_report(report, invocation->json, view, query.limit));
 }
 
 const struct command report_command = {
@@ -170,7 +189,7 @@ const struct command report_command = {
 	.summary = "Show who ran, who waited and for whom",
 	.arguments = "[OPTION...] [FILE...]",
 	.help = QUERY_HELP
-	"      --by WHAT             Every figure, for each thread, process, cgroup, cpu or span\n"
+	"      --by WHAT             A row for each thread, process, cgroup, cpu, host or span\n"
 	"      --limit N|all         How many rows each list has\n",
 	.run = run,
 };

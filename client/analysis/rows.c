@@ -8,19 +8,18 @@
 #include "analysis/label.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "client/analysis/findings.h"
 #include "client/analysis/json.h"
 #include "client/table.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static const struct {
 	const char *name, *key;
-	const char *headings, *last_heading;
+	const char *headings, *last_heading, *host_headings;
 } groupings[N_GROUPINGS] = {
-	[GROUP_THREAD] = {"thread", "threads", "THREAD|>TID", "|CGROUP"},
-	[GROUP_PROCESS] = {"process", "processes", "PROCESS|>PID", "|CGROUP"},
-	[GROUP_CGROUP] = {"cgroup", "cgroups", "CGROUP", ""},
-	[GROUP_CPU] = {"cpu", "cpus", ">CPU|>BUSY", ""},
+	[GROUP_THREAD] = {"thread", "threads", "THREAD|>TID", "|CGROUP", "|HOST"},
+	[GROUP_PROCESS] = {"process", "processes", "PROCESS|>PID", "|CGROUP", "|HOST"},
+	[GROUP_CGROUP] = {"cgroup", "cgroups", "CGROUP", "", "|>HOSTS|WORST HOST"},
+	[GROUP_CPU] = {"cpu", "cpus", ">CPU|>BUSY", "", ""},
 };
 
 int grouping_option(const char *text, const char *others, enum grouping *ret)
@@ -64,18 +63,18 @@ static void add_rows(struct rows *rows, const struct report *report)
 	} else if (rows->grouping == GROUP_CGROUP) {
 		for (const struct cgroup_account *at = report_cgroups(report); at; at = at->next)
 			if (at->selected && !is_blank(&at->tally))
-				add_row(rows, (struct row){&at->tally, .cgroup = at->info});
+				add_row(rows, (struct row){&at->tally, .cgroup = at});
 	} else {
 		for (const struct account *at = report_accounts(report); at; at = at->next)
 			if (at->selected && !is_blank(&at->tally))
 				add_row(rows, (struct row){&at->tally, .thread = at->holder.thread,
-							   .number = 1});
+							   .number = 1, .host = at->holder.host});
 	}
 }
 
 static int compare_processes(const struct row *a, const struct row *b)
 {
-	return COMPARE(a->thread->id.pid, b->thread->id.pid)
+	return COMPARE((uintptr_t)a->host, (uintptr_t)b->host) ?: COMPARE(a->thread->id.pid, b->thread->id.pid)
 		       ?: COMPARE(a->thread->id.process_start_time,
 				  b->thread->id.process_start_time);
 }
@@ -128,7 +127,7 @@ static int compare_by_wait(const void *a, const void *b)
 
 int rows_init(struct rows *rows, const struct report *report, enum grouping grouping)
 {
-	*rows = (struct rows){grouping, .overview = analysis_overview(report_analysis(report))};
+	*rows = (struct rows){grouping, .overview = analysis_overview(report_analysis(report)), .several_hosts = has_several_hosts(report)};
 	add_rows(rows, report);
 	rows->list = calloc(rows->count + 1, sizeof(*rows->list));
 	if (!rows->list)
@@ -164,7 +163,7 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 		table_add(table, "%u", row->number);
 		table_add(table, "%s", format_share(row->cpu->busy, rows->overview->duration).text);
 	} else if (rows->grouping == GROUP_CGROUP) {
-		table_add_short(table, cgroup_label(row->cgroup).text, in_full ? 64 : 40);
+		table_add_short(table, cgroup_label(row->cgroup->info).text, in_full ? 64 : 40);
 	} else {
 		table_add_short(table, is_thread ? row->thread->name : process_name(row->thread),
 				in_full ? 64 : 15);
@@ -195,6 +194,21 @@ static void add_details(struct table *table, const struct tally *tally,
 	table_add_duration(table, histogram_percentile(&tally->waits, 50));
 }
 
+static const char *worst_host_name(const struct cgroup_account *cgroup)
+{
+	return cgroup->worst_host ? cgroup->worst_host->name : NULL;
+}
+
+static void add_hosts(struct table *table, enum grouping grouping, const struct row *row)
+{
+	if (grouping == GROUP_CGROUP) {
+		table_add_count(table, row->cgroup->n_hosts);
+		table_add(table, "%s", worst_host_name(row->cgroup) ?: "");
+	} else if (grouping != GROUP_CPU) {
+		table_add(table, "%s", row->host ?: "?");
+	}
+}
+
 int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out)
 {
 	bool has_cgroup = *groupings[rows->grouping].last_heading;
@@ -202,11 +216,12 @@ int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out)
 	char headings[256];
 
 	snprintf(
-		headings, sizeof(headings), "%s|>RUN|>WAIT%s|>P99|>MAX%s",
+		headings, sizeof(headings), "%s|>RUN|>WAIT%s|>P99|>MAX%s%s",
 		groupings[rows->grouping].headings,
 		in_full ? "|>SLEEP|>UNINTR|>UNKNOWN|>SWITCHES|>WAKEUPS|>MOVES|>CORE/CACHE/NUMA|>P50"
 			: "",
-		groupings[rows->grouping].last_heading);
+		groupings[rows->grouping].last_heading,
+		rows->several_hosts ? groupings[rows->grouping].host_headings : "");
 	table = table_new(headings);
 	for (const struct row *row = rows->list; row < rows->list + MIN(rows->count, limit);
 	     row++) {
@@ -220,6 +235,8 @@ int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out)
 		if (has_cgroup)
 			table_add_short(&table, cgroup_label(row->thread->id.cgroup).text,
 					in_full ? 64 : 20);
+		if (rows->several_hosts)
+			add_hosts(&table, rows->grouping, row);
 	}
 	return table_finish(&table, out);
 }
@@ -237,15 +254,19 @@ json_object *row_to_json(const struct rows *rows, size_t index)
 	switch (rows->grouping) {
 	case GROUP_THREAD:
 		json_set_thread(object, row->thread);
+		json_set_text(object, "host", row->host);
 		break;
 	case GROUP_PROCESS:
 		json_set_number(object, "pid", row->thread->id.pid);
 		json_set_text(object, "name", process_name(row->thread));
 		json_set_cgroup(object, row->thread->id.cgroup);
 		json_set_number(object, "threads", row->number);
+		json_set_text(object, "host", row->host);
 		break;
 	case GROUP_CGROUP:
-		json_set_cgroup(object, row->cgroup);
+		json_set_cgroup(object, row->cgroup->info);
+		json_set_number(object, "hosts", MAX(row->cgroup->n_hosts, 1));
+		json_set_text(object, "worst_host", worst_host_name(row->cgroup));
 		break;
 	default:
 		json_set_number(object, "cpu", row->number);

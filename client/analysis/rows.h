@@ -17,10 +17,11 @@ struct row {
 	const struct tally *tally;
 	union {
 		const struct thread_info *thread; /* for a process, any of its threads */
-		const struct cgroup_info *cgroup;
+		const struct cgroup_account *cgroup;
 		const struct cpu_figures *cpu;
 	};
 	uint32_t number; /* of a CPU, or how many threads a process has */
+	const char *host; /* of a thread or a process */
 };
 
 /* It borrows from the report, and ends with rows_done(). */
@@ -30,6 +31,7 @@ struct rows {
 	size_t count;
 	struct tally *sums;
 	const struct overview *overview;
+	bool several_hosts;
 };
 
 /* For --by. others names what else the command takes, each followed by a comma and a space. */

@@ -9,12 +9,16 @@
 
 #include "base/log.h"
 #include "base/timestamp.h"
+#include "client/fleet/manifest.h"
+#include "client/fleet/member.h"
+#include "client/fleet/summary.h"
 #include "client/history-input.h"
 #include "client/trace-input.h"
 #include "events/joiner.h"
 
 struct file {
-	const char *path;
+	char *path;          /* the source's own if it is of a fleet */
+	const json_object *host; /* then, its entry in the manifest */
 	FILE *copy;          /* if it is a pipe */
 	json_object *header; /* with several files, to put them in order */
 	uint64_t start;
@@ -22,6 +26,7 @@ struct file {
 
 struct source {
 	struct history_input *history;
+	json_object *manifest;
 	size_t n_paths;
 	bool has_window, in_own_time, has_warned, corrupt;
 	struct window window;
@@ -94,8 +99,14 @@ static int measure(void *userdata, const struct event *events, size_t count)
 static int read_file(struct source *source, const struct file *file, event_sink_fn sink,
 		     void *userdata)
 {
+	struct member member = {file->host, source->n_paths > 1 ? file - source->files + 1 : 0, sink, userdata};
 	struct input_report report = {};
 	int r;
+
+	if (file->host) {
+		sink = member_write;
+		userdata = &member;
+	}
 
 	if (file->copy) {
 		lseek(fileno(file->copy), 0, SEEK_SET);
@@ -244,21 +255,80 @@ static bool is_directory(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static struct source *source_new(size_t capacity, const struct window *window)
+{
+	struct source *source = calloc(1, sizeof(*source) + capacity * sizeof(struct file));
+
+	if (source) {
+		source->has_window = window;
+		source->window = window ? *window : (struct window){.until = NO_END};
+	}
+	return source;
+}
+
+static int add_members(struct source *source, const char *directory)
+{
+	json_object *hosts = manifest_hosts(source->manifest);
+
+	for (size_t i = 0; i < json_length(hosts); i++) {
+		json_object *host = json_object_array_get_idx(hosts, i);
+		CLEANUP(free) char *path = host_file_path(directory, host);
+
+		if (!path)
+			return log_no_memory();
+		if (access(path, F_OK) < 0)
+			host_set_state(host, HOST_FAILED, NULL);
+		if (host_has_file(host))
+			source->files[source->n_paths++] = (struct file){TAKE(path), host};
+	}
+	return 0;
+}
+
+static int open_fleet(const char *directory, const struct window *window, struct source **ret)
+{
+	CLEANUP(json_object_put) json_object *manifest = NULL;
+	CLEANUP(source_free) struct source *source = NULL;
+	struct host_names missing;
+	uint64_t end;
+	int r = manifest_load(directory, &manifest);
+
+	if (r < 0)
+		return r;
+	source = source_new(json_length(manifest_hosts(manifest)), window);
+	if (!source)
+		return log_no_memory();
+	source->manifest = json_object_get(manifest);
+	r = add_members(source, directory);
+	if (r < 0)
+		return r;
+	if (source->n_paths == 0)
+		return log_error(ENOENT, "%s holds no host's file. Its " MANIFEST_NAME " says why.", directory);
+	missing = name_hosts(manifest, host_lacks_file);
+	if (missing.count > 0)
+		log_warning(0, "%s lacks %zu of its %zu hosts: %s.", directory, missing.count,
+			    missing.count + source->n_paths, missing.text);
+	end = manifest_window(manifest).until;
+	if (source->window.last)
+		source->window.since = end - MIN(end, source->window.last);
+	*ret = TAKE(source);
+	return 0;
+}
+
 int source_open(const char *socket, char *const *paths, size_t n_paths, const struct window *window,
 		bool again, struct source **ret)
 {
-	CLEANUP(source_free)
-	struct source *source = calloc(1, sizeof(*source) + n_paths * sizeof(struct file));
+	CLEANUP(source_free) struct source *source = NULL;
 	bool wants_last = window && window->last;
 	int r = 0;
 
+	if (n_paths == 1 && manifest_exists(paths[0]))
+		return open_fleet(paths[0], window, ret);
+	source = source_new(n_paths, window);
 	if (!source)
 		return log_no_memory();
 	for (size_t i = 0; i < n_paths; i++)
 		source->files[i].path = paths[i];
 	source->n_paths = n_paths;
-	source->has_window = window;
-	source->window = window ? *window : (struct window){.until = NO_END};
 
 	/* There, the names spare us reading what is outside the window. */
 	if (n_paths == 0 || (n_paths == 1 && is_directory(paths[0]))) {
@@ -285,10 +355,21 @@ void source_free(struct source *source)
 	history_input_free(source->history);
 	for (size_t i = 0; i < source->n_paths; i++) {
 		json_object_put(source->files[i].header);
+		if (source->manifest)
+			free(source->files[i].path);
 		if (source->files[i].copy)
 			fclose(source->files[i].copy);
 	}
+	json_object_put(source->manifest);
 	free(source);
+}
+
+bool source_has_several_hosts(const struct source *source)
+{
+	for (size_t i = 1; i < source->n_paths; i++)
+		if (source->manifest || !headers_share_host(source->files[i].header, source->files[0].header))
+			return true;
+	return false;
 }
 
 bool source_is_corrupt(const struct source *source)

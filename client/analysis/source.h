@@ -19,5 +19,7 @@ DEFINE_CLEANUP(struct source *, source_free)
 /* Gives the sink a joined stream, and may give it empty batches. Logs all but the sink's failures.
  */
 int source_read(struct source *source, event_sink_fn sink, void *userdata);
+/* Whether the stream may hold one host after another. */
+bool source_has_several_hosts(const struct source *source);
 /* Whether damage has kept part of a file from being read. */
 bool source_is_corrupt(const struct source *source);

@@ -29,7 +29,6 @@ enum {
 	OPTION_BY = FIRST_OWN_OPTION,
 	OPTION_INTERVAL,
 	OPTION_COUNT,
-	OPTION_CATEGORIES,
 };
 
 struct top {
@@ -87,7 +86,7 @@ static int print_json_frame(const struct top *top, const struct tally *total)
 	CLEANUP(rows_done) struct rows rows = {};
 	int r = rows_init(&rows, top->report, top->grouping);
 
-	json_set_overview(frame, analysis_overview(report_analysis(top->report)));
+	json_set_overview(frame, top->report);
 	json_set_tally(sums, total, analysis_overview(report_analysis(top->report)));
 	json_set(frame, "total", sums);
 	json_set(frame, "worst_waits", worst_waits_to_json(top->report));

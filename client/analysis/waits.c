@@ -24,7 +24,7 @@ enum {
 struct format {
 	const char *name;
 	void (*print_heading)(void);
-	void (*print_row)(const char *host, const struct wait_record *wait);
+	void (*print_row)(const struct wait_record *wait);
 };
 
 struct lister {
@@ -48,7 +48,7 @@ static void print_table_heading(void)
 	       "CGROUP", "CPU", "WAIT", "CAUSES", "CULPRIT");
 }
 
-static void print_table_row(const char *host, const struct wait_record *wait)
+static void print_table_row(const struct wait_record *wait)
 {
 	struct wait_record left = *wait;
 	char causes[128] = "";
@@ -59,7 +59,7 @@ static void print_table_row(const char *host, const struct wait_record *wait)
 		length += snprintf(causes + length, sizeof(causes) - length, "%s%s %.4s",
 				   length ? ", " : "", cause_names[cause],
 				   format_share(left.causes[cause], wait->length).text);
-	print_padded(host, 12);
+	print_padded(wait->host ?: "", 12);
 	printf("%-23.23s  ", wait->wall_start ? format_local_milliseconds(wait->wall_start).text
 					      : format_wait_time(wait).text);
 	print_padded(thread_label(wait->thread).text, 23);
@@ -101,12 +101,12 @@ static const char *path_of(const struct thread_info *thread)
 	return thread && thread->id.cgroup ? thread->id.cgroup->path : "";
 }
 
-static void print_csv_row(const char *host, const struct wait_record *wait)
+static void print_csv_row(const struct wait_record *wait)
 {
 	const struct holder *culprit = wait_record_culprit(wait);
 	const struct thread_info *thread = wait->thread;
 
-	print_csv_text("", host);
+	print_csv_text("", wait->host ?: "");
 	printf(",%s,%" PRIu64 ",%u,%u",
 	       wait->wall_start ? format_rfc3339(wait->wall_start).text : "", wait->start,
 	       thread->id.tid, thread->id.pid);
@@ -129,11 +129,10 @@ static void print_csv_row(const char *host, const struct wait_record *wait)
 	printf(",%" PRIu64 "\n", culprit->ns);
 }
 
-static void print_json_row(const char *host, const struct wait_record *wait)
+static void print_json_row(const struct wait_record *wait)
 {
 	CLEANUP(json_object_put) json_object *row = wait_to_json(wait);
 
-	json_set_text(row, "host", host);
 	print_json_line(row);
 }
 
@@ -179,7 +178,8 @@ static int on_wait(void *userdata, const struct wait *wait)
 		return 0;
 	print_heading_once(lister);
 	wait_record_init(&record, wait);
-	lister->format->print_row(json_get_text(wait->overview->header, "host") ?: "", &record);
+	record.host = json_get_text(wait->overview->header, "host");
+	lister->format->print_row(&record);
 	wait_record_done(&record);
 	return ferror(stdout) ? -EIO : 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include <errno.h>
+#include <string.h>
 
 #include "analysis/label.h"
 #include "base/log.h"
@@ -83,6 +84,15 @@ static int rank_culprits(struct answer *answer)
 	return 0;
 }
 
+/* Nothing unless there is more than one. */
+static void print_host(const struct report *report, const char *host)
+{
+	if (!has_several_hosts(report) || !host)
+		return;
+	fputs(" on ", stdout);
+	print_escaped(stdout, host);
+}
+
 static void print_victim(const struct answer *answer)
 {
 	const struct rows *victims = &answer->victims;
@@ -95,6 +105,7 @@ static void print_victim(const struct answer *answer)
 			print_escaped(stdout,
 				      cgroup_label(victims->list[0].thread->id.cgroup).text);
 		}
+		print_host(answer->report, victims->list[0].host);
 		fputs(answer->chose_victim ? "," : "", stdout);
 	} else {
 		printf("%s threads", format_count(victims->count).text);
@@ -140,7 +151,8 @@ static int print_causes(const struct answer *answer)
 
 static int print_culprits(const struct answer *answer, size_t limit)
 {
-	struct table threads = table_new("CULPRIT|>WAIT|>SHARE|CGROUP");
+	bool with_host = has_several_hosts(answer->report);
+	struct table threads = table_new(with_host ? "CULPRIT|>WAIT|>SHARE|CGROUP|HOST" : "CULPRIT|>WAIT|>SHARE|CGROUP");
 	struct table cgroups = table_new("CULPRIT CGROUP|>WAIT|>SHARE");
 	uint64_t wait = answer->total.time[TIME_WAIT];
 	int r;
@@ -156,6 +168,8 @@ static int print_culprits(const struct answer *answer, size_t limit)
 			  : culprit->thread->id.kernel
 				  ? "(kernel)"
 				  : cgroup_label(culprit->thread->id.cgroup).text);
+		if (with_host)
+			table_add(&threads, "%s", culprit->host ?: "");
 	}
 	for (size_t i = 0; i < MIN(answer->n_cgroups, limit); i++) {
 		table_add(&cgroups, "%s", cgroup_label(answer->cgroups[i].info).text);
@@ -180,7 +194,7 @@ static void print_beginning(const struct wait_record *wait)
 	}
 }
 
-static void print_wait(const struct wait_record *wait)
+static void print_wait(const struct report *report, const struct wait_record *wait)
 {
 	static const enum cause faceless[] = {CAUSE_THROTTLED, CAUSE_IDLE};
 	const char *separator = "";
@@ -188,6 +202,7 @@ static void print_wait(const struct wait_record *wait)
 	printf("%s  %s  ", format_wait_time(wait).text, format_wait_length(wait).text);
 	print_escaped(stdout, thread_label(wait->thread).text);
 	printf(" on CPU %u", wait->cpu);
+	print_host(report, wait->host);
 	print_beginning(wait);
 	fputs("\n    meanwhile: ", stdout);
 	for (size_t i = 0; i < ELEMENTS(faceless); i++)
@@ -218,7 +233,7 @@ static int print_answer(const struct answer *answer, size_t limit)
 	r = print_causes(answer) ?: print_culprits(answer, limit ?: DEFAULT_ROWS);
 	puts("\nWORST WAITS");
 	for (size_t i = 0; i < count; i++)
-		print_wait(&waits[i]);
+		print_wait(answer->report, &waits[i]);
 	return r;
 }
 
@@ -238,7 +253,7 @@ static void print_as_json(const struct answer *answer, size_t limit)
 {
 	CLEANUP(json_object_put) json_object *head = json_object_new_object();
 
-	json_set_overview(head, answer->overview);
+	json_set_overview(head, answer->report);
 	json_set_tally(head, &answer->total, answer->overview);
 	json_set(head, "worst_waits", worst_waits_to_json(answer->report));
 	print_json_start(head);
@@ -261,8 +276,8 @@ static void print_as_json(const struct answer *answer, size_t limit)
 	print_json_end();
 }
 
-/* Leaves *ret alone if there is no thread at all. */
-static int find_worst_victim(const struct query *query, struct thread_info **ret)
+/* Leaves both alone if there is no thread at all. */
+static int find_worst_victim(const struct query *query, struct thread_info **ret, char **ret_host)
 {
 	CLEANUP(report_free) struct report *report = NULL;
 	const struct account *worst = NULL;
@@ -274,23 +289,27 @@ static int find_worst_victim(const struct query *query, struct thread_info **ret
 		if (at->selected &&
 		    (!worst || at->tally.time[TIME_WAIT] > worst->tally.time[TIME_WAIT]))
 			worst = at;
-	if (worst)
-		*ret = thread_info_ref(worst->holder.thread);
+	if (!worst)
+		return 0;
+	if (worst->holder.host && !(*ret_host = strdup(worst->holder.host)))
+		return log_no_memory();
+	*ret = thread_info_ref(worst->holder.thread);
 	return 0;
 }
 
 static int explain(const struct query *query, bool json)
 {
 	CLEANUP(thread_info_unref) struct thread_info *victim = NULL;
+	CLEANUP(free) char *host = NULL;
 	CLEANUP(report_free) struct report *report = NULL;
 	CLEANUP(answer_done) struct answer answer = {.chose_victim = !query->selector.criteria};
-	int r = answer.chose_victim ? find_worst_victim(query, &victim) : 0;
+	int r = answer.chose_victim ? find_worst_victim(query, &victim, &host) : 0;
 
 	r = r
 		    ?: query_report(query,
 				    &(struct report_options){
 					    &query->selector, victim,
-					    MIN(query->limit ?: DEFAULT_WORST, MAX_WORST)},
+					    MIN(query->limit ?: DEFAULT_WORST, MAX_WORST), host},
 				    &report);
 	r = r ?: rows_init(&answer.victims, report, GROUP_THREAD);
 	if (r < 0)

@@ -97,7 +97,7 @@ static int add_findings(struct html *html, json_object *findings)
 
 	for (size_t i = 0; i < MIN(count, BLAME_ROWS); i++)
 		json_append(blame, blame_to_json(&list[i]));
-	json_set_overview(findings, overview);
+	json_set_overview(findings, html->report);
 	json_set_tally(sums, &total, overview);
 	json_set(findings, "total", sums);
 	json_set(findings, "blame", blame);

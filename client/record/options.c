@@ -14,36 +14,22 @@
 #include "control/protocol.h"
 #include "events/header.h"
 
-#define DEFAULT_DURATION (10 * NS_PER_SEC)
 /* A start that has only just passed is taken as now. */
 #define START_GRACE NS_PER_SEC
 
 const char record_help[] =
-	"With a COMMAND, records the whole host from before it starts until it exits.\n"
-	"\n"
-	"  -d, --duration TIME       How long to record (10s, or as long as COMMAND runs)\n"
+	"With a COMMAND, records the whole host from before it starts until it exits, unless\n"
+	"a --duration ends sooner.\n"
+	"\n" RECORDING_HELP
 	"  -o, --output FILE         Where to write; - for standard output (./HOST-TIME.fxt)\n"
 	"                            A name that ends in .zst or .gz is compressed\n"
 	"                            One such as x.html gets that format, as with convert\n"
-	"  -f, --force               Replace FILE if it exists\n"
-	"      --start-at WHEN       Wait until then, such as 14:03 or +30s\n"
-	"      --categories LIST     " CATEGORIES_HELP "\n"
-	"      --buffer-size SIZE    What the daemon may queue for this recording "
-	"(64M)\n" LABEL_HELP;
-
-enum {
-	OPTION_START_AT = FIRST_OWN_OPTION,
-	OPTION_CATEGORIES,
-	OPTION_BUFFER_SIZE
-};
+	"  -f, --force               Replace FILE if it exists\n" LABEL_HELP;
 
 static const struct option long_options[] = {
-	{"duration", required_argument, NULL, 'd'},
 	{"output", required_argument, NULL, 'o'},
 	{"force", no_argument, NULL, 'f'},
-	{"start-at", required_argument, NULL, OPTION_START_AT},
-	{"categories", required_argument, NULL, OPTION_CATEGORIES},
-	{"buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE},
+	RECORDING_OPTIONS,
 	LABEL_OPTIONS,
 	COMMON_OPTIONS,
 };
@@ -69,19 +55,13 @@ int categories_option(const char *text, struct categories *ret)
 									 : 0;
 }
 
-static int take_option(struct record_options *options, int code, const char *text)
+int recording_take_option(struct record_options *options, int code, const char *text)
 {
 	uint64_t size;
 
 	switch (code) {
 	case 'd':
 		return duration_option("--duration", text, NS_PER_MS, &options->duration);
-	case 'o':
-		options->output = text;
-		return output_check_option(text);
-	case 'f':
-		options->force = true;
-		return 0;
 	case OPTION_START_AT:
 		return take_start(options, text);
 	case OPTION_CATEGORIES:
@@ -89,11 +69,26 @@ static int take_option(struct record_options *options, int code, const char *tex
 			return -EINVAL;
 		json_set(options->request, "categories", categories_to_json(&options->categories));
 		return 0;
-	case OPTION_BUFFER_SIZE:
+	default:
 		if (size_option("--buffer-size", text, MIN_BUFFER_SIZE, MAX_BUFFER_SIZE, &size) < 0)
 			return -EINVAL;
 		json_set_number(options->request, "buffer_size", size);
 		return 0;
+	}
+}
+
+static int take_option(struct record_options *options, int code, const char *text)
+{
+	switch (code) {
+	case 'o':
+		options->output = text;
+		return output_check_option(text);
+	case 'f':
+		options->force = true;
+		return 0;
+	case 'd':
+	case OPTION_START_AT ... OPTION_BUFFER_SIZE:
+		return recording_take_option(options, code, text);
 	default:
 		return labels_take_option(json_get(options->request, "labels", json_type_object),
 					  code, text);
@@ -126,7 +121,7 @@ int record_options_parse(struct invocation *invocation, const char *creator,
 	options->command = *rest ? rest : NULL;
 
 	if (!options->duration && !options->command)
-		options->duration = DEFAULT_DURATION;
+		options->duration = DEFAULT_RECORDING_DURATION;
 	if (options->duration)
 		json_set_number(options->request, "duration_ns", options->duration);
 	return 0;

@@ -9,12 +9,12 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "client/export/conversion.h"
+#include "client/progress.h"
 #include "events/decoder.h"
 #include "events/encoder.h"
 #include "events/joiner.h"
 
 #define PROGRESS_INTERVAL_MS 250
-#define CLEAR_LINE "\r\033[K"
 
 struct receiver {
 	int fd;
@@ -38,19 +38,10 @@ static void show_progress(struct receiver *receiver)
 	if (now - receiver->last_shown < PROGRESS_INTERVAL_MS * NS_PER_MS / 2)
 		return;
 	receiver->last_shown = now;
-	fprintf(stderr, CLEAR_LINE "Recording %s",
-		format_duration(elapsed - elapsed % NS_PER_SEC).text);
-	if (receiver->planned_duration)
-		fprintf(stderr, " of %s", format_duration(receiver->planned_duration).text);
-	fprintf(stderr, ": %s events, %s lost. Ctrl-C stops.",
+	progress_show("Recording %s%s%s: %s events, %s lost. Ctrl-C stops.",
+		format_duration(elapsed - elapsed % NS_PER_SEC).text, receiver->planned_duration ? " of " : "",
+		receiver->planned_duration ? format_duration(receiver->planned_duration).text : "",
 		format_count(event_counts_recorded(counts)).text, format_count(counts->lost).text);
-}
-
-static void hide_progress(struct receiver *receiver)
-{
-	if (receiver->show_progress)
-		fputs(CLEAR_LINE, stderr);
-	receiver->show_progress = false;
 }
 
 static ssize_t read_stream(void *userdata, void *buffer, size_t size)
@@ -129,7 +120,7 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	    (analysis && joiner_new(analysis_write, analysis, &joiner) < 0))
 		return log_no_memory();
 	if (format != FORMAT_FXT && format != N_FORMATS)
-		r = conversion_new(format, output_path(output), output_write, output, &conversion);
+		r = conversion_new(format, output_path(output), false, output_write, output, &conversion);
 	if (r < 0)
 		return r;
 	receiver.conversion = conversion;
@@ -138,7 +129,7 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 
 	while (r >= 0 && !receiver.ended && (count = decoder_read(decoder, &events)) > 0)
 		r = take_events(&receiver, events, count) ?: flush_now_and_then(&receiver);
-	hide_progress(&receiver);
+	progress_hide();
 	if (count == -EPROTONOSUPPORT)
 		return log_error(count, "tracerd writes a newer format. Upgrade tracectl.");
 	if (r >= 0 && !receiver.began)

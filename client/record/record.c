@@ -27,8 +27,7 @@ struct recording {
 
 static int wait_for_start(uint64_t start_at)
 {
-	const struct timespec start = {(time_t)(start_at / NS_PER_SEC),
-				       (long)(start_at % NS_PER_SEC)};
+	const struct timespec start = timespec_from_ns(start_at);
 
 	if (start_at > wall_time())
 		log_info("Waiting until %s.", format_local_time(start_at).text);

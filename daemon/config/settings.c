@@ -41,6 +41,10 @@ const struct setting all_settings[N_SETTINGS] = {
 	 NS_PER_SEC},
 	{"app-memory", "AppMemory", NULL, SETTING_SIZE, AT(apps.memory), "128M", MIB, 64 * GIB},
 	{"app-rate", "AppRate", NULL, SETTING_SIZE, AT(apps.rate), "32M", 64 * KIB, 64 * GIB},
+	{"metrics-file", "MetricsFile", NULL, SETTING_PATH, AT(metrics.file), ""},
+	{"metrics-every", "MetricsEvery", NULL, SETTING_DURATION, AT(metrics.every), "15s",
+	 100 * NS_PER_MS},
+	{"metrics-cgroups", "MetricsCgroups", NULL, SETTING_COUNT, AT(metrics.cgroups), "50", 0, 5000},
 	{"pod-logs", "PodLogs", NULL, SETTING_PATH, AT(pod_logs), DEFAULT_POD_LOGS},
 	{"log-level", "LogLevel", NULL, SETTING_LOG_LEVEL, AT(log_level), "info"},
 	{"owner", "Owner", "owners", SETTING_LABELS},
@@ -101,6 +105,17 @@ static int set_bool(bool *value, const char *name, const char *text, struct prob
 	return problem_add(problem, "%s: '%s' is neither yes nor no.", name, text);
 }
 
+static int set_count(uint64_t *value, const struct setting *setting, const char *name,
+		     const char *text, struct problem *problem)
+{
+	int64_t count;
+
+	if (parse_integer(text, &count) < 0 || count < (int64_t)setting->least || count > (int64_t)setting->most)
+		return problem_add(problem, "%s: '%s' is not a number from %" PRIu64 " to %" PRIu64 ".", name, text, setting->least, setting->most);
+	*value = count;
+	return 0;
+}
+
 static int set_size(uint64_t *value, const struct setting *setting, const char *name,
 		    const char *text, struct problem *problem)
 {
@@ -143,6 +158,10 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 
 	switch (setting->kind) {
 	case SETTING_PATH:
+		if (!*text && !*setting->default_text) {
+			*(char *)value = '\0';
+			return 0;
+		}
 		if (value == settings->socket &&
 		    socket_address(text, &(struct sockaddr_un){}) == -ENAMETOOLONG)
 			return problem_add(problem, "%s: the path is too long for a socket.", name);
@@ -150,6 +169,8 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 		return set_path(value, value == settings->store.directory, name, text, problem);
 	case SETTING_BOOL:
 		return set_bool(value, name, text, problem);
+	case SETTING_COUNT:
+		return set_count(value, setting, name, text, problem);
 	case SETTING_SIZE:
 		return set_size(value, setting, name, text, problem);
 	case SETTING_DURATION:
@@ -230,6 +251,10 @@ static void print_setting(const struct settings *settings, const struct setting 
 	switch (setting->kind) {
 	case SETTING_BOOL:
 		text = *(const bool *)value ? "yes" : "no";
+		break;
+	case SETTING_COUNT:
+		snprintf(number.text, sizeof(number.text), "%" PRIu64, *(const uint64_t *)value);
+		text = number.text;
 		break;
 	case SETTING_SIZE:
 		number = format_exact_size(*(const uint64_t *)value);

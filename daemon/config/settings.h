@@ -7,6 +7,11 @@
 #include "daemon/config/triggers.h"
 #include "daemon/storage/store.h"
 
+struct metrics_options {
+	char file[PATH_MAX]; /* empty for none */
+	uint64_t every, cgroups;
+};
+
 struct settings {
 	char socket[PATH_MAX];
 	bool continuous;
@@ -15,6 +20,7 @@ struct settings {
 	int log_level;
 	uint64_t incident_max_age;
 	struct app_limits apps;
+	struct metrics_options metrics;
 	struct triggers triggers;
 	struct store_options store; /* the settings own its labels */
 };
@@ -22,6 +28,7 @@ struct settings {
 enum setting_kind {
 	SETTING_PATH,
 	SETTING_BOOL,
+	SETTING_COUNT,
 	SETTING_SIZE,
 	SETTING_DURATION,
 	SETTING_CATEGORIES,
@@ -40,7 +47,7 @@ struct setting {
 	uint64_t least, most;
 };
 
-#define N_SETTINGS 20
+#define N_SETTINGS 23
 extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)

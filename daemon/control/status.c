@@ -6,6 +6,7 @@
 
 #include "base/timestamp.h"
 #include "daemon/incidents/incidents.h"
+#include "daemon/metrics/metrics.h"
 #include "daemon/monitor.h"
 
 #define TEXT_SIZE (PATH_MAX + 256)
@@ -79,6 +80,7 @@ json_object *status_to_json(const struct service *service)
 	json_set_number(status, "rings", feed.rings);
 	json_set_number(status, "ring_size", feed.ring_size);
 	add_storage(status, service, &store);
+	metrics_add_warning(service->metrics, json_get(status, "warnings", json_type_array));
 	json_set_number(status, "triggers", service->settings.triggers.count);
 	json_set_number(status, "incidents", incidents_count(service->incidents));
 	json_set_decimal(status, "cpu_percent", rates.cpu_percent, 3);

@@ -25,7 +25,7 @@ struct incidents {
 	uint64_t logged_skips, next_skip_log;
 	sd_event_source *timer;
 	struct incident_list waiting;
-	uint64_t count, next_tidy;
+	uint64_t count, latest, next_tidy;
 
 	struct worker *saver; /* while it has the job */
 	struct save_job job;
@@ -88,7 +88,10 @@ static void on_saved(void *userdata, int result)
 	/* At exit, this runs from within worker_free(). */
 	if (!incidents->saver)
 		return;
-	incidents->count += incidents->job.incident && result >= 0;
+	if (incidents->job.incident && result >= 0) {
+		incidents->count++;
+		incidents->latest = incidents->job.incident->wait.wall_start;
+	}
 	end_job(incidents);
 	begin_next_job(incidents);
 }
@@ -224,6 +227,11 @@ void incidents_follow(struct incidents *incidents)
 uint64_t incidents_count(const struct incidents *incidents)
 {
 	return incidents->count;
+}
+
+uint64_t incidents_latest(const struct incidents *incidents)
+{
+	return incidents->latest;
 }
 
 int incidents_new(struct service *service, struct incidents **ret)

@@ -15,3 +15,5 @@ void incidents_free(struct incidents *incidents);
 void incidents_follow(struct incidents *incidents);
 /* Those that were saved since the daemon's start. */
 uint64_t incidents_count(const struct incidents *incidents);
+/* When the wait of the last of them began, as wall time. 0 if there is none. */
+uint64_t incidents_latest(const struct incidents *incidents);

@@ -136,7 +136,11 @@ static void take_header(struct analysis *analysis, json_object *header)
 	overview->header = json_object_get(header);
 	overview->categories &= header_categories(header);
 	overview->has_wakeups = overview->has_migrations = overview->categories & CATEGORY_SCHED;
+	overview->wall_offset = 0;
 	overview->n_hosts++;
+	if (analysis->observer.on_stream_begin)
+		check(analysis,
+		      analysis->observer.on_stream_begin(analysis->observer.userdata, overview));
 }
 
 static void update_overview(struct analysis *analysis)
@@ -163,7 +167,9 @@ static void end_stream(struct analysis *analysis)
 	end_all_threads(analysis);
 	update_overview(analysis);
 	set_in_gap(analysis, &analysis->all_in_gap, false);
+	analysis->overview.last_cpus = 0;
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++) {
+		analysis->overview.last_cpus += analysis->cpus[i].online;
 		empty_cpu(analysis, &analysis->cpus[i]);
 		set_in_gap(analysis, &analysis->cpus[i].in_gap, false);
 	}
@@ -214,6 +220,8 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		break;
 	case EVENT_FILE_END:
 		end_stream(analysis);
+		if (analysis->observer.on_stream_end)
+			check(analysis, analysis->observer.on_stream_end(analysis->observer.userdata, &analysis->overview));
 		break;
 	default:
 		break;

@@ -27,7 +27,7 @@ struct wait {
 	const struct overview *overview;
 };
 
-/* What is known of the stream as a whole. */
+/* What is known of the stream as a whole. Times and counts add up over hosts. */
 struct overview {
 	json_object *header; /* the latest; NULL for a live stream */
 	unsigned n_hosts;
@@ -37,6 +37,7 @@ struct overview {
 	unsigned categories;              /* those that held throughout */
 	bool has_wakeups, has_migrations; /* another program's file may lack them */
 	unsigned n_cpus;                  /* one more than the highest that was seen */
+	unsigned last_cpus;               /* how many were online when the latest host's stream ended */
 	struct load_figures load;
 };
 

@@ -10,9 +10,13 @@
 struct actor;
 struct cgroup_node;
 struct event;
+struct overview;
 struct wait;
 
 struct observer {
+	/* One host's stream begins, or has ended and is tallied. A live stream has neither. */
+	int (*on_stream_begin)(void *userdata, const struct overview *overview);
+	int (*on_stream_end)(void *userdata, const struct overview *overview);
 	/*
 	 * Says whether a new actor is selected, and where it is tallied. previous is what the same
 	 * thread was until now, or NULL.

@@ -23,15 +23,25 @@ struct report {
 	struct account *accounts, everybody;
 	struct cgroup_account *cgroups;
 	uint32_t n_cgroups;
+	struct host_account *hosts; /* the first is being read */
 	struct id_table pairs;
 	struct spans *spans;
 	size_t n_worst;
 	struct wait_record worst[];
 };
 
+static const char *current_host(const struct report *report)
+{
+	return report->hosts ? report->hosts->name : NULL;
+}
+
 static bool is_selected(const struct report *report, const struct thread_info *info)
 {
 	const struct thread_info *only = report->options.only;
+	const char *only_host = report->options.only_host;
+
+	if (only_host && strcmp(only_host, current_host(report) ?: "") != 0)
+		return false;
 
 	if (only)
 		return info->id.tid == only->id.tid && thread_info_continues(info, only);
@@ -73,7 +83,7 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 		account = malloc(sizeof(*account));
 		if (!account)
 			return -ENOMEM;
-		*account = (struct account){.holder = {NULL, actor->interrupt, actor->soft},
+		*account = (struct account){.holder = {NULL, actor->interrupt, actor->soft, .host = actor->info ? current_host(report) : NULL},
 					    .next = report->accounts};
 		report->accounts = account;
 	}
@@ -91,7 +101,7 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 	if (actor->selected) {
 		account->selected = cgroup->selected = true;
 		actor->own_tally = &account->tally;
-		actor->cgroup_tally = &cgroup->tally;
+		actor->cgroup_tally = report->options.with_hosts ? &cgroup->tally_here : &cgroup->tally;
 	}
 	return 0;
 }
@@ -116,6 +126,7 @@ static void on_blame(void *userdata, const struct cgroup_node *victims, const st
 	cgroup->blame += ns;
 	if (cause == CAUSE_OWN)
 		return;
+	cgroup->blame_here += ns;
 	pair = id_table_ensure(&report->pairs, victim->number << 16 | cgroup->number);
 	if (likely(pair))
 		*pair = (struct pair){pair->numbers, pair->ns + ns, victim, cgroup};
@@ -123,10 +134,15 @@ static void on_blame(void *userdata, const struct cgroup_node *victims, const st
 
 static int on_wait(void *userdata, const struct wait *wait)
 {
+	struct cgroup_account *cgroup = wait->actor->cgroup->userdata;
 	struct report *report = userdata;
 	size_t at;
 
-	if (wait->length == 0)
+	if (unlikely(wait->length > cgroup->worst_wait)) {
+		cgroup->worst_wait = wait->length;
+		cgroup->worst_wall_start = wait->start + wait->overview->wall_offset;
+	}
+	if (wait->length == 0 || report->options.n_worst == 0)
 		return 0;
 	if (report->n_worst == report->options.n_worst) {
 		if (likely(wait->length <= report->worst[report->n_worst - 1].length))
@@ -136,7 +152,44 @@ static int on_wait(void *userdata, const struct wait *wait)
 	for (at = report->n_worst++; at > 0 && report->worst[at - 1].length < wait->length; at--)
 		report->worst[at] = report->worst[at - 1];
 	wait_record_init(&report->worst[at], wait);
+	report->worst[at].host = current_host(report);
 	return 0;
+}
+
+static int on_stream_begin(void *userdata, const struct overview *overview)
+{
+	return host_account_begin(&((struct report *)userdata)->hosts, overview);
+}
+
+static int move_to_host(struct cgroup_account *cgroup, struct host_account *host)
+{
+	struct tally *here = &cgroup->tally_here;
+	uint64_t p99 = histogram_percentile(&here->waits, 99);
+	int r = tally_merge(&host->tally, here) ?: tally_merge(&cgroup->tally, here);
+
+	if (here->time[TIME_RUN] + here->time[TIME_WAIT] > 0 &&
+	    (cgroup->n_hosts++ == 0 || p99 > cgroup->worst_host_p99)) {
+		cgroup->worst_host = host;
+		cgroup->worst_host_p99 = p99;
+	}
+	if (cgroup->blame_here > host->culprit_ns) {
+		host->culprit = cgroup->info;
+		host->culprit_ns = cgroup->blame_here;
+	}
+	cgroup->blame_here = 0;
+	tally_done(here);
+	return r;
+}
+
+static int on_stream_end(void *userdata, const struct overview *overview)
+{
+	struct report *report = userdata;
+	int r = 0;
+
+	host_account_end(report->hosts, overview);
+	for (struct cgroup_account *at = report->cgroups; at && r >= 0; at = at->next)
+		r = move_to_host(at, report->hosts);
+	return r;
 }
 
 static int on_app(void *userdata, const struct actor *actor, const struct event *event)
@@ -157,10 +210,12 @@ int report_new(const struct report_options *options, struct report **ret)
 	struct report *report =
 		calloc(1, sizeof(*report) + options->n_worst * sizeof(struct wait_record));
 	const struct observer observer = {
+		.on_stream_begin = options->with_hosts ? on_stream_begin : NULL,
+		.on_stream_end = options->with_hosts ? on_stream_end : NULL,
 		.on_actor = on_actor,
 		.on_actor_gone = on_actor_gone,
 		.on_blame = on_blame,
-		.on_wait = options->n_worst > 0 ? on_wait : NULL,
+		.on_wait = on_wait,
 		.on_app = options->with_spans ? on_app : NULL,
 		.wants_culprits = options->n_worst > 0,
 		.userdata = report,
@@ -198,7 +253,8 @@ static void restart_cgroups(struct report *report)
 	report->n_cgroups = 0;
 	for (struct cgroup_account **link = &report->cgroups, *cgroup; (cgroup = *link);) {
 		tally_done(&cgroup->tally);
-		cgroup->blame = 0;
+		tally_done(&cgroup->tally_here);
+		cgroup->blame = cgroup->worst_wait = 0;
 		if (cgroup->node->references > 1) {
 			number_cgroup(report, cgroup);
 			link = &cgroup->next;
@@ -213,6 +269,7 @@ static void restart_cgroups(struct report *report)
 void report_restart(struct report *report)
 {
 	analysis_restart_figures(report->analysis);
+	tally_done(&report->everybody.tally);
 	restart_accounts(report);
 	restart_cgroups(report);
 	id_table_clear(&report->pairs);
@@ -229,7 +286,7 @@ void report_free(struct report *report)
 	report_restart(report);
 	analysis_free(report->analysis);
 	spans_free(report->spans);
-	tally_done(&report->everybody.tally);
+	host_accounts_free(report->hosts);
 	thread_info_unref(report->everybody.holder.thread);
 	free(report);
 }
@@ -247,6 +304,11 @@ const struct account *report_accounts(const struct report *report)
 const struct cgroup_account *report_cgroups(const struct report *report)
 {
 	return report->cgroups;
+}
+
+const struct host_account *report_hosts(const struct report *report)
+{
+	return report->hosts;
 }
 
 const struct spans *report_spans(const struct report *report)

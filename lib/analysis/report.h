@@ -3,6 +3,7 @@
 
 /* The analysis, with an account kept of every thread and cgroup: its time, and its blame. */
 
+#include "analysis/hosts.h"
 #include "analysis/selector.h"
 #include "analysis/spans.h"
 #include "analysis/wait-record.h"
@@ -12,7 +13,17 @@ struct cgroup_account {
 	bool selected;            /* whether any of its threads has been */
 	struct tally tally;
 	uint64_t blame; /* the selected threads' wait behind its own, kernel threads aside */
+	uint64_t worst_wait, worst_wall_start; /* its longest, even if that is partial */
 	struct cgroup_account *next;
+
+	/* Only with hosts. The worst has the highest 99th percentile. */
+	unsigned n_hosts;
+	const struct host_account *worst_host;
+	uint64_t worst_host_p99;
+
+	/* On the host that is being read. */
+	struct tally tally_here;
+	uint64_t blame_here; /* from other cgroups alone */
 
 	uint32_t number;
 	struct cgroup_node *node;
@@ -39,6 +50,8 @@ struct report_options {
 	const struct selector *selector;
 	const struct thread_info *only; /* if not NULL, selects this very thread instead */
 	size_t n_worst;                 /* how many of the longest waits to keep */
+	const char *only_host;          /* where that thread is, if it is known */
+	bool with_hosts;                /* for files: cgroups are complete only at their end */
 	bool without_threads; /* keeps no account of any, so that the dead take no memory */
 	bool with_spans;      /* not with the above, nor with report_restart() */
 };
@@ -58,7 +71,8 @@ void report_restart(struct report *report);
 /* Lists, in no order. */
 const struct account *report_accounts(const struct report *report);
 const struct cgroup_account *report_cgroups(const struct report *report);
-/* NULL unless they were asked for. */
+/* These two are NULL unless they were asked for. */
+const struct host_account *report_hosts(const struct report *report);
 const struct spans *report_spans(const struct report *report);
 /* The sum of all selected threads. The caller ends *ret with tally_done(), whatever the result. */
 int report_total(const struct report *report, struct tally *ret);

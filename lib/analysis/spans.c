@@ -10,7 +10,6 @@
 
 /* Async spans that never end must not take all memory. */
 #define MAX_OPEN_ASYNC 100000
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct open_span {
 	LIST_ENTRY(open_span) link;

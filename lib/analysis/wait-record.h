@@ -11,10 +11,12 @@ struct holder {
 	uint16_t interrupt;
 	bool soft;
 	uint64_t ns;
+	const char *host; /* borrowed; NULL unless whoever keeps it tells hosts apart */
 };
 
 struct wait_record {
 	struct thread_info *thread, *waker;
+	const char *host; /* as in a holder */
 	uint64_t start, wall_start, length; /* the wall time is 0 if it is not known */
 	uint64_t causes[N_CAUSES], idle_elsewhere;
 	uint16_t cpu;

@@ -16,6 +16,11 @@ static inline uint64_t timespec_ns(struct timespec time)
 	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
 }
 
+static inline struct timespec timespec_from_ns(uint64_t ns)
+{
+	return (struct timespec){(time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC)};
+}
+
 static inline uint64_t clock_now(clockid_t clock)
 {
 	struct timespec now;

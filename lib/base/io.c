@@ -90,14 +90,47 @@ bool path_names_fd(const char *path, int fd)
 	       named.st_dev == actual.st_dev && named.st_ino == actual.st_ino;
 }
 
-FILE *temporary_file(void)
+ssize_t read_whole_file(const char *path, size_t limit, char **ret)
+{
+	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	CLEANUP(free) char *text = NULL;
+	size_t size = 0, capacity = 0;
+	ssize_t n;
+
+	if (fd < 0)
+		return -errno;
+	do {
+		if (size == capacity) {
+			char *larger = realloc(text, (capacity = MIN(2 * size + BUFSIZ, limit + 1)) + 1);
+
+			if (!larger)
+				return -ENOMEM;
+			text = larger;
+		}
+		n = read_from_fd(&fd, text + size, capacity - size);
+		size += MAX(n, 0);
+	} while (n > 0 && size <= limit);
+	if (n != 0)
+		return n < 0 ? n : -EFBIG;
+	text[size] = '\0';
+	*ret = TAKE(text);
+	return (ssize_t)size;
+}
+
+const char *temporary_directory(void)
 {
 	const char *chosen = secure_getenv("TMPDIR");
+
+	return chosen && *chosen ? chosen : "/var/tmp";
+}
+
+FILE *temporary_file(void)
+{
 	CLEANUP(free) char *path = NULL;
 	FILE *file;
 	int fd;
 
-	if (asprintf(&path, "%s/tracectl-XXXXXX", chosen && *chosen ? chosen : "/var/tmp") < 0)
+	if (asprintf(&path, "%s/tracectl-XXXXXX", temporary_directory()) < 0)
 		return NULL;
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)

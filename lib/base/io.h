@@ -25,10 +25,14 @@ uint64_t modification_time(int fd);
 int write_to_fd(void *userdata, const void *data, size_t size);
 ssize_t read_from_fd(void *userdata, void *buffer, size_t size);
 
-/* A file with no name, in $TMPDIR or /var/tmp, for what may be too large for memory. Sets errno. */
+/* $TMPDIR or /var/tmp, for what may be too large for memory. */
+const char *temporary_directory(void);
+/* A file there with no name. Sets errno. */
 FILE *temporary_file(void);
 /* Passes on all that has been written to it. */
 int copy_temporary_file(FILE *file, write_fn write, void *userdata);
 
+/* Returns the size, or -EFBIG past the limit. The caller frees *ret, which has a NUL added. */
+ssize_t read_whole_file(const char *path, size_t limit, char **ret);
 /* Reads a short file such as those in /sys, without the last newline. Returns the length. */
 PRINTF_LIKE(3, 4) int read_attribute(char *buffer, size_t size, const char *path_format, ...);

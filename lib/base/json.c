@@ -102,6 +102,14 @@ int json_parse_object(const char *text, size_t size, json_object **ret)
 	return 0;
 }
 
+const char *json_format_pretty(json_object *value)
+{
+	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PRETTY |
+							     JSON_C_TO_STRING_SPACED |
+							     JSON_C_TO_STRING_NOSLASHESCAPE)
+		       ?: "";
+}
+
 const char *json_format(json_object *value)
 {
 	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);

@@ -97,6 +97,14 @@ struct boot_id header_boot_id(const json_object *header)
 	return boot;
 }
 
+bool headers_share_host(const json_object *a, const json_object *b)
+{
+	struct boot_id first = header_boot_id(a), second = header_boot_id(b);
+
+	return boot_id_equal(&first, &second) ||
+	       strcmp(json_get_text(a, "host") ?: "", json_get_text(b, "host") ?: "") == 0;
+}
+
 struct boot_id current_boot_id(void)
 {
 	struct boot_id boot = {};

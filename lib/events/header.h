@@ -18,6 +18,8 @@ json_object *header_for_excerpt(json_object *original, json_object *labels, uint
 json_object *header_for_import(const char *format);
 
 unsigned header_categories(const json_object *header);
+/* By its boot, or else by its name. */
+bool headers_share_host(const json_object *a, const json_object *b);
 
 /* Times can be compared only within one boot. Empty if unknown. */
 struct boot_id {

@@ -259,11 +259,6 @@ static void end_stream(struct joiner *joiner)
 	joiner->phase = BEFORE_FILES;
 }
 
-static bool same_host(const json_object *a, const json_object *b)
-{
-	return strcmp(json_get_text(a, "host") ?: "", json_get_text(b, "host") ?: "") == 0;
-}
-
 static void begin_file(struct joiner *joiner, const struct event *begin)
 {
 	struct boot_id boot = header_boot_id(begin->header),
@@ -272,7 +267,7 @@ static void begin_file(struct joiner *joiner, const struct event *begin)
 	bool outside = joiner->ended_outside || begin->reason == LOSS_OUTSIDE;
 	uint64_t time = begin->time + joiner->shift;
 
-	if (!same_boot && !same_host(begin->header, joiner->header))
+	if (!headers_share_host(begin->header, joiner->header))
 		end_stream(joiner);
 	if (joiner->phase == BEFORE_FILES) {
 		emit(joiner, begin);

@@ -20,16 +20,25 @@ enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3 };
 enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */, WAKING_SUCCESS = 4, WAKING_CPU = 5 };
 enum { TREE_PROCESS = 1, TREE_THREAD = 2 };
 enum { PROCESS_PID = 1, PROCESS_COMMAND = 3, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
-enum { SYSTEM_UTSNAME = 1, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };
+enum { SYSTEM_UTSNAME = 1, SYSTEM_MACHINE_NAME = 17, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };
 enum { SNAPSHOT_CLOCK = 1, CLOCK_FIELD_ID = 1, CLOCK_FIELD_TIME = 2, REALTIME = 1, BOOTTIME = 6 };
 // clang-format on
 
-size_t perfetto_begin_packet(struct perfetto *perfetto, uint64_t time)
+static size_t begin_untimed_packet(struct perfetto *perfetto)
 {
 	size_t packet = wire_begin(&perfetto->out, TRACE_PACKET);
 
+	if (perfetto->machine)
+		wire_number(&perfetto->out, PACKET_MACHINE, perfetto->machine);
+	return packet;
+}
+
+size_t perfetto_begin_packet(struct perfetto *perfetto, uint64_t time)
+{
+	size_t packet = begin_untimed_packet(perfetto);
+
 	wire_number(&perfetto->out, PACKET_TIMESTAMP, time);
-	wire_number(&perfetto->out, PACKET_SEQUENCE, 1);
+	wire_number(&perfetto->out, PACKET_SEQUENCE, perfetto->machine + 1);
 	return packet;
 }
 
@@ -41,7 +50,7 @@ static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
 	out->failed |= events->failed;
 	if (events->size == 0)
 		return;
-	packet = wire_begin(out, TRACE_PACKET);
+	packet = begin_untimed_packet(perfetto);
 	bundle = wire_begin(out, PACKET_FTRACE_EVENTS);
 	wire_number(out, BUNDLE_CPU, cpu);
 	wire_append(out, events->bytes, events->size);
@@ -154,12 +163,14 @@ static void put_thread(struct perfetto *perfetto, const struct event *event,
 static void put_system(struct perfetto *perfetto, const struct event *begin)
 {
 	struct wire *out = &perfetto->out;
-	size_t packet = wire_begin(out, TRACE_PACKET), system = wire_begin(out, PACKET_SYSTEM_INFO),
+	size_t packet = begin_untimed_packet(perfetto), system = wire_begin(out, PACKET_SYSTEM_INFO),
 	       names = wire_begin(out, SYSTEM_UTSNAME);
 
 	wire_text(out, UTSNAME_SYSTEM, "Linux");
 	wire_text(out, UTSNAME_RELEASE, json_get_text(begin->header, "kernel") ?: RECENT_KERNEL);
 	wire_end(out, names);
+	if (perfetto->machine)
+		wire_text(out, SYSTEM_MACHINE_NAME, json_get_text(begin->header, "host"));
 	wire_end(out, system);
 	wire_end(out, packet);
 }
@@ -174,7 +185,7 @@ static void put_clocks(struct perfetto *perfetto, const struct event *event)
 	if (event->wall_time <= perfetto->wall_time)
 		return;
 	perfetto->wall_time = event->wall_time;
-	packet = wire_begin(out, TRACE_PACKET);
+	packet = begin_untimed_packet(perfetto);
 	snapshot = wire_begin(out, PACKET_CLOCK_SNAPSHOT);
 	for (size_t i = 0; i < ELEMENTS(clocks); i++) {
 		size_t clock = wire_begin(out, SNAPSHOT_CLOCK);
@@ -187,10 +198,41 @@ static void put_clocks(struct perfetto *perfetto, const struct event *event)
 	wire_end(out, packet);
 }
 
+static void put_all_bundles(struct perfetto *perfetto)
+{
+	for (uint16_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
+		put_bundle(perfetto, cpu);
+}
+
+/* Perfetto does not move one machine's events to fit another's, so they are given one clock. */
+static int put_on_common_clock(struct perfetto *perfetto, struct event *event)
+{
+	if (event->type == EVENT_FILE_BEGIN) {
+		put_all_bundles(perfetto);
+		perfetto->machine++;
+		perfetto->wall_time = perfetto->shift = 0;
+	} else if (event->type == EVENT_CLOCK && perfetto->wall_time == 0) {
+		perfetto->shift = event->wall_time - event->time;
+	} else if (event->type != EVENT_TOPOLOGY && perfetto->wall_time == 0) {
+		return -EDOM;
+	}
+	event->time += perfetto->shift;
+	return 0;
+}
+
 static int put(void *self, const struct event *event, const struct sched_state *state)
 {
 	struct perfetto *perfetto = self;
+	struct event moved;
 	int r = 0;
+
+	if (perfetto->target.several_hosts) {
+		moved = *event;
+		event = &moved;
+		r = put_on_common_clock(perfetto, &moved);
+		if (r < 0)
+			return r;
+	}
 
 	if (event->type == EVENT_SWITCH || event->type == EVENT_WAKEUP)
 		r = put_scheduling(perfetto, event, state);
@@ -211,8 +253,7 @@ static int finish(void *self)
 {
 	struct perfetto *perfetto = self;
 
-	for (uint16_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
-		put_bundle(perfetto, cpu);
+	put_all_bundles(perfetto);
 	return wire_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
 }
 

@@ -6,7 +6,7 @@ struct export
 {
 	const struct export_format *format;
 	void *self;
-	bool began, ended;
+	bool began, ended, several_hosts;
 	uint64_t time;
 	struct sched_state state;
 };
@@ -46,8 +46,11 @@ static int take(struct export *export, const struct event *event)
 {
 	int r = 0;
 
-	if (event->type == EVENT_FILE_BEGIN && export->began)
-		return -EXDEV;
+	if (event->type == EVENT_FILE_BEGIN && export->began) {
+		if (!export->several_hosts)
+			return -EXDEV;
+		sched_state_reset(&export->state);
+	}
 	export->began = true;
 	export->ended = event->type == EVENT_FILE_END;
 	export->time = event->time;
@@ -87,6 +90,7 @@ int export_new(const struct export_format *format, const struct export_target *t
 		return r;
 	}
 	export->format = format;
+	export->several_hosts = target->several_hosts;
 	sched_state_init(&export->state);
 	*ret = export;
 	return 0;

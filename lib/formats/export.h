@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Writes one host's stream in another program's format. Memory does not follow its length. */
+/* Writes a stream in another program's format. Memory does not follow its length. */
 
 #include "base/io.h"
 #include "events/state.h"
@@ -11,6 +11,7 @@ struct export_target {
 	void *userdata;
 	const char *name;   /* for a format that names itself after its file; may be NULL */
 	bool is_compressed; /* already, by whatever write leads to */
+	bool several_hosts; /* one after another, which only Perfetto's format can hold */
 };
 
 /*
@@ -35,7 +36,7 @@ int export_new(const struct export_format *format, const struct export_target *t
 	       struct export **ret);
 void export_free(struct export *export);
 
-/* An event_sink_fn whose userdata is the export. A second stream fails with -EXDEV. */
+/* An event_sink_fn whose userdata is the export. A second host, unless the target expects it, fails with -EXDEV. */
 int export_write(void *userdata, const struct event *events, size_t count);
 int export_finish(struct export *export);
 

@@ -41,10 +41,10 @@ struct slice {
 	uint64_t flow;
 };
 
-static uint64_t uuid_of(const struct track *track)
+static uint64_t uuid_of(const struct track *track, uint32_t machine)
 {
 	const uint64_t parts[] = {track->pid, track->tid, track->parent, track->salt,
-				  track->is_counter};
+				  track->is_counter, machine};
 	uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
 	for (const char *at = track->name ?: ""; *at; at++)
@@ -58,7 +58,7 @@ static uint64_t uuid_of(const struct track *track)
 /* Returns its uuid, after describing it if that is needed. */
 static uint64_t use_track(struct perfetto *perfetto, uint64_t time, struct track track)
 {
-	uint64_t uuid = uuid_of(&track);
+	uint64_t uuid = uuid_of(&track, perfetto->machine);
 	struct wire *out = &perfetto->out;
 	struct remembered *known;
 	size_t packet, descriptor, inner;

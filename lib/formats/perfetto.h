@@ -19,6 +19,7 @@ enum {
 	PACKET_TRACK_EVENT = 11,
 	PACKET_SYSTEM_INFO = 45,
 	PACKET_TRACK_DESCRIPTOR = 60,
+	PACKET_MACHINE = 98,
 };
 
 struct perfetto {
@@ -27,6 +28,10 @@ struct perfetto {
 	struct wire cpus[PERFETTO_MAX_CPUS]; /* the events of each one's next bundle */
 	struct id_table tracks;              /* those that have been described lately */
 	uint64_t wall_time;                  /* the last that it was given */
+
+	/* With several hosts, each is a machine, and its times are moved to those of the wall clock. */
+	uint32_t machine;
+	uint64_t shift;
 };
 
 /* The caller ends it with wire_end(). */
