@@ -19,7 +19,7 @@ embedded =
 embedded_strings = $(embedded:=.inc)
 BUILT_SOURCES = $(embedded_strings)
 CLEANFILES = $(embedded_strings)
-EXTRA_DIST = $(embedded) LICENSE README.md docs examples scripts .clang-format .clang-tidy
+EXTRA_DIST = $(embedded) LICENSE README.md debian docs examples scripts .clang-format .clang-tidy
 
 include $(srcdir)/lib/fxt/local.am
 include $(srcdir)/lib/tracer/local.am
@@ -28,6 +28,7 @@ include $(srcdir)/bpf/local.am
 include $(srcdir)/daemon/local.am
 include $(srcdir)/client/local.am
 include $(srcdir)/systemd/local.am
+include $(srcdir)/integrations/local.am
 include $(srcdir)/tests/local.am
 include $(srcdir)/bench/local.am
 
@@ -44,3 +45,15 @@ print-bpf-flags:
 	@echo $(bpf_flags)
 
 .PHONY: print-lint-flags print-bpf-flags
+
+# From the release tarball, so that nothing else in the checkout can find its way in.
+debs: dist
+	rm -rf packages && $(MKDIR_P) packages && tar -C packages -xf $(distdir).tar.xz
+	cd packages/$(distdir) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign >../log 2>&1 || \
+		{ tail -n 40 ../log; exit 1; }
+	rm -rf packages/$(distdir)
+
+clean-local:
+	rm -rf packages
+
+.PHONY: debs

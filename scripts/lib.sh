@@ -10,6 +10,7 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 	readonly TEST_PACKAGES=(check jq zstd socat procps bsdutils varlink-go linux-perf xz-utils tzdata python3 time
 		g++ libsqlite3-dev chromium fonts-dejavu-core protobuf-compiler iproute2
 		qemu-system-x86 mmdebstrap e2fsprogs)
+	readonly PACKAGING_PACKAGES=(build-essential debhelper check jq tzdata zstd xz-utils)
 	readonly LINT_PACKAGES=(clang-format clang-tidy shellcheck groff-base git)
 }
 

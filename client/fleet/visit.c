@@ -107,8 +107,10 @@ static void explain_end(const struct visit *visit, int status, const char *said,
 			 said ?: "Command not found");
 	else if (visit->greeted && code != EXIT_FAILURE)
 		snprintf(text, size, "The connection was lost%s%s", said ? ": " : ".", said ?: "");
-	else if (said || (!visit->greeted && *visit->before_greeting))
-		snprintf(text, size, "%s", said ?: visit->before_greeting);
+	else if (!visit->greeted && *visit->before_greeting)
+		snprintf(text, size, "%s %s", visit->before_greeting, said ?: "");
+	else if (said)
+		snprintf(text, size, "%s", said);
 	else
 		snprintf(text, size, "%s ended with status %d, and gave no reason.", visit->options->command[0], code);
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(mark categories record snapshot report why waits top status pause resume rotate reload list info dump convert view doctor)
+readonly COMMANDS=(mark categories record snapshot report why waits top status pause resume rotate reload list info dump convert view fleet doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -47,13 +47,49 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused '--window needs --around' tracectl snapshot --window 1s
 	refused 'must come before --until' tracectl snapshot --since -1s --until -2s
 	refused "Unexpected argument '30s'" tracectl snapshot 30s
-	refused "--by: 'user' is not span, thread, process" tracectl report --by user
+	refused "--by: 'user' is not host, span, thread, process" tracectl report --by user
 	refused "--tid: 'nginx' is not an id" tracectl why --tid nginx
 	refused "--format: 'xml' is not table" tracectl waits --format xml
 	refused "--limit: '0' is neither" tracectl top --limit 0
 	refused 'argument is missing' tracectl info
 	refused "Unexpected argument 'b'" tracectl dump a b
 	equal "files left behind" "$(echo ./*.fxt)" './*.fxt'
+}
+
+test_fleet_refuses_names_that_could_be_options_code_or_paths() {
+	local name
+	printf '#!/bin/sh\ntouch ran\n' >ssh
+	chmod +x ssh
+	# shellcheck disable=SC2016 # they must stay as they are
+	for name in -oProxyCommand=x user@-oX ../up a/b .hidden 'a;b' '$(id)' '`id`' "a'b" 'a*' user@ é "$(printf 'x%.0s' {1..241})"; do
+		refused 'is not a name such as' tracectl fleet status --ssh ./ssh --hosts "good,$name"
+	done
+	printf 'good\n-bad\n' >list
+	refused "list:2: '-bad'" tracectl fleet record --ssh ./ssh --hosts @list
+	iconv -t utf-16 list >wide
+	refused 'Save it as UTF-8' tracectl fleet record --hosts @wide
+	refused 'cannot read absent' tracectl fleet record --hosts @absent
+	refused 'names no host' tracectl fleet record --hosts ,
+	refused 'Name the hosts' tracectl fleet snapshot
+	refused 'Say what to do' tracectl fleet --hosts a
+	refused 'not a plain command' tracectl fleet status --hosts a --ssh './ssh; ./ssh'
+	refused 'is not a path of letters' tracectl fleet status --hosts a --ssh ./ssh --tracectl 'x;y'
+	refused "are for 'fleet record'" tracectl fleet snapshot --hosts a -d 1
+	refused "are for 'fleet snapshot'" tracectl fleet record --hosts a --last 1
+	refused 'still to come' tracectl fleet snapshot --hosts a --around +1h
+	refused 'from 1 to 1024' tracectl fleet status --hosts a --parallel 0
+	refused "needs the first run's directory" tracectl fleet record --resume
+	equal "what was run or made" "$(find . -name ran -o -name 'fleet-*')" ''
+
+	mkdir run
+	echo '{"manifest_version":1,"kind":"record","hosts":[{"host":"../up"}]}' >run/manifest.json
+	exits 1 tracectl fleet record --resume -o run --ssh ./ssh
+	has err "'../up' is not a host's name"
+	echo '{"manifest_version":2}' >run/manifest.json
+	exits 1 tracectl report run
+	has err 'newer format'
+	exits 1 tracectl fleet status --hosts a --ssh ./absent
+	has out 'Cannot run ./absent: No such file'
 }
 
 test_wrong_usage_of_tracerd_names_the_cause() {
