@@ -9,6 +9,7 @@
 struct clipper {
 	uint64_t since, until;
 	bool own_time;
+	json_object *goes_on; /* the header of the host on which a range with no end has begun */
 	event_sink_fn sink;
 	void *userdata;
 	struct event_batch out;
@@ -97,8 +98,10 @@ static void enter(struct clipper *clipper, uint64_t time)
 {
 	forgive_gaps(clipper);
 	clipper->inside = true;
-	if (clipper->until == NO_END)
+	if (clipper->until == NO_END && clipper->own_time)
 		clipper_drop_start(clipper);
+	else if (clipper->until == NO_END && !clipper->goes_on)
+		clipper->goes_on = json_object_get(clipper->header);
 	emit(clipper,
 	     &(struct event){.time = time,
 			     .type = EVENT_FILE_BEGIN,
@@ -141,7 +144,7 @@ static inline void cross_edges(struct clipper *clipper, const struct event *even
 
 static void follow_clock(struct clipper *clipper, const struct event *clock)
 {
-	clipper->enter_at = boot_time_for(clipper->since, clock);
+	clipper->enter_at = boot_time_for(clipper->goes_on ? 0 : clipper->since, clock);
 	clipper->leave_at = boot_time_for(clipper->until, clock);
 	if (clipper->inside &&
 	    (clock->time < clipper->enter_at || clock->time >= clipper->leave_at))
@@ -170,6 +173,8 @@ static void begin_file(struct clipper *clipper, const struct event *begin)
 	end_file(clipper, &(struct event){.time = clipper->time, .type = EVENT_FILE_END});
 	if (!boot_id_equal(&boot, &clipper->boot))
 		clipper->given_until = 0;
+	if (clipper->goes_on && !headers_share_host(clipper->goes_on, begin->header))
+		json_object_put(TAKE(clipper->goes_on));
 	clipper->boot = boot;
 	clipper->header = json_object_get(begin->header);
 	clipper->file_start = clipper->time = begin->time;
@@ -264,6 +269,7 @@ void clipper_free(struct clipper *clipper)
 		return;
 	event_batch_done(&clipper->out);
 	json_object_put(clipper->header);
+	json_object_put(clipper->goes_on);
 	sched_state_reset(&clipper->state);
 	free(clipper);
 }

@@ -12,7 +12,7 @@
 
 #include "events/event.h"
 
-/* A range with no end goes on once it has begun, whatever the clock does. */
+/* A range with no end goes on once it has begun on a host, whatever the clock does. */
 #define NO_END UINT64_MAX
 
 struct clipper;

@@ -23,6 +23,9 @@ write_example() {
 		IncidentMaxAge=72h
 		AppMemory=16M
 		AppRate=4M
+		MetricsFile=/srv/tracerd.prom
+		MetricsEvery=30s
+		MetricsCgroups=7
 		PodLogs=/srv/pods
 		LogLevel=debug
 		Owner="Storage team"

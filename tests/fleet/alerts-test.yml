@@ -2,11 +2,12 @@
 rule_files: [../../integrations/alerts.yml]
 tests:
   - name: each cause fires for its own cgroup, and none for a short or an old wait
+    interval: 1m
     input_series:
-      - {series: 'tracerd_cgroup_longest_wait_timestamp_seconds{instance="h", cgroup="/it''s $(x)", name="odd"}', values: 700.25x30}
-      - {series: 'tracerd_cgroup_longest_wait_seconds{instance="h", cgroup="/it''s $(x)", name="odd"}', values: 0.2x30}
-      - {series: 'tracerd_cgroup_longest_wait_timestamp_seconds{instance="h", cgroup="other", name="other"}', values: 800x30}
-      - {series: 'tracerd_cgroup_longest_wait_seconds{instance="h", cgroup="other", name="other"}', values: 0.05x30}
+      - {series: 'tracerd_cgroup_longest_wait_timestamp_seconds{instance="h", cgroup="/it''s $(x)", name="odd"}', values: 700.25+0x30}
+      - {series: 'tracerd_cgroup_longest_wait_seconds{instance="h", cgroup="/it''s $(x)", name="odd"}', values: 0.2+0x30}
+      - {series: 'tracerd_cgroup_longest_wait_timestamp_seconds{instance="h", cgroup="other", name="other"}', values: 800+0x30}
+      - {series: 'tracerd_cgroup_longest_wait_seconds{instance="h", cgroup="other", name="other"}', values: 0.05+0x30}
       - {series: 'tracerd_cgroup_wait_cause_seconds_total{instance="h", cgroup="other", name="other", cause="neighbour"}', values: 0+30x30}
       - {series: 'tracerd_cgroup_wait_cause_seconds_total{instance="h", cgroup="other", name="other", cause="throttled"}', values: 0+3x30}
       - {series: 'tracerd_cgroup_wait_cause_seconds_total{instance="h", cgroup="/it''s $(x)", name="odd", cause="throttled"}', values: 0+12x30}
@@ -32,18 +33,19 @@ tests:
                   tracectl snapshot --around @700.250
 
   - name: the daemon's own troubles, beside a host that has none
+    interval: 1m
     input_series:
       - {series: 'tracerd_metrics_timestamp_seconds{instance="well"}', values: 0+60x40}
-      - {series: 'tracerd_recording{instance="well"}', values: 1x40}
-      - {series: 'tracerd_storage_failing{instance="well"}', values: 0x40}
-      - {series: 'tracerd_last_loss_timestamp_seconds{instance="well"}', values: 0x40}
-      - {series: 'tracerd_last_incident_timestamp_seconds{instance="well"}', values: 0x40}
-      - {series: 'tracerd_history_budget_seconds{instance="well"}', values: 90000x40}
-      - {series: 'tracerd_metrics_timestamp_seconds{instance="dead"}', values: 60x40}
-      - {series: 'tracerd_recording{instance="paused"}', values: 0x40}
-      - {series: 'tracerd_storage_failing{instance="full"}', values: 1x40}
-      - {series: 'tracerd_last_loss_timestamp_seconds{instance="lossy"}', values: 2000x40}
-      - {series: 'tracerd_history_budget_seconds{instance="small"}', values: 600x40}
+      - {series: 'tracerd_recording{instance="well"}', values: 1+0x40}
+      - {series: 'tracerd_storage_failing{instance="well"}', values: 0+0x40}
+      - {series: 'tracerd_last_loss_timestamp_seconds{instance="well"}', values: 0+0x40}
+      - {series: 'tracerd_last_incident_timestamp_seconds{instance="well"}', values: 0+0x40}
+      - {series: 'tracerd_history_budget_seconds{instance="well"}', values: 90000+0x40}
+      - {series: 'tracerd_metrics_timestamp_seconds{instance="dead"}', values: 60+0x40}
+      - {series: 'tracerd_recording{instance="paused"}', values: 0+0x40}
+      - {series: 'tracerd_storage_failing{instance="full"}', values: 1+0x40}
+      - {series: 'tracerd_last_loss_timestamp_seconds{instance="lossy"}', values: 2000+0x40}
+      - {series: 'tracerd_history_budget_seconds{instance="small"}', values: 600+0x40}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 35m

@@ -61,7 +61,7 @@ make_waits() {
 	start_daemon --continuous no
 	mkdir run
 	tracectl record -o run/a.fxt.zst -- workload stall 150 2 1 >/dev/null 2>&1
-	ln -s "$(command -v workload)" '-a,"b'
+	ln -s "$(command -v workload)" './-a,"b'
 	tracectl record -o run/b.fxt.zst -- sh -c 'workload odd-names && ./-a,* ping-pong 100 1 1 && workload stall 15 1 1' >/dev/null 2>&1
 	for host in a b; do
 		echo "{\"manifest_version\":1,\"kind\":\"record\",\"hosts\":[{\"host\":\"$host\",\"state\":\"ok\",\"file\":\"\"}]}" >run/manifest.json

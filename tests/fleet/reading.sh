@@ -31,7 +31,7 @@ agrees() { jq -e --argjson exact "$2" "$1"' | [.waits, .wait_p50_ns, .wait_p99_n
 test_hosts_are_ranked_and_a_service_is_merged_across_them() {
 	local name who=(--comm victim --comm sibling --comm 'p[io]ng')
 	add_member calm ping-pong 3000 1 1
-	add_member slow stall 60 3 1
+	add_member slow stall 60 9 1
 	add_member still ping-pong 2000 1 1
 	tracectl report --json "${who[@]}" run >report.json
 
@@ -51,7 +51,7 @@ test_hosts_are_ranked_and_a_service_is_merged_across_them() {
 
 	# Only the slow host's file is that long.
 	equal "a window" "$(tracectl report --json --since "@${first_start::-9}.${first_start: -9}" --until "@$((${first_start::-9} + 9))" run | jq '.hosts | length')" 3
-	name=$((first_start + 400000000))
+	name=$((first_start + $(info run/slow.fxt.zst .duration_ns) - 50000000))
 	equal "a later one" "$(tracectl report --json --since "@${name::-9}.${name: -9}" run | jq -c '[.hosts[].host]')" '["slow"]'
 
 	tracectl convert run -o fleet.pftrace

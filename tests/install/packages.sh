@@ -66,6 +66,6 @@ test_programs_build_against_the_library_packages() {
 		cc -o $name root/usr/share/doc/lib$name-dev/examples/$name-example.c \
 			$(PKG_CONFIG_SYSROOT_DIR=$PWD/root PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1 PKG_CONFIG_PATH=$(echo root/usr/lib/*/pkgconfig) pkgconf --cflags --libs lib$name)
 	done
-	LD_LIBRARY_PATH=$(echo root/usr/lib/*-linux-*) ./fxt example.fxt
+	LD_LIBRARY_PATH=$(echo root/usr/lib/*-linux-*) ./fxt write example.fxt
 	holds "its slices" "$(sql example.fxt 'select count(*) from slice') > 0"
 }

@@ -1,11 +1,25 @@
 # shellcheck shell=bash disable=SC2154 # run, debian.sh and machines.sh set the variables
 # Getting the programs and tests into a guest, booting it, and getting the results out.
 
+# With a later version of the same packages to upgrade to, and the host's rclone for the archive.
+add_packages() {
+	local name
+	install -D -t "$work/payload/build/packages" "$1"/trace{rd,ctl}_*.deb
+	mkdir "$work/payload/build/upgrade"
+	for name in tracerd tracectl; do
+		dpkg-deb --raw-extract "$1/${name}_"*.deb "$work/$name"
+		sed -i 's/^Version: .*/&+1/; s/\(tracectl (= [^)]*\)/\1+1/' "$work/$name/DEBIAN/control"
+		dpkg-deb -Znone --build "$work/$name" "$work/payload/build/upgrade" >/dev/null
+	done
+	! command -v rclone >/dev/null || install -t "$work/payload/build" "$(command -v rclone)"
+}
+
 # make_payload BUILD-DIRECTORY
 make_payload() {
 	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null
 	install -D -t "$work/payload/build/tests" "$1/tests/workload" "$1/tests/instrumented"
 	cp -r "$tests_dir" "$work/payload/tests"
+	! compgen -G "$1/packages/*.deb" >/dev/null || add_packages "$1/packages"
 	tar -C "$work/payload" -cf "$work/in.tar" .
 }
 
@@ -46,11 +60,20 @@ report() {
 	[ -z "$(ls "$out/traces")" ] || GUEST_TRACES=$out/traces "$tests_dir/run" "$tests_dir/guest/afterwards.sh"
 }
 
-# run_guests MACHINE TESTS boots every kernel at once. A semicolon in TESTS is a reboot.
+# share_of TESTS INDEX leaves out the tests that fall to other kernels.
+share_of() {
+	local word turn=0
+	for word in $1; do
+		[[ $word == any:* ]] && ((turn++ % ${#kernels[@]} != $2)) || printf '%s ' "${word#any:}"
+	done
+}
+
+# run_guests MACHINE TESTS boots every kernel at once. A semicolon in TESTS is a reboot. The tests
+# that begin with "any:" do not depend on the kernel, so the kernels take them in turns.
 run_guests() {
 	local kernel number reboots=${2//[^;]/}
 	"machine_$1"
-	for kernel in "${kernels[@]}"; do make_disk "$work/$1-$kernel" "$2"; done
+	for number in "${!kernels[@]}"; do make_disk "$work/$1-${kernels[number]}" "$(share_of "$2" "$number")"; done
 	for ((number = 1; number <= ${#reboots} + 1; number++)); do
 		for kernel in "${kernels[@]}"; do boot "$work/$1-$kernel" "$kernel" & done
 		wait
