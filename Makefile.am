@@ -39,12 +39,13 @@ $(embedded_strings): %.inc: $(srcdir)/%
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) 's/["\\?]/\\&/g; s/.*/"&\\n"/' $< >$@.tmp && mv $@.tmp $@
 
 # For scripts/lint.
+built-sources: $(BUILT_SOURCES)
 print-lint-flags:
 	@echo $(AM_CPPFLAGS) $(AM_CFLAGS) -I. -I$(srcdir)/lib/fxt -I$(srcdir)/lib/tracer
 print-bpf-flags:
 	@echo $(bpf_flags)
 
-.PHONY: print-lint-flags print-bpf-flags
+.PHONY: built-sources print-lint-flags print-bpf-flags
 
 # From the release tarball, so that nothing else in the checkout can find its way in.
 debs: dist

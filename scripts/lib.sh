@@ -9,7 +9,10 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 		libelf-dev libsystemd-dev libzstd-dev zlib1g-dev libjson-c-dev libinih-dev libarchive-dev)
 	readonly TEST_PACKAGES=(check jq zstd socat procps bsdutils varlink-go linux-perf xz-utils tzdata python3 time
 		g++ libsqlite3-dev chromium fonts-dejavu-core protobuf-compiler iproute2
-		qemu-system-x86 mmdebstrap e2fsprogs)
+		qemu-system-x86 mmdebstrap e2fsprogs git bash-completion lintian curl sudo
+		openssh-client openssh-server ansible-core python3-apt rclone
+		prometheus prometheus-node-exporter clickhouse-client clickhouse-server)
+	readonly SANITIZER_PACKAGES=(check jq zstd bash-completion)
 	readonly PACKAGING_PACKAGES=(build-essential debhelper check jq tzdata zstd xz-utils)
 	readonly LINT_PACKAGES=(clang-format clang-tidy shellcheck groff-base git)
 }
@@ -30,7 +33,35 @@ install_packages() {
 	fi
 	echo "Installing ${missing[*]}"
 	apt-get -qq update
-	DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+	without_starting_servers env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The tests start servers of their own, where nobody else can reach them. Debian would start each
+# one that it installs, now and at every boot, unless its unit is masked meanwhile.
+without_starting_servers() {
+	local package unit units=() status=0
+	for package in openssh-server:ssh prometheus{,-node-exporter} clickhouse-server; do
+		[[ " $* " != *" ${package%:*} "* ]] || units+=("${package#*:}.service")
+	done
+	if [ ${#units[@]} = 0 ] || [ ! -d /run/systemd/system ]; then
+		"$@"
+		return
+	fi
+	systemctl --quiet mask --runtime "${units[@]}"
+	"$@" || status=$?
+	systemctl --quiet unmask --runtime "${units[@]}"
+	for unit in "${units[@]}"; do systemctl --quiet disable "$unit" || true; done
+	return $status
+}
+
+# install_test_packages [PACKAGE...]
+install_test_packages() {
+	local more=()
+	command -v node >/dev/null || more+=(nodejs)
+	command -v npm >/dev/null || more+=(npm)
+	command -v micromamba >/dev/null || more+=(python3-pip)
+	command -v systemd-sysusers >/dev/null || more+=(systemd-standalone-sysusers)
+	install_packages "${BUILD_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${more[@]}" "$@"
 }
 
 require_root() {

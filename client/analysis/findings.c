@@ -186,7 +186,9 @@ int print_blame(const struct report *report, size_t limit, FILE *out)
 
 int print_worst_waits(const struct report *report, size_t limit, FILE *out)
 {
-	struct table table = table_new(has_several_hosts(report) ? "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT|HOST" : "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT");
+	struct table table =
+		table_new(has_several_hosts(report) ? "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT|HOST"
+						    : "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT");
 	size_t count;
 	const struct wait_record *waits = report_worst_waits(report, &count);
 

@@ -76,10 +76,11 @@ static int rank_hosts(const struct report *report, struct host_row **ret, size_t
 		return log_no_memory();
 	count = 0;
 	for (host = report_hosts(report); host; host = host->next)
-		rows[count++] = (struct host_row){
-			host,
-			{(double)histogram_percentile(&host->tally.waits, 99),
-			 (double)host->tally.time[TIME_WAIT] / (double)MAX(host->load.cpu_time, 1)}};
+		rows[count++] =
+			(struct host_row){host,
+					  {(double)histogram_percentile(&host->tally.waits, 99),
+					   (double)host->tally.time[TIME_WAIT] /
+						   (double)MAX(host->load.cpu_time, 1)}};
 	for (enum measure measure = 0; count > 0 && measure < N_MEASURES; measure++)
 		compare_with_median(rows, count, measure);
 	qsort(rows, count, sizeof(*rows), compare_by_ratio);
@@ -105,18 +106,22 @@ int print_hosts(const struct report *report, size_t limit)
 		table_add(&table, "%s", host->name ?: "?");
 		table_add(&table, "%.1fx %-4s", row->ratio, measures[row->measure].name);
 		table_add_count(&table, host->cpus);
-		table_add(&table, "%s", format_share(host->load.busy_time, host->load.cpu_time).text);
+		table_add(&table, "%s",
+			  format_share(host->load.busy_time, host->load.cpu_time).text);
 		table_add_duration(&table, host->tally.time[TIME_WAIT]);
 		table_add_duration(&table, histogram_percentile(&host->tally.waits, 50));
 		table_add_duration(&table, histogram_percentile(&host->tally.waits, 99));
 		table_add_duration(&table, host->tally.waits.max);
 		table_add_count(&table, host->lost);
 		table_add(&table, "%s", host->tally.time[TIME_WAIT] ? cause_names[cause] : "");
-		table_add_short(&table, cause == CAUSE_NEIGHBOUR ? cgroup_label(host->culprit).text : "", 28);
+		table_add_short(&table,
+				cause == CAUSE_NEIGHBOUR ? cgroup_label(host->culprit).text : "",
+				28);
 	}
 	r = table_finish(&table, stdout);
 	if (r >= 0 && count > limit)
-		printf("and %s more, which '--limit all' shows\n", format_count(count - limit).text);
+		printf("and %s more, which '--limit all' shows\n",
+		       format_count(count - limit).text);
 	return r;
 }
 
@@ -153,7 +158,8 @@ int print_hosts_as_json(const struct report *report, size_t limit)
 		return r;
 	print_json_list_start("hosts");
 	for (size_t i = 0; i < MIN(count, limit); i++)
-		print_json_list_entry(i, host_to_json(&rows[i], analysis_overview(report_analysis(report))));
+		print_json_list_entry(
+			i, host_to_json(&rows[i], analysis_overview(report_analysis(report))));
 	print_json_list_end();
 	return 0;
 }

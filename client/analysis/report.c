@@ -37,7 +37,8 @@ static int view_option(const char *text, struct view *view)
 	view->kind = strcmp(text, "host") == 0   ? VIEW_HOSTS
 		     : strcmp(text, "span") == 0 ? VIEW_SPANS
 						 : VIEW_GROUPED;
-	return view->kind == VIEW_GROUPED ? grouping_option(text, "host, span, ", &view->grouping) : 0;
+	return view->kind == VIEW_GROUPED ? grouping_option(text, "host, span, ", &view->grouping)
+					  : 0;
 }
 
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
@@ -147,7 +148,7 @@ static int print_report(const struct report *report, bool json, struct view view
 		fputs(view.kind == VIEW_HOSTS ? "\n" : "", stdout);
 		r = view.kind == VIEW_DEFAULT ? print_default_view(report, &total, limit)
 		    : view.kind == VIEW_HOSTS ? print_hosts(report, limit ?: FULL_ROWS)
-					    : print_grouped(report, view.grouping, limit);
+					      : print_grouped(report, view.grouping, limit);
 	}
 	tally_done(&total);
 	return r;
@@ -175,13 +176,13 @@ static int run(struct invocation *invocation)
 	if (r != EXIT_SUCCESS)
 		return r;
 
-	r = query_report(&query,
-			 &(struct report_options){&query.selector, NULL,
-						  MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
-						  .with_spans = view.kind == VIEW_SPANS || invocation->json},
-			 &report);
-	return query_status(&query,
-			    r ?: print_report(report, invocation->json, view, query.limit));
+	r = query_report(
+		&query,
+		&(struct report_options){&query.selector, NULL,
+					 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
+					 .with_spans = view.kind == VIEW_SPANS || invocation->json},
+		&report);
+	return query_status(&query, r ?: print_report(report, invocation->json, view, query.limit));
 }
 
 const struct command report_command = {

@@ -127,7 +127,8 @@ static int compare_by_wait(const void *a, const void *b)
 
 int rows_init(struct rows *rows, const struct report *report, enum grouping grouping)
 {
-	*rows = (struct rows){grouping, .overview = analysis_overview(report_analysis(report)), .several_hosts = has_several_hosts(report)};
+	*rows = (struct rows){grouping, .overview = analysis_overview(report_analysis(report)),
+			      .several_hosts = has_several_hosts(report)};
 	add_rows(rows, report);
 	rows->list = calloc(rows->count + 1, sizeof(*rows->list));
 	if (!rows->list)

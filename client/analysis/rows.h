@@ -20,7 +20,7 @@ struct row {
 		const struct cgroup_account *cgroup;
 		const struct cpu_figures *cpu;
 	};
-	uint32_t number; /* of a CPU, or how many threads a process has */
+	uint32_t number;  /* of a CPU, or how many threads a process has */
 	const char *host; /* of a thread or a process */
 };
 

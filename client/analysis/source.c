@@ -17,10 +17,10 @@
 #include "events/joiner.h"
 
 struct file {
-	char *path;          /* the source's own if it is of a fleet */
+	char *path;              /* the source's own if it is of a fleet */
 	const json_object *host; /* then, its entry in the manifest */
-	FILE *copy;          /* if it is a pipe */
-	json_object *header; /* with several files, to put them in order */
+	FILE *copy;              /* if it is a pipe */
+	json_object *header;     /* with several files, to put them in order */
 	uint64_t start;
 };
 
@@ -99,7 +99,8 @@ static int measure(void *userdata, const struct event *events, size_t count)
 static int read_file(struct source *source, const struct file *file, event_sink_fn sink,
 		     void *userdata)
 {
-	struct member member = {file->host, source->n_paths > 1 ? file - source->files + 1 : 0, sink, userdata};
+	struct member member = {file->host, source->n_paths > 1 ? file - source->files + 1 : 0,
+				sink, userdata};
 	struct input_report report = {};
 	int r;
 
@@ -302,7 +303,8 @@ static int open_fleet(const char *directory, const struct window *window, struct
 	if (r < 0)
 		return r;
 	if (source->n_paths == 0)
-		return log_error(ENOENT, "%s holds no host's file. Its " MANIFEST_NAME " says why.", directory);
+		return log_error(ENOENT, "%s holds no host's file. Its " MANIFEST_NAME " says why.",
+				 directory);
 	missing = name_hosts(manifest, host_lacks_file);
 	if (missing.count > 0)
 		log_warning(0, "%s lacks %zu of its %zu hosts: %s.", directory, missing.count,
@@ -367,7 +369,8 @@ void source_free(struct source *source)
 bool source_has_several_hosts(const struct source *source)
 {
 	for (size_t i = 1; i < source->n_paths; i++)
-		if (source->manifest || !headers_share_host(source->files[i].header, source->files[0].header))
+		if (source->manifest ||
+		    !headers_share_host(source->files[i].header, source->files[0].header))
 			return true;
 	return false;
 }

@@ -152,7 +152,8 @@ static int print_causes(const struct answer *answer)
 static int print_culprits(const struct answer *answer, size_t limit)
 {
 	bool with_host = has_several_hosts(answer->report);
-	struct table threads = table_new(with_host ? "CULPRIT|>WAIT|>SHARE|CGROUP|HOST" : "CULPRIT|>WAIT|>SHARE|CGROUP");
+	struct table threads = table_new(with_host ? "CULPRIT|>WAIT|>SHARE|CGROUP|HOST"
+						   : "CULPRIT|>WAIT|>SHARE|CGROUP");
 	struct table cgroups = table_new("CULPRIT CGROUP|>WAIT|>SHARE");
 	uint64_t wait = answer->total.time[TIME_WAIT];
 	int r;

@@ -73,12 +73,13 @@ static int check(const struct conversion *conversion, int result)
 	case -ENOMEM:
 		return log_no_memory();
 	case -EXDEV:
-		return log_error(
-			result,
-			"These traces are from more than one host, which only Perfetto's own format can "
-			"hold. Write to a name that ends in .pftrace, or convert one host's at a time.");
+		return log_error(result, "These traces are from more than one host, which only "
+					 "Perfetto's own format can "
+					 "hold. Write to a name that ends in .pftrace, or convert "
+					 "one host's at a time.");
 	case -EDOM:
-		return log_error(result, "One of these traces does not tell the time of day, so it cannot be aligned with the others.");
+		return log_error(result, "One of these traces does not tell the time of day, so it "
+					 "cannot be aligned with the others.");
 	case -ERANGE:
 		return log_error(result,
 				 "Perfetto's own format has room for only 1,024 CPUs. Use FXT.");
@@ -132,8 +133,8 @@ const struct event_counts *conversion_counts(const struct conversion *conversion
 	return &conversion->counts;
 }
 
-int conversion_new(enum format format, const char *path, bool several_hosts, write_fn write, void *userdata,
-		   struct conversion **ret)
+int conversion_new(enum format format, const char *path, bool several_hosts, write_fn write,
+		   void *userdata, struct conversion **ret)
 {
 	CLEANUP(conversion_free) struct conversion *conversion = calloc(1, sizeof(*conversion));
 	const char *name = path && strcmp(path, "-") != 0 ? basename(path) : NULL;

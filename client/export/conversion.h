@@ -26,8 +26,8 @@ enum format format_for_path(const char *path);
 struct conversion;
 
 /* path may be NULL. The caller frees *ret with conversion_free(), which accepts NULL. */
-int conversion_new(enum format format, const char *path, bool several_hosts, write_fn write, void *userdata,
-		   struct conversion **ret);
+int conversion_new(enum format format, const char *path, bool several_hosts, write_fn write,
+		   void *userdata, struct conversion **ret);
 void conversion_free(struct conversion *conversion);
 DEFINE_CLEANUP(struct conversion *, conversion_free)
 

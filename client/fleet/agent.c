@@ -107,13 +107,17 @@ static int fetch(const struct request *request, json_object *reply)
 	int r;
 
 	if (labels && labels_find_bad(labels))
-		return log_error(EBADMSG, "The label '%s' is not known to this tracectl, or is wrong.",
+		return log_error(EBADMSG,
+				 "The label '%s' is not known to this tracectl, or is wrong.",
 				 labels_find_bad(labels));
 	r = request->id ? spool_await(request->id, &spool) : 0;
 	if (r >= 0 && request->id && !spool)
-		log_warning(0, "No recording was found, so this comes from the rotating files, with "
-			       "their categories.");
-	r = r ?: source_open(request->socket, &spool, spool ? 1 : 0, &request->window, false, &source);
+		log_warning(0,
+			    "No recording was found, so this comes from the rotating files, with "
+			    "their categories.");
+	r = r
+		    ?: source_open(request->socket, &spool, spool ? 1 : 0, &request->window, false,
+				   &source);
 	r = r ?: source_read(source, take_events, &transfer);
 	r = r ?: excerpt_finish(&transfer.excerpt) ?: compressor_finish(transfer.compressor);
 
@@ -153,8 +157,10 @@ static int answer(json_object *message, const char *socket)
 		stall_guard_start(json_get_number(message, "timeout_ns"));
 	for (size_t i = 0; i < ELEMENTS(actions); i++)
 		if (strcmp(action, actions[i].name) == 0)
-			return actions[i].run(&request, reply) ?: send_line(json_format(reply), "", 0);
-	return log_error(EOPNOTSUPP, "tracectl " PACKAGE_VERSION " cannot do '%s'. Upgrade it.", action);
+			return actions[i].run(&request, reply)
+				       ?: send_line(json_format(reply), "", 0);
+	return log_error(EOPNOTSUPP, "tracectl " PACKAGE_VERSION " cannot do '%s'. Upgrade it.",
+			 action);
 }
 
 int agent_serve(const char *socket)

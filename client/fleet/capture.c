@@ -86,8 +86,10 @@ static json_object *labels_for(const json_object *host, json_object *common)
 		json_set(labels, "properties", json_object_new_object());
 	properties = json_get(labels, "properties", json_type_object);
 	json_set_text(properties, "fleet.host", host_name(host));
-	json_set(properties, "fleet.clock_offset_ns", json_copy(json_object_object_get(host, "clock_offset_ns")));
-	json_set(properties, "fleet.clock_uncertainty_ns", json_copy(json_object_object_get(host, "clock_uncertainty_ns")));
+	json_set(properties, "fleet.clock_offset_ns",
+		 json_copy(json_object_object_get(host, "clock_offset_ns")));
+	json_set(properties, "fleet.clock_uncertainty_ns",
+		 json_copy(json_object_object_get(host, "clock_uncertainty_ns")));
 	return labels;
 }
 
@@ -108,13 +110,15 @@ static int receive_data(struct visit *visit, int fd, json_object **ret)
 	}
 }
 
-static void note_result(json_object *host, const char *path, uint64_t size, const json_object *result)
+static void note_result(json_object *host, const char *path, uint64_t size,
+			const json_object *result)
 {
 	static const char *const counts[] = {"events", "lost", "app_lost"};
 	json_object *missing = json_get(result, "missing", json_type_array);
 
 	if (json_get_text(host, ID_KEY) && json_length(missing) > 0)
-		host_set_state(host, HOST_PARTIAL, "Part of the time was not recorded. The file holds the rest.");
+		host_set_state(host, HOST_PARTIAL,
+			       "Part of the time was not recorded. The file holds the rest.");
 	else
 		host_set_state(host, HOST_OK, NULL);
 	json_set_text(host, "file", basename(path));
@@ -164,12 +168,14 @@ static int collect_from(struct fleet *fleet, bool (*wants)(const json_object *ho
 {
 	CLEANUP(json_object_put)
 	json_object *labels = json_copy(json_get(fleet->manifest, "labels", json_type_object));
-	const struct capture capture = {fleet->directory, manifest_window(fleet->manifest), .labels = labels};
+	const struct capture capture = {fleet->directory, manifest_window(fleet->manifest),
+					.labels = labels};
 
 	if (fleet_count(fleet, wants) == 0)
 		return 0;
 	return fleet_wait_until(fleet, capture.window.until, "Recording")
-		       ?: fleet_run_round(fleet, &(struct round){"Collecting", wants, collect, &capture});
+		       ?: fleet_run_round(fleet,
+					  &(struct round){"Collecting", wants, collect, &capture});
 }
 
 int fleet_collect(struct fleet *fleet)
@@ -177,7 +183,8 @@ int fleet_collect(struct fleet *fleet)
 	return collect_from(fleet, host_lacks_file);
 }
 
-/* Only a trial shows how long arming will take. It also weeds out the hosts that would hold it up. */
+/* Only a trial shows how long arming will take. It also weeds out the hosts that would hold it up.
+ */
 static int choose_start(struct fleet *fleet, uint64_t *ret)
 {
 	struct round trial = {"Reaching", is_pending, rehearse};
@@ -233,7 +240,8 @@ int fleet_record(struct fleet *fleet, json_object *parameters, uint64_t start, u
 	if (r >= 0 && count > 0) {
 		log_info("Recording %s from %s on %zu host%s.", format_duration(duration).text,
 			 format_local_milliseconds(start).text, count, count == 1 ? "" : "s");
-		r = fleet_wait_until(fleet, start, "Waiting") ?: fleet_wait_until(fleet, capture.window.until, "Recording");
+		r = fleet_wait_until(fleet, start, "Waiting")
+			    ?: fleet_wait_until(fleet, capture.window.until, "Recording");
 	}
 	if (r < 0)
 		cancel(fleet, &capture);

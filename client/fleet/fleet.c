@@ -24,7 +24,8 @@ static int make_default_directory(char *name, size_t size, uint64_t time)
 
 	for (int attempt = 2; mkdir(name, DIRECTORY_MODE) < 0; attempt++) {
 		if (errno != EEXIST || attempt > MAX_DEFAULT_NAMES)
-			return log_error(errno, "Cannot create %s: %m. Choose another place with -o.", name);
+			return log_error(
+				errno, "Cannot create %s: %m. Choose another place with -o.", name);
 		snprintf(name + length, size - length, "-%d", attempt);
 	}
 	return 0;
@@ -37,7 +38,9 @@ static int lock_directory(const char *path, bool create)
 	CLEANUP(close) int fd = r < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0)
-		return log_error(r ?: errno, "Cannot use %s as the directory: %m. Choose another with -o.", path);
+		return log_error(r ?: errno,
+				 "Cannot use %s as the directory: %m. Choose another with -o.",
+				 path);
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return log_error(EBUSY, "Another 'tracectl fleet' is writing to %s.", path);
 	return TAKE_FD(fd);
@@ -68,7 +71,8 @@ static void remove_old_files(const struct fleet *fleet, const json_object *old)
 		const json_object *host = json_object_array_get_idx(hosts, i);
 		CLEANUP(free) char *path = host_file_path(fleet->directory, host);
 
-		if (path && host_has_file(host) && !json_object_object_get_ex(kept, host_name(host), NULL))
+		if (path && host_has_file(host) &&
+		    !json_object_object_get_ex(kept, host_name(host), NULL))
 			unlink(path);
 	}
 }
@@ -101,7 +105,9 @@ static int resume(struct fleet *fleet, const char *kind)
 		return log_error(EINVAL, "%s is from 'fleet %s', not 'fleet %s'.", fleet->directory,
 				 json_get_text(fleet->manifest, "kind"), kind);
 	if (manifest_window(fleet->manifest).until == 0)
-		return log_error(ENODATA, "The recording in %s never began. Pass --force to make a new one.", fleet->directory);
+		return log_error(ENODATA,
+				 "The recording in %s never began. Pass --force to make a new one.",
+				 fleet->directory);
 	hosts = manifest_hosts(fleet->manifest);
 	for (size_t i = 0; i < json_length(hosts); i++) {
 		json_object *host = json_object_array_get_idx(hosts, i);
@@ -150,7 +156,8 @@ static int print_outcome(const struct fleet_options *options, bool json)
 {
 	const struct fleet *fleet = &options->fleet;
 	struct host_names wanting = name_hosts(fleet->manifest, is_wanting);
-	bool can_resume = manifest_window(fleet->manifest).until && name_hosts(fleet->manifest, host_lacks_file).count > 0;
+	bool can_resume = manifest_window(fleet->manifest).until &&
+			  name_hosts(fleet->manifest, host_lacks_file).count > 0;
 	int r = 0;
 
 	log_fleet_warnings(fleet->manifest);
@@ -158,15 +165,18 @@ static int print_outcome(const struct fleet_options *options, bool json)
 		json_set_text(fleet->manifest, "directory", fleet->directory);
 		print_json(fleet->manifest);
 	} else {
-		r = options->action == FLEET_STATUS ? print_fleet_status(fleet->manifest)
-						    : print_fleet_files(fleet->manifest, fleet->directory);
+		r = options->action == FLEET_STATUS
+			    ? print_fleet_status(fleet->manifest)
+			    : print_fleet_files(fleet->manifest, fleet->directory);
 	}
 	fflush(stdout);
 	if (wanting.count == 0)
 		return r;
-	log_error(0, "%zu of %zu hosts failed: %s.", wanting.count, json_length(manifest_hosts(fleet->manifest)), wanting.text);
+	log_error(0, "%zu of %zu hosts failed: %s.", wanting.count,
+		  json_length(manifest_hosts(fleet->manifest)), wanting.text);
 	if (can_resume)
-		log_info("To collect only those, run the same command with: --resume -o %s", fleet->directory);
+		log_info("To collect only those, run the same command with: --resume -o %s",
+			 fleet->directory);
 	return -EREMOTEIO;
 }
 
@@ -181,8 +191,10 @@ static int prepare(struct fleet_options *options, json_object **ret_old)
 		return resume(fleet, kind);
 	if (fleet->directory && !options->force && !is_empty(fleet->directory))
 		return log_error(EEXIST,
-				 has_manifest ? "%s holds a capture. Pass --resume to collect what it lacks, or --force to replace it."
-					      : "%s is not empty. Pass --force to write there anyway.",
+				 has_manifest
+					 ? "%s holds a capture. Pass --resume to collect what it "
+					   "lacks, or --force to replace it."
+					 : "%s is not empty. Pass --force to write there anyway.",
 				 fleet->directory);
 	fleet->manifest = manifest_new(kind, options->labels);
 	return has_manifest ? manifest_load(fleet->directory, ret_old) : 0;
@@ -202,7 +214,8 @@ static int control(struct fleet_options *options, bool json)
 					   options->window.since ?: options->record.start_at ?: wall_time());
 		fleet->directory = default_name;
 	}
-	if (r >= 0 && fleet->directory && (lock = lock_directory(fleet->directory, !options->resume)) < 0)
+	if (r >= 0 && fleet->directory &&
+	    (lock = lock_directory(fleet->directory, !options->resume)) < 0)
 		r = lock;
 	r = r ?: prepare(options, &old) ?: add_hosts(fleet) ?: fleet_catch_interrupts(fleet);
 	if (r < 0)
@@ -223,7 +236,8 @@ static int run(struct invocation *invocation)
 	int status = EXIT_USAGE;
 
 	if (fleet_options_parse(invocation, &options) >= 0)
-		status = (options.action == FLEET_AGENT ? agent_serve(invocation->socket) : control(&options, invocation->json)) < 0
+		status = (options.action == FLEET_AGENT ? agent_serve(invocation->socket)
+							: control(&options, invocation->json)) < 0
 				 ? EXIT_FAILURE
 				 : EXIT_SUCCESS;
 	fleet_options_done(&options);

@@ -33,14 +33,16 @@ static int add_names(json_object *names, char *list, const char *where)
 		if (!*name)
 			continue;
 		if (!host_name_is_safe(name))
-			return log_error(EINVAL,
-					 "%s: '%.300s' is not a name such as web-1, admin@web-1 or "
-					 "192.0.2.7. Ports and options go in ssh's configuration, or "
-					 "in --ssh.",
-					 where, name);
+			return log_error(
+				EINVAL,
+				"%s: '%.300s' is not a name such as web-1, admin@web-1 or "
+				"192.0.2.7. Ports and options go in ssh's configuration, or "
+				"in --ssh.",
+				where, name);
 		json_set(names, name, NULL);
 		if (json_object_object_length(names) > MAX_HOSTS)
-			return log_error(E2BIG, "%s: more than %s hosts.", where, format_count(MAX_HOSTS).text);
+			return log_error(E2BIG, "%s: more than %s hosts.", where,
+					 format_count(MAX_HOSTS).text);
 	}
 	return 0;
 }

@@ -49,7 +49,8 @@ static int check_manifest(const char *path, const json_object *manifest)
 	uint64_t version = json_get_number(manifest, "manifest_version");
 
 	if (version > MANIFEST_VERSION)
-		return log_error(EPROTONOSUPPORT, "%s has a newer format. Upgrade tracectl to read it.", path);
+		return log_error(EPROTONOSUPPORT,
+				 "%s has a newer format. Upgrade tracectl to read it.", path);
 	if (version == 0 || !hosts || !json_get_text(manifest, "kind"))
 		return log_error(EBADMSG, "%s is not a manifest of 'tracectl fleet'.", path);
 	for (size_t i = 0; i < json_length(hosts); i++)
@@ -72,7 +73,10 @@ int manifest_load(const char *directory, json_object **ret)
 	if (size < 0)
 		return log_error((int)size, "Cannot read %s: %m", path);
 	if (json_parse_object(text, size, &manifest) < 0)
-		return log_error(EBADMSG, "%s is not a JSON object. Without it, name the hosts' files one by one.", path);
+		return log_error(
+			EBADMSG,
+			"%s is not a JSON object. Without it, name the hosts' files one by one.",
+			path);
 	r = check_manifest(path, manifest);
 	if (r >= 0)
 		*ret = TAKE(manifest);
@@ -146,7 +150,8 @@ void host_set_state(json_object *host, enum host_state state, const char *error)
 
 bool host_has_file(const json_object *host)
 {
-	return json_get_text(host, "file") && (host_state(host) == HOST_OK || host_state(host) == HOST_PARTIAL);
+	return json_get_text(host, "file") &&
+	       (host_state(host) == HOST_OK || host_state(host) == HOST_PARTIAL);
 }
 
 bool host_lacks_file(const json_object *host)
@@ -159,7 +164,8 @@ char *host_file_path(const char *directory, const json_object *host)
 {
 	char *path;
 
-	return asprintf(&path, "%s/%s" HOST_FILE_SUFFIX, directory, host_name(host)) < 0 ? NULL : path;
+	return asprintf(&path, "%s/%s" HOST_FILE_SUFFIX, directory, host_name(host)) < 0 ? NULL
+											 : path;
 }
 
 bool host_clock_is_known(const json_object *host)
@@ -196,7 +202,8 @@ struct short_text format_host_clock(const json_object *host)
 	struct short_text out = {};
 
 	if (host_clock_is_known(host))
-		snprintf(out.text, sizeof(out.text), "%c%.20s ±%.20s", clock_offset(host) < 0 ? '-' : '+',
+		snprintf(out.text, sizeof(out.text), "%c%.20s ±%.20s",
+			 clock_offset(host) < 0 ? '-' : '+',
 			 format_duration(magnitude(clock_offset(host))).text,
 			 format_duration(json_get_number(host, "clock_uncertainty_ns")).text);
 	return out;

@@ -38,7 +38,9 @@ int member_write(void *userdata, const struct event *events, size_t count)
 		if (likely(events[i].type != EVENT_CLOCK && events[i].type != EVENT_FILE_BEGIN))
 			continue;
 		r = i > done ? member->sink(member->userdata, events + done, i - done) : 0;
-		r = r ?: (events[i].type == EVENT_CLOCK ? pass_on_clock : pass_on_header)(member, events[i]);
+		r = r
+			    ?: (events[i].type == EVENT_CLOCK ? pass_on_clock
+							      : pass_on_header)(member, events[i]);
 		done = i + 1;
 	}
 	return r ?: member->sink(member->userdata, events + done, count - done);

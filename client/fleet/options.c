@@ -20,10 +20,12 @@
 #define MAX_TIMEOUT (365 * NS_PER_DAY)
 #define PATH_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
 
-const char *const fleet_action_names[N_FLEET_ACTIONS] = {"record", "snapshot", "status", AGENT_ACTION};
+const char *const fleet_action_names[N_FLEET_ACTIONS] = {"record", "snapshot", "status",
+							 AGENT_ACTION};
 
 const char fleet_help[] =
-	"Runs tracectl on each host through ssh. record and snapshot leave a directory with a file\n"
+	"Runs tracectl on each host through ssh. record and snapshot leave a directory with a "
+	"file\n"
 	"for each host, which report, why, waits, convert and view read as one.\n"
 	"\n"
 	"      --hosts LIST|@FILE    Names as ssh takes them; may be repeated\n"
@@ -76,7 +78,8 @@ static int take_parallel(struct fleet *fleet, const char *text)
 	int64_t count;
 
 	if (parse_integer(text, &count) < 0 || count < 1 || count > MAX_PARALLEL)
-		return log_error(EINVAL, "--parallel: '%s' is not a number from 1 to %d.", text, MAX_PARALLEL);
+		return log_error(EINVAL, "--parallel: '%s' is not a number from 1 to %d.", text,
+				 MAX_PARALLEL);
 	fleet->parallel = count;
 	return 0;
 }
@@ -89,7 +92,8 @@ static int take_timeout(struct ssh_options *ssh, const char *text)
 	return r;
 }
 
-static int take_option(struct fleet_options *options, struct given *given, int code, const char *text)
+static int take_option(struct fleet_options *options, struct given *given, int code,
+		       const char *text)
 {
 	switch (code) {
 	case OPTION_HOSTS:
@@ -115,7 +119,10 @@ static int take_option(struct fleet_options *options, struct given *given, int c
 	case OPTION_TRACECTL:
 		given->tracectl = text;
 		if (!*text || *text == '-' || text[strspn(text, PATH_CHARACTERS)])
-			return log_error(EINVAL, "--tracectl: '%s' is not a path of letters, digits and /._+- alone.", text);
+			return log_error(EINVAL,
+					 "--tracectl: '%s' is not a path of letters, digits and "
+					 "/._+- alone.",
+					 text);
 		return 0;
 	case OPTION_PARALLEL:
 		return take_parallel(&options->fleet, text);
@@ -145,7 +152,8 @@ static int take_action(const struct invocation *invocation, struct fleet_options
 	const char *word = invocation->argv[optind];
 
 	if (!word)
-		return log_error(EINVAL, "Say what to do: tracectl fleet %s", invocation->command->arguments);
+		return log_error(EINVAL, "Say what to do: tracectl fleet %s",
+				 invocation->command->arguments);
 	for (options->action = 0; options->action < N_FLEET_ACTIONS; options->action++)
 		if (strcmp(word, fleet_action_names[options->action]) == 0)
 			return expect_arguments(invocation, 1);
@@ -155,17 +163,23 @@ static int take_action(const struct invocation *invocation, struct fleet_options
 static int check_combination(const struct fleet_options *options, const struct given *given)
 {
 	if (given->for_record && options->action != FLEET_RECORD)
-		return log_error(EINVAL, "--duration, --start-at, --categories and --buffer-size are for 'fleet record'.");
+		return log_error(EINVAL, "--duration, --start-at, --categories and --buffer-size "
+					 "are for 'fleet record'.");
 	if (given->for_snapshot && options->action != FLEET_SNAPSHOT)
 		return log_error(EINVAL, "--last, --since and --around are for 'fleet snapshot'.");
 	if ((given->labels || options->resume) && options->action == FLEET_STATUS)
-		return log_error(EINVAL, "Labels and --resume are for 'fleet record' and 'fleet snapshot'.");
+		return log_error(
+			EINVAL, "Labels and --resume are for 'fleet record' and 'fleet snapshot'.");
 	if (options->resume && (!options->output || options->force))
-		return log_error(EINVAL, "--resume needs the first run's directory after -o, and no --force.");
-	if (json_object_object_length(options->fleet.names) > 0 || (options->resume && !given->hosts))
+		return log_error(
+			EINVAL,
+			"--resume needs the first run's directory after -o, and no --force.");
+	if (json_object_object_length(options->fleet.names) > 0 ||
+	    (options->resume && !given->hosts))
 		return 0;
-	return log_error(EINVAL, given->hosts ? "--hosts names no host."
-					      : "Name the hosts, with --hosts a,b,c or --hosts @FILE.");
+	return log_error(EINVAL, given->hosts
+					 ? "--hosts names no host."
+					 : "Name the hosts, with --hosts a,b,c or --hosts @FILE.");
 }
 
 /* Split as a shell would, but never given to one. */
@@ -173,10 +187,13 @@ static int make_commands(struct fleet_options *options, const struct given *give
 {
 	struct ssh_options *ssh = &options->fleet.ssh;
 
-	if (wordexp(given->ssh, &options->ssh_words, WRDE_NOCMD) != 0 || options->ssh_words.we_wordc == 0)
-		return log_error(EINVAL, "--ssh: '%s' is not a plain command with its arguments.", given->ssh);
+	if (wordexp(given->ssh, &options->ssh_words, WRDE_NOCMD) != 0 ||
+	    options->ssh_words.we_wordc == 0)
+		return log_error(EINVAL, "--ssh: '%s' is not a plain command with its arguments.",
+				 given->ssh);
 	ssh->command = options->ssh_words.we_wordv;
-	if (asprintf(&ssh->remote, "%s%s fleet " AGENT_ACTION, given->sudo ? "sudo -n " : "", given->tracectl) < 0) {
+	if (asprintf(&ssh->remote, "%s%s fleet " AGENT_ACTION, given->sudo ? "sudo -n " : "",
+		     given->tracectl) < 0) {
 		ssh->remote = NULL;
 		return log_no_memory();
 	}
@@ -194,7 +211,9 @@ static int resolve_window(const struct window_options *given, struct window *win
 	if (window->last)
 		*window = (struct window){now - MIN(now, window->last), now};
 	if (window->since >= now)
-		return log_error(EINVAL, "That window begins at %s, which is still to come. 'fleet record --start-at' waits for it.",
+		return log_error(EINVAL,
+				 "That window begins at %s, which is still to come. 'fleet record "
+				 "--start-at' waits for it.",
 				 format_local_time(window->since).text);
 	if (window->until > now && window->until != NO_END)
 		log_warning(0, "The last %s of the window is still to come, and is left out.",
@@ -209,7 +228,9 @@ int fleet_options_parse(struct invocation *invocation, struct fleet_options *opt
 	int r;
 
 	*options = (struct fleet_options){
-		.fleet = {{.timeout = DEFAULT_TIMEOUT, .max_silence = DEFAULT_SILENCE, .interrupts = -1},
+		.fleet = {{.timeout = DEFAULT_TIMEOUT,
+			   .max_silence = DEFAULT_SILENCE,
+			   .interrupts = -1},
 			  DEFAULT_PARALLEL,
 			  .names = json_object_new_object()},
 		.labels = json_object_new_object(),
@@ -232,7 +253,8 @@ int fleet_options_parse(struct invocation *invocation, struct fleet_options *opt
 		return r;
 	if (given.start_at)
 		return recording_take_option(&options->record, OPTION_START_AT, given.start_at);
-	return options->action == FLEET_SNAPSHOT ? resolve_window(&given.window, &options->window) : 0;
+	return options->action == FLEET_SNAPSHOT ? resolve_window(&given.window, &options->window)
+						 : 0;
 }
 
 void fleet_options_done(struct fleet_options *options)

@@ -44,7 +44,8 @@ int fleet_catch_interrupts(struct fleet *fleet)
 
 static bool is_interrupted(const struct fleet *fleet, uint64_t within)
 {
-	return poll(&(struct pollfd){fleet->ssh.interrupts, POLLIN}, 1, (int)howmany(within, NS_PER_MS)) > 0;
+	return poll(&(struct pollfd){fleet->ssh.interrupts, POLLIN}, 1,
+		    (int)howmany(within, NS_PER_MS)) > 0;
 }
 
 /* Until this, every thread sees the interrupt. */
@@ -117,7 +118,8 @@ static void *work(void *userdata)
 
 	pthread_mutex_lock(&crew->lock);
 	hosts = manifest_hosts(crew->fleet->manifest);
-	while (crew->next < json_length(hosts) && crew->error == 0 && !is_interrupted(crew->fleet, 0)) {
+	while (crew->next < json_length(hosts) && crew->error == 0 &&
+	       !is_interrupted(crew->fleet, 0)) {
 		size_t index = crew->next++;
 
 		if (is_wanted(crew->fleet, crew->round->wants, index))
@@ -140,12 +142,15 @@ static void watch(struct crew *crew, const pthread_t *threads, size_t n_threads,
 	uint64_t next_save = 0;
 
 	while (n_threads > 0) {
-		struct timespec limit = timespec_from_ns(clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL);
+		struct timespec limit =
+			timespec_from_ns(clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL);
 
-		if (pthread_clockjoin_np(threads[n_threads - 1], NULL, CLOCK_MONOTONIC, &limit) == 0)
+		if (pthread_clockjoin_np(threads[n_threads - 1], NULL, CLOCK_MONOTONIC, &limit) ==
+		    0)
 			n_threads--;
 		pthread_mutex_lock(&crew->lock);
-		progress_show("%s: %zu of %zu hosts, %zu failed.", crew->round->doing, crew->done, total, crew->failed);
+		progress_show("%s: %zu of %zu hosts, %zu failed.", crew->round->doing, crew->done,
+			      total, crew->failed);
 		if (boot_time() >= next_save || n_threads == 0) {
 			save_progress(crew);
 			next_save = boot_time() + SAVE_INTERVAL;

@@ -52,7 +52,8 @@ static int open_own(int directory_fd, const char *path)
 	int fd = openat(directory_fd, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid())
+	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    status.st_uid != geteuid())
 		return -ENOENT;
 	return TAKE_FD(fd);
 }
@@ -83,7 +84,8 @@ static int wait_until(const struct recorder *recorder, uint64_t time, int fd)
 	for (uint64_t now; (now = boot_time()) < time;) {
 		if (fstat(recorder->file, &status) < 0 || status.st_nlink == 0)
 			return -ECANCELED;
-		if (poll(&readable, 1, (int)MIN(howmany(time - now, NS_PER_MS), LOOK_INTERVAL_MS)) > 0)
+		if (poll(&readable, 1, (int)MIN(howmany(time - now, NS_PER_MS), LOOK_INTERVAL_MS)) >
+		    0)
 			return 1;
 	}
 	return 0;

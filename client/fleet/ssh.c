@@ -41,7 +41,8 @@ static int spawn(struct ssh *ssh, char *const argv[], const int theirs[static 3]
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&actions);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && r == 0; fd++)
 		r = posix_spawn_file_actions_adddup2(&actions, theirs[fd], fd);
@@ -105,7 +106,8 @@ static bool take_errors(struct ssh *ssh)
 		memmove(ssh->errors, ssh->errors + length - half, half + 1);
 		length = half;
 	}
-	n = read(ssh->streams[STDERR_FILENO], ssh->errors + length, sizeof(ssh->errors) - length - 1);
+	n = read(ssh->streams[STDERR_FILENO], ssh->errors + length,
+		 sizeof(ssh->errors) - length - 1);
 	if (n == 0)
 		close_fd(TAKE_FD(ssh->streams[STDERR_FILENO]));
 	ssh->errors[length + MAX(n, 0)] = '\0';
@@ -159,7 +161,8 @@ static int read_more(struct ssh *ssh)
 	r = wait_for(ssh, STDOUT_FILENO, POLLIN);
 	if (r < 0)
 		return r;
-	n = read(ssh->streams[STDOUT_FILENO], ssh->buffer + ssh->end, sizeof(ssh->buffer) - ssh->end);
+	n = read(ssh->streams[STDOUT_FILENO], ssh->buffer + ssh->end,
+		 sizeof(ssh->buffer) - ssh->end);
 	if (n == 0 || (n < 0 && errno != EAGAIN))
 		return -EPIPE;
 	ssh->end += MAX(n, 0);
@@ -202,7 +205,8 @@ static void await_exit(struct ssh *ssh)
 	for (uint64_t limit = boot_time() + TIME_TO_EXIT; ssh->pid > 0 && boot_time() < limit;) {
 		if (waitpid(ssh->pid, &ssh->status, WNOHANG) != 0)
 			ssh->pid = 0;
-		else if (poll(&(struct pollfd){ssh->streams[STDERR_FILENO], POLLIN}, 1, EXIT_POLL_MS) > 0)
+		else if (poll(&(struct pollfd){ssh->streams[STDERR_FILENO], POLLIN}, 1,
+			      EXIT_POLL_MS) > 0)
 			take_errors(ssh);
 	}
 }

@@ -58,7 +58,8 @@ int visit_measure_clock(struct visit *visit)
 		if (trip >= shortest)
 			continue;
 		shortest = trip;
-		host_set_clock(visit->host, (int64_t)(theirs - wall_time_at(sent + trip / 2)), trip / 2 + 1);
+		host_set_clock(visit->host, (int64_t)(theirs - wall_time_at(sent + trip / 2)),
+			       trip / 2 + 1);
 	}
 	return 0;
 }
@@ -70,7 +71,8 @@ static int await_greeting(struct visit *visit)
 
 	while ((r = ssh_read_line(visit->ssh, &line)) >= 0 && strcmp(line, AGENT_GREETING) != 0)
 		if (*line)
-			snprintf(visit->before_greeting, sizeof(visit->before_greeting), "%s", line);
+			snprintf(visit->before_greeting, sizeof(visit->before_greeting), "%s",
+				 line);
 	visit->greeted = r >= 0;
 	return r;
 }
@@ -98,12 +100,14 @@ static const char *sort_errors(json_object *host, char *text)
 	return agents ?: last;
 }
 
-static void explain_end(const struct visit *visit, int status, const char *said, char *text, size_t size)
+static void explain_end(const struct visit *visit, int status, const char *said, char *text,
+			size_t size)
 {
 	int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 
 	if (!visit->greeted && code == EXIT_NOT_FOUND)
-		snprintf(text, size, "%s. Install tracectl there, or give its path with --tracectl.",
+		snprintf(text, size,
+			 "%s. Install tracectl there, or give its path with --tracectl.",
 			 said ?: "Command not found");
 	else if (visit->greeted && code != EXIT_FAILURE)
 		snprintf(text, size, "The connection was lost%s%s", said ? ": " : ".", said ?: "");
@@ -112,7 +116,8 @@ static void explain_end(const struct visit *visit, int status, const char *said,
 	else if (said)
 		snprintf(text, size, "%s", said);
 	else
-		snprintf(text, size, "%s ended with status %d, and gave no reason.", visit->options->command[0], code);
+		snprintf(text, size, "%s ended with status %d, and gave no reason.",
+			 visit->options->command[0], code);
 }
 
 static void explain(const struct visit *visit, int error, char *text, size_t size)
@@ -123,8 +128,11 @@ static void explain(const struct visit *visit, int error, char *text, size_t siz
 	case -ETIME:
 	case -ETIMEDOUT:
 		snprintf(text, size, "Timed out: %s after %s. --timeout allows more.",
-			 !visit->greeted ? "no answer" : error == -ETIME ? "silent" : "not finished",
-			 format_duration(error == -ETIME ? options->max_silence : options->timeout).text);
+			 !visit->greeted   ? "no answer"
+			 : error == -ETIME ? "silent"
+					   : "not finished",
+			 format_duration(error == -ETIME ? options->max_silence : options->timeout)
+				 .text);
 		break;
 	case -ECANCELED:
 		snprintf(text, size, "Interrupted.");

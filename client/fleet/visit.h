@@ -10,7 +10,7 @@ struct visit {
 	json_object *host; /* its entry in the manifest */
 	struct ssh *ssh;
 	bool greeted;
-	char before_greeting[256]; /* the last line, which may say why there was none */
+	char before_greeting[256];   /* the last line, which may say why there was none */
 	const char *failed_to_write; /* a file of ours, if that is why it failed */
 };
 

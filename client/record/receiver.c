@@ -38,8 +38,10 @@ static void show_progress(struct receiver *receiver)
 	if (now - receiver->last_shown < PROGRESS_INTERVAL_MS * NS_PER_MS / 2)
 		return;
 	receiver->last_shown = now;
-	progress_show("Recording %s%s%s: %s events, %s lost. Ctrl-C stops.",
-		format_duration(elapsed - elapsed % NS_PER_SEC).text, receiver->planned_duration ? " of " : "",
+	progress_show(
+		"Recording %s%s%s: %s events, %s lost. Ctrl-C stops.",
+		format_duration(elapsed - elapsed % NS_PER_SEC).text,
+		receiver->planned_duration ? " of " : "",
 		receiver->planned_duration ? format_duration(receiver->planned_duration).text : "",
 		format_count(event_counts_recorded(counts)).text, format_count(counts->lost).text);
 }
@@ -120,7 +122,8 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	    (analysis && joiner_new(analysis_write, analysis, &joiner) < 0))
 		return log_no_memory();
 	if (format != FORMAT_FXT && format != N_FORMATS)
-		r = conversion_new(format, output_path(output), false, output_write, output, &conversion);
+		r = conversion_new(format, output_path(output), false, output_write, output,
+				   &conversion);
 	if (r < 0)
 		return r;
 	receiver.conversion = conversion;

@@ -110,8 +110,11 @@ static int set_count(uint64_t *value, const struct setting *setting, const char 
 {
 	int64_t count;
 
-	if (parse_integer(text, &count) < 0 || count < (int64_t)setting->least || count > (int64_t)setting->most)
-		return problem_add(problem, "%s: '%s' is not a number from %" PRIu64 " to %" PRIu64 ".", name, text, setting->least, setting->most);
+	if (parse_integer(text, &count) < 0 || count < (int64_t)setting->least ||
+	    count > (int64_t)setting->most)
+		return problem_add(problem,
+				   "%s: '%s' is not a number from %" PRIu64 " to %" PRIu64 ".",
+				   name, text, setting->least, setting->most);
 	*value = count;
 	return 0;
 }

@@ -21,7 +21,8 @@ static const struct {
 	{"lost_app_events_total", "app_lost", "Events that instrumented programs lost."},
 	{"incidents_total", "incidents", "Incidents that triggers saved."},
 	{"history_seconds", "history_ns", "How far back the rotating files reach."},
-	{"history_budget_seconds", "budget_ns", "How much history the disk limit holds at the recent rate."},
+	{"history_budget_seconds", "budget_ns",
+	 "How much history the disk limit holds at the recent rate."},
 	{"disk_used_bytes", "disk_used", "What the files take up."},
 	{"disk_limit_bytes", "max_disk", "What the files may take up."},
 	{"process_cpu_seconds_total", "cpu_ns", "The daemon's own CPU time."},
@@ -31,14 +32,17 @@ static const struct {
 static void print_family(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", name, help, name,
-		type ?: strstr(name, "_total") ? "counter" : "gauge");
+		type
+			?: strstr(name, "_total") ? "counter"
+						  : "gauge");
 }
 
 /* Ends a sample's line. The value of a name in seconds is in nanoseconds. */
 static void print_value(FILE *out, const char *name, uint64_t value)
 {
 	if (strstr(name, "_seconds") && !strstr(name, "_bucket") && !strstr(name, "_count"))
-		fprintf(out, " %" PRIu64 ".%09" PRIu64 "\n", value / NS_PER_SEC, value % NS_PER_SEC);
+		fprintf(out, " %" PRIu64 ".%09" PRIu64 "\n", value / NS_PER_SEC,
+			value % NS_PER_SEC);
 	else
 		fprintf(out, " %" PRIu64 "\n", value);
 }
@@ -85,7 +89,8 @@ static void print_histogram(FILE *out, const char *name, const struct series *se
 
 	for (size_t i = 0; i < N_BOUNDS; i++) {
 		snprintf(bound, sizeof(bound), "%g", (double)series_bounds[i] / NS_PER_SEC);
-		print_sample(out, "cgroup_wait_seconds_bucket", series, "le", bound, series->waits_below[i]);
+		print_sample(out, "cgroup_wait_seconds_bucket", series, "le", bound,
+			     series->waits_below[i]);
 	}
 	print_sample(out, "cgroup_wait_seconds_bucket", series, "le", "+Inf", series->waits);
 	print_sample(out, "cgroup_wait_seconds_sum", series, NULL, NULL, series->wait_time);
@@ -118,10 +123,13 @@ static const struct {
 	void (*print)(FILE *out, const char *name, const struct series *series);
 	const char *help;
 } of_cgroups[] = {
-	{"cgroup_wait_seconds", "histogram", print_histogram, "Waits for a CPU, from becoming runnable to running."},
-	{"cgroup_wait_cause_seconds_total", NULL, print_causes, "Time spent waiting for a CPU, by its cause."},
+	{"cgroup_wait_seconds", "histogram", print_histogram,
+	 "Waits for a CPU, from becoming runnable to running."},
+	{"cgroup_wait_cause_seconds_total", NULL, print_causes,
+	 "Time spent waiting for a CPU, by its cause."},
 	{"cgroup_run_seconds_total", NULL, print_run_time, "Time spent on a CPU."},
-	{"cgroup_longest_wait_seconds", NULL, print_peak_length, "The longest wait of the last five minutes."},
+	{"cgroup_longest_wait_seconds", NULL, print_peak_length,
+	 "The longest wait of the last five minutes."},
 	{"cgroup_longest_wait_timestamp_seconds", NULL, print_peak_time, "When that wait began."},
 };
 
@@ -129,14 +137,16 @@ static void print_status(FILE *out, const json_object *status)
 {
 	print_family(out, "build_info", NULL, "The daemon's version.");
 	fputs(PREFIX "build_info{version=\"" PACKAGE_VERSION "\"} 1\n", out);
-	print_metric(out, "metrics_timestamp_seconds", wall_time(), "When these metrics were written.");
+	print_metric(out, "metrics_timestamp_seconds", wall_time(),
+		     "When these metrics were written.");
 	print_metric(out, "storage_failing", json_get_text(status, "storage_error") != NULL,
 		     "Whether the rotating files cannot be written.");
 	for (size_t i = 0; i < ELEMENTS(of_status); i++) {
 		json_object *value = json_object_object_get(status, of_status[i].key);
 
 		if (value)
-			print_metric(out, of_status[i].name, json_object_get_uint64(value), of_status[i].help);
+			print_metric(out, of_status[i].name, json_object_get_uint64(value),
+				     of_status[i].help);
 	}
 }
 
@@ -144,17 +154,23 @@ void exposition_print(const json_object *status, const struct host_figures *host
 		      const struct series_set *set, FILE *out)
 {
 	print_status(out, status);
-	print_metric(out, "last_incident_timestamp_seconds", host->last_incident, "When the wait of the latest incident began.");
-	print_metric(out, "last_loss_timestamp_seconds", host->last_loss, "When events were last found to be lost.");
+	print_metric(out, "last_incident_timestamp_seconds", host->last_incident,
+		     "When the wait of the latest incident began.");
+	print_metric(out, "last_loss_timestamp_seconds", host->last_loss,
+		     "When events were last found to be lost.");
 	print_metric(out, "cpu_seconds_total", host->cpu_time, "Time observed, summed over CPUs.");
-	print_metric(out, "cpu_busy_seconds_total", host->busy_time, "The part of it in which a thread ran.");
+	print_metric(out, "cpu_busy_seconds_total", host->busy_time,
+		     "The part of it in which a thread ran.");
 	print_metric(out, "idle_while_overloaded_seconds_total", host->idle_while_overloaded,
 		     "Time in which one CPU was idle while another had waiters.");
-	print_metric(out, "unobserved_seconds_total", host->gap_time, "Time in gaps, where the metrics miss waits.");
+	print_metric(out, "unobserved_seconds_total", host->gap_time,
+		     "Time in gaps, where the metrics miss waits.");
 
 	for (size_t family = 0; family < ELEMENTS(of_cgroups); family++) {
-		print_family(out, of_cgroups[family].name, of_cgroups[family].type, of_cgroups[family].help);
+		print_family(out, of_cgroups[family].name, of_cgroups[family].type,
+			     of_cgroups[family].help);
 		for (size_t i = 0; i <= set->count; i++)
-			of_cgroups[family].print(out, of_cgroups[family].name, i < set->count ? &set->list[i] : &set->others);
+			of_cgroups[family].print(out, of_cgroups[family].name,
+						 i < set->count ? &set->list[i] : &set->others);
 	}
 }

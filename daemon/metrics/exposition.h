@@ -8,7 +8,7 @@
 /* Since the metrics began. */
 struct host_figures {
 	uint64_t cpu_time, busy_time, idle_while_overloaded;
-	uint64_t gap_time;                   /* that the analysis did not see */
+	uint64_t gap_time;                 /* that the analysis did not see */
 	uint64_t last_incident, last_loss; /* wall time; 0 if there has been none */
 };
 

@@ -46,7 +46,8 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 		edition->last_incident = incidents_latest(metrics->service->incidents);
 		edition->max_cgroups = options->cgroups;
 		memcpy(edition->path, options->file, sizeof(edition->path));
-		metrics->is_writing = worker_call(metrics->consumer.worker, publisher_write, time, on_written, metrics) >= 0;
+		metrics->is_writing = worker_call(metrics->consumer.worker, publisher_write, time,
+						  on_written, metrics) >= 0;
 	}
 	return sd_event_source_set_time_relative(source, options->every / NS_PER_US);
 }
@@ -58,7 +59,8 @@ static int start(struct metrics *metrics, const struct categories *categories)
 	int r;
 
 	*consumer = (struct consumer){.categories = *categories, .max_backlog = MAX_BACKLOG};
-	r = report_new(&(struct report_options){.without_threads = true}, &metrics->publisher.report)
+	r = report_new(&(struct report_options){.without_threads = true},
+		       &metrics->publisher.report)
 		    ?: worker_new(metrics->service->loop, "tracerd-metrics", publisher_take_events,
 				  &metrics->publisher, &consumer->worker);
 	r = r ?: feed_add(metrics->service->feed, consumer, &time);
@@ -93,8 +95,9 @@ void metrics_follow(struct metrics *metrics)
 		stop(metrics, true);
 		return;
 	}
-	r = metrics->consumer.worker ? feed_set_categories(metrics->service->feed, &metrics->consumer, &categories)
-				     : start(metrics, &categories);
+	r = metrics->consumer.worker
+		    ? feed_set_categories(metrics->service->feed, &metrics->consumer, &categories)
+		    : start(metrics, &categories);
 	if (r < 0)
 		log_error(r, "Cannot start the metrics: %m");
 	if (!metrics->consumer.worker)
@@ -109,7 +112,8 @@ void metrics_add_warning(const struct metrics *metrics, json_object *warnings)
 
 	if (metrics->error == 0)
 		return;
-	snprintf(text, sizeof(text), METRICS_FAILURE, metrics->service->settings.metrics.file, strerror(-metrics->error));
+	snprintf(text, sizeof(text), METRICS_FAILURE, metrics->service->settings.metrics.file,
+		 strerror(-metrics->error));
 	json_append(warnings, json_text(text));
 }
 
@@ -121,7 +125,8 @@ int metrics_new(struct service *service, struct metrics **ret)
 	if (!metrics)
 		return -ENOMEM;
 	metrics->service = service;
-	r = sd_event_add_time(service->loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0, on_timer, metrics);
+	r = sd_event_add_time(service->loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0,
+			      on_timer, metrics);
 	if (r < 0)
 		return r;
 	*ret = TAKE(metrics);

@@ -5,7 +5,8 @@
 
 #include "daemon/service.h"
 
-/* The caller frees *ret with metrics_free(), which accepts NULL, before the service's other parts. */
+/* The caller frees *ret with metrics_free(), which accepts NULL, before the service's other parts.
+ */
 int metrics_new(struct service *service, struct metrics **ret);
 void metrics_free(struct metrics *metrics);
 

@@ -15,7 +15,9 @@
 int publisher_take_events(void *context, const struct event *events, size_t count)
 {
 	struct publisher *publisher = context;
-	int r = publisher->report ? analysis_write(report_analysis(publisher->report), events, count) : 0;
+	int r = publisher->report
+			? analysis_write(report_analysis(publisher->report), events, count)
+			: 0;
 
 	if (r >= 0)
 		return 0;
@@ -35,7 +37,8 @@ static int gather(struct publisher *publisher, uint64_t time)
 	host->busy_time += overview->load.busy_time;
 	host->idle_while_overloaded += overview->load.wall;
 	host->gap_time += overview->gap_time;
-	r = series_set_add(&publisher->series, publisher->report, publisher->edition.max_cgroups, time);
+	r = series_set_add(&publisher->series, publisher->report, publisher->edition.max_cgroups,
+			   time);
 	report_restart(publisher->report);
 	return r;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The sink that analyses the live stream and writes the metrics file, all on one worker's thread. */
+/* The sink that analyses the live stream and writes the metrics file, all on one worker's thread.
+ */
 
 #include <limits.h>
 

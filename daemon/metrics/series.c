@@ -66,7 +66,8 @@ static int compare_path(const void *path, const void *series)
 
 static struct series *find_series(const struct series_set *set, const char *path)
 {
-	return set->count ? bsearch(path, set->list, set->count, sizeof(*set->list), compare_path) : NULL;
+	return set->count ? bsearch(path, set->list, set->count, sizeof(*set->list), compare_path)
+			  : NULL;
 }
 
 /* Of those that began no later than this. NULL if there is none. */
@@ -75,7 +76,8 @@ static struct series *least_waiting(const struct series_set *set, uint64_t began
 	struct series *least = NULL;
 
 	for (size_t i = 0; i < set->count; i++)
-		if (set->list[i].began <= began_by && (!least || set->list[i].recent_wait < least->recent_wait))
+		if (set->list[i].began <= began_by &&
+		    (!least || set->list[i].recent_wait < least->recent_wait))
 			least = &set->list[i];
 	return least;
 }
@@ -104,7 +106,8 @@ static int admit(struct series_set *set, const struct cgroup_account *cgroup, ui
 		return -ENOMEM;
 	for (; at > 0 && strcmp(list[at - 1].path, path) > 0; at--)
 		list[at] = list[at - 1];
-	list[at] = (struct series){path, cgroup_label(cgroup->info), .began = time, .last_seen = time};
+	list[at] =
+		(struct series){path, cgroup_label(cgroup->info), .began = time, .last_seen = time};
 	add_figures(&list[at], cgroup);
 	set->count++;
 	return 0;
@@ -116,14 +119,16 @@ static int compare_by_wait(const void *a, const void *b)
 		       (*(const struct cgroup_account *const *)a)->tally.time[TIME_WAIT]);
 }
 
-static int add_newcomers(struct series_set *set, const struct cgroup_account **newcomers, size_t count, size_t limit, uint64_t time)
+static int add_newcomers(struct series_set *set, const struct cgroup_account **newcomers,
+			 size_t count, size_t limit, uint64_t time)
 {
 	bool has_room = true;
 	int r = 0;
 
 	qsort(newcomers, count, sizeof(void *), compare_by_wait);
 	for (size_t i = 0; i < count && r >= 0; i++) {
-		has_room = has_room && make_room(set, limit, newcomers[i]->tally.time[TIME_WAIT], time);
+		has_room = has_room &&
+			   make_room(set, limit, newcomers[i]->tally.time[TIME_WAIT], time);
 		if (has_room)
 			r = admit(set, newcomers[i], time);
 		else
@@ -154,12 +159,14 @@ int series_set_add(struct series_set *set, const struct report *report, size_t l
 	if (!newcomers)
 		return -ENOMEM;
 	for (size_t i = 0; i <= set->count; i++)
-		pass_minutes(i < set->count ? &set->list[i] : &set->others, time / NS_PER_MINUTE - set->minute);
+		pass_minutes(i < set->count ? &set->list[i] : &set->others,
+			     time / NS_PER_MINUTE - set->minute);
 	set->minute = time / NS_PER_MINUTE;
 
 	count = 0;
 	for (cgroup = report_cgroups(report); cgroup; cgroup = cgroup->next) {
-		struct series *series = cgroup->info ? find_series(set, cgroup->info->path) : &set->others;
+		struct series *series =
+			cgroup->info ? find_series(set, cgroup->info->path) : &set->others;
 
 		if (series) {
 			series->last_seen = time;

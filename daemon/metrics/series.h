@@ -37,7 +37,8 @@ struct series_set {
 };
 
 /* Adds what the report holds, which ends at that boot time. */
-int series_set_add(struct series_set *set, const struct report *report, size_t limit, uint64_t time);
+int series_set_add(struct series_set *set, const struct report *report, size_t limit,
+		   uint64_t time);
 void series_set_done(struct series_set *set);
 
 /* The longest wait that ended in the last RECENT_MINUTES, or up to a minute before. */

@@ -221,7 +221,8 @@ static void take_other(struct analysis *analysis, const struct event *event)
 	case EVENT_FILE_END:
 		end_stream(analysis);
 		if (analysis->observer.on_stream_end)
-			check(analysis, analysis->observer.on_stream_end(analysis->observer.userdata, &analysis->overview));
+			check(analysis, analysis->observer.on_stream_end(
+						analysis->observer.userdata, &analysis->overview));
 		break;
 	default:
 		break;

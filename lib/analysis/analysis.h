@@ -37,7 +37,7 @@ struct overview {
 	unsigned categories;              /* those that held throughout */
 	bool has_wakeups, has_migrations; /* another program's file may lack them */
 	unsigned n_cpus;                  /* one more than the highest that was seen */
-	unsigned last_cpus;               /* how many were online when the latest host's stream ended */
+	unsigned last_cpus; /* how many were online when the latest host's stream ended */
 	struct load_figures load;
 };
 

@@ -83,8 +83,10 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 		account = malloc(sizeof(*account));
 		if (!account)
 			return -ENOMEM;
-		*account = (struct account){.holder = {NULL, actor->interrupt, actor->soft, .host = actor->info ? current_host(report) : NULL},
-					    .next = report->accounts};
+		*account = (struct account){
+			.holder = {NULL, actor->interrupt, actor->soft,
+				   .host = actor->info ? current_host(report) : NULL},
+			.next = report->accounts};
 		report->accounts = account;
 	}
 	account->n_actors++;
@@ -101,7 +103,8 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 	if (actor->selected) {
 		account->selected = cgroup->selected = true;
 		actor->own_tally = &account->tally;
-		actor->cgroup_tally = report->options.with_hosts ? &cgroup->tally_here : &cgroup->tally;
+		actor->cgroup_tally =
+			report->options.with_hosts ? &cgroup->tally_here : &cgroup->tally;
 	}
 	return 0;
 }

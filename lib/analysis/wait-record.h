@@ -16,7 +16,7 @@ struct holder {
 
 struct wait_record {
 	struct thread_info *thread, *waker;
-	const char *host; /* as in a holder */
+	const char *host;                   /* as in a holder */
 	uint64_t start, wall_start, length; /* the wall time is 0 if it is not known */
 	uint64_t causes[N_CAUSES], idle_elsewhere;
 	uint16_t cpu;

@@ -101,7 +101,8 @@ ssize_t read_whole_file(const char *path, size_t limit, char **ret)
 		return -errno;
 	do {
 		if (size == capacity) {
-			char *larger = realloc(text, (capacity = MIN(2 * size + BUFSIZ, limit + 1)) + 1);
+			char *larger =
+				realloc(text, (capacity = MIN(2 * size + BUFSIZ, limit + 1)) + 1);
 
 			if (!larger)
 				return -ENOMEM;

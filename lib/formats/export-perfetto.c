@@ -163,7 +163,8 @@ static void put_thread(struct perfetto *perfetto, const struct event *event,
 static void put_system(struct perfetto *perfetto, const struct event *begin)
 {
 	struct wire *out = &perfetto->out;
-	size_t packet = begin_untimed_packet(perfetto), system = wire_begin(out, PACKET_SYSTEM_INFO),
+	size_t packet = begin_untimed_packet(perfetto),
+	       system = wire_begin(out, PACKET_SYSTEM_INFO),
 	       names = wire_begin(out, SYSTEM_UTSNAME);
 
 	wire_text(out, UTSNAME_SYSTEM, "Linux");

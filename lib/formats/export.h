@@ -36,7 +36,8 @@ int export_new(const struct export_format *format, const struct export_target *t
 	       struct export **ret);
 void export_free(struct export *export);
 
-/* An event_sink_fn whose userdata is the export. A second host, unless the target expects it, fails with -EXDEV. */
+/* An event_sink_fn whose userdata is the export. A second host, unless the target expects it, fails
+ * with -EXDEV. */
 int export_write(void *userdata, const struct event *events, size_t count);
 int export_finish(struct export *export);
 

@@ -43,8 +43,8 @@ struct slice {
 
 static uint64_t uuid_of(const struct track *track, uint32_t machine)
 {
-	const uint64_t parts[] = {track->pid, track->tid, track->parent, track->salt,
-				  track->is_counter, machine};
+	const uint64_t parts[] = {track->pid,  track->tid,        track->parent,
+				  track->salt, track->is_counter, machine};
 	uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
 	for (const char *at = track->name ?: ""; *at; at++)

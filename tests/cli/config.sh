@@ -49,6 +49,7 @@ test_every_flag_has_a_key_and_a_line_in_the_man_page() {
 	settings /dev/null --socket /run/elsewhere --dir /srv/traces/ --continuous off --ring-size 8M \
 		--compress none --rotate-size 1.5M --rotate-every '1min 30s' --max-disk 2G --max-age 2d \
 		--incident-disk 100M --incident-max-age 3d --app-memory 16M --app-rate 4M --pod-logs /srv/pods \
+		--metrics-file /srv/tracerd.prom --metrics-every 30 --metrics-cgroups 7 \
 		--keep-free 0 --log-level debug --owner 'Storage team' --tag prod --tag eu --property rack=12 \
 		--property 'note=a "b"' | diff - expected
 }

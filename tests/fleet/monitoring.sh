@@ -68,14 +68,14 @@ test_the_figures_are_those_of_the_files() {
 
 	# The files begin a moment sooner, and end up to one interval later.
 	tracectl report --json files >report.json
-	tracectl waits --json files | jq -r 'select(.partial | not).wait_ns' >waits
+	tracectl waits --json files | jq -r 'select(.partial | not).wait_ns' >lengths
 	within() { is_true "$2 <= $3 + $4 && $2 >= $3 * 0.9 - $4" || fail "$1: $2 against $3"; }
 	grep -v '"other"' text/tracerd.prom >named.prom
-	within waits "$(metric tracerd_cgroup_wait_seconds_count named.prom)" "$(wc -l <waits)" 0
+	within waits "$(metric tracerd_cgroup_wait_seconds_count named.prom)" "$(wc -l <lengths)" 0
 	for bound in 0.0001 0.03 0.1; do
 		grep "le=\"$bound\"" text/tracerd.prom >bucket.prom
 		within "waits over $bound" "$(metric tracerd_cgroup_wait_seconds_count) - $(metric tracerd bucket.prom)" \
-			"$(awk -v bound=$bound '$1 > bound * 1e9' waits | wc -l)" "$([ $bound = 0.0001 ] && echo 50 || echo 1)"
+			"$(awk -v bound=$bound '$1 > bound * 1e9' lengths | wc -l)" "$([ $bound = 0.0001 ] && echo 50 || echo 1)"
 	done
 	for cause in own idle; do
 		grep "cause=\"$cause\"" text/tracerd.prom >cause.prom

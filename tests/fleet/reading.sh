@@ -56,7 +56,7 @@ test_hosts_are_ranked_and_a_service_is_merged_across_them() {
 
 	tracectl convert run -o fleet.pftrace
 	equal "where the machines begin" \
-		"$(sql fleet.pftrace "select abs(min(ts) - $first_start) < 1000 from sched join cpu c on c.id = ucpu group by c.machine_id" | xargs)" '1 1 1'
+		"$(sql fleet.pftrace "select abs(min(ts) - $first_start) < 1000 from sched join cpu c on c.id = sched.ucpu group by c.machine_id" | xargs)" '1 1 1'
 	exits 1 tracectl convert run -o fleet.json
 	has err 'ends in .pftrace'
 	exits 1 tracectl info run

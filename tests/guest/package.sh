@@ -40,7 +40,7 @@ test_install_record_upgrade_and_remove() {
 	equal "after the removal" "$(systemctl is-active tracerd tracerd.socket tracerd-apps.socket | xargs) $(pgrep -cx tracerd) $(info $FILES '[.files, .complete]')" \
 		'inactive inactive inactive 0 [4,true]'
 	dpkg -P tracerd tracectl
-	equal "after the purge" "$(find /etc/systemd /lib/systemd /usr/{bin,sbin} /var/lib /run -maxdepth 3 -name 'trace[rc][dt]*' | xargs)" ''
+	equal "after the purge" "$(find /etc/systemd /lib/systemd /usr/{bin,sbin} /var/lib /run -maxdepth 3 -name 'trace[rc][dt]*')" ''
 	trap - EXIT
 }
 

@@ -13,15 +13,18 @@ struct run {
 
 static void add_thread(struct analysis *analysis, uint64_t time, uint32_t tid, const char *path)
 {
-	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = cgroup_info_new(tid, path, strlen(path), NULL);
+	CLEANUP(cgroup_info_unref)
+	struct cgroup_info *cgroup = cgroup_info_new(tid, path, strlen(path), NULL);
 	CLEANUP(thread_info_unref)
-	struct thread_info *thread = thread_info_new(&(struct thread_identity){tid, tid, .cgroup = cgroup}, "t", "t");
+	struct thread_info *thread =
+		thread_info_new(&(struct thread_identity){tid, tid, .cgroup = cgroup}, "t", "t");
 
 	ck_ok(analysis_write(analysis, &(struct event){time, EVENT_THREAD, .thread = thread}, 1));
 }
 
 /* A minute passes in which a thread of each cgroup waits once, for so many milliseconds. */
-static void pass_minute(struct run *run, size_t count, const char *const *paths, const unsigned *waits)
+static void pass_minute(struct run *run, size_t count, const char *const *paths,
+			const unsigned *waits)
 {
 	CLEANUP(report_free) struct report *report = NULL;
 	uint64_t time = run->time += NS_PER_MINUTE;
@@ -68,7 +71,9 @@ TEST(the_cgroups_that_wait_most_get_series_and_the_rest_share_one)
 	for (int minute = 0; minute < 9; minute++)
 		pass_minute(&run, 5, paths, (unsigned[]){900, 50, 1, 40, 4});
 	ck_assert_str_eq(members(&run), "/b/c/d");
-	ck_assert_uint_eq(run.set.others.wait_time + run.set.list[0].wait_time + run.set.list[1].wait_time + run.set.list[2].wait_time, run.total);
+	ck_assert_uint_eq(run.set.others.wait_time + run.set.list[0].wait_time +
+				  run.set.list[1].wait_time + run.set.list[2].wait_time,
+			  run.total);
 	ck_assert_uint_eq(series_peak(&run.set.list[1]).length, NS_PER_MS);
 	pass_minute(&run, 5, paths, (unsigned[]){900, 50, 1, 40, 4});
 	ck_assert_str_eq(members(&run), "/a/b/d");
