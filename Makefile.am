@@ -13,6 +13,7 @@ pkgconfigdir = $(libdir)/pkgconfig
 
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
+EXTRA_PROGRAMS =
 include_HEADERS =
 pkgconfig_DATA =
 embedded =

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "base/log.h"
-#include "client/command.h"
-#include "client/daemon-link.h"
-#include "client/table.h"
+#include "client/common/command.h"
+#include "client/common/daemon-link.h"
+#include "client/common/table.h"
 #include "control/protocol.h"
 
 static void add_source(struct table *table, const json_object *category)

@@ -10,8 +10,8 @@
 #include "base/io.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "client/command.h"
-#include "client/daemon-link.h"
+#include "client/common/command.h"
+#include "client/common/daemon-link.h"
 #include "control/client.h"
 #include "control/protocol.h"
 

@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "client/command.h"
-#include "client/trace-input.h"
+#include "client/common/command.h"
+#include "client/input/trace-input.h"
 #include "events/state.h"
 
 /* Both forms have the same fields: key=value as text, or an object on each line. */

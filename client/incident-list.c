@@ -9,9 +9,9 @@
 
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "client/json-output.h"
-#include "client/table.h"
-#include "client/trace-input.h"
+#include "client/common/json-output.h"
+#include "client/common/table.h"
+#include "client/input/trace-input.h"
 
 static int take_header(void *userdata, const struct event *events, size_t count)
 {

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "client/command.h"
-#include "client/trace-input.h"
+#include "client/common/command.h"
+#include "client/input/trace-input.h"
 #include "events/summary.h"
 
 #define GAPS_SHOWN 10
@@ -36,9 +36,9 @@ static bool is_known(const struct summary *summary, uint64_t count)
 	return count > 0 || (header_categories(summary->header) & CATEGORY_SCHED);
 }
 
-static struct short_text format_if_known(const struct summary *summary, uint64_t count)
+static void print_count(const struct summary *summary, uint64_t count, const char *one, const char *many, const char *end)
 {
-	return is_known(summary, count) ? format_count(count) : (struct short_text){"unknown"};
+	printf("%s %s%s", is_known(summary, count) ? format_count(count).text : "unknown", count == 1 ? one : many, end);
 }
 
 static json_object *import_to_json(const struct import_outcome *import)
@@ -49,6 +49,7 @@ static json_object *import_to_json(const struct import_outcome *import)
 	json_set_number(object, "markers", import->markers);
 	json_set_number(object, "other_events", import->other_events);
 	json_set_number(object, "unreadable_lines", import->unreadable);
+	json_set_number(object, "overwritten", import->overwritten);
 	return object;
 }
 
@@ -72,6 +73,8 @@ static void print_as_json(const struct summary *summary, const struct input_repo
 		json_set(info, "wakeups", NULL);
 	if (!is_known(summary, summary->counts.migrations))
 		json_set(info, "migrations", NULL);
+	if (input->import.lost_is_unknown)
+		json_set(info, "lost", NULL);
 	json_set(info, "import", import_to_json(&input->import));
 	json_set_number(info, "threads", summary->threads);
 	json_set(info, "lost_by_cpu", losses_to_json(summary->lost_on_cpu));
@@ -151,9 +154,8 @@ static void print_id(int width, int32_t id)
 		printf("%*" PRId32, width, id);
 }
 
-static void print_topology(const struct topology *topology)
+static void print_cpu_type(const struct topology *topology)
 {
-	print_field("Processor", topology->model_name);
 	print_label("CPU type");
 	print_escaped(stdout, topology->architecture);
 	putchar(' ');
@@ -164,8 +166,15 @@ static void print_topology(const struct topology *topology)
 	print_id(0, topology->model);
 	fputs(", stepping ", stdout);
 	print_id(0, topology->stepping);
+	putchar('\n');
+}
 
-	printf("\n\n%8s%8s%8s%8s%8s%8s%8s\n", "CPU", "SOCKET", "NODE", "DIE", "CORE", "THREAD",
+static void print_topology(const struct topology *topology)
+{
+	print_field("Processor", topology->model_name);
+	if (*topology->architecture)
+		print_cpu_type(topology);
+	printf("\n%8s%8s%8s%8s%8s%8s%8s\n", "CPU", "SOCKET", "NODE", "DIE", "CORE", "THREAD",
 	       "LLC");
 	for (size_t i = 0; i < topology->n_cpus; i++) {
 		const struct cpu_place *at = &topology->cpus[i];
@@ -187,16 +196,17 @@ static void print_info(const struct summary *summary, const struct input_report 
 	print_field("Format", input->import.format);
 	print_field("Duration", format_duration(summary->duration).text);
 	print_label("Events");
-	printf("%s switches, %s wakeups, %s migrations\n", format_count(counts->switches).text,
-	       format_if_known(summary, counts->wakeups).text,
-	       format_if_known(summary, counts->migrations).text);
+	print_count(summary, counts->switches, "switch", "switches", ", ");
+	print_count(summary, counts->wakeups, "wakeup", "wakeups", ", ");
+	print_count(summary, counts->migrations, "migration", "migrations", "\n");
 	if (counts->app_events + counts->app_lost > 0) {
 		print_label("Programs");
 		printf("%s events, %s lost\n", format_count(counts->app_events).text,
 		       format_count(counts->app_lost).text);
 	}
 	print_field("Threads", format_count(summary->threads).text);
-	print_field("Lost", format_count(counts->lost).text);
+	print_label("Lost");
+	printf("%s%s\n", input->import.lost_is_unknown ? "more than " : "", format_count(counts->lost).text);
 	print_gaps(summary);
 	print_field("Complete", input->complete ? "yes" : "no");
 	print_field("Files", input->files > 1 ? format_count(input->files).text : NULL);

@@ -6,10 +6,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "client/command.h"
-#include "client/daemon-link.h"
+#include "client/common/command.h"
+#include "client/common/daemon-link.h"
 #include "client/incident-list.h"
-#include "client/trace-input.h"
+#include "client/input/trace-input.h"
 #include "control/protocol.h"
 #include "history/directory.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/arguments.h"
 #include "base/log.h"
-#include "client/command.h"
+#include "client/common/command.h"
 #include "control/protocol.h"
 
 enum {

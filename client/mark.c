@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "client/command.h"
-#include "client/daemon-link.h"
+#include "client/common/command.h"
+#include "client/common/daemon-link.h"
 #include "control/protocol.h"
 
 /* Returns the daemon's answer in *ret. */

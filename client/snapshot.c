@@ -7,11 +7,11 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/export/conversion.h"
-#include "client/history-input.h"
-#include "client/labels.h"
-#include "client/output.h"
-#include "client/stall-guard.h"
-#include "client/window.h"
+#include "client/input/history-input.h"
+#include "client/common/labels.h"
+#include "client/common/output.h"
+#include "client/common/stall-guard.h"
+#include "client/common/window.h"
 #include "history/excerpt.h"
 
 #define DEFAULT_TIMEOUT NS_PER_MINUTE

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/timestamp.h"
-#include "client/command.h"
-#include "client/daemon-link.h"
+#include "client/common/command.h"
+#include "client/common/daemon-link.h"
 #include "control/protocol.h"
 
 #define CPUS_SHOWN 8

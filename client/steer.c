@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "client/command.h"
-#include "client/daemon-link.h"
+#include "client/common/command.h"
+#include "client/common/daemon-link.h"
 #include "control/protocol.h"
 
 static void print_warnings(const json_object *reply)

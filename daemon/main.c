@@ -16,10 +16,11 @@
 #include "daemon/config/file.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
-#include "daemon/monitor.h"
-#include "daemon/reload.h"
+#include "daemon/control/monitor.h"
+#include "daemon/control/reload.h"
 
 struct daemon {
 	struct listener listener;
@@ -133,6 +134,14 @@ static void announce_ready(void *userdata, int result)
 	sd_notify(false, "READY=1");
 }
 
+static json_object *describe(void *userdata, uint64_t *ret_last_incident)
+{
+	const struct service *service = userdata;
+
+	*ret_last_incident = incidents_latest(service->incidents);
+	return status_to_json(service);
+}
+
 static int start(struct daemon *daemon)
 {
 	struct service *service = &daemon->service;
@@ -153,7 +162,7 @@ static int start(struct daemon *daemon)
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
 	r = apps_new(service->loop, daemon->listener.apps_fd, service->feed, &settings->apps, &service->apps) ?: continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
-		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service, &service->incidents) ?: metrics_new(service, &service->metrics);
+		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service->loop, service->feed, service->continuous, settings, &service->incidents) ?: metrics_new(service->loop, service->feed, settings, describe, service, &service->metrics);
 	if (r >= 0)
 		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
 				       service, &daemon->server);

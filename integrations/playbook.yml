@@ -21,7 +21,7 @@
     # The moment to collect, as the controller's date(1) reads it, and how many seconds around it.
     around: "{{ tracerd_around | default('') }}"
     seconds: "{{ tracerd_seconds | default(10) }}"
-    output: "{{ tracerd_output | default(lookup('env', 'PWD') ~ '/traces') }}"
+    output: "{{ tracerd_output | default(lookup('env', 'PWD') ~ '/fleet-' ~ '%Y%m%dT%H%M%SZ' | strftime(moment, utc=true)) }}"
 
     metrics_file: /run/tracerd/metrics/tracerd.prom
 
@@ -43,16 +43,20 @@
 
         - name: Copy the packages
           ansible.builtin.copy:
-            src: "{{ query('fileglob', debs ~ '/' ~ item ~ '_*_' ~ architecture.stdout ~ '.deb') | sort | last }}"
+            src: "{{ query('lines', 'ls -v ' ~ (debs | realpath | quote) ~ '/' ~ item ~ '_*_' ~ (architecture.stdout | quote) ~ '.deb') | last }}"
             dest: /var/cache/apt/archives/{{ item }}-from-ansible.deb
             mode: "0644"
           loop: [tracectl, tracerd]
           when: debs != ''
 
+        # Both at once, since they must be of one version. The apt module takes one file at a time.
         - name: Install them
-          ansible.builtin.apt:
-            deb: /var/cache/apt/archives/{{ item }}-from-ansible.deb
-          loop: [tracectl, tracerd]
+          ansible.builtin.command:
+            argv: [apt-get, install, --yes, --no-remove, /var/cache/apt/archives/tracectl-from-ansible.deb,
+                   /var/cache/apt/archives/tracerd-from-ansible.deb]
+          environment: {DEBIAN_FRONTEND: noninteractive, LC_ALL: C}
+          register: installation
+          changed_when: "'Setting up' in installation.stdout"
           when: debs != ''
 
     - name: Configure
@@ -132,6 +136,23 @@
             src: "{{ scratch.path }}/snapshot.fxt.zst"
             dest: "{{ output }}/{{ inventory_hostname }}.fxt.zst"
             flat: true
+          register: fetched
+
+        - name: List the files, so that tracectl reads the folder as one
+          ansible.builtin.copy:
+            dest: "{{ output }}/manifest.json"
+            mode: "0640"
+            content: |
+              {"manifest_version": 1, "kind": "snapshot",
+               "start": "@{{ '%.6f' | format(moment | float - seconds | float / 2) }}",
+               "end": "@{{ '%.6f' | format(moment | float + seconds | float / 2) }}",
+               "hosts": [{% for host in ansible_play_hosts_all %}
+                {"host": {{ host | to_json }}, "file": {{ (host ~ '.fxt.zst') | to_json }},
+                 "state": "{{ 'ok' if hostvars[host].fetched.dest is defined else 'failed' }}"}{{ '' if loop.last else ',' }}
+              {% endfor %}]}
+          delegate_to: localhost
+          become: false
+          run_once: true
       always:
         - name: Remove the folder
           ansible.builtin.file:

@@ -12,7 +12,7 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 		qemu-system-x86 mmdebstrap e2fsprogs git bash-completion lintian curl sudo
 		openssh-client openssh-server ansible-core python3-apt rclone
 		prometheus prometheus-node-exporter clickhouse-client clickhouse-server)
-	readonly SANITIZER_PACKAGES=(check jq zstd bash-completion)
+	readonly SANITIZER_PACKAGES=(libclang-rt-dev check jq zstd bash-completion)
 	readonly PACKAGING_PACKAGES=(build-essential debhelper check jq tzdata zstd xz-utils)
 	readonly LINT_PACKAGES=(clang-format clang-tidy shellcheck groff-base git)
 }

@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "client/table.h"
+#include "client/common/table.h"
 #include "events/categories.h"
 
 #define CAUSES_SHOWN 3
@@ -97,7 +97,7 @@ void print_overview(const struct report *report, FILE *out)
 		fprintf(out, ": %u CPU%s, %.0f%% busy.\n", cpus, cpus == 1 ? "" : "s",
 			100 * load_utilization(&overview->load));
 	if (overview->gap_time > 0 || overview->lost > 0)
-		fprintf(out, "%s is in gaps and counts as unknown; %s events were lost.\n",
+		fprintf(out, "%s%s is in gaps and counts as unknown; %s events were lost.\n", overview->n_hosts > 1 ? "Over all hosts, " : "",
 			format_duration(overview->gap_time).text,
 			format_count(overview->lost).text);
 	if (overview->app_lost > 0)

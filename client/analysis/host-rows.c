@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "client/analysis/json.h"
-#include "client/json-output.h"
-#include "client/table.h"
+#include "client/common/json-output.h"
+#include "client/common/table.h"
 
 /* A few long waits show in the first, and steady overload in the second. */
 enum measure {
@@ -75,7 +75,9 @@ static int rank_hosts(const struct report *report, struct host_row **ret, size_t
 	if (!rows)
 		return log_no_memory();
 	count = 0;
+	/* Those on which no selected thread ran have nothing to compare. */
 	for (host = report_hosts(report); host; host = host->next)
+		if (host->tally.time[TIME_RUN] + host->tally.time[TIME_WAIT] > 0)
 		rows[count++] =
 			(struct host_row){host,
 					  {(double)histogram_percentile(&host->tally.waits, 99),

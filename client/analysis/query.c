@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "client/input/trace-input.h"
 #include "events/handoff.h"
 
 static int take_limit(struct query *query, const char *text)
@@ -52,9 +53,7 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 
 static int analyse(void *userdata, const struct event *events, size_t count)
 {
-	int r = analysis_write(userdata, events, count);
-
-	return r == -ENOMEM ? log_no_memory() : r;
+	return log_if_exhausted(analysis_write(userdata, events, count));
 }
 
 int query_analyse(const struct query *query, struct analysis *analysis)
@@ -64,20 +63,19 @@ int query_analyse(const struct query *query, struct analysis *analysis)
 
 static int hand_off(void *userdata, const struct event *events, size_t count)
 {
-	int r = handoff_write(userdata, events, count);
-
-	return r == -ENOMEM ? log_no_memory() : r;
+	return log_if_exhausted(handoff_write(userdata, events, count));
 }
 
 static int analyse_while_reading(const struct query *query, struct analysis *analysis)
 {
 	struct handoff *handoff;
-	int r;
+	int r, last;
 
 	if (handoff_new(analysis_write, analysis, &handoff) < 0)
 		return query_analyse(query, analysis);
 	r = source_read(query->source, hand_off, handoff);
-	return handoff_finish(handoff) < 0 && r >= 0 ? log_no_memory() : r;
+	last = handoff_finish(handoff);
+	return r ?: log_if_exhausted(last);
 }
 
 int log_no_match(void)

@@ -4,7 +4,7 @@
 /* What report, why and waits share: [FILE...] WINDOW WHO. Failures are logged. */
 
 #include "analysis/report.h"
-#include "client/analysis/source.h"
+#include "client/input/source.h"
 
 /* In the order of the kinds of criteria. */
 enum {

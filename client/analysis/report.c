@@ -41,6 +41,11 @@ static int view_option(const char *text, struct view *view)
 					  : 0;
 }
 
+static bool lists_threads(struct view view)
+{
+	return view.kind == VIEW_GROUPED ? view.grouping == GROUP_THREAD || view.grouping == GROUP_PROCESS : view.kind != VIEW_HOSTS;
+}
+
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
 {
 	const struct load_figures *load = &analysis_overview(report_analysis(report))->load;
@@ -180,7 +185,7 @@ static int run(struct invocation *invocation)
 		&query,
 		&(struct report_options){&query.selector, NULL,
 					 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
-					 .with_spans = view.kind == VIEW_SPANS || invocation->json},
+					 .without_threads = !invocation->json && !lists_threads(view), .with_spans = view.kind == VIEW_SPANS || invocation->json},
 		&report);
 	return query_status(&query, r ?: print_report(report, invocation->json, view, query.limit));
 }

@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "client/analysis/findings.h"
 #include "client/analysis/json.h"
-#include "client/table.h"
+#include "client/common/table.h"
 
 static const struct {
 	const char *name, *key;

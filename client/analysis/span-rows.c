@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/analysis/json.h"
-#include "client/json-output.h"
-#include "client/table.h"
+#include "client/common/json-output.h"
+#include "client/common/table.h"
 
 #define NAME_WIDTH 48
 #define CATEGORY_WIDTH 20

@@ -12,7 +12,7 @@
 #include "client/analysis/findings.h"
 #include "client/analysis/json.h"
 #include "client/analysis/query.h"
-#include "client/table.h"
+#include "client/common/table.h"
 #include "events/categories.h"
 
 enum {
@@ -140,7 +140,6 @@ static const struct format formats[] = {
 	{"table", print_table_heading, print_table_row},
 	{"csv", print_csv_heading, print_csv_row},
 	{"json", NULL, print_json_row},
-	{"jsonl", NULL, print_json_row},
 };
 
 static int set_format(struct lister *lister, const char *name)

@@ -10,7 +10,7 @@
 #include "client/analysis/json.h"
 #include "client/analysis/query.h"
 #include "client/analysis/rows.h"
-#include "client/table.h"
+#include "client/common/table.h"
 #include "events/categories.h"
 
 #define DEFAULT_ROWS 5

@@ -2,8 +2,10 @@
 
 #include "client/export/conversion.h"
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "client/html/report.h"
+#include "client/input/trace-input.h"
 #include "events/encoder.h"
 #include "formats/export.h"
 
@@ -27,7 +29,7 @@ struct conversion {
 	struct export *export;
 	write_fn write;
 	void *userdata;
-	bool output_failed, began, complete;
+	bool needs_switches, output_failed, began, complete;
 	uint64_t time;
 	struct event_counts counts;
 	char *stem;
@@ -71,7 +73,8 @@ static int check(const struct conversion *conversion, int result)
 		return result;
 	switch (result) {
 	case -ENOMEM:
-		return log_no_memory();
+	case TOO_MANY_ANALYSED_THREADS:
+		return log_if_exhausted(result);
 	case -EXDEV:
 		return log_error(result, "These traces are from more than one host, which only "
 					 "Perfetto's own format can "
@@ -122,6 +125,8 @@ int conversion_write(void *userdata, const struct event *events, size_t count)
 
 int conversion_finish(struct conversion *conversion)
 {
+	if (conversion->needs_switches && conversion->counts.switches == 0)
+		return log_error(ENODATA, "The trace has no context switches, which are all that SchedViz shows.");
 	return check(conversion, conversion->export
 					 ? export_finish(conversion->export)
 					 : encoder_close(conversion->encoder, conversion->time,
@@ -145,6 +150,7 @@ int conversion_new(enum format format, const char *path, bool several_hosts, wri
 		return log_no_memory();
 	if (several_hosts && format != FORMAT_PERFETTO)
 		return check(conversion, -EXDEV);
+	conversion->needs_switches = format == FORMAT_SCHEDVIZ || format == FORMAT_SCHEDVIZ_PROTO;
 	conversion->write = write;
 	conversion->userdata = userdata;
 	if (name) {

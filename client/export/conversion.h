@@ -3,7 +3,7 @@
 
 /* Writing a stream to an output in any format. Failures are logged. */
 
-#include "client/output.h"
+#include "client/common/output.h"
 #include "events/event.h"
 
 enum format {

@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "client/analysis/source.h"
-#include "client/daemon-link.h"
+#include "client/input/source.h"
+#include "client/common/daemon-link.h"
 #include "client/fleet/protocol.h"
 #include "client/fleet/spool.h"
-#include "client/history-input.h"
-#include "client/stall-guard.h"
+#include "client/input/history-input.h"
+#include "client/common/stall-guard.h"
 #include "control/protocol.h"
 #include "events/labels.h"
 #include "history/excerpt.h"
@@ -30,6 +30,12 @@ struct transfer {
 	struct excerpt excerpt;
 	struct coverage coverage;
 	struct compressor *compressor;
+};
+
+struct survey {
+	struct coverage coverage;
+	struct event_counts counts;
+	uint64_t time; /* of the window that it holds */
 };
 
 static int send_line(const char *line, const void *data, size_t size)
@@ -97,7 +103,46 @@ static int take_events(void *userdata, const struct event *events, size_t count)
 	return excerpt_write(&transfer->excerpt, events, count);
 }
 
-/* The rotating files stand in for a recording that was never made, or is gone. */
+static int survey_events(void *userdata, const struct event *events, size_t count)
+{
+	struct survey *survey = userdata;
+
+	stall_guard_feed();
+	coverage_add(&survey->coverage, events, count);
+	event_counts_add(&survey->counts, events, count);
+	return 0;
+}
+
+/* Of the file, or for NULL of the rotating files. It says nothing of what it finds wrong. */
+static struct survey survey_of(const struct request *request, char *path)
+{
+	CLEANUP(source_free) struct source *source = NULL;
+	struct survey survey = {};
+	const struct coverage *coverage = &survey.coverage;
+
+	log_set_level(LOG_CRIT);
+	if (source_open(request->socket, &path, path ? 1 : 0, &request->window, false, &source) >= 0)
+		source_read(source, survey_events, &survey);
+	log_set_level(LOG_INFO);
+	survey.time = coverage->latest - coverage->earliest;
+	for (size_t i = 0; i < MIN(coverage->n_holes, MAX_LISTED_HOLES); i++)
+		survey.time -= MIN(survey.time, coverage->holes[i].until - coverage->holes[i].since);
+	return survey;
+}
+
+/* Events that the rotating files may lack are worth some missing time. */
+static bool history_is_better(const struct request *request, char *spool)
+{
+	uint64_t wanted = request->window.until - request->window.since;
+	struct survey recording = survey_of(request, spool);
+	bool has_more = recording.counts.app_events + recording.counts.interrupt_edges > 0;
+
+	if (recording.time + NS_PER_MS >= wanted || (has_more && recording.time > wanted / 2))
+		return false;
+	return recording.time == 0 || survey_of(request, NULL).time > recording.time + NS_PER_SEC / 100;
+}
+
+/* The rotating files stand in for a recording that was never made, has failed or is gone. */
 static int fetch(const struct request *request, json_object *reply)
 {
 	json_object *labels = json_get(request->message, "labels", json_type_object);
@@ -111,9 +156,11 @@ static int fetch(const struct request *request, json_object *reply)
 				 "The label '%s' is not known to this tracectl, or is wrong.",
 				 labels_find_bad(labels));
 	r = request->id ? spool_await(request->id, &spool) : 0;
+	if (spool && history_is_better(request, spool))
+		free(TAKE(spool));
 	if (r >= 0 && request->id && !spool)
 		log_warning(0,
-			    "No recording was found, so this comes from the rotating files, with "
+			    "No whole recording was found, so this comes from the rotating files, with "
 			    "their categories.");
 	r = r
 		    ?: source_open(request->socket, &spool, spool ? 1 : 0, &request->window, false,

@@ -10,10 +10,12 @@
 #include "base/log.h"
 #include "base/replacement.h"
 #include "base/timestamp.h"
-#include "client/fleet/manifest.h"
+#include "client/input/manifest.h"
 #include "client/fleet/protocol.h"
 
 #define ID_KEY "recording_id"
+#define TRIAL_PATIENCE (3 * NS_PER_SEC)
+#define LEAST_PATIENCE (250 * NS_PER_MS)
 
 /* What the visits of a round share. They only read it, and copy what they pass on. */
 struct capture {
@@ -25,6 +27,21 @@ struct capture {
 static bool is_pending(const json_object *host)
 {
 	return host_state(host) == HOST_PENDING;
+}
+
+static bool is_untried(const json_object *host)
+{
+	return is_pending(host) && !host_clock_is_known(host);
+}
+
+static bool passed_trial(const json_object *host)
+{
+	return is_pending(host) && host_clock_is_known(host);
+}
+
+static bool awaits_arming(const json_object *host)
+{
+	return is_pending(host) && !json_get(host, "armed", json_type_boolean);
 }
 
 static bool may_be_armed(const json_object *host)
@@ -158,10 +175,29 @@ static int collect(struct visit *visit, const void *capture)
 	int r = host_clock_is_known(visit->host) ? 0 : visit_measure_clock(visit);
 
 	r = r ?: download(visit, capture);
-	/* The file is safe here, so a host that goes away now has not failed. */
-	if (r >= 0 && json_get_text(visit->host, ID_KEY))
+	/* Once the manifest has the file, a host that goes away has not failed. */
+	if (r >= 0 && json_get_text(visit->host, ID_KEY) && visit->commit(visit) >= 0)
 		disarm(visit, capture);
 	return r;
+}
+
+/* The manifest keeps the time that has passed, which a second run can find in the rotating files. */
+static void cancel(struct fleet *fleet)
+{
+	const struct capture capture = {.window = manifest_window(fleet->manifest)};
+	struct window passed = {capture.window.since, MIN(capture.window.until, wall_time())};
+	size_t left;
+
+	manifest_set_window(fleet->manifest, passed.since < passed.until ? &passed : &(struct window){});
+	manifest_save(fleet->directory, fleet->manifest);
+	if (fleet_count(fleet, may_be_armed) == 0)
+		return;
+	log_info("Stopping the hosts' recordings. Another Ctrl-C leaves them running.");
+	fleet_run_round(fleet, &(struct round){"Stopping", may_be_armed, disarm, &capture});
+	left = fleet_count(fleet, may_be_armed);
+	if (left > 0)
+		log_warning(0, "Hosts that were not reached (%zu) stop by themselves at %s.", left,
+			    format_local_time(capture.window.until).text);
 }
 
 static int collect_from(struct fleet *fleet, bool (*wants)(const json_object *host))
@@ -171,10 +207,14 @@ static int collect_from(struct fleet *fleet, bool (*wants)(const json_object *ho
 	const struct capture capture = {fleet->directory, manifest_window(fleet->manifest),
 					.labels = labels};
 
+	int r;
+
 	if (fleet_count(fleet, wants) == 0)
 		return 0;
-	return fleet_wait_until(fleet, capture.window.until, "Recording")
-		       ?: fleet_run_round(fleet,
+	r = fleet_wait_until(fleet, capture.window.since, "Waiting") ?: fleet_wait_until(fleet, capture.window.until, "Recording");
+	if (r < 0)
+		cancel(fleet);
+	return r ?: fleet_run_round(fleet,
 					  &(struct round){"Collecting", wants, collect, &capture});
 }
 
@@ -183,16 +223,29 @@ int fleet_collect(struct fleet *fleet)
 	return collect_from(fleet, host_lacks_file);
 }
 
-/* Only a trial shows how long arming will take. It also weeds out the hosts that would hold it up.
- */
+/* Only a trial shows how long arming will take. A few hosts that are silent do not hold it up. */
 static int choose_start(struct fleet *fleet, uint64_t *ret)
 {
-	struct round trial = {"Reaching", is_pending, rehearse};
+	struct round trial = {"Reaching", is_untried, rehearse, .patience = TRIAL_PATIENCE};
 	int r = fleet_run_round(fleet, &trial);
-	uint64_t expected = trial.total_time / fleet->parallel + trial.longest_time;
+	uint64_t expected;
 
+	trial.patience = 0;
+	if (r >= 0 && fleet_count(fleet, is_untried) > fleet_count(fleet, passed_trial))
+		r = fleet_run_round(fleet, &trial);
+	expected = trial.total_time / fleet->parallel + trial.longest_time;
 	*ret = roundup(wall_time() + expected * 3 / 2 + HEAD_START, 100 * NS_PER_MS);
 	return r;
+}
+
+/* First each host gets its share of the time that is left, and then the others what they need. */
+static int arm_all(struct fleet *fleet, const struct capture *capture, bool (*goes_first)(const json_object *host))
+{
+	uint64_t left = capture->window.since - MIN(capture->window.since, wall_time() + HEAD_START);
+	size_t turns = howmany(fleet_count(fleet, is_pending), fleet->parallel);
+	struct round first = {"Arming", goes_first, arm, capture, MAX(left / MAX(turns, 1), LEAST_PATIENCE)};
+
+	return (turns > 1 ? fleet_run_round(fleet, &first) : 0) ?: fleet_run_round(fleet, &(struct round){"Arming", awaits_arming, arm, capture});
 }
 
 static int give_ids(const struct fleet *fleet)
@@ -210,40 +263,23 @@ static int give_ids(const struct fleet *fleet)
 	return 0;
 }
 
-static void cancel(struct fleet *fleet, const struct capture *capture)
-{
-	size_t left;
-
-	if (fleet_count(fleet, may_be_armed) == 0)
-		return;
-	log_info("Stopping the hosts' recordings. Another Ctrl-C leaves them running.");
-	fleet_run_round(fleet, &(struct round){"Stopping", may_be_armed, disarm, capture});
-	left = fleet_count(fleet, may_be_armed);
-	if (left > 0)
-		log_warning(0, "Hosts that were not reached (%zu) stop by themselves at %s.", left,
-			    format_local_time(capture->window.until).text);
-}
-
 int fleet_record(struct fleet *fleet, json_object *parameters, uint64_t start, uint64_t duration)
 {
 	struct capture capture = {.parameters = parameters};
+	bool has_trial = start == 0;
 	size_t count;
-	int r = give_ids(fleet) ?: start ? 0 : choose_start(fleet, &start);
+	int r = give_ids(fleet) ?: has_trial ? choose_start(fleet, &start) : 0;
 
 	if (r < 0)
 		return r;
 	capture.window = (struct window){start, start + duration};
 	manifest_set_window(fleet->manifest, &capture.window);
-	r = manifest_save(fleet->directory, fleet->manifest)
-		    ?: fleet_run_round(fleet, &(struct round){"Arming", is_pending, arm, &capture});
+	r = manifest_save(fleet->directory, fleet->manifest) ?: arm_all(fleet, &capture, has_trial ? passed_trial : is_pending);
 	count = fleet_count(fleet, is_pending);
-	if (r >= 0 && count > 0) {
+	if (r < 0)
+		cancel(fleet);
+	else if (count > 0)
 		log_info("Recording %s from %s on %zu host%s.", format_duration(duration).text,
 			 format_local_milliseconds(start).text, count, count == 1 ? "" : "s");
-		r = fleet_wait_until(fleet, start, "Waiting")
-			    ?: fleet_wait_until(fleet, capture.window.until, "Recording");
-	}
-	if (r < 0)
-		cancel(fleet, &capture);
 	return r ?: collect_from(fleet, is_pending);
 }

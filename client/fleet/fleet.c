@@ -11,7 +11,7 @@
 #include "base/timestamp.h"
 #include "client/fleet/agent.h"
 #include "client/fleet/capture.h"
-#include "client/fleet/manifest.h"
+#include "client/input/manifest.h"
 #include "client/fleet/options.h"
 #include "client/fleet/summary.h"
 
@@ -152,11 +152,11 @@ static int do_rounds(struct fleet_options *options)
 	return manifest_save(fleet->directory, fleet->manifest) ?: fleet_collect(fleet);
 }
 
-static int print_outcome(const struct fleet_options *options, bool json)
+static int print_outcome(const struct fleet_options *options, bool json, bool is_kept)
 {
 	const struct fleet *fleet = &options->fleet;
 	struct host_names wanting = name_hosts(fleet->manifest, is_wanting);
-	bool can_resume = manifest_window(fleet->manifest).until &&
+	bool can_resume = is_kept && manifest_window(fleet->manifest).until &&
 			  name_hosts(fleet->manifest, host_lacks_file).count > 0;
 	int r = 0;
 
@@ -206,6 +206,7 @@ static int control(struct fleet_options *options, bool json)
 	struct fleet *fleet = &options->fleet;
 	CLEANUP(close) int lock = -1;
 	static char default_name[96];
+	bool keeps_old;
 	int r = 0;
 
 	fleet->directory = options->output;
@@ -223,11 +224,15 @@ static int control(struct fleet_options *options, bool json)
 
 	raise_file_limit();
 	r = do_rounds(options);
-	if (old)
-		remove_old_files(fleet, old);
 	if (r == -ECANCELED)
 		log_error(r, "Interrupted.");
-	return print_outcome(options, json) ?: r;
+	keeps_old = name_hosts(old, host_has_file).count > 0 && name_hosts(fleet->manifest, host_has_file).count == 0;
+	r = print_outcome(options, json, !keeps_old) ?: r;
+	if (!keeps_old) {
+		remove_old_files(fleet, old);
+		return r;
+	}
+	return manifest_save(fleet->directory, old) ?: log_error(ENODATA, "No file came, so %s keeps the capture that it had.", fleet->directory);
 }
 
 static int run(struct invocation *invocation)

@@ -8,10 +8,10 @@
 #include "base/arguments.h"
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "client/caller.h"
-#include "client/fleet/host-list.h"
+#include "client/common/caller.h"
+#include "client/input/host-list.h"
 #include "client/fleet/protocol.h"
-#include "client/labels.h"
+#include "client/common/labels.h"
 
 #define DEFAULT_PARALLEL 32
 #define MAX_PARALLEL 1024
@@ -170,10 +170,10 @@ static int check_combination(const struct fleet_options *options, const struct g
 	if ((given->labels || options->resume) && options->action == FLEET_STATUS)
 		return log_error(
 			EINVAL, "Labels and --resume are for 'fleet record' and 'fleet snapshot'.");
-	if (options->resume && (!options->output || options->force))
+	if (options->resume && !options->output)
 		return log_error(
 			EINVAL,
-			"--resume needs the first run's directory after -o, and no --force.");
+			"--resume needs the first run's directory after -o.");
 	if (json_object_object_length(options->fleet.names) > 0 ||
 	    (options->resume && !given->hosts))
 		return 0;

@@ -5,7 +5,7 @@
 
 #include "client/fleet/round.h"
 #include "client/record/options.h"
-#include "client/window.h"
+#include "client/common/window.h"
 
 enum fleet_action {
 	FLEET_RECORD,

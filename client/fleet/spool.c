@@ -14,12 +14,15 @@
 #include "base/compressor.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "client/daemon-link.h"
+#include "client/common/daemon-link.h"
 #include "client/fleet/protocol.h"
 #include "client/record/private-daemon.h"
 #include "control/protocol.h"
 
 #define PREFIX "tracectl-fleet-"
+#define TRACE_SUFFIX ".fxt.zst"
+#define LOG_SUFFIX ".log"
+#define MAX_LOG_SIZE (4 * KIB)
 #define MAX_UNCOLLECTED_AGE NS_PER_DAY
 /* Enough to start a private daemon, and little enough for the service to be restarted before. */
 #define TIME_TO_CONNECT (5 * NS_PER_SEC)
@@ -34,14 +37,14 @@ struct recorder {
 	uint64_t start, end; /* boot time, so that setting the clock cannot make it run on */
 };
 
-static int make_path(const char *id, char path[static PATH_MAX])
+static int make_path(const char *id, const char *suffix, char path[static PATH_MAX])
 {
 	sd_id128_t parsed;
 
 	if (!id || sd_id128_from_string(id, &parsed) < 0)
 		return log_error(EINVAL, "The recording's id is not 32 hexadecimal digits.");
-	snprintf(path, PATH_MAX, "%s/" PREFIX "%s.fxt.zst", temporary_directory(),
-		 SD_ID128_TO_STRING(parsed));
+	snprintf(path, PATH_MAX, "%s/" PREFIX "%s%s", temporary_directory(),
+		 SD_ID128_TO_STRING(parsed), suffix);
 	return 0;
 }
 
@@ -101,7 +104,8 @@ static int copy_stream(struct recorder *recorder, int fd)
 	while (r >= 0 && wait_until(recorder, recorder->end + PATIENCE_AFTER_END, fd) > 0 &&
 	       (n = read_from_fd(&fd, buffer, sizeof(buffer))) > 0)
 		r = compressor_write(compressor, buffer, n);
-	return r ?: compressor_finish(compressor);
+	r = r ?: compressor_finish(compressor);
+	return r < 0 ? log_error(r, "Cannot write the recording to %s: %m", temporary_directory()) : 0;
 }
 
 static int record(struct recorder *recorder)
@@ -127,52 +131,72 @@ static int record(struct recorder *recorder)
 }
 
 /* ssh stays for as long as anything holds its streams. */
-static int leave_session(void)
+static int leave_session(int log)
 {
 	CLEANUP(close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (dup2(null, fd) < 0)
+		if (dup2(fd == STDERR_FILENO ? log : null, fd) < 0)
 			return -errno;
+	log_set_level(LOG_WARNING);
 	return setsid() < 0 ? -errno : 0;
+}
+
+static int create_locked(const char *id, const char *suffix)
+{
+	CLEANUP(close) int fd = -1;
+	char path[PATH_MAX];
+
+	if (make_path(id, suffix, path) < 0)
+		return -EINVAL;
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0 || flock(fd, LOCK_EX) < 0)
+		return log_error(errno, "Cannot create %s: %m. TMPDIR says where it goes.", path);
+	return TAKE_FD(fd);
 }
 
 int spool_arm(const char *id, const char *socket, json_object *parameters,
 	      const struct window *window)
 {
-	CLEANUP(close) int probe = socket_connect(socket), file = -1;
+	CLEANUP(close) int probe = socket_connect(socket), file = -1, log = -1;
 	uint64_t wall_offset = wall_time_at(0);
-	char path[PATH_MAX];
 	pid_t pid;
 
 	/* Later, nobody is there to be told. */
 	if (probe < 0 && !(daemon_is_absent(probe) && may_trace()))
 		return log_connect_error(socket, probe);
 	close_fd(TAKE_FD(probe));
-	if (make_path(id, path) < 0)
-		return -EINVAL;
 	remove_uncollected();
-	file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (file < 0 || flock(file, LOCK_EX) < 0)
-		return log_error(errno, "Cannot create %s: %m. TMPDIR says where it goes.", path);
+	file = create_locked(id, TRACE_SUFFIX);
+	log = file < 0 ? file : create_locked(id, LOG_SUFFIX);
+	if (log < 0)
+		return log;
 
 	pid = fork();
 	if (pid < 0) {
 		int r = log_error(errno, "Cannot start a process for the recording: %m");
 
-		unlink(path);
+		spool_discard(id);
 		return r;
 	}
 	if (pid == 0) {
 		struct recorder recorder = {file, socket, parameters, window->since - wall_offset,
 					    window->until - wall_offset};
-		int r = leave_session() ?: record(&recorder);
-
-		if (lseek(file, 0, SEEK_CUR) == 0)
-			unlink(path);
-		_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+		_exit((leave_session(log) ?: record(&recorder)) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 	}
 	return 0;
+}
+
+static void repeat_log(const char *id)
+{
+	char path[PATH_MAX], text[MAX_LOG_SIZE] = "", *rest = text;
+	CLEANUP(close) int fd = make_path(id, LOG_SUFFIX, path) ?: open_own(AT_FDCWD, path);
+
+	if (fd < 0 || read_from_fd(&fd, text, sizeof(text) - 1) <= 0)
+		return;
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			log_warning(0, "While recording, %s", line);
 }
 
 int spool_await(const char *id, char **ret_path)
@@ -180,7 +204,7 @@ int spool_await(const char *id, char **ret_path)
 	CLEANUP(close) int fd = -1;
 	char path[PATH_MAX];
 
-	if (make_path(id, path) < 0)
+	if (make_path(id, TRACE_SUFFIX, path) < 0)
 		return -EINVAL;
 	*ret_path = NULL;
 	fd = open_own(AT_FDCWD, path);
@@ -188,21 +212,23 @@ int spool_await(const char *id, char **ret_path)
 		return 0;
 	if (flock(fd, LOCK_SH) < 0)
 		return log_error(errno, "Cannot wait for %s: %m", path);
-	if (!path_names_fd(path, fd) || lseek(fd, 0, SEEK_END) == 0)
-		return 0;
+	repeat_log(id);
 	*ret_path = strdup(path);
 	return *ret_path ? 0 : log_no_memory();
 }
 
 int spool_discard(const char *id)
 {
-	CLEANUP(close) int fd = -1;
+	static const char *const suffixes[] = {TRACE_SUFFIX, LOG_SUFFIX};
 	char path[PATH_MAX];
 
-	if (make_path(id, path) < 0)
-		return -EINVAL;
-	fd = open_own(AT_FDCWD, path);
-	if (fd >= 0 && unlink(path) < 0)
-		return log_error(errno, "Cannot remove %s: %m", path);
+	for (size_t i = 0; i < ELEMENTS(suffixes); i++) {
+		CLEANUP(close) int fd = make_path(id, suffixes[i], path) ?: open_own(AT_FDCWD, path);
+
+		if (fd == -EINVAL)
+			return fd;
+		if (fd >= 0 && unlink(path) < 0)
+			return log_error(errno, "Cannot remove %s: %m", path);
+	}
 	return 0;
 }

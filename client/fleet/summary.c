@@ -7,27 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "client/fleet/manifest.h"
-#include "client/table.h"
-
-#define HOSTS_NAMED 5
-
-struct host_names name_hosts(const json_object *manifest, bool (*test)(const json_object *host))
-{
-	const json_object *hosts = manifest_hosts(manifest);
-	struct host_names names = {};
-
-	for (size_t i = 0; i < json_length(hosts); i++) {
-		const json_object *host = json_object_array_get_idx(hosts, i);
-		size_t length = strlen(names.text);
-
-		if (test(host) && ++names.count <= HOSTS_NAMED + 1)
-			snprintf(names.text + length, sizeof(names.text) - length, "%s%.64s",
-				 length ? ", " : "",
-				 names.count <= HOSTS_NAMED ? host_name(host) : "...");
-	}
-	return names;
-}
+#include "client/input/manifest.h"
+#include "client/common/table.h"
 
 void log_fleet_warnings(const json_object *manifest)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "client/fleet/manifest.h"
+#include "client/input/manifest.h"
 #include "client/fleet/protocol.h"
 
 #define CLOCK_SAMPLES 8
@@ -82,22 +82,25 @@ static const char *after(const char *line, const char *prefix)
 	return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
 }
 
-/* Keeps the agent's warnings. Returns its last error, or else the last line from anything. */
-static const char *sort_errors(json_object *host, char *text)
+/* Keeps the agent's warnings. Leaves in said its errors, or else the last line from anything. */
+static void sort_errors(json_object *host, char *text, char *said, size_t size)
 {
 	json_object *warnings = json_object_new_array();
-	const char *line, *last = NULL, *agents = NULL;
+	const char *line, *last = "";
 
 	while ((line = strsep(&text, "\r\n"))) {
-		if (!after(line, WARNING_PREFIX)) {
-			agents = after(line, AGENT_PREFIX) ?: agents;
-			last = *line && !after(line, "Warning: Permanently added") ? line : last;
-		} else if (json_length(warnings) < MAX_WARNINGS) {
+		size_t length = strlen(said);
+
+		if (after(line, WARNING_PREFIX) && json_length(warnings) < MAX_WARNINGS)
 			json_append(warnings, json_text(after(line, WARNING_PREFIX)));
-		}
+		else if (after(line, AGENT_PREFIX) && !after(line, WARNING_PREFIX))
+			snprintf(said + length, size - length, "%s%s", length ? " " : "", after(line, AGENT_PREFIX));
+		else if (*line && !after(line, AGENT_PREFIX) && !after(line, "Warning: Permanently added"))
+			last = line;
 	}
 	json_set(host, "warnings", warnings);
-	return agents ?: last;
+	if (!*said)
+		snprintf(said, size, "%s", last);
 }
 
 static void explain_end(const struct visit *visit, int status, const char *said, char *text,
@@ -147,28 +150,26 @@ static void explain(const struct visit *visit, int error, char *text, size_t siz
 	}
 }
 
-int visit_host(const struct ssh_options *options, json_object *host, visit_fn talk,
-	       const void *userdata)
+int visit_host(struct visit *visit, visit_fn talk, const void *userdata)
 {
-	struct visit visit = {options, host};
-	CLEANUP(free) char *errors = NULL;
-	const char *said = NULL;
-	char text[1024];
+	char said[640] = "", text[1024];
 	int status = 0;
-	int r = ssh_start(options, host_name(host), &visit.ssh) ?: await_greeting(&visit) ?: talk(&visit, userdata);
+	int r = ssh_start(visit->options, host_name(visit->host), &visit->ssh) ?: await_greeting(visit) ?: talk(visit, userdata);
 
-	if (visit.ssh) {
-		status = ssh_end(visit.ssh, r >= 0 || r == -EPIPE);
-		errors = strdup(ssh_errors(visit.ssh));
-		said = sort_errors(host, errors);
-		ssh_free(visit.ssh);
+	if (visit->ssh) {
+		CLEANUP(free) char *errors = NULL;
+
+		status = ssh_end(visit->ssh, r >= 0 || r == -EPIPE);
+		errors = strdup(ssh_errors(visit->ssh));
+		sort_errors(visit->host, errors, said, sizeof(said));
+		ssh_free(TAKE(visit->ssh));
 	}
 	if (r >= 0)
 		return r;
 	if (r == -EPIPE)
-		explain_end(&visit, status, said, text, sizeof(text));
+		explain_end(visit, status, *said ? said : NULL, text, sizeof(text));
 	else
-		explain(&visit, r, text, sizeof(text));
-	host_set_state(host, HOST_FAILED, text);
+		explain(visit, r, text, sizeof(text));
+	host_set_state(visit->host, HOST_FAILED, text);
 	return r;
 }

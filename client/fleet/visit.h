@@ -5,9 +5,13 @@
 
 #include "client/fleet/ssh.h"
 
+/* The caller fills in the first four fields, and leaves the rest as zeros. */
 struct visit {
 	const struct ssh_options *options;
 	json_object *host; /* its entry in the manifest */
+	/* Returns once the entry, as it is now, is on the disk. */
+	int (*commit)(struct visit *visit);
+	void *owner;
 	struct ssh *ssh;
 	bool greeted;
 	char before_greeting[256];   /* the last line, which may say why there was none */
@@ -17,8 +21,7 @@ struct visit {
 typedef int (*visit_fn)(struct visit *visit, const void *userdata);
 
 /* Connects, lets the function talk, and hangs up. Returns its result. */
-int visit_host(const struct ssh_options *options, json_object *host, visit_fn talk,
-	       const void *userdata);
+int visit_host(struct visit *visit, visit_fn talk, const void *userdata);
 
 /* Takes over the arguments, which may be NULL. */
 int visit_send(struct visit *visit, const char *action, json_object *arguments);

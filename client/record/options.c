@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "client/labels.h"
-#include "client/output.h"
+#include "client/common/labels.h"
+#include "client/common/output.h"
 #include "control/protocol.h"
 #include "events/header.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "client/command.h"
+#include "client/common/command.h"
 #include "events/categories.h"
 
 #define DEFAULT_RECORDING_DURATION (10 * NS_PER_SEC)

@@ -15,7 +15,7 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "client/daemon-link.h"
+#include "client/common/daemon-link.h"
 #include "control/protocol.h"
 
 /* The one that came with this tracectl, whether in a build tree or under a moved prefix. */

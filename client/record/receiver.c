@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "client/export/conversion.h"
-#include "client/progress.h"
+#include "client/common/progress.h"
 #include "events/decoder.h"
 #include "events/encoder.h"
 #include "events/joiner.h"

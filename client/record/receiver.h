@@ -4,7 +4,7 @@
 /* Copies a recording from the daemon into the output, showing progress on a terminal. */
 
 #include "analysis/analysis.h"
-#include "client/output.h"
+#include "client/common/output.h"
 #include "events/event.h"
 
 struct received {

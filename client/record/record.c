@@ -8,7 +8,7 @@
 #include "base/process.h"
 #include "base/timestamp.h"
 #include "client/analysis/findings.h"
-#include "client/daemon-link.h"
+#include "client/common/daemon-link.h"
 #include "client/record/options.h"
 #include "client/record/private-daemon.h"
 #include "client/record/receiver.h"

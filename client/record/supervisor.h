@@ -6,7 +6,7 @@
  * so that it is prompt even while the output is blocked.
  */
 
-#include "client/caller.h"
+#include "client/common/caller.h"
 
 /* Catches signals from now on. */
 void supervisor_begin(void);

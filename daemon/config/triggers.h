@@ -4,7 +4,7 @@
 /* The [Trigger] sections of the configuration. */
 
 #include "base/problem.h"
-#include "daemon/incidents/trigger.h"
+#include "daemon/config/trigger.h"
 
 #define TRIGGER_SECTION "Trigger"
 

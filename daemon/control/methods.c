@@ -11,8 +11,8 @@
 #include "control/protocol.h"
 #include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
-#include "daemon/monitor.h"
-#include "daemon/reload.h"
+#include "daemon/control/monitor.h"
+#include "daemon/control/reload.h"
 #include "events/header.h"
 #include "events/labels.h"
 

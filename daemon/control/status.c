@@ -7,7 +7,7 @@
 #include "base/timestamp.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
-#include "daemon/monitor.h"
+#include "daemon/control/monitor.h"
 
 #define TEXT_SIZE (PATH_MAX + 256)
 

@@ -3,7 +3,7 @@
 
 /* What GetStatus answers. */
 
-#include "daemon/service.h"
+#include "daemon/control/service.h"
 
 /* The caller puts it. */
 json_object *status_to_json(const struct service *service);

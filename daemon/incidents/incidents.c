@@ -18,7 +18,10 @@
 DEFINE_CLEANUP(struct incidents *, incidents_free)
 
 struct incidents {
-	struct service *service;
+	sd_event *loop;
+	struct feed *feed;
+	struct continuous *continuous;
+	const struct settings *settings;
 	struct watcher *watcher;
 	struct consumer consumer; /* has a worker while it watches */
 	char *watched;            /* the triggers that it does so for, as text */
@@ -37,25 +40,24 @@ static void stop_watching(struct incidents *incidents)
 {
 	if (!incidents->consumer.worker)
 		return;
-	feed_remove(incidents->service->feed, &incidents->consumer);
+	feed_remove(incidents->feed, &incidents->consumer);
 	worker_free(TAKE(incidents->consumer.worker));
 	watcher_take_incidents(incidents->watcher, &incidents->waiting);
 }
 
 static int start_watching(struct incidents *incidents)
 {
-	struct service *service = incidents->service;
 	struct consumer *consumer = &incidents->consumer;
 	uint64_t time;
 	int r;
 
 	*consumer =
-		(struct consumer){.categories.kernel = service->settings.store.categories.kernel,
+		(struct consumer){.categories.kernel = incidents->settings->store.categories.kernel,
 				  .max_backlog = MAX_BACKLOG};
-	r = watcher_restart(incidents->watcher, &service->settings.triggers)
-		    ?: worker_new(service->loop, "tracerd-watch", watcher_write, incidents->watcher,
+	r = watcher_restart(incidents->watcher, &incidents->settings->triggers)
+		    ?: worker_new(incidents->loop, "tracerd-watch", watcher_write, incidents->watcher,
 				  &consumer->worker);
-	r = r ?: feed_add(service->feed, consumer, &time);
+	r = r ?: feed_add(incidents->feed, consumer, &time);
 	if (r < 0)
 		worker_free(TAKE(consumer->worker));
 	return r;
@@ -64,13 +66,12 @@ static int start_watching(struct incidents *incidents)
 /* With all that the store has flushed by this time. */
 static void fill_in_job(struct incidents *incidents, uint64_t time)
 {
-	const struct service *service = incidents->service;
-	struct store_status store = continuous_status(service->continuous);
+	struct store_status store = continuous_status(incidents->continuous);
 	struct save_job *job = &incidents->job;
 
-	memcpy(job->directory, service->settings.store.directory, sizeof(job->directory));
+	memcpy(job->directory, incidents->settings->store.directory, sizeof(job->directory));
 	job->limits = (struct disk_limits){store.usage.incident_disk, store.usage.keep_free,
-					   service->settings.incident_max_age};
+					   incidents->settings->incident_max_age};
 	job->present =
 		(struct present){{current_boot_id(), time, wall_time_at(time)}, store.open_file};
 }
@@ -121,7 +122,6 @@ static struct incident *take_due_incident(struct incidents *incidents, uint64_t 
 
 static void begin_next_job(struct incidents *incidents)
 {
-	struct service *service = incidents->service;
 	struct save_job *job = &incidents->job;
 	uint64_t now = boot_time();
 	int r;
@@ -130,11 +130,11 @@ static void begin_next_job(struct incidents *incidents)
 		return;
 	job->incident = take_due_incident(incidents, now);
 	if (!job->incident && (now < incidents->next_tidy ||
-			       continuous_status(service->continuous).usage.incident_disk == 0))
+			       continuous_status(incidents->continuous).usage.incident_disk == 0))
 		return;
 	incidents->next_tidy = now + TIDY_INTERVAL;
-	r = worker_new(service->loop, "tracerd-save", NULL, job, &incidents->saver)
-		    ?: continuous_flush(service->continuous, &job->present.moment.time, on_flushed,
+	r = worker_new(incidents->loop, "tracerd-save", NULL, job, &incidents->saver)
+		    ?: continuous_flush(incidents->continuous, &job->present.moment.time, on_flushed,
 					incidents);
 	if (r < 0) {
 		log_error(r, "Cannot save or tidy incidents: %m");
@@ -188,19 +188,19 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 }
 
 /* NULL if there is nothing to watch for. The caller frees it. */
-static char *describe_watch(const struct service *service)
+static char *describe_watch(const struct incidents *incidents)
 {
 	char *text = NULL;
 	size_t size;
 	FILE *out;
 
-	if (service->settings.triggers.count == 0 || !continuous_is_on(service->continuous))
+	if (incidents->settings->triggers.count == 0 || !continuous_is_on(incidents->continuous))
 		return NULL;
 	out = open_memstream(&text, &size);
 	if (!out)
 		return NULL;
-	fprintf(out, "%u", service->settings.store.categories.kernel);
-	triggers_print(&service->settings.triggers, out);
+	fprintf(out, "%u", incidents->settings->store.categories.kernel);
+	triggers_print(&incidents->settings->triggers, out);
 	fclose(out);
 	return text;
 }
@@ -209,7 +209,7 @@ static char *describe_watch(const struct service *service)
 void incidents_follow(struct incidents *incidents)
 {
 	CLEANUP(free) char *old = incidents->watched;
-	const char *wanted = incidents->watched = describe_watch(incidents->service);
+	const char *wanted = incidents->watched = describe_watch(incidents);
 	int r = 0;
 
 	if (!old || !wanted || strcmp(old, wanted) != 0)
@@ -234,18 +234,18 @@ uint64_t incidents_latest(const struct incidents *incidents)
 	return incidents->latest;
 }
 
-int incidents_new(struct service *service, struct incidents **ret)
+int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous, const struct settings *settings, struct incidents **ret)
 {
 	CLEANUP(incidents_free) struct incidents *incidents = calloc(1, sizeof(*incidents));
 	int r;
 
 	if (!incidents)
 		return -ENOMEM;
-	incidents->service = service;
+	*incidents = (struct incidents){loop, feed, continuous, settings};
 	STAILQ_INIT(&incidents->waiting);
 	r = watcher_new(&incidents->watcher);
 	if (r >= 0)
-		r = sd_event_add_time(service->loop, &incidents->timer, CLOCK_MONOTONIC, UINT64_MAX,
+		r = sd_event_add_time(incidents->loop, &incidents->timer, CLOCK_MONOTONIC, UINT64_MAX,
 				      0, on_timer, incidents);
 	if (r >= 0)
 		r = sd_event_source_set_enabled(incidents->timer, SD_EVENT_ON);
@@ -262,7 +262,7 @@ void incidents_free(struct incidents *incidents)
 		return;
 	stop_watching(incidents);
 	/* Which completes the files, and hands the saver a job that was waiting for them. */
-	continuous_stop(incidents->service->continuous);
+	continuous_stop(incidents->continuous);
 	worker_free(TAKE(incidents->saver));
 	end_job(incidents);
 	while ((incidents->job.incident = take_due_incident(incidents, UINT64_MAX))) {

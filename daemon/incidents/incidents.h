@@ -4,10 +4,13 @@
 /* Triggers at work: the watcher and the saver, each on its own thread, steered from the event loop.
  */
 
-#include "daemon/service.h"
+#include "daemon/config/settings.h"
+#include "daemon/storage/continuous.h"
 
-/* The caller frees *ret with incidents_free(), which accepts NULL. */
-int incidents_new(struct service *service, struct incidents **ret);
+struct incidents;
+
+/* Borrows them all. The caller frees *ret with incidents_free(), which accepts NULL. */
+int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous, const struct settings *settings, struct incidents **ret);
 /* Before the service's other parts are freed. It saves what there is of those that are waiting. */
 void incidents_free(struct incidents *incidents);
 

@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 #include "analysis/wait-record.h"
-#include "daemon/incidents/trigger.h"
+#include "daemon/config/trigger.h"
 
 struct incident {
 	STAILQ_ENTRY(incident) link;

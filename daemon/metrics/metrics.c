@@ -7,14 +7,17 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "daemon/control/status.h"
-#include "daemon/incidents/incidents.h"
 #include "daemon/metrics/publisher.h"
 
 #define MAX_BACKLOG (32 * MIB)
 
 struct metrics {
-	struct service *service;
+	sd_event *loop;
+	struct feed *feed;
+	const struct settings *settings;
+	describe_fn describe;
+	void *userdata;
+
 	sd_event_source *timer;
 	struct consumer consumer; /* has a worker while it is on */
 	struct publisher publisher;
@@ -35,15 +38,14 @@ static void on_written(void *userdata, int result)
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	struct metrics *metrics = userdata;
-	const struct metrics_options *options = &metrics->service->settings.metrics;
+	const struct metrics_options *options = &metrics->settings->metrics;
 	struct edition *edition = &metrics->publisher.edition;
 
 	if (!metrics->is_writing) {
-		uint64_t time = feed_sync(metrics->service->feed);
+		uint64_t time = feed_sync(metrics->feed);
 
 		json_object_put(edition->status);
-		edition->status = status_to_json(metrics->service);
-		edition->last_incident = incidents_latest(metrics->service->incidents);
+		edition->status = metrics->describe(metrics->userdata, &edition->last_incident);
 		edition->max_cgroups = options->cgroups;
 		memcpy(edition->path, options->file, sizeof(edition->path));
 		metrics->is_writing = worker_call(metrics->consumer.worker, publisher_write, time,
@@ -61,9 +63,9 @@ static int start(struct metrics *metrics, const struct categories *categories)
 	*consumer = (struct consumer){.categories = *categories, .max_backlog = MAX_BACKLOG};
 	r = report_new(&(struct report_options){.without_threads = true},
 		       &metrics->publisher.report)
-		    ?: worker_new(metrics->service->loop, "tracerd-metrics", publisher_take_events,
+		    ?: worker_new(metrics->loop, "tracerd-metrics", publisher_take_events,
 				  &metrics->publisher, &consumer->worker);
-	r = r ?: feed_add(metrics->service->feed, consumer, &time);
+	r = r ?: feed_add(metrics->feed, consumer, &time);
 	if (r < 0) {
 		worker_free(TAKE(consumer->worker));
 		publisher_done(&metrics->publisher);
@@ -77,7 +79,7 @@ static void stop(struct metrics *metrics, bool withdraw)
 	if (!metrics->consumer.worker)
 		return;
 	sd_event_source_set_enabled(metrics->timer, SD_EVENT_OFF);
-	feed_remove(metrics->service->feed, &metrics->consumer);
+	feed_remove(metrics->feed, &metrics->consumer);
 	if (withdraw)
 		worker_call(metrics->consumer.worker, publisher_withdraw, 0, NULL, NULL);
 	worker_free(TAKE(metrics->consumer.worker));
@@ -87,7 +89,7 @@ static void stop(struct metrics *metrics, bool withdraw)
 
 void metrics_follow(struct metrics *metrics)
 {
-	const struct settings *settings = &metrics->service->settings;
+	const struct settings *settings = metrics->settings;
 	const struct categories categories = {settings->store.categories.kernel};
 	int r;
 
@@ -96,7 +98,7 @@ void metrics_follow(struct metrics *metrics)
 		return;
 	}
 	r = metrics->consumer.worker
-		    ? feed_set_categories(metrics->service->feed, &metrics->consumer, &categories)
+		    ? feed_set_categories(metrics->feed, &metrics->consumer, &categories)
 		    : start(metrics, &categories);
 	if (r < 0)
 		log_error(r, "Cannot start the metrics: %m");
@@ -112,20 +114,20 @@ void metrics_add_warning(const struct metrics *metrics, json_object *warnings)
 
 	if (metrics->error == 0)
 		return;
-	snprintf(text, sizeof(text), METRICS_FAILURE, metrics->service->settings.metrics.file,
+	snprintf(text, sizeof(text), METRICS_FAILURE, metrics->settings->metrics.file,
 		 strerror(-metrics->error));
 	json_append(warnings, json_text(text));
 }
 
-int metrics_new(struct service *service, struct metrics **ret)
+int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settings, describe_fn describe, void *userdata, struct metrics **ret)
 {
 	CLEANUP(metrics_free) struct metrics *metrics = calloc(1, sizeof(*metrics));
 	int r;
 
 	if (!metrics)
 		return -ENOMEM;
-	metrics->service = service;
-	r = sd_event_add_time(service->loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0,
+	*metrics = (struct metrics){loop, feed, settings, describe, userdata};
+	r = sd_event_add_time(loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0,
 			      on_timer, metrics);
 	if (r < 0)
 		return r;

@@ -3,11 +3,17 @@
 
 /* The metrics file: a consumer of the feed for as long as MetricsFile= is set. */
 
-#include "daemon/service.h"
+#include "daemon/config/settings.h"
+#include "daemon/feed/feed.h"
+
+struct metrics;
+
+/* Gives the daemon's status, which the caller puts, and the wall time of its latest incident. */
+typedef json_object *(*describe_fn)(void *userdata, uint64_t *ret_last_incident);
 
 /* The caller frees *ret with metrics_free(), which accepts NULL, before the service's other parts.
  */
-int metrics_new(struct service *service, struct metrics **ret);
+int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settings, describe_fn describe, void *userdata, struct metrics **ret);
 void metrics_free(struct metrics *metrics);
 
 /* After the start or a reload. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/id-table.h"
+#include "base/limits.h"
 
 /* Past this many, cgroups share a number, and their blame is not told apart in pairs. */
 #define LAST_NUMBER UINT16_MAX
@@ -21,6 +22,7 @@ struct report {
 	struct report_options options;
 	struct analysis *analysis;
 	struct account *accounts, everybody;
+	size_t n_accounts;
 	struct cgroup_account *cgroups;
 	uint32_t n_cgroups;
 	struct host_account *hosts; /* the first is being read */
@@ -69,6 +71,30 @@ static struct cgroup_account *cgroup_account_for(struct report *report, const st
 	return cgroup;
 }
 
+static void drop_account(struct report *report, struct account **link)
+{
+	struct account *account = *link;
+
+	*link = account->next;
+	tally_done(&account->tally);
+	thread_info_unref(account->holder.thread);
+	free(account);
+	report->n_accounts--;
+}
+
+/* By dropping the dead who were neither selected nor to blame. It has to be worth the pass. */
+static bool make_room(struct report *report)
+{
+	if (likely(report->n_accounts < MAX_ANALYSED_THREADS))
+		return true;
+	for (struct account **link = &report->accounts, *account; (account = *link);)
+		if (account->n_actors == 0 && !account->selected && account->holder.ns == 0)
+			drop_account(report, link);
+		else
+			link = &account->next;
+	return report->n_accounts < MAX_ANALYSED_THREADS - MAX_ANALYSED_THREADS / 16;
+}
+
 static int on_actor(void *userdata, struct actor *actor, const struct actor *previous)
 {
 	struct account *account = previous ? previous->userdata : NULL;
@@ -80,6 +106,8 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 	if (report->options.without_threads)
 		account = &report->everybody;
 	if (!account) {
+		if (!make_room(report))
+			return TOO_MANY_ANALYSED_THREADS;
 		account = malloc(sizeof(*account));
 		if (!account)
 			return -ENOMEM;
@@ -88,6 +116,7 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 				   .host = actor->info ? current_host(report) : NULL},
 			.next = report->accounts};
 		report->accounts = account;
+		report->n_accounts++;
 	}
 	account->n_actors++;
 	actor->userdata = account;
@@ -111,7 +140,11 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 
 static void on_actor_gone(void *userdata, struct actor *actor)
 {
-	((struct account *)actor->userdata)->n_actors--;
+	struct account *account = actor->userdata;
+
+	/* One that could not be given an account has none. */
+	if (account)
+		account->n_actors--;
 }
 
 static void on_blame(void *userdata, const struct cgroup_node *victims, const struct actor *culprit,
@@ -241,13 +274,10 @@ static void restart_accounts(struct report *report)
 	for (struct account **link = &report->accounts, *account; (account = *link);) {
 		tally_done(&account->tally);
 		account->holder.ns = 0;
-		if (account->n_actors > 0) {
+		if (account->n_actors > 0)
 			link = &account->next;
-			continue;
-		}
-		*link = account->next;
-		thread_info_unref(account->holder.thread);
-		free(account);
+		else
+			drop_account(report, link);
 	}
 }
 

@@ -3,6 +3,7 @@
 /* Threads being met, changing and going. */
 
 #include "analysis/engine.h"
+#include "base/limits.h"
 
 void lose_sight(struct analysis *analysis, struct thread *thread)
 {
@@ -54,6 +55,8 @@ static void add_thread(struct analysis *analysis, struct actor *actor)
 		check(analysis, -ENOMEM);
 		return;
 	}
+	if (unlikely(analysis->threads.count > MAX_ANALYSED_THREADS))
+		check(analysis, TOO_MANY_ANALYSED_THREADS);
 	thread->actor = actor;
 	thread->since = born;
 	thread->state = TIME_SLEEP;

@@ -10,6 +10,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/limits.h"
+
 #define ZSTD_SIGNATURE "\x28\xb5\x2f\xfd"
 #define GZIP_SIGNATURE "\x1f\x8b"
 #define SIGNATURE_SIZE 4
@@ -22,6 +24,7 @@ struct decompressor {
 	z_stream gzip;
 	bool inside_frame, corrupt, failed;
 	uint64_t buffer_offset, sound_offset; /* in the input */
+	uint64_t unpacked;
 	size_t start, end;
 	unsigned char buffer[64 * 1024];
 
@@ -175,6 +178,9 @@ ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
 	while (!decompressor->corrupt) {
 		ssize_t n = (ssize_t)step(decompressor, buffer, size);
 
+		decompressor->unpacked += n;
+		if (expands_too_much(decompressor->unpacked, decompressor->buffer_offset + decompressor->start))
+			return TOO_MUCH_EXPANSION;
 		if (n > 0)
 			return n;
 		if (decompressor->corrupt || decompressor->start < decompressor->end)

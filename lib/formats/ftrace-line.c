@@ -44,8 +44,8 @@ static inline const char *take_cpu(const char *at, uint16_t *ret)
 {
 	uint64_t number;
 
-	at = take_number(at, MAX_CPUS - 1, &number);
-	*ret = number;
+	at = take_number(at, UINT64_MAX, &number);
+	*ret = MIN(number, MAX_CPUS);
 	return at;
 }
 

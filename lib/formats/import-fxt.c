@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "base/limits.h"
 #include "events/categories.h"
 #include "events/vocabulary.h"
 #include "formats/importer.h"
@@ -63,7 +64,7 @@ static int add_scheduling(struct sorter *sorter, const struct fxt_record *record
 			    .cpu = is_switch ? record->change.cpu : record->wakeup.cpu};
 
 	if (item.cpu >= MAX_CPUS)
-		return -EBADMSG;
+		return CPU_OUT_OF_RANGE;
 	if (is_switch) {
 		item.state = thread_state_implied_by(record->change.outgoing_state);
 		item.tid = scheduled(record, record->change.outgoing, WORD_OUTGOING_WEIGHT,
@@ -204,7 +205,7 @@ int import_fxt(struct importer *importer)
 	if (!sorter || fxt_reader_new(importer->read, importer->userdata, &reader) < 0)
 		return -ENOMEM;
 	while ((damage = fxt_reader_next(reader, &record)) > 0 &&
-	       (damage = take_record(importer, sorter, record)) == 0)
+	       (damage = take_record(importer, sorter, record) ?: rebuilder_own_error(importer->rebuilder)) == 0)
 		;
 	importer->offset = fxt_reader_offset(reader);
 	fxt_reader_free(reader);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "base/limits.h"
 #include "formats/importer.h"
 #include "formats/kernel-state.h"
 #include "formats/libarchive.h"
@@ -68,27 +69,30 @@ static const char *parse_fields(const char *at, size_t count, uint64_t *ret)
 	return at;
 }
 
-static bool is_in_range(const struct item *item)
+static int check_ranges(const struct item *item)
 {
 	const uint64_t *field = item->fields + 1;
+	uint64_t cpu = 0, tid = field[0];
 
-	switch (item->letter) {
-	case 'P':
-		return field[0] <= MAX_TID;
-	case 'S':
-		return field[0] < MAX_CPUS && field[1] <= MAX_TID && field[3] <= MAX_TID;
-	case 'W':
-		return field[0] < MAX_CPUS && field[1] < MAX_CPUS && field[2] <= MAX_TID;
-	default:
-		return field[1] < MAX_CPUS && field[2] < MAX_CPUS && field[3] <= MAX_TID;
+	if (item->letter == 'S') {
+		cpu = field[0];
+		tid = MAX(field[1], field[3]);
+	} else if (item->letter == 'W') {
+		cpu = MAX(field[0], field[1]);
+		tid = field[2];
+	} else if (item->letter == 'M') {
+		cpu = MAX(field[1], field[2]);
+		tid = field[3];
 	}
+	return cpu >= MAX_CPUS ? CPU_OUT_OF_RANGE : tid > MAX_TID ? -EBADMSG : 0;
 }
 
-static int take_line(struct archive_import *import, const struct line *line)
+static int take_line(struct archive_import *import, struct lines *lines, const struct line *line)
 {
 	struct import_outcome *outcome = import->importer->outcome;
 	struct item item = {line->text[0]};
 	const char *rest;
+	int r;
 
 	if (strncmp(line->text, "ST:", 3) == 0 && parse_fields(line->text + 2, 2, item.fields)) {
 		import->start = item.fields[1];
@@ -101,13 +105,17 @@ static int take_line(struct archive_import *import, const struct line *line)
 			    : item.letter == 'W' ? 4
 						 : 5,
 			    item.fields);
-	if (!rest || *rest != (item.letter == 'P' ? ':' : '\0') || !is_in_range(&item)) {
+	r = rest && *rest == (item.letter == 'P' ? ':' : '\0') ? check_ranges(&item) : -EBADMSG;
+	if (r == CPU_OUT_OF_RANGE)
+		return r;
+	if (r < 0) {
 		if (line->is_whole)
 			note_unreadable(outcome, line->number, line->text);
 		outcome->cut_off = !line->is_whole;
 		return 0;
 	}
 	snprintf(item.name, sizeof(item.name), "%s", rest + (*rest == ':'));
+	lines_note_event(lines);
 	outcome->wakeups += item.letter == 'W';
 	return sorter_add(import->sorter, (struct sort_key){item.fields[0]}, &item,
 			  offsetof(struct item, name) + strlen(item.name) + 1, NULL, 0);
@@ -121,7 +129,7 @@ static int read_trace(struct archive_import *import)
 
 	import->has_trace = true;
 	while (r >= 0 && (r = lines_next(lines, &line)) > 0)
-		r = take_line(import, &line);
+		r = take_line(import, lines, &line);
 	return r;
 }
 
@@ -261,6 +269,8 @@ int import_schedviz(struct importer *importer)
 		topology->cpus[cpu].cpu = -1;
 	damage = read_members(&import);
 	import.library->archive_read_free(import.archive);
+	if (limit_explanation(damage))
+		return damage;
 	if (damage == -EMEDIUMTYPE && !importer->outcome->refused)
 		importer->outcome->refused = "a tar archive with no ebpf_trace in it";
 	while (!rebuilder_has_stopped(importer->rebuilder) &&

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "base/limits.h"
 #include "formats/ftrace-line.h"
 #include "formats/importer.h"
 #include "formats/lines.h"
@@ -32,6 +33,8 @@ struct waker {
 struct text {
 	struct rebuilder *rebuilder;
 	struct import_outcome *outcome;
+	struct lines *lines;
+	int error;
 	enum place place;
 	bool in_trace; /* past any chatter */
 	struct markers markers;
@@ -58,6 +61,13 @@ static inline bool is_named(const struct fxt_string *event, const char *name)
 static bool starts_with(const char *text, const char *start)
 {
 	return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_cpu(struct text *text, uint16_t cpu)
+{
+	if (unlikely(cpu >= MAX_CPUS))
+		text->error = CPU_OUT_OF_RANGE;
+	return cpu < MAX_CPUS;
 }
 
 static void report_losses(struct text *text, uint64_t until)
@@ -95,7 +105,7 @@ static bool take_wakeup(struct text *text, const struct ftrace_line *line, bool 
 	uint16_t cpu = line->cpu;
 	struct waker *earlier;
 
-	if (!parse_wakeup(line->payload, &task, &cpu))
+	if (!parse_wakeup(line->payload, &task, &cpu) || !is_cpu(text, cpu))
 		return false;
 	advance(text, line->time);
 	earlier = &text->wakers[task.tid % N_WAKERS];
@@ -120,7 +130,7 @@ static bool take_migration(struct text *text, const struct ftrace_line *line)
 	struct task task;
 	uint16_t from, to;
 
-	if (!parse_migration(line->payload, &task, &from, &to))
+	if (!parse_migration(line->payload, &task, &from, &to) || !is_cpu(text, MAX(from, to)))
 		return false;
 	advance(text, line->time);
 	rebuilder_migration(text->rebuilder, &task, from, to);
@@ -177,12 +187,13 @@ static bool take_aside(struct text *text, const char *line)
 	uint64_t count = 0;
 	uint16_t cpu;
 
-	if (parse_lost_events(start + strspn(start, "# "), &cpu, &count)) {
+	if (parse_lost_events(start + strspn(start, "# "), &cpu, &count) && is_cpu(text, cpu)) {
 		if (text->n_losses == MAX_PENDING_LOSSES)
 			advance(text, 0);
 		text->losses[text->n_losses].cpu = cpu;
 		text->losses[text->n_losses++].count = count;
 		text->outcome->losses++;
+		text->outcome->lost_is_unknown |= count == 0;
 		return true;
 	}
 	if (starts_with(start, BUFFER_HEADER))
@@ -199,6 +210,10 @@ static void take_trace_line(struct text *text, const struct line *line)
 	bool is_event = *line->text != '#' && parse_ftrace_line(line->text, line->size, &parsed);
 
 	text->in_trace |= is_event;
+	if (likely(is_event))
+		lines_note_event(text->lines);
+	if (is_event && !is_cpu(text, parsed.cpu))
+		return;
 	if (likely(is_event) ? take_event(text, &parsed)
 			     : take_aside(text, line->text) || !text->in_trace)
 		return;
@@ -276,6 +291,7 @@ int import_text(struct importer *importer, const char *start, size_t start_size)
 	if (r < 0)
 		return r;
 	importer->outcome->format = "ftrace text";
+	text.lines = lines;
 	while (!rebuilder_has_stopped(text.rebuilder) && (r = lines_next(lines, &line)) > 0) {
 		if (!text.in_trace && text.place == IN_PLAIN_TEXT && opens_html(line.text))
 			text.place = IN_HTML;
@@ -284,6 +300,10 @@ int import_text(struct importer *importer, const char *start, size_t start_size)
 		else if (text.in_trace || lines_offset(lines) < MAX_CHATTER)
 			take_trace_line(&text, &line);
 		else
+			break;
+		/* atrace's own compression may lie within the file's. */
+		r = expands_too_much(lines_offset(lines), *importer->packed) ? TOO_MUCH_EXPANSION : text.error;
+		if (r < 0)
 			break;
 		/* A header with no events below it is still a trace, if an empty one. */
 		text.in_trace |= !text.in_trace && starts_with(line.text, "# tracer:");

@@ -117,8 +117,9 @@ static bool refuse(const struct input *input, struct import_outcome *outcome)
 	if (looks_like_json(input)) {
 		outcome->refused = "JSON, such as a Chrome trace";
 	} else if (looks_like_protobuf(input)) {
-		outcome->refused = "a protobuf, such as a Perfetto trace";
+		outcome->refused = "a protobuf, such as a Perfetto trace or a SchedViz collection";
 		outcome->advice = "traceconv systrace FILE";
+		outcome->advice_is_for = "a Perfetto trace";
 	}
 	return outcome->refused;
 }
@@ -139,7 +140,7 @@ static int import_other(struct input *input, event_sink_fn sink, void *userdata,
 			struct trace_outcome *ret, struct import_outcome *outcome)
 {
 	struct importer importer = {read_input, input, rebuilder_new(sink, userdata, outcome),
-				    outcome};
+				    outcome, &input->bytes};
 	int r = 0;
 
 	ret->error = importer.rebuilder ? run_importer(input, &importer) : -ENOMEM;

@@ -12,6 +12,7 @@ struct import_outcome {
 	const char *format; /* NULL for tracerd's own */
 	/* With -EMEDIUMTYPE, for a format that is known and not read. The second may be NULL. */
 	const char *refused, *advice;
+	const char *advice_is_for; /* NULL unless it is only for some such files */
 
 	uint64_t wakeups; /* with those that began no wait, which the stream leaves out */
 	uint64_t markers, other_events;
@@ -19,6 +20,7 @@ struct import_outcome {
 	char unreadable_text[MAX_QUOTED_LINE + 1];
 	uint64_t late, most_late; /* events that came after later ones, and by how much */
 	uint64_t losses;          /* lines that tell of lost events */
+	bool lost_is_unknown;     /* one of them gives no count */
 	uint64_t overwritten;     /* events, before the file's first */
 	bool cut_off;             /* within its last line */
 };

@@ -11,6 +11,7 @@ struct importer {
 	void *userdata;
 	struct rebuilder *rebuilder;
 	struct import_outcome *outcome;
+	const uint64_t *packed; /* how much of the file has been read */
 	uint64_t offset; /* of any damage */
 };
 

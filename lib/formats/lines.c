@@ -7,8 +7,12 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/limits.h"
+
 #define BUFFER_SIZE ((size_t)256 * 1024)
 #define MAX_LINE_SIZE (BUFFER_SIZE / 4)
+/* An empty line takes as long as this many bytes. */
+#define LINE_COST 32
 #define UTF8_MARK "\xef\xbb\xbf"
 
 struct lines {
@@ -16,7 +20,8 @@ struct lines {
 	void *userdata;
 	bool ended, skipping; /* the second, the rest of a line that was too long */
 	int error;
-	uint64_t number, offset;
+	uint64_t number, offset, since_event;
+	char line_end;
 
 	/* Input that is in UTF-16, or deflated, waits here. */
 	iconv_t converter;
@@ -53,6 +58,7 @@ int lines_new(read_fn read, void *userdata, const char *start, size_t start_size
 	lines->userdata = userdata;
 	lines->at = lines->end = lines->text;
 	lines->raw_at = lines->raw;
+	lines->line_end = start_size > 0 && memchr(start, '\r', start_size - 1) && !memchr(start, '\n', start_size) ? '\r' : '\n';
 	if (encoding) {
 		lines->converter = iconv_open("UTF-8", encoding);
 		lines->converts = (intptr_t)lines->converter != -1;
@@ -157,7 +163,7 @@ static int take_line(struct lines *lines, struct line *ret)
 {
 	char *newline;
 
-	while (!(newline = memchr(lines->at, '\n', lines->end - lines->at)) && !lines->ended &&
+	while (!(newline = memchr(lines->at, lines->line_end, lines->end - lines->at)) && !lines->ended &&
 	       (size_t)(lines->end - lines->at) < MAX_LINE_SIZE)
 		fill(lines);
 	if (lines->at == lines->end)
@@ -165,6 +171,9 @@ static int take_line(struct lines *lines, struct line *ret)
 	*ret = (struct line){lines->at, (newline ?: lines->end) - lines->at, .is_whole = newline};
 	lines->at += ret->size + ret->is_whole;
 	lines->offset += ret->size + ret->is_whole;
+	lines->since_event += ret->size + LINE_COST;
+	if (unlikely(lines->since_event > MAX_WITHOUT_EVENTS))
+		return TOO_LONG_WITHOUT_EVENTS;
 	while (ret->size > 0 && ret->text[ret->size - 1] == '\r')
 		ret->size--;
 	ret->text[ret->size] = '\0';
@@ -198,6 +207,11 @@ int lines_next(struct lines *lines, struct line *ret)
 		*ret->text = '\0';
 	}
 	return 1;
+}
+
+void lines_note_event(struct lines *lines)
+{
+	lines->since_event = 0;
 }
 
 uint64_t lines_offset(const struct lines *lines)

@@ -2,6 +2,7 @@
 
 #include "formats/rebuilder.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "events/header.h"
 #include "events/state.h"
@@ -89,6 +90,9 @@ static bool set_name(char name[static NAME_SIZE], uint8_t *size, struct fxt_stri
 static struct known *learn(struct rebuilder *rebuilder, const struct task *task)
 {
 	struct known *known = id_table_ensure(&rebuilder->known, task->tid);
+
+	if (unlikely(rebuilder->known.count > MAX_IMPORTED_THREADS))
+		check(rebuilder, TOO_MANY_IMPORTED_THREADS);
 
 	if (unlikely(!known)) {
 		check(rebuilder, -ENOMEM);

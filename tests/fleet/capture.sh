@@ -97,7 +97,7 @@ test_a_host_that_is_down_refusing_or_cut_off_costs_only_its_own_file() {
 	exits 1 fleet record --hosts good,down,cut -o run --resume
 	equal "the second run" "$(manifest run '.hosts[:3] | map([.state, .source])') $(spools) $(wc -c <good/sshd.log)" \
 		'[["ok","recording"],["ok","history"],["ok","recording"]] 0 0'
-	has err 'down: No recording was found, so this comes from the rotating files'
+	has err 'down: No whole recording was found, so this comes from the rotating files'
 	holds "the spread of the starts" "$(start_spread run) <= $(tolerance run)"
 }
 
@@ -127,18 +127,49 @@ test_ctrl_c_stops_the_hosts() {
 	kill -INT $run
 	! wait $run || fail "it succeeded"
 	has err Interrupted
+	holds "the time that is left to resume" "$(date +%s -d "$(manifest run '.["end"]' | xargs)") <= $(date +%s)"
 	for name in a b; do eventually runs_no_tracectl $name; done
 	equal afterwards "$(fleet status --hosts a,b --json | jq -c '.hosts | map(.status | [.clients, .attached])') $(spools)" '[[0,true],[0,false]] 0'
 }
 
-test_a_controller_that_is_killed_can_be_resumed() {
+test_a_dead_host_does_not_make_the_next_one_late() {
+	add_host dead
+	add_host paused
+	start_daemon_on paused --continuous no
+	cut_off dead
+	exits 1 fleet record --hosts dead,paused --parallel 1 --timeout 3s --start-at +2500ms -d 200ms -o run
+	equal outcome "$(states run)" 'dead:failed paused:ok'
+}
+
+test_a_recording_that_cannot_be_kept_comes_from_the_rotating_files() {
+	add_hosts a
+	on_host a mount -t tmpfs -o size=8k tmpfs /var/tmp
+	fleet record --hosts a --start-at +1s -d 1s -o run 2>err &
+	workload paced 20000 2000 1 >/dev/null
+	wait $!
+	equal file "$(manifest run '.hosts[0] | [.state, .source]') $(info run/a.fxt.zst '.duration_ns / 1e6 | round')" '["ok","history"] 1000'
+}
+
+is_discarded() { [ -e run/a.fxt.zst ] && [ "$(spools)" = 0 ]; }
+
+test_a_recording_is_deleted_only_once_the_manifest_has_its_file() {
+	add_hosts a
+	printf '#!/bin/sh\n%s "$@"\n[ ! -e run/a.fxt.zst ] || exec sleep 2\n' "$SSH" >lingering-ssh
+	chmod +x lingering-ssh
+	tracectl fleet record --hosts a --ssh ./lingering-ssh -d 200ms -o run &
+	eventually is_discarded
+	kill -KILL $!
+	equal "at that moment" "$(manifest run '.hosts[0] | [.state, .source]')" '["ok","recording"]'
+}
+
+test_a_controller_that_is_hung_up_on_can_be_resumed() {
 	local run
 	add_host a
 	# With no daemon, root gets a private one.
 	tracectl fleet record --ssh "$SSH" --hosts outsider@a --sudo --start-at +2s -d 500ms -o run 2>err &
 	run=$!
 	eventually grep -q 'Recording 500ms' err
-	kill -KILL $run
+	kill -HUP $run
 	fleet record --resume --sudo -o run
 	equal file "$(info run/outsider@a.fxt.zst '[.complete, (.duration_ns / 1e6 | round)]') $(spools)" '[true,500] 0'
 	eventually runs_no_tracectl a
@@ -167,6 +198,11 @@ test_snapshots_and_status() {
 
 	fleet snapshot --hosts a --last 200ms -o "$name" --force
 	equal replaced "$(cd "$name" && echo *)" 'a.fxt.zst manifest.json'
+
+	exits 1 fleet snapshot --hosts a --around -1h -o "$name" --force
+	has out 'Nothing is kept'
+	has err 'keeps the capture that it had'
+	equal kept "$(cd "$name" && echo *) $(states "$name")" 'a.fxt.zst manifest.json a:ok'
 
 	fleet status --hosts @list >out
 	grep -E '^fast +on .* \+(5s|4\.9[0-9]*s|5\.0[0-9]*s) ±' out

@@ -20,7 +20,6 @@ add_hosts() {
 fleet() { tracectl fleet "$1" --ssh "$SSH" "${@:2}"; }
 manifest() { jq -c "$2" "$1/manifest.json"; }
 states() { jq -r '.hosts[] | "\(.host):\(.state)"' "$1/manifest.json" | xargs; }
-spools() { find ./*/spool -type f | wc -l; }
-has_spools() { [ "$(spools)" = "$1" ]; }
+spools() { find ./*/spool -type f -printf '%f\n' | cut -d . -f 1 | sort -u | wc -l; }
 runs_no_tracectl() { ! on_host "$1" pgrep -x tracectl -r R,S,D >/dev/null; }
 stop_daemon_on() { on_host "$1" kill "$(on_host "$1" tracectl status --json | jq .pid)"; }

@@ -62,6 +62,11 @@ test_hosts_are_ranked_and_a_service_is_merged_across_them() {
 	exits 1 tracectl info run
 	has err "Name one host's file"
 
+	equal "hosts that run it" "$(tracectl report --json --comm victim run | jq -c '.hosts | map([.host, .times_median])')" '[["slow",1]]'
+
+	: >run/calm.fxt.zst
+	exits 1 tracectl report --by host run
+	has out '2 hosts'
 	rm run/calm.fxt.zst
 	exits 0 tracectl report --by host run
 	has err 'run lacks 1 of its 3 hosts: calm.'

@@ -47,11 +47,13 @@ test_ansible_installs_configures_and_collects() {
 	sleep 0.5
 	moment=$(date '+%F %T.%N')
 	workload stall 40 1 1 >facts
-	playbook --tags install,configure,collect -e "{tracerd_around: '$moment', tracerd_seconds: 1, tracerd_settings: {MaxDisk: 2G}}" --limit a
-	equal "what changed" "$(grep -B 1 ^changed ansible.log | sed -n 's/^\(TASK\|RUNNING HANDLER\) \[\([A-Za-z]*\).*/\2/p' | xargs)" 'Write Make Cut Fetch Remove Reload'
+	"$TESTS_DIR/install/later-packages" "$DEBS" later
+	playbook --tags install,configure,collect -e "{tracerd_debs: later, tracerd_around: '$moment', tracerd_seconds: 1, tracerd_settings: {MaxDisk: 2G}}" --limit a
+	equal "what changed" "$(grep -B 1 ^changed ansible.log | sed -n 's/^\(TASK\|RUNNING HANDLER\) \[\([A-Za-z]*\).*/\2/p' | xargs)" 'Copy Install Write Make Cut Fetch List Remove Reload'
+	equal upgraded "$(on_host a dpkg-query -W -f '${Version} ' tracerd tracectl | tr -cd +)" ++
 	equal reloaded "$(on_host a tracectl status --json | jq .max_disk)" 2147483648
-	equal snapshot "$(info traces/a.fxt.zst '[.host, .duration_ns, .metadata.owners, .metadata.tags]')" '["a",1000000000,["Storage \"A\" team"],["prod","eu-west"]]'
-	equal culprit "$(tracectl why --json --comm victim traces/a.fxt.zst | jq '.culprits[0].tid')" "$(fact blocker)"
+	equal snapshot "$(info fleet-*/a.fxt.zst '[.host, .duration_ns, .metadata.owners, .metadata.tags]')" '["a",1000000000,["Storage \"A\" team"],["prod","eu-west"]]'
+	equal culprit "$(tracectl why --json --comm victim fleet-* | jq '.culprits[0].tid')" "$(fact blocker)"
 
 	! playbook --tags configure -e '{tracerd_settings: {MaxDisk: plenty}}' --limit b || fail "a mistake was accepted"
 	has ansible.log "'plenty' is not a size"

@@ -3,14 +3,8 @@
 
 # With a later version of the same packages to upgrade to, and the host's rclone for the archive.
 add_packages() {
-	local name
 	install -D -t "$work/payload/build/packages" "$1"/trace{rd,ctl}_*.deb
-	mkdir "$work/payload/build/upgrade"
-	for name in tracerd tracectl; do
-		dpkg-deb --raw-extract "$1/${name}_"*.deb "$work/$name"
-		sed -i 's/^Version: .*/&+1/; s/\(tracectl (= [^)]*\)/\1+1/' "$work/$name/DEBIAN/control"
-		dpkg-deb -Znone --build "$work/$name" "$work/payload/build/upgrade" >/dev/null
-	done
+	"$tests_dir/install/later-packages" "$1" "$work/payload/build/upgrade"
 	! command -v rclone >/dev/null || install -t "$work/payload/build" "$(command -v rclone)"
 }
 

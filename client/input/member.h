@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Reading a host's file as part of its fleet: under the manifest's name, and on one clock. */
+
+#include "events/event.h"
+
+struct member {
+	const json_object *host; /* its entry in the manifest */
+	unsigned number;         /* from 1, if there are others */
+	event_sink_fn sink;
+	void *userdata;
+	int result; /* the sink's last */
+};
+
+/* An event_sink_fn whose userdata is the member. */
+int member_write(void *userdata, const struct event *events, size_t count);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Reading the FILE that a command was given. */
+
+#include "formats/import.h"
+#include "history/directory.h"
+
+struct input_report {
+	uint64_t files, bytes;
+	enum compression compression; /* of the last file */
+	bool complete;                /* every file was finished and is whole */
+	bool corrupt;
+	struct import_outcome import; /* of the last file */
+};
+
+/*
+ * path is a trace file, a directory of rotating files, or "-". Damage gets a warning, unless quiet,
+ * and the sink all that is sound. Failures are logged, except the sink's.
+ */
+int read_traces(const char *path, event_sink_fn sink, void *userdata, bool quiet,
+		struct input_report *ret);
+/* The same for a file or directory that is open. */
+int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata, bool quiet,
+		    struct input_report *ret);
+
+/* Lists the rotating files, and logs a failure. The caller frees *ret. */
+int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count);
+
+int log_unreadable(const char *name, int error);
+/* Logs a lack of memory, or a limit that a sink has met. Returns the result, whatever it is. */
+int log_if_exhausted(int result);
+/* Says what is wrong with a rotating file. Returns an error unless the others are worth reading. */
+int log_stored_file_trouble(const char *directory, const struct stored_file *file,
+			    const struct trace_outcome *outcome);

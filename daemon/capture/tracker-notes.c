@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The notes in the buffer that all CPUs share. */
+
+#include "base/clock.h"
+#include "daemon/capture/tracking.h"
+
+/* The kernel reports one thread when it moves a whole process. */
+static void move_process(struct tracker *tracker, const struct thread_identity *moved)
+{
+	const struct thread_slot *thread;
+
+	ID_TABLE_FOREACH(thread, &tracker->state.threads) {
+		const struct thread_info *info = thread->info;
+		struct thread_identity id = info->id;
+
+		if (id.pid != moved->pid || id.process_start_time != moved->process_start_time ||
+		    thread->activity == ACTIVITY_DEAD)
+			continue;
+		id.cgroup = moved->cgroup;
+		tracker_describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)));
+	}
+}
+
+static void take_thread(struct tracker *tracker, const struct thread_note *note)
+{
+	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
+	struct thread_slot *thread;
+
+	if (note->tid == 0)
+		return;
+	info = identity_from_note(&tracker->cgroups, note);
+	if (!info) {
+		check(tracker, -ENOMEM);
+		return;
+	}
+	tracker_describe(tracker, thread_info_ref(info));
+	if (note->note.flags & THREAD_NOTE_PROCESS_MOVED)
+		move_process(tracker, &info->id);
+
+	thread = sched_state_thread(&tracker->state, note->tid);
+	if (thread && thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE))
+		tracker_add(tracker, (struct event){.type = EVENT_WAKEUP,
+						    .synthetic = true,
+						    .cpu = note->note.cpu,
+						    .wakeup = {.tid = note->tid,
+							       .priority = unpack_priority(
+								       note->note.priority)}});
+}
+
+static uint32_t to_microseconds(uint64_t ns)
+{
+	return MIN(ns / NS_PER_US, STILL_THROTTLED - 1);
+}
+
+static void take_throttle(struct tracker *tracker, const struct throttle_note *note)
+{
+	const struct thread_slot *thread = sched_state_thread(&tracker->state, note->tid);
+	const char *path = thread && thread->info->id.cgroup ? thread->info->id.cgroup->path : "/";
+	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
+	struct event event = {.type = EVENT_THROTTLE, .cpu = note->note.cpu % MAX_CPUS};
+
+	cgroup = cgroup_info_new(0, path, cgroup_ancestor_length(path, note->level), NULL);
+	if (!cgroup) {
+		check(tracker, -ENOMEM);
+		return;
+	}
+	event.throttle.cgroup = cgroup;
+	event.throttle.began_us_ago = to_microseconds(note->note.value);
+	event.throttle.ended_us_ago =
+		note->note.flags ? STILL_THROTTLED : to_microseconds(note->ended_ago);
+	tracker_add(tracker, event);
+}
+
+/* Nothing runs or waits while the machine sleeps, and afterwards all is as it was. */
+static void take_suspend(struct tracker *tracker, uint64_t end)
+{
+	CLEANUP(event_batch_done) struct event_batch before = {};
+	struct event gap = {.type = EVENT_GAP, .cpu = ALL_CPUS, .reason = LOSS_SUSPEND};
+
+	check(tracker, sched_state_replay(&tracker->state, tracker->time, true, event_batch_append,
+					  &before));
+	tracker_add(tracker, gap);
+	tracker_advance(tracker, end);
+	gap.type = EVENT_GAP_END;
+	tracker_add(tracker, gap);
+	for (size_t i = 0; i < before.count; i++) {
+		if (before.events[i].type == EVENT_CLOCK)
+			before.events[i].wall_time = tracker->time + tracker->state.wall_offset;
+		tracker_add(tracker, before.events[i]);
+	}
+}
+
+void tracker_take_note(struct tracker *tracker, const struct note *note)
+{
+	const struct merged_record record = {note->time, note->value, note->cpu, note->priority};
+
+	tracker_advance(tracker, note->time);
+	if (note->kind == NOTE_THREAD)
+		take_thread(tracker, (const struct thread_note *)note);
+	else if (note->kind == NOTE_RECORD)
+		tracker_take_records(tracker, &record, 1);
+	else if (note->kind == NOTE_SUSPEND)
+		take_suspend(tracker, note->value);
+	else if (note->kind == NOTE_THROTTLE)
+		take_throttle(tracker, (const struct throttle_note *)note);
+	else if (note->kind == NOTE_DEVICE)
+		interrupt_table_take_note(&tracker->interrupts, (const struct device_note *)note);
+	tracker_flush_if_full(tracker);
+}

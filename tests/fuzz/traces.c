@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Files, through tracectl's own commands, so that whatever a reader lets by meets every sink. */
+
+#include <string.h>
+
+#include "client/common/command.h"
+#include "tests/fuzz/fuzz.h"
+
+#define MAX_WORDS 10
+#define BLOCK ((size_t)512)
+#define CONVERT(format) {&convert_command, {"-o", "/dev/null", "--format", format}}
+
+static const struct {
+	const struct command *command;
+	const char *words[MAX_WORDS - 3];
+} uses[] = {
+	{&info_command},
+	{&info_command, {"--json"}},
+	{&dump_command},
+	{&dump_command, {"--json"}},
+	{&report_command},
+	{&report_command, {"--json"}},
+	{&report_command, {"--by", "span"}},
+	{&report_command, {"--by", "process", "--last", "200us"}},
+	{&report_command, {"--by", "host", "--since", "@1"}},
+	{&why_command},
+	{&waits_command},
+	{&waits_command, {"--csv", "--comm", "*a*"}},
+	CONVERT("fxt"),
+	CONVERT("perfetto"),
+	CONVERT("json"),
+	CONVERT("systrace"),
+	CONVERT("schedviz"),
+	CONVERT("schedviz-proto"),
+	CONVERT("html"),
+};
+
+static void run(size_t use, const char *path)
+{
+	const char *words[MAX_WORDS] = {uses[use].command->name, path};
+	struct invocation invocation = {uses[use].command, 2, (char **)words};
+
+	for (const char *const *word = uses[use].words; *word; word++)
+		words[invocation.argc++] = *word;
+	optind = 0;
+	require(uses[use].command->run(&invocation) != EXIT_USAGE, "a file is no wrong usage");
+}
+
+/* Any change to the input may choose another command. With FUZZ_ALL, each input meets them all. */
+static void use_file(const uint8_t *data, size_t size)
+{
+	const char *path = fuzz_file(data, size);
+	size_t sum = 0;
+
+	for (size_t i = 0; i < size; i++)
+		sum += data[i];
+	for (size_t use = 0; use < ELEMENTS(uses); use++)
+		if (use == sum % ELEMENTS(uses) || getenv("FUZZ_ALL"))
+			run(use, path);
+}
+
+void fuzz_trace(const uint8_t *data, size_t size)
+{
+	use_file(data, size);
+}
+
+static void write_member(FILE *tar, const char *name, size_t name_size, const char *data, size_t size)
+{
+	char header[BLOCK] = "";
+	unsigned sum = 0;
+
+	memcpy(header, name, MIN(name_size, 99));
+	sprintf(header + 100, "%07o%c%07o%c%07o%c%011zo%c%011o%c        0", 0644, 0, 0, 0, 0, 0, size, 0, 0, 0);
+	memcpy(header + 257, "ustar\00000", sizeof("ustar\00000"));
+	for (size_t i = 0; i < BLOCK; i++)
+		sum += (uint8_t)header[i];
+	sprintf(header + 148, "%06o", sum);
+	fwrite(header, 1, BLOCK, tar);
+	fwrite(data, 1, size, tar);
+	fwrite((char[BLOCK]){}, 1, -size % BLOCK, tar);
+}
+
+/*
+ * No change would get past tar's checksums, and libarchive is not ours to test. So the input is the
+ * members, divided by '=', each with its name on its first line.
+ */
+void fuzz_schedviz(const uint8_t *data, size_t size)
+{
+	const char *end = (const char *)data + size;
+	CLEANUP(free) char *archive = NULL;
+	size_t archive_size;
+	FILE *tar = open_memstream(&archive, &archive_size);
+
+	for (const char *at = (const char *)data, *next; at < end; at = next + (next < end)) {
+		const char *body;
+
+		next = memchr(at, '=', end - at) ?: end;
+		body = memchr(at, '\n', next - at);
+		if (body)
+			write_member(tar, at, body - at, body + 1, next - body - 1);
+	}
+	fwrite((char[2 * BLOCK]){}, 1, size % 8 ? 2 * BLOCK : 0, tar);
+	fclose(tar);
+	use_file((uint8_t *)archive, archive_size);
+}
