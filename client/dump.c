@@ -243,8 +243,8 @@ static void put_event(const struct dump *dump, const struct event *event)
 		break;
 	case EVENT_CLOCK:
 		begin_line(dump, event, "clock", false);
-		put_word(dump, "wall", format_rfc3339(event->wall_time).text);
-		put_number(dump, "wall_ns", event->wall_time);
+		put_word(dump, "wall_time", format_rfc3339(event->wall_time).text);
+		put_number(dump, "wall_time_ns", event->wall_time);
 		break;
 	case EVENT_TOPOLOGY:
 		begin_line(dump, event, "topology", false);

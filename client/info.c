@@ -36,9 +36,11 @@ static bool is_known(const struct summary *summary, uint64_t count)
 	return count > 0 || (header_categories(summary->header) & CATEGORY_SCHED);
 }
 
-static void print_count(const struct summary *summary, uint64_t count, const char *one, const char *many, const char *end)
+static void print_count(const struct summary *summary, uint64_t count, const char *one,
+			const char *many, const char *end)
 {
-	printf("%s %s%s", is_known(summary, count) ? format_count(count).text : "unknown", count == 1 ? one : many, end);
+	printf("%s %s%s", is_known(summary, count) ? format_count(count).text : "unknown",
+	       count == 1 ? one : many, end);
 }
 
 static json_object *import_to_json(const struct import_outcome *import)
@@ -206,7 +208,8 @@ static void print_info(const struct summary *summary, const struct input_report 
 	}
 	print_field("Threads", format_count(summary->threads).text);
 	print_label("Lost");
-	printf("%s%s\n", input->import.lost_is_unknown ? "more than " : "", format_count(counts->lost).text);
+	printf("%s%s\n", input->import.lost_is_unknown ? "more than " : "",
+	       format_count(counts->lost).text);
 	print_gaps(summary);
 	print_field("Complete", input->complete ? "yes" : "no");
 	print_field("Files", input->files > 1 ? format_count(input->files).text : NULL);

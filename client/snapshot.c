@@ -6,12 +6,12 @@
 #include "base/arguments.h"
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "client/export/conversion.h"
-#include "client/input/history-input.h"
 #include "client/common/labels.h"
 #include "client/common/output.h"
 #include "client/common/stall-guard.h"
 #include "client/common/window.h"
+#include "client/export/conversion.h"
+#include "client/input/history-input.h"
 #include "history/excerpt.h"
 
 #define DEFAULT_TIMEOUT NS_PER_MINUTE

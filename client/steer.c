@@ -29,7 +29,7 @@ static int steer(struct invocation *invocation, const char *method, const char *
 	if (invocation->json) {
 		print_json(reply);
 	} else {
-		print_escaped(stdout, json_get_text(reply, "file") ?: confirmation);
+		print_escaped(stdout, json_get_text(reply, "path") ?: confirmation);
 		putchar('\n');
 	}
 	return EXIT_SUCCESS;

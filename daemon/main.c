@@ -16,11 +16,11 @@
 #include "daemon/config/file.h"
 #include "daemon/control/listener.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/monitor.h"
+#include "daemon/control/reload.h"
 #include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
-#include "daemon/control/monitor.h"
-#include "daemon/control/reload.h"
 
 struct daemon {
 	struct listener listener;

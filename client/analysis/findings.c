@@ -97,7 +97,8 @@ void print_overview(const struct report *report, FILE *out)
 		fprintf(out, ": %u CPU%s, %.0f%% busy.\n", cpus, cpus == 1 ? "" : "s",
 			100 * load_utilization(&overview->load));
 	if (overview->gap_time > 0 || overview->lost > 0)
-		fprintf(out, "%s%s is in gaps and counts as unknown; %s events were lost.\n", overview->n_hosts > 1 ? "Over all hosts, " : "",
+		fprintf(out, "%s%s is in gaps and counts as unknown; %s events were lost.\n",
+			overview->n_hosts > 1 ? "Over all hosts, " : "",
 			format_duration(overview->gap_time).text,
 			format_count(overview->lost).text);
 	if (overview->app_lost > 0)

@@ -78,11 +78,11 @@ static int rank_hosts(const struct report *report, struct host_row **ret, size_t
 	/* Those on which no selected thread ran have nothing to compare. */
 	for (host = report_hosts(report); host; host = host->next)
 		if (host->tally.time[TIME_RUN] + host->tally.time[TIME_WAIT] > 0)
-		rows[count++] =
-			(struct host_row){host,
-					  {(double)histogram_percentile(&host->tally.waits, 99),
-					   (double)host->tally.time[TIME_WAIT] /
-						   (double)MAX(host->load.cpu_time, 1)}};
+			rows[count++] = (struct host_row){
+				host,
+				{(double)histogram_percentile(&host->tally.waits, 99),
+				 (double)host->tally.time[TIME_WAIT] /
+					 (double)MAX(host->load.cpu_time, 1)}};
 	for (enum measure measure = 0; count > 0 && measure < N_MEASURES; measure++)
 		compare_with_median(rows, count, measure);
 	qsort(rows, count, sizeof(*rows), compare_by_ratio);

@@ -43,7 +43,9 @@ static int view_option(const char *text, struct view *view)
 
 static bool lists_threads(struct view view)
 {
-	return view.kind == VIEW_GROUPED ? view.grouping == GROUP_THREAD || view.grouping == GROUP_PROCESS : view.kind != VIEW_HOSTS;
+	return view.kind == VIEW_GROUPED
+		       ? view.grouping == GROUP_THREAD || view.grouping == GROUP_PROCESS
+		       : view.kind != VIEW_HOSTS;
 }
 
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
@@ -181,12 +183,13 @@ static int run(struct invocation *invocation)
 	if (r != EXIT_SUCCESS)
 		return r;
 
-	r = query_report(
-		&query,
-		&(struct report_options){&query.selector, NULL,
-					 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
-					 .without_threads = !invocation->json && !lists_threads(view), .with_spans = view.kind == VIEW_SPANS || invocation->json},
-		&report);
+	r = query_report(&query,
+			 &(struct report_options){
+				 &query.selector, NULL,
+				 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
+				 .without_threads = !invocation->json && !lists_threads(view),
+				 .with_spans = view.kind == VIEW_SPANS || invocation->json},
+			 &report);
 	return query_status(&query, r ?: print_report(report, invocation->json, view, query.limit));
 }
 

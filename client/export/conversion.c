@@ -126,7 +126,9 @@ int conversion_write(void *userdata, const struct event *events, size_t count)
 int conversion_finish(struct conversion *conversion)
 {
 	if (conversion->needs_switches && conversion->counts.switches == 0)
-		return log_error(ENODATA, "The trace has no context switches, which are all that SchedViz shows.");
+		return log_error(
+			ENODATA,
+			"The trace has no context switches, which are all that SchedViz shows.");
 	return check(conversion, conversion->export
 					 ? export_finish(conversion->export)
 					 : encoder_close(conversion->encoder, conversion->time,

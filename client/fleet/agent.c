@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "client/input/source.h"
 #include "client/common/daemon-link.h"
+#include "client/common/stall-guard.h"
 #include "client/fleet/protocol.h"
 #include "client/fleet/spool.h"
 #include "client/input/history-input.h"
-#include "client/common/stall-guard.h"
+#include "client/input/source.h"
 #include "control/protocol.h"
 #include "events/labels.h"
 #include "history/excerpt.h"
@@ -121,12 +121,14 @@ static struct survey survey_of(const struct request *request, char *path)
 	const struct coverage *coverage = &survey.coverage;
 
 	log_set_level(LOG_CRIT);
-	if (source_open(request->socket, &path, path ? 1 : 0, &request->window, false, &source) >= 0)
+	if (source_open(request->socket, &path, path ? 1 : 0, &request->window, false, &source) >=
+	    0)
 		source_read(source, survey_events, &survey);
 	log_set_level(LOG_INFO);
 	survey.time = coverage->latest - coverage->earliest;
 	for (size_t i = 0; i < MIN(coverage->n_holes, MAX_LISTED_HOLES); i++)
-		survey.time -= MIN(survey.time, coverage->holes[i].until - coverage->holes[i].since);
+		survey.time -=
+			MIN(survey.time, coverage->holes[i].until - coverage->holes[i].since);
 	return survey;
 }
 
@@ -139,7 +141,8 @@ static bool history_is_better(const struct request *request, char *spool)
 
 	if (recording.time + NS_PER_MS >= wanted || (has_more && recording.time > wanted / 2))
 		return false;
-	return recording.time == 0 || survey_of(request, NULL).time > recording.time + NS_PER_SEC / 100;
+	return recording.time == 0 ||
+	       survey_of(request, NULL).time > recording.time + NS_PER_SEC / 100;
 }
 
 /* The rotating files stand in for a recording that was never made, has failed or is gone. */
@@ -159,9 +162,10 @@ static int fetch(const struct request *request, json_object *reply)
 	if (spool && history_is_better(request, spool))
 		free(TAKE(spool));
 	if (r >= 0 && request->id && !spool)
-		log_warning(0,
-			    "No whole recording was found, so this comes from the rotating files, with "
-			    "their categories.");
+		log_warning(
+			0,
+			"No whole recording was found, so this comes from the rotating files, with "
+			"their categories.");
 	r = r
 		    ?: source_open(request->socket, &spool, spool ? 1 : 0, &request->window, false,
 				   &source);

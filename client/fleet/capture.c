@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "base/replacement.h"
 #include "base/timestamp.h"
-#include "client/input/manifest.h"
 #include "client/fleet/protocol.h"
+#include "client/input/manifest.h"
 
 #define ID_KEY "recording_id"
 #define TRIAL_PATIENCE (3 * NS_PER_SEC)
@@ -181,14 +181,16 @@ static int collect(struct visit *visit, const void *capture)
 	return r;
 }
 
-/* The manifest keeps the time that has passed, which a second run can find in the rotating files. */
+/* The manifest keeps the time that has passed, which a second run can find in the rotating files.
+ */
 static void cancel(struct fleet *fleet)
 {
 	const struct capture capture = {.window = manifest_window(fleet->manifest)};
 	struct window passed = {capture.window.since, MIN(capture.window.until, wall_time())};
 	size_t left;
 
-	manifest_set_window(fleet->manifest, passed.since < passed.until ? &passed : &(struct window){});
+	manifest_set_window(fleet->manifest,
+			    passed.since < passed.until ? &passed : &(struct window){});
 	manifest_save(fleet->directory, fleet->manifest);
 	if (fleet_count(fleet, may_be_armed) == 0)
 		return;
@@ -211,11 +213,11 @@ static int collect_from(struct fleet *fleet, bool (*wants)(const json_object *ho
 
 	if (fleet_count(fleet, wants) == 0)
 		return 0;
-	r = fleet_wait_until(fleet, capture.window.since, "Waiting") ?: fleet_wait_until(fleet, capture.window.until, "Recording");
+	r = fleet_wait_until(fleet, capture.window.since, "Waiting")
+		    ?: fleet_wait_until(fleet, capture.window.until, "Recording");
 	if (r < 0)
 		cancel(fleet);
-	return r ?: fleet_run_round(fleet,
-					  &(struct round){"Collecting", wants, collect, &capture});
+	return r ?: fleet_run_round(fleet, &(struct round){"Collecting", wants, collect, &capture});
 }
 
 int fleet_collect(struct fleet *fleet)
@@ -239,13 +241,18 @@ static int choose_start(struct fleet *fleet, uint64_t *ret)
 }
 
 /* First each host gets its share of the time that is left, and then the others what they need. */
-static int arm_all(struct fleet *fleet, const struct capture *capture, bool (*goes_first)(const json_object *host))
+static int arm_all(struct fleet *fleet, const struct capture *capture,
+		   bool (*goes_first)(const json_object *host))
 {
-	uint64_t left = capture->window.since - MIN(capture->window.since, wall_time() + HEAD_START);
+	uint64_t left =
+		capture->window.since - MIN(capture->window.since, wall_time() + HEAD_START);
 	size_t turns = howmany(fleet_count(fleet, is_pending), fleet->parallel);
-	struct round first = {"Arming", goes_first, arm, capture, MAX(left / MAX(turns, 1), LEAST_PATIENCE)};
+	struct round first = {"Arming", goes_first, arm, capture,
+			      MAX(left / MAX(turns, 1), LEAST_PATIENCE)};
 
-	return (turns > 1 ? fleet_run_round(fleet, &first) : 0) ?: fleet_run_round(fleet, &(struct round){"Arming", awaits_arming, arm, capture});
+	return (turns > 1 ? fleet_run_round(fleet, &first) : 0)
+		       ?: fleet_run_round(fleet,
+					  &(struct round){"Arming", awaits_arming, arm, capture});
 }
 
 static int give_ids(const struct fleet *fleet)
@@ -274,7 +281,8 @@ int fleet_record(struct fleet *fleet, json_object *parameters, uint64_t start, u
 		return r;
 	capture.window = (struct window){start, start + duration};
 	manifest_set_window(fleet->manifest, &capture.window);
-	r = manifest_save(fleet->directory, fleet->manifest) ?: arm_all(fleet, &capture, has_trial ? passed_trial : is_pending);
+	r = manifest_save(fleet->directory, fleet->manifest)
+		    ?: arm_all(fleet, &capture, has_trial ? passed_trial : is_pending);
 	count = fleet_count(fleet, is_pending);
 	if (r < 0)
 		cancel(fleet);

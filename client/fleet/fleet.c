@@ -11,9 +11,9 @@
 #include "base/timestamp.h"
 #include "client/fleet/agent.h"
 #include "client/fleet/capture.h"
-#include "client/input/manifest.h"
 #include "client/fleet/options.h"
 #include "client/fleet/summary.h"
+#include "client/input/manifest.h"
 
 #define DIRECTORY_MODE 0750
 #define MAX_DEFAULT_NAMES 100
@@ -226,13 +226,16 @@ static int control(struct fleet_options *options, bool json)
 	r = do_rounds(options);
 	if (r == -ECANCELED)
 		log_error(r, "Interrupted.");
-	keeps_old = name_hosts(old, host_has_file).count > 0 && name_hosts(fleet->manifest, host_has_file).count == 0;
+	keeps_old = name_hosts(old, host_has_file).count > 0 &&
+		    name_hosts(fleet->manifest, host_has_file).count == 0;
 	r = print_outcome(options, json, !keeps_old) ?: r;
 	if (!keeps_old) {
 		remove_old_files(fleet, old);
 		return r;
 	}
-	return manifest_save(fleet->directory, old) ?: log_error(ENODATA, "No file came, so %s keeps the capture that it had.", fleet->directory);
+	return manifest_save(fleet->directory, old)
+		       ?: log_error(ENODATA, "No file came, so %s keeps the capture that it had.",
+				    fleet->directory);
 }
 
 static int run(struct invocation *invocation)

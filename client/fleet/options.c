@@ -9,9 +9,9 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/common/caller.h"
-#include "client/input/host-list.h"
-#include "client/fleet/protocol.h"
 #include "client/common/labels.h"
+#include "client/fleet/protocol.h"
+#include "client/input/host-list.h"
 
 #define DEFAULT_PARALLEL 32
 #define MAX_PARALLEL 1024
@@ -171,9 +171,7 @@ static int check_combination(const struct fleet_options *options, const struct g
 		return log_error(
 			EINVAL, "Labels and --resume are for 'fleet record' and 'fleet snapshot'.");
 	if (options->resume && !options->output)
-		return log_error(
-			EINVAL,
-			"--resume needs the first run's directory after -o.");
+		return log_error(EINVAL, "--resume needs the first run's directory after -o.");
 	if (json_object_object_length(options->fleet.names) > 0 ||
 	    (options->resume && !given->hosts))
 		return 0;

@@ -3,9 +3,9 @@
 
 #include <wordexp.h>
 
+#include "client/common/window.h"
 #include "client/fleet/round.h"
 #include "client/record/options.h"
-#include "client/common/window.h"
 
 enum fleet_action {
 	FLEET_RECORD,

@@ -11,8 +11,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "client/input/manifest.h"
 #include "client/common/progress.h"
+#include "client/input/manifest.h"
 
 #define PROGRESS_INTERVAL (250 * NS_PER_MS)
 #define SAVE_INTERVAL NS_PER_SEC
@@ -156,7 +156,8 @@ static void *work(void *userdata)
 
 	pthread_mutex_lock(&crew->lock);
 	hosts = manifest_hosts(crew->fleet->manifest);
-	while (crew->next < json_length(hosts) && crew->error == 0 && !is_interrupted(crew->fleet, 0)) {
+	while (crew->next < json_length(hosts) && crew->error == 0 &&
+	       !is_interrupted(crew->fleet, 0)) {
 		struct turn turn = {crew, crew->next++};
 
 		if (is_wanted(crew->fleet, crew->round->wants, turn.index))
@@ -182,10 +183,12 @@ static void save(struct crew *crew)
 static void watch(struct crew *crew, size_t total)
 {
 	for (uint64_t next_save = 0; crew->working > 0;) {
-		struct timespec limit = timespec_from_ns(clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL);
+		struct timespec limit =
+			timespec_from_ns(clock_now(CLOCK_MONOTONIC) + PROGRESS_INTERVAL);
 
 		pthread_cond_clockwait(&crew->has_news, &crew->lock, CLOCK_MONOTONIC, &limit);
-		progress_show("%s: %zu of %zu hosts, %zu failed.", crew->round->doing, crew->done, total, crew->failed);
+		progress_show("%s: %zu of %zu hosts, %zu failed.", crew->round->doing, crew->done,
+			      total, crew->failed);
 		if (crew->is_awaited || boot_time() >= next_save || crew->working == 0) {
 			save(crew);
 			next_save = boot_time() + SAVE_INTERVAL;
@@ -196,7 +199,12 @@ static void watch(struct crew *crew, size_t total)
 
 int fleet_run_round(struct fleet *fleet, struct round *round)
 {
-	struct crew crew = {fleet, round, fleet->ssh, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
+	struct crew crew = {fleet,
+			    round,
+			    fleet->ssh,
+			    PTHREAD_MUTEX_INITIALIZER,
+			    PTHREAD_COND_INITIALIZER,
+			    PTHREAD_COND_INITIALIZER};
 	size_t total = fleet_count(fleet, round->wants), n_threads = 0;
 	CLEANUP(free) pthread_t *threads = calloc(fleet->parallel, sizeof(*threads));
 	int r = 0;
@@ -205,7 +213,8 @@ int fleet_run_round(struct fleet *fleet, struct round *round)
 		return log_no_memory();
 	crew.ssh.max_silence = MIN(crew.ssh.max_silence, round->patience ?: UINT64_MAX);
 	pthread_mutex_lock(&crew.lock);
-	while (n_threads < MIN(total, fleet->parallel) && (r = pthread_create(&threads[n_threads], NULL, work, &crew)) == 0)
+	while (n_threads < MIN(total, fleet->parallel) &&
+	       (r = pthread_create(&threads[n_threads], NULL, work, &crew)) == 0)
 		crew.working = ++n_threads;
 	watch(&crew, total);
 	pthread_mutex_unlock(&crew.lock);

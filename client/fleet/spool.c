@@ -105,7 +105,8 @@ static int copy_stream(struct recorder *recorder, int fd)
 	       (n = read_from_fd(&fd, buffer, sizeof(buffer))) > 0)
 		r = compressor_write(compressor, buffer, n);
 	r = r ?: compressor_finish(compressor);
-	return r < 0 ? log_error(r, "Cannot write the recording to %s: %m", temporary_directory()) : 0;
+	return r < 0 ? log_error(r, "Cannot write the recording to %s: %m", temporary_directory())
+		     : 0;
 }
 
 static int record(struct recorder *recorder)
@@ -223,7 +224,8 @@ int spool_discard(const char *id)
 	char path[PATH_MAX];
 
 	for (size_t i = 0; i < ELEMENTS(suffixes); i++) {
-		CLEANUP(close) int fd = make_path(id, suffixes[i], path) ?: open_own(AT_FDCWD, path);
+		CLEANUP(close)
+		int fd = make_path(id, suffixes[i], path) ?: open_own(AT_FDCWD, path);
 
 		if (fd == -EINVAL)
 			return fd;

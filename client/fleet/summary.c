@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "client/input/manifest.h"
 #include "client/common/table.h"
+#include "client/input/manifest.h"
 
 void log_fleet_warnings(const json_object *manifest)
 {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "client/input/manifest.h"
 #include "client/fleet/protocol.h"
+#include "client/input/manifest.h"
 
 #define CLOCK_SAMPLES 8
 #define CLOCK_PATIENCE (500 * NS_PER_MS)
@@ -94,8 +94,10 @@ static void sort_errors(json_object *host, char *text, char *said, size_t size)
 		if (after(line, WARNING_PREFIX) && json_length(warnings) < MAX_WARNINGS)
 			json_append(warnings, json_text(after(line, WARNING_PREFIX)));
 		else if (after(line, AGENT_PREFIX) && !after(line, WARNING_PREFIX))
-			snprintf(said + length, size - length, "%s%s", length ? " " : "", after(line, AGENT_PREFIX));
-		else if (*line && !after(line, AGENT_PREFIX) && !after(line, "Warning: Permanently added"))
+			snprintf(said + length, size - length, "%s%s", length ? " " : "",
+				 after(line, AGENT_PREFIX));
+		else if (*line && !after(line, AGENT_PREFIX) &&
+			 !after(line, "Warning: Permanently added"))
 			last = line;
 	}
 	json_set(host, "warnings", warnings);

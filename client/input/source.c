@@ -9,9 +9,9 @@
 
 #include "base/log.h"
 #include "base/timestamp.h"
+#include "client/input/history-input.h"
 #include "client/input/manifest.h"
 #include "client/input/member.h"
-#include "client/input/history-input.h"
 #include "client/input/trace-input.h"
 #include "events/joiner.h"
 

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "client/input/manifest.h"
 #include "control/protocol.h"
+#include "events/header.h"
 
 struct reading {
 	event_sink_fn sink;
@@ -79,7 +80,9 @@ static int log_trouble(const char *name, const struct trace_outcome *outcome)
 		return log_error(ENOMSG, "%s is FXT, but has no tracerd header.", name);
 	case -EPROTONOSUPPORT:
 		return log_error(EPROTONOSUPPORT,
-				 "%s has a newer format. Upgrade tracectl to read it.", name);
+				 "%s has a newer format than version %d, the latest that this "
+				 "tracectl reads. Upgrade tracectl.",
+				 name, FORMAT_VERSION);
 	case -ENODATA:
 	case -EBADMSG:
 		log_damage(name, outcome);
@@ -125,7 +128,8 @@ static int log_import(const char *name, const struct import_outcome *import,
 	if (import->refused && !outcome->any && import->advice)
 		return log_error(EMEDIUMTYPE,
 				 "%s is %s, which tracectl does not read. Convert %s with '%s'.",
-				 name, import->refused, import->advice_is_for ?: "it", import->advice);
+				 name, import->refused, import->advice_is_for ?: "it",
+				 import->advice);
 	if (import->refused && !outcome->any)
 		return log_error(EMEDIUMTYPE, "%s is %s, which tracectl does not read.", name,
 				 import->refused);

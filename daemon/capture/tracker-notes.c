@@ -18,7 +18,8 @@ static void move_process(struct tracker *tracker, const struct thread_identity *
 		    thread->activity == ACTIVITY_DEAD)
 			continue;
 		id.cgroup = moved->cgroup;
-		tracker_describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)));
+		tracker_describe(tracker,
+				 thread_info_new(&id, info->name, thread_info_process_name(info)));
 	}
 }
 

@@ -9,10 +9,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "control/protocol.h"
-#include "daemon/control/status.h"
-#include "daemon/incidents/incidents.h"
 #include "daemon/control/monitor.h"
 #include "daemon/control/reload.h"
+#include "daemon/control/status.h"
+#include "daemon/incidents/incidents.h"
 #include "events/header.h"
 #include "events/labels.h"
 
@@ -74,7 +74,7 @@ static void on_store_done(void *userdata, int result)
 	}
 	reply = json_object_new_object();
 	if (pending->names_file)
-		json_set(reply, "file", stored_path_to_json(pending->service, &store.rotated_file));
+		json_set(reply, "path", stored_path_to_json(pending->service, &store.rotated_file));
 	varlink_reply(pending->call, reply);
 }
 

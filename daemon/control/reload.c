@@ -7,9 +7,9 @@
 
 #include "base/log.h"
 #include "daemon/config/config.h"
+#include "daemon/control/monitor.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
-#include "daemon/control/monitor.h"
 
 struct reload {
 	STAILQ_ENTRY(reload) link;

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/timestamp.h"
+#include "daemon/control/monitor.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
-#include "daemon/control/monitor.h"
 
 #define TEXT_SIZE (PATH_MAX + 256)
 

@@ -55,8 +55,8 @@ static int start_watching(struct incidents *incidents)
 		(struct consumer){.categories.kernel = incidents->settings->store.categories.kernel,
 				  .max_backlog = MAX_BACKLOG};
 	r = watcher_restart(incidents->watcher, &incidents->settings->triggers)
-		    ?: worker_new(incidents->loop, "tracerd-watch", watcher_write, incidents->watcher,
-				  &consumer->worker);
+		    ?: worker_new(incidents->loop, "tracerd-watch", watcher_write,
+				  incidents->watcher, &consumer->worker);
 	r = r ?: feed_add(incidents->feed, consumer, &time);
 	if (r < 0)
 		worker_free(TAKE(consumer->worker));
@@ -134,8 +134,8 @@ static void begin_next_job(struct incidents *incidents)
 		return;
 	incidents->next_tidy = now + TIDY_INTERVAL;
 	r = worker_new(incidents->loop, "tracerd-save", NULL, job, &incidents->saver)
-		    ?: continuous_flush(incidents->continuous, &job->present.moment.time, on_flushed,
-					incidents);
+		    ?: continuous_flush(incidents->continuous, &job->present.moment.time,
+					on_flushed, incidents);
 	if (r < 0) {
 		log_error(r, "Cannot save or tidy incidents: %m");
 		end_job(incidents);
@@ -234,7 +234,8 @@ uint64_t incidents_latest(const struct incidents *incidents)
 	return incidents->latest;
 }
 
-int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous, const struct settings *settings, struct incidents **ret)
+int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous,
+		  const struct settings *settings, struct incidents **ret)
 {
 	CLEANUP(incidents_free) struct incidents *incidents = calloc(1, sizeof(*incidents));
 	int r;
@@ -245,8 +246,8 @@ int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuo
 	STAILQ_INIT(&incidents->waiting);
 	r = watcher_new(&incidents->watcher);
 	if (r >= 0)
-		r = sd_event_add_time(incidents->loop, &incidents->timer, CLOCK_MONOTONIC, UINT64_MAX,
-				      0, on_timer, incidents);
+		r = sd_event_add_time(incidents->loop, &incidents->timer, CLOCK_MONOTONIC,
+				      UINT64_MAX, 0, on_timer, incidents);
 	if (r >= 0)
 		r = sd_event_source_set_enabled(incidents->timer, SD_EVENT_ON);
 	if (r < 0)

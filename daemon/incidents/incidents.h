@@ -10,7 +10,8 @@
 struct incidents;
 
 /* Borrows them all. The caller frees *ret with incidents_free(), which accepts NULL. */
-int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous, const struct settings *settings, struct incidents **ret);
+int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous,
+		  const struct settings *settings, struct incidents **ret);
 /* Before the service's other parts are freed. It saves what there is of those that are waiting. */
 void incidents_free(struct incidents *incidents);
 

@@ -119,7 +119,8 @@ void metrics_add_warning(const struct metrics *metrics, json_object *warnings)
 	json_append(warnings, json_text(text));
 }
 
-int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settings, describe_fn describe, void *userdata, struct metrics **ret)
+int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settings,
+		describe_fn describe, void *userdata, struct metrics **ret)
 {
 	CLEANUP(metrics_free) struct metrics *metrics = calloc(1, sizeof(*metrics));
 	int r;
@@ -127,8 +128,8 @@ int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settin
 	if (!metrics)
 		return -ENOMEM;
 	*metrics = (struct metrics){loop, feed, settings, describe, userdata};
-	r = sd_event_add_time(loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0,
-			      on_timer, metrics);
+	r = sd_event_add_time(loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0, on_timer,
+			      metrics);
 	if (r < 0)
 		return r;
 	*ret = TAKE(metrics);

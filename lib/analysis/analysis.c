@@ -126,7 +126,8 @@ static void take_clock(struct analysis *analysis, const struct event *event)
 	bool is_first = overview->wall_offset == 0;
 
 	overview->wall_offset = event->wall_time - event->time;
-	if (!overview->wall_start || (is_first && analysis->start + overview->wall_offset < overview->wall_start))
+	if (!overview->wall_start ||
+	    (is_first && analysis->start + overview->wall_offset < overview->wall_start))
 		overview->wall_start = analysis->start + overview->wall_offset;
 }
 

@@ -179,7 +179,8 @@ ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
 		ssize_t n = (ssize_t)step(decompressor, buffer, size);
 
 		decompressor->unpacked += n;
-		if (expands_too_much(decompressor->unpacked, decompressor->buffer_offset + decompressor->start))
+		if (expands_too_much(decompressor->unpacked,
+				     decompressor->buffer_offset + decompressor->start))
 			return TOO_MUCH_EXPANSION;
 		if (n > 0)
 			return n;

@@ -18,8 +18,8 @@ enum compression decompressor_compression(const struct decompressor *decompresso
 
 /*
  * A read_fn whose userdata is the decompressor. After all that is sound, it fails with -ENODATA
- * if the input was cut off and with -EBADMSG if it is corrupt. It may also give TOO_MUCH_EXPANSION. Nothing comes out of a zstd frame
- * of up to ZSTD_FRAME_SIZE whose checksum is wrong.
+ * if the input was cut off and with -EBADMSG if it is corrupt. It may also give TOO_MUCH_EXPANSION.
+ * Nothing comes out of a zstd frame of up to ZSTD_FRAME_SIZE whose checksum is wrong.
  */
 ssize_t decompressor_read(void *userdata, void *buffer, size_t size);
 /* After such a failure: how much of the input was used. Otherwise 0. */

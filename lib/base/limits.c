@@ -18,7 +18,7 @@ const char *limit_explanation(int error)
 		return "has over 1,000,000 threads to keep account of. Choose a shorter window, "
 		       "choose threads, or use 'report --by cgroup'";
 	case CPU_OUT_OF_RANGE:
-		return "names a CPU above 4,095, which is the highest that tracectl takes";
+		return "names a CPU above 8,191, which is the highest that tracectl takes";
 	default:
 		return NULL;
 	}

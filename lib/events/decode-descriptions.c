@@ -64,8 +64,8 @@ int decode_object(struct decoder *decoder, const struct fxt_record *record)
 	if (!info)
 		return -ENOMEM;
 	return decoder_emit(decoder, &(struct event){.time = number(decoder, record, WORD_TIME, 0),
-					     .type = EVENT_THREAD,
-					     .thread = info});
+						     .type = EVENT_THREAD,
+						     .thread = info});
 }
 
 static int decode_document(struct decoder *decoder, const json_object *document)

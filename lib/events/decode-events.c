@@ -88,10 +88,11 @@ static int decode_throttle(struct decoder *decoder, const struct fxt_record *rec
 static int emit_app(struct decoder *decoder, const struct fxt_event *record, enum app_kind kind,
 		    bool synthetic, struct app_data *data)
 {
-	int r = data ? decoder_emit(decoder, &(struct event){.time = record->time,
-						     .type = EVENT_APP,
-						     .synthetic = synthetic,
-						     .app = {data, tid_of(record->thread), kind}})
+	int r = data ? decoder_emit(decoder,
+				    &(struct event){.time = record->time,
+						    .type = EVENT_APP,
+						    .synthetic = synthetic,
+						    .app = {data, tid_of(record->thread), kind}})
 		     : -ENOMEM;
 
 	app_data_unref(data);

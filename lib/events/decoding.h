@@ -34,8 +34,8 @@ int decode_object(struct decoder *decoder, const struct fxt_record *record);
 int decode_blob(struct decoder *decoder, const struct fxt_blob *blob);
 
 /* Returns the string's place among the names, or fallback. */
-static inline size_t find_name(const struct fxt_string *string, const char *const *names, size_t count,
-			size_t fallback)
+static inline size_t find_name(const struct fxt_string *string, const char *const *names,
+			       size_t count, size_t fallback)
 {
 	for (size_t i = 0; i < count; i++)
 		if (strlen(names[i]) == string->size &&
@@ -52,8 +52,8 @@ static inline enum word word_of(const struct decoder *decoder, const struct fxt_
 }
 
 static inline const struct fxt_argument *find_argument(const struct decoder *decoder,
-						const struct fxt_record *record, enum word name,
-						bool is_string)
+						       const struct fxt_record *record,
+						       enum word name, bool is_string)
 {
 	for (size_t i = 0; i < record->n_arguments; i++) {
 		const struct fxt_argument *argument = &record->arguments[i];

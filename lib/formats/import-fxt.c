@@ -205,7 +205,8 @@ int import_fxt(struct importer *importer)
 	if (!sorter || fxt_reader_new(importer->read, importer->userdata, &reader) < 0)
 		return -ENOMEM;
 	while ((damage = fxt_reader_next(reader, &record)) > 0 &&
-	       (damage = take_record(importer, sorter, record) ?: rebuilder_own_error(importer->rebuilder)) == 0)
+	       (damage = take_record(importer, sorter, record)
+				 ?: rebuilder_own_error(importer->rebuilder)) == 0)
 		;
 	importer->offset = fxt_reader_offset(reader);
 	fxt_reader_free(reader);

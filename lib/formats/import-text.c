@@ -217,6 +217,8 @@ static void take_trace_line(struct text *text, const struct line *line)
 	if (likely(is_event) ? take_event(text, &parsed)
 			     : take_aside(text, line->text) || !text->in_trace)
 		return;
+	if (text->error < 0)
+		return;
 	if (line->is_whole || line->size > UINT16_MAX)
 		note_unreadable(text->outcome, line->number, line->text);
 	else
@@ -302,7 +304,8 @@ int import_text(struct importer *importer, const char *start, size_t start_size)
 		else
 			break;
 		/* atrace's own compression may lie within the file's. */
-		r = expands_too_much(lines_offset(lines), *importer->packed) ? TOO_MUCH_EXPANSION : text.error;
+		r = expands_too_much(lines_offset(lines), *importer->packed) ? TOO_MUCH_EXPANSION
+									     : text.error;
 		if (r < 0)
 			break;
 		/* A header with no events below it is still a trace, if an empty one. */

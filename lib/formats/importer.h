@@ -12,7 +12,7 @@ struct importer {
 	struct rebuilder *rebuilder;
 	struct import_outcome *outcome;
 	const uint64_t *packed; /* how much of the file has been read */
-	uint64_t offset; /* of any damage */
+	uint64_t offset;        /* of any damage */
 };
 
 /*

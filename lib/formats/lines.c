@@ -58,7 +58,10 @@ int lines_new(read_fn read, void *userdata, const char *start, size_t start_size
 	lines->userdata = userdata;
 	lines->at = lines->end = lines->text;
 	lines->raw_at = lines->raw;
-	lines->line_end = start_size > 0 && memchr(start, '\r', start_size - 1) && !memchr(start, '\n', start_size) ? '\r' : '\n';
+	lines->line_end = start_size > 0 && memchr(start, '\r', start_size - 1) &&
+					  !memchr(start, '\n', start_size)
+				  ? '\r'
+				  : '\n';
 	if (encoding) {
 		lines->converter = iconv_open("UTF-8", encoding);
 		lines->converts = (intptr_t)lines->converter != -1;
@@ -163,8 +166,8 @@ static int take_line(struct lines *lines, struct line *ret)
 {
 	char *newline;
 
-	while (!(newline = memchr(lines->at, lines->line_end, lines->end - lines->at)) && !lines->ended &&
-	       (size_t)(lines->end - lines->at) < MAX_LINE_SIZE)
+	while (!(newline = memchr(lines->at, lines->line_end, lines->end - lines->at)) &&
+	       !lines->ended && (size_t)(lines->end - lines->at) < MAX_LINE_SIZE)
 		fill(lines);
 	if (lines->at == lines->end)
 		return lines->error;

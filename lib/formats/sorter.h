@@ -20,7 +20,9 @@ struct sorter *sorter_new(size_t memory);
 void sorter_free(struct sorter *sorter);
 DEFINE_CLEANUP(struct sorter *, sorter_free)
 
+#ifndef SORTER_MEMORY
 #define SORTER_MEMORY ((size_t)16 * 1024 * 1024)
+#endif
 
 /* An item is the two parts, one after the other. */
 int sorter_add(struct sorter *sorter, struct sort_key key, const void *head, size_t head_size,

@@ -67,19 +67,18 @@ test_a_host_that_is_down_refusing_or_cut_off_costs_only_its_own_file() {
 	printf 'Host closed\n\tHostName 10.77.1.2\n\tPort 9\n' >>ssh-config
 	cut_off down
 	# Its file takes long enough to be cut off midway.
-	on_host cut tc qdisc add dev eth0 root tbf rate 2mbit burst 16k latency 100ms
-	fleet record --hosts good,down,cut,bare,closed,outsider@good,nobody@good --timeout 2s -d 1 -o run >out 2>err &
+	on_host cut tc qdisc add dev eth0 root tbf rate 500kbit burst 16k latency 100ms
+	workload paced 100000 60000 1 >/dev/null &
+	fleet record --hosts good,down,cut,bare,closed,outsider@good,nobody@good --timeout 3s -d 1 -o run >out 2>err &
 	run=$!
-	eventually recording_has_begun run
-	workload ping-pong 100000 0 1 >/dev/null
 	eventually has_received run/cut
 	cut_off cut
 	wait $run || status=$?
 
 	equal outcome "$status $(states run)" '1 good:ok down:failed cut:failed bare:failed closed:failed outsider@good:failed nobody@good:failed'
 	equal files "$(cd run && echo *)" 'good.fxt.zst manifest.json'
-	grep -E '^down +Timed out: no answer after 2s' out
-	grep -E '^cut +Timed out: not finished after 2s' out
+	grep -E '^down +Timed out: no answer after 3s' out
+	grep -E '^cut +Timed out: not finished after 3s' out
 	grep -E '^bare .*not found. Install tracectl' out
 	grep -E '^closed .*Connection refused' out
 	grep -E '^outsider@good .*usermod -aG tracerd' out
@@ -170,6 +169,7 @@ test_a_controller_that_is_hung_up_on_can_be_resumed() {
 	run=$!
 	eventually grep -q 'Recording 500ms' err
 	kill -HUP $run
+	wait $run || true
 	fleet record --resume --sudo -o run
 	equal file "$(info run/outsider@a.fxt.zst '[.complete, (.duration_ns / 1e6 | round)]') $(spools)" '[true,500] 0'
 	eventually runs_no_tracectl a

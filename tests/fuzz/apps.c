@@ -79,9 +79,12 @@ static int make_memory(const struct plan *plan, const uint8_t *ring, uint32_t si
 	for (size_t i = 0; i < ELEMENTS(plan->names); i++)
 		memcpy(channel.names[i], plan->names[i], sizeof(plan->names[i]));
 	channel.rings[0].tail = plan->tail;
-	channel.rings[0].head = (uint64_t)plan->tail + size + (plan->options & WITH_HEAD_ERROR ? plan->head_error : 0);
-	require(ftruncate(fd, start + MIN_RING_SIZE) == 0 && pwrite(fd, &channel, sizeof(channel), 0) > 0 &&
-			pwrite(fd, ring, first, start + offset) >= 0 && pwrite(fd, ring + first, size - first, start) >= 0 &&
+	channel.rings[0].head = (uint64_t)plan->tail + size +
+				(plan->options & WITH_HEAD_ERROR ? plan->head_error : 0);
+	require(ftruncate(fd, start + MIN_RING_SIZE) == 0 &&
+			pwrite(fd, &channel, sizeof(channel), 0) > 0 &&
+			pwrite(fd, ring, first, start + offset) >= 0 &&
+			pwrite(fd, ring + first, size - first, start) >= 0 &&
 			fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0,
 		"cannot make the memory");
 	return fd;
@@ -107,8 +110,10 @@ static void describe_threads(struct tracker *tracker)
 	uint32_t pid = getpid();
 
 	for (uint32_t i = 0; i < N_THREADS; i++) {
-		const struct thread_identity id = {pid + i, pid, .visible_pid = pid, .inner_tid = i + 1};
-		CLEANUP(thread_info_unref) struct thread_info *info = thread_info_new(&id, "thread", "program");
+		const struct thread_identity id = {pid + i, pid, .visible_pid = pid,
+						   .inner_tid = i + 1};
+		CLEANUP(thread_info_unref)
+		struct thread_info *info = thread_info_new(&id, "thread", "program");
 
 		tracker_add(tracker, (struct event){.type = EVENT_THREAD, .thread = info});
 	}
@@ -120,13 +125,16 @@ static void drain(struct tracker *tracker)
 		side->take_next(side->userdata, tracker);
 }
 
-static void run_program(struct tracker *tracker, const struct plan *plan, const uint8_t *rest, size_t size)
+static void run_program(struct tracker *tracker, const struct plan *plan, const uint8_t *rest,
+			size_t size)
 {
 	static char name[APP_SOCKET_SIZE];
 	static sd_event *loop;
 	static int listener;
 	size_t message_size = plan->options & WITH_MESSAGE ? MIN(plan->message_size, size) : 0;
-	CLEANUP(close) int memory = make_memory(plan, rest + message_size, MIN((size - message_size) & ~7, MIN_RING_SIZE));
+	CLEANUP(close)
+	int memory = make_memory(plan, rest + message_size,
+				 MIN((size - message_size) & ~7, MIN_RING_SIZE));
 	struct apps *apps;
 	int fd;
 
@@ -135,7 +143,8 @@ static void run_program(struct tracker *tracker, const struct plan *plan, const 
 		listener = app_socket_listen(name);
 		require(listener >= 0 && sd_event_new(&loop) >= 0, "cannot listen");
 	}
-	require(apps_new(loop, listener, NULL, &(struct app_limits){MIB, GIB}, &apps) >= 0, "no source");
+	require(apps_new(loop, listener, NULL, &(struct app_limits){MIB, GIB}, &apps) >= 0,
+		"no source");
 	wants_all = true;
 	side->follow_wishes(side->userdata);
 	apps->wanted_since = 0;
@@ -174,7 +183,8 @@ void fuzz_apps(const uint8_t *data, size_t size)
 	if (size < sizeof(plan))
 		return;
 	memcpy(&plan, data, sizeof(plan));
-	require(encoder_new(&encoder) >= 0 && encoder_open(encoder, 0, header, write_to_fd, &file) >= 0 &&
+	require(encoder_new(&encoder) >= 0 &&
+			encoder_open(encoder, 0, header, write_to_fd, &file) >= 0 &&
 			tracker_new(encoder_write, encoder, &tracker) >= 0,
 		"cannot begin");
 	describe_threads(tracker);

@@ -15,15 +15,19 @@
 #include "events/header.h"
 #include "tests/fuzz/fuzz.h"
 
-int __wrap_recordings_start(struct recordings *recordings, struct varlink_call *call, const struct recording_request *request);
+int __wrap_recordings_start(struct recordings *recordings, struct varlink_call *call,
+			    const struct recording_request *request);
 
-int __wrap_recordings_start(struct recordings *recordings, struct varlink_call *call, const struct recording_request *request)
+int __wrap_recordings_start(struct recordings *recordings, struct varlink_call *call,
+			    const struct recording_request *request)
 {
-	CLEANUP(json_object_put) json_object *header = header_new(request->labels, request->categories.kernel, 1);
+	CLEANUP(json_object_put)
+	json_object *header = header_new(request->labels, request->categories.kernel, 1);
 	CLEANUP(json_object_put) json_object *read_back = NULL;
 	const char *text = json_format(header);
 
-	require(json_parse_object(text, strlen(text), &read_back) >= 0, "labels have made a header that cannot be read");
+	require(json_parse_object(text, strlen(text), &read_back) >= 0,
+		"labels have made a header that cannot be read");
 	close_fd(varlink_upgrade(call, NULL));
 	return 0;
 }
@@ -43,15 +47,17 @@ static int start_server(sd_event **ret_loop)
 	interface.methods = methods;
 	settings_init(&service.settings);
 	/* With no name, the kernel chooses one in the abstract namespace. */
-	require(bind(listener, &(struct sockaddr){AF_UNIX}, sizeof(sa_family_t)) == 0 && listen(listener, 1) == 0 &&
-			sd_event_new(ret_loop) >= 0 && varlink_server_new(*ret_loop, listener, &interface, &service, &server) >= 0,
+	require(bind(listener, &(struct sockaddr){AF_UNIX}, sizeof(sa_family_t)) == 0 &&
+			listen(listener, 1) == 0 && sd_event_new(ret_loop) >= 0 &&
+			varlink_server_new(*ret_loop, listener, &interface, &service, &server) >= 0,
 		"cannot listen");
 	return listener;
 }
 
 static void check_replies(const char *replies, size_t size)
 {
-	for (const char *at = replies, *end; (end = memchr(at, '\0', replies + size - at)); at = end + 1) {
+	for (const char *at = replies, *end; (end = memchr(at, '\0', replies + size - at));
+	     at = end + 1) {
 		CLEANUP(json_object_put) json_object *reply = NULL;
 
 		require(json_parse_object(at, end - at, &reply) >= 0, "a reply is not JSON");

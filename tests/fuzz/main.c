@@ -27,7 +27,8 @@ const char *fuzz_file(const uint8_t *data, size_t size)
 
 	if (fd < 0)
 		fd = memfd_create("input", MFD_CLOEXEC);
-	require(ftruncate(fd, 0) == 0 && pwrite(fd, data, size, 0) == (ssize_t)size, "cannot write the input");
+	require(ftruncate(fd, 0) == 0 && pwrite(fd, data, size, 0) == (ssize_t)size,
+		"cannot write the input");
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	return path;
 }
@@ -39,8 +40,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		const char *name;
 		__typeof__(target) run;
 	} targets[] = {
-		{"fxt", fuzz_trace},       {"text", fuzz_trace},    {"schedviz", fuzz_schedviz}, {"apps", fuzz_apps},
-		{"control", fuzz_control}, {"values", fuzz_values}, {"documents", fuzz_documents},
+		{"fxt", fuzz_trace},           {"text", fuzz_trace},
+		{"schedviz", fuzz_schedviz},   {"apps", fuzz_apps},
+		{"control", fuzz_control},     {"values", fuzz_values},
+		{"documents", fuzz_documents},
 	};
 
 	for (size_t i = 0; i < ELEMENTS(targets); i++)

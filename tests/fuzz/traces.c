@@ -9,7 +9,13 @@
 
 #define MAX_WORDS 10
 #define BLOCK ((size_t)512)
-#define CONVERT(format) {&convert_command, {"-o", "/dev/null", "--format", format}}
+#define CONVERT(format) \
+	{ \
+		&convert_command, \
+		{ \
+			"-o", "/dev/null", "--format", format \
+		} \
+	}
 
 static const struct {
 	const struct command *command;
@@ -65,13 +71,15 @@ void fuzz_trace(const uint8_t *data, size_t size)
 	use_file(data, size);
 }
 
-static void write_member(FILE *tar, const char *name, size_t name_size, const char *data, size_t size)
+static void write_member(FILE *tar, const char *name, size_t name_size, const char *data,
+			 size_t size)
 {
 	char header[BLOCK] = "";
 	unsigned sum = 0;
 
 	memcpy(header, name, MIN(name_size, 99));
-	sprintf(header + 100, "%07o%c%07o%c%07o%c%011zo%c%011o%c        0", 0644, 0, 0, 0, 0, 0, size, 0, 0, 0);
+	sprintf(header + 100, "%07o%c%07o%c%07o%c%011zo%c%011o%c        0", 0644, 0, 0, 0, 0, 0,
+		size, 0, 0, 0);
 	memcpy(header + 257, "ustar\00000", sizeof("ustar\00000"));
 	for (size_t i = 0; i < BLOCK; i++)
 		sum += (uint8_t)header[i];
@@ -100,7 +108,7 @@ void fuzz_schedviz(const uint8_t *data, size_t size)
 		if (body)
 			write_member(tar, at, body - at, body + 1, next - body - 1);
 	}
-	fwrite((char[2 * BLOCK]){}, 1, size % 8 ? 2 * BLOCK : 0, tar);
+	fwrite((char[2 *BLOCK]){}, 1, size % 8 ? 2 * BLOCK : 0, tar);
 	fclose(tar);
 	use_file((uint8_t *)archive, archive_size);
 }

@@ -7,9 +7,9 @@
 #include "analysis/label.h"
 #include "analysis/selector.h"
 #include "base/timestamp.h"
+#include "client/fleet/summary.h"
 #include "client/input/host-list.h"
 #include "client/input/manifest.h"
-#include "client/fleet/summary.h"
 #include "daemon/config/file.h"
 #include "events/labels.h"
 #include "tests/fuzz/fuzz.h"
@@ -23,15 +23,20 @@ static void check_numbers(const char *text)
 	int64_t integer;
 
 	if (parse_duration(text, &value) >= 0) {
-		require(parse_duration(format_exact_duration(value).text, &again) >= 0 && again == value, "a duration does not read back");
+		require(parse_duration(format_exact_duration(value).text, &again) >= 0 &&
+				again == value,
+			"a duration does not read back");
 		format_duration(value);
 	}
 	if (parse_size(text, &value) >= 0) {
-		require(parse_size(format_exact_size(value).text, &again) >= 0 && again == value, "a size does not read back");
+		require(parse_size(format_exact_size(value).text, &again) >= 0 && again == value,
+			"a size does not read back");
 		format_size(value);
 	}
 	if (parse_timestamp(text, NOW, &value) >= 0) {
-		require(parse_timestamp(format_rfc3339(value).text, NOW, &again) >= 0 && again == value, "a time does not read back");
+		require(parse_timestamp(format_rfc3339(value).text, NOW, &again) >= 0 &&
+				again == value,
+			"a time does not read back");
 		format_local_milliseconds(value);
 	}
 	if (parse_integer(text, &integer) >= 0)
@@ -42,9 +47,11 @@ static void check_numbers(const char *text)
 static void check_names(char *text)
 {
 	const char *pattern = strsep(&text, "\n"), *path = text ?: "/";
-	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = cgroup_info_new(1, path, strlen(path), NULL);
+	CLEANUP(cgroup_info_unref)
+	struct cgroup_info *cgroup = cgroup_info_new(1, path, strlen(path), NULL);
 	CLEANUP(thread_info_unref)
-	struct thread_info *thread = thread_info_new(&(struct thread_identity){1, 1, .cgroup = cgroup}, "name", "name");
+	struct thread_info *thread =
+		thread_info_new(&(struct thread_identity){1, 1, .cgroup = cgroup}, "name", "name");
 	struct categories categories = {};
 
 	cgroup_label(cgroup);
@@ -76,7 +83,8 @@ static void read_configuration(const char *path)
 	struct problem problem = {};
 
 	settings_init(&settings);
-	if (config_file_read(file, path, &settings, &problem) < 0 || triggers_check(&settings.triggers, &problem) < 0)
+	if (config_file_read(file, path, &settings, &problem) < 0 ||
+	    triggers_check(&settings.triggers, &problem) < 0)
 		return;
 	settings_print(&settings, stdout);
 	triggers_print(&settings.triggers, stdout);
@@ -90,7 +98,8 @@ static void read_hosts(const char *path)
 	snprintf(option, sizeof(option), "@%s", path);
 	host_list_add(names, option);
 	json_object_object_foreach(names, name, nothing)
-		require(!nothing && *name != '-' && !strpbrk(name, "/$`'\" ;"), "an unsafe name was taken");
+		require(!nothing && *name != '-' && !strpbrk(name, "/$`'\" ;"),
+			"an unsafe name was taken");
 }
 
 static void read_manifest(const char *path)

@@ -3,5 +3,6 @@
 
 test_the_guests_files_open_in_perfetto() {
 	local file
-	for file in "$GUEST_TRACES"/*; do check_in_perfetto "$file"; done
+	shopt -s globstar
+	for file in "$GUEST_TRACES"/**/*.fxt*; do check_in_perfetto "$file"; done
 }

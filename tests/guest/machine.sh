@@ -113,7 +113,7 @@ test_snapshots_across_steps_of_the_clock() {
 	step_clock '+1 hour'
 	equal "gaps and length" "$(info cut.fxt '[.gap_count, .duration_ns < 600e9]')" '[0,true]'
 	equal "the steps in hours" "$(tracectl dump --json cut.fxt | grep '"clock"' |
-		jq -sc 'map(.wall_ns - .time_ns) | first as $first | map((. - $first) / 3600e9 | round + 0)')" '[0,48,-1]'
+		jq -sc 'map(.wall_time_ns - .time_ns) | first as $first | map((. - $first) / 3600e9 | round + 0)')" '[0,48,-1]'
 	check_schedule
 	check_in_perfetto cut.fxt
 }

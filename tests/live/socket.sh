@@ -31,7 +31,7 @@ test_calls_are_answered_in_order() {
 		'{"method":"io.tracerd.Resume"}' >replies
 	equal replies "$(jq -sc '[length, .[1].parameters.recording, .[2].error, .[3]]' replies)" \
 		'[4,false,"io.tracerd.NotRecording",{"parameters":{}}]'
-	zstd -qt "$(jq -rs '.[0].parameters.file' replies)"
+	zstd -qt "$(jq -rs '.[0].parameters.path' replies)"
 }
 
 test_a_message_may_arrive_in_pieces() {

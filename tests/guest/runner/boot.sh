@@ -51,6 +51,7 @@ report() {
 	fi
 	cat "$out/log" "$out/figures"
 	[ "$(cat "$out/status")" = 0 ] || return 1
+	[ -z "${GUEST_KEEP-}" ] || cp -r "$out/traces/." "$GUEST_KEEP"
 	[ -z "$(ls "$out/traces")" ] || GUEST_TRACES=$out/traces "$tests_dir/run" "$tests_dir/guest/afterwards.sh"
 }
 

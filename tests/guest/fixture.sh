@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Makes the files that tests/interfaces keeps for a format version. It is run once for each, with
+#   make check-guest KERNELS=6.12 GUEST_TESTS=guest/fixture.sh GUEST_KEEP=FOLDER
+
+# shellcheck source=tests/guest/unit.sh
+. "$TESTS_DIR/guest/unit.sh"
+
+test_make_rotating_files_with_every_kind_of_event() {
+	local uid=0b5c7d2e-41aa-4c3f-9e1d-6f7a8b9c0d1e
+	local pod=/sys/fs/cgroup/kubepods/pod$uid
+	mkdir -p $pod "/var/log/pods/shop_web-0_$uid"
+	echo +cpu | tee /sys/fs/cgroup/{.,kubepods}/cgroup.subtree_control >/dev/null
+	echo '20000 100000' >$pod/cpu.max
+	printf '%s\n' Continuous=no Categories=irq,demo RingSize=64K Owner=storage Tag=fixture Property=rack=12 >/etc/tracerd.conf
+	systemctl start tracerd
+	systemd-run -q --unit batch "$(command -v workload)" spin 60000 1
+	tracectl resume
+
+	# shellcheck disable=SC2016 # for the inner shell
+	taskset -c 1 sh -c 'echo $$ >"$1/cgroup.procs" && exec workload spin 500 1' - $pod
+	systemctl stop batch
+	tracectl rotate
+	instrumented kinds
+	tracectl mark 'deploy started'
+	workload move-waiter 0 1
+	workload states 1
+	workload overflow 1500 1 "$(property MainPID)" 1
+	tracectl pause
+	cp -r $FILES "$IN_GUEST/files"
+	tracectl resume
+	tracectl fleet record --hosts a,b --ssh local-ssh -d 100ms -o "$IN_GUEST/fleet"
+}

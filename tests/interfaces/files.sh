@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Files that a release has stored, which every later build must read whole. Never change those in
+# format-N, nor what is expected of them, but to correct a result that was wrong.
+
+readonly V1=$TESTS_DIR/interfaces/format-1
+
+set_up() { require_tools jq zstd; }
+
+# includes EXPECTED COMMAND... allows keys to be added, and nothing else.
+includes() {
+	"${@:2}" >actual.json
+	zstd -qdc "$V1/expected/$1.json.zst" | jq -ncr --slurpfile actual actual.json '
+		[inputs] | limit(5; paths as $path | getpath($path) as $expected | ($actual | getpath($path)?) as $got |
+			select($expected | if type == "object" then ($got | type) != "object"
+				elif type == "array" then length != ($got | length) else . != $got end) |
+			"\($path): \($got | tojson[:80]), expected \($expected | tojson[:80])")' >differences
+	equal "differences in $1" "$(cat differences)" ''
+	equal "values in $1" "$(jq -s length actual.json)" "$(zstd -qdc "$V1/expected/$1.json.zst" | jq -s length)"
+}
+
+test_version_1_gives_the_same_answers() {
+	includes info tracectl info --json "$V1/files"
+	includes report tracectl report --json "$V1/files"
+	includes why tracectl why --json --pod shop/web-0 "$V1/files"
+	includes waits tracectl waits --json --over 2ms "$V1/files"
+	includes dump tracectl dump --json "$V1/files"
+	includes fleet tracectl report --json --limit 3 "$V1/fleet"
+}
+
+test_version_1_gives_the_run_times_that_perfetto_finds() {
+	local file tid
+	for file in "$V1"/files/*; do check_in_perfetto "$file"; done
+	zstd -qdc "$(find "$V1/files" -type f | sort | head -n 1)" >first.fxt
+	tid=$(tracectl report --json --pod web-0 first.fxt | jq '.threads[0].tid')
+	equal "the run time of the pod's thread" "$(tracectl report --json --tid "$tid" first.fxt | jq .total.run_ns)" \
+		"$(sql first.fxt "select sum(dur) from sched join thread using (utid) where tid = $tid")"
+}
+
+test_a_newer_version_is_refused_by_every_command() {
+	local command
+	zstd -qdc "$(find "$V1/files" -type f | sort | head -n 1)" | sed 's/"format_version":1/"format_version":2/' >newer.fxt
+	mkdir newer
+	cp newer.fxt newer/tracerd-0000000001-20261225T140207Z-60s.fxt
+	for command in info dump report why waits 'convert -o out.json'; do
+		# shellcheck disable=SC2086 # with its options
+		exits 1 tracectl $command newer.fxt
+		has err 'newer.fxt has a newer format than version 1, the latest that this tracectl reads. Upgrade'
+	done
+	exits 1 tracectl snapshot --dir newer --since 2026-12-25 -o out.fxt
+	has err 'has a newer format'
+	equal "files made" "$(echo out.*)" 'out.*'
+}

@@ -1,0 +1,67 @@
+# shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
+# Every name that a script may rely on is a line of names.txt. Lines may be added, never removed.
+
+readonly V1=$TESTS_DIR/interfaces/format-1
+
+# keys TITLE COMMAND...
+keys() {
+	"${@:2}" | jq -r --arg title "$1" 'paths | map(select(type == "string")) |
+		select(length > 0 and (.[:-1] | any(IN("properties", "arguments")) | not)) | "key \($title) \(join("."))"'
+}
+
+options_of() { "${@:2}" --help | grep -E '^ +-' | cut -c 1-28 | grep -oE -e '(^| )--?[a-z-]+' | xargs -r printf "option $1 %s\n"; }
+
+commands_and_settings() {
+	local command
+	options_of tracerd tracerd
+	options_of tracectl tracectl
+	for command in $(tracectl --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'); do options_of "$command" tracectl "$command"; done
+	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s Cgroup=a Unit=b Pod=c Comm=d >all.conf
+	tracerd --check-config --config all.conf | sed -n 's/^\([A-Za-z]*\)=.*/setting \1/p'
+}
+
+of_files() {
+	local command
+	for command in info dump report; do keys $command tracectl $command --json "$V1/files"; done
+	keys info tracectl info --json <(echo ' a-1 [000] d..2 1.0: sched_waking: comm=b pid=2 prio=120 target_cpu=000')
+	keys why tracectl why --json --comm '*' "$V1/files"
+	keys waits tracectl waits --json "$V1/files"
+	tracectl waits --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column", NR, $0 }'
+	keys convert tracectl convert --json "$V1/files" -o converted.fxt
+	keys snapshot tracectl snapshot --json --dir "$V1/files" --last 1h -o cut.fxt
+}
+
+of_the_daemon() {
+	local action
+	printf '%s\n' '[Trigger]' Comm=victim WaitOver=20ms Before=0 After=0 >tracerd.conf
+	start_daemon --config tracerd.conf --metrics-file tracerd.prom --metrics-every 100ms
+	workload stall 30 1 1 >/dev/null
+	eventually status_is '.incidents == 1'
+	for action in status list categories doctor rotate reload pause resume; do keys $action tracectl $action --json; done | grep -v 'key status lost_by_cpu\.'
+	keys mark tracectl mark --json deployed
+	keys list tracectl list --json --incidents
+	keys record tracectl record --json -d 50ms -o recorded.fxt
+	# Its waits and rows are those of report, and vary with what is running.
+	keys top tracectl top --json --interval 1s --count 1 | grep -v '\.'
+
+	for action in 'record -d 50ms' 'snapshot --last 50ms' status; do
+		# shellcheck disable=SC2086 # with its options
+		TMPDIR=$PWD keys fleet tracectl fleet $action --json --hosts a --ssh local-ssh
+	done | grep -v 'hosts\.\(status\|missing\)\.'
+	sed -n 's/^# TYPE /metric /p' tracerd.prom | grep -v history_budget
+
+	printf '{"method":"org.varlink.service.GetInterfaceDescription","parameters":{"interface":"io.tracerd"}}\0' |
+		socat - "UNIX-CONNECT:$TRACERD_SOCKET" | tr -d '\0' | jq -r .parameters.description | grep -v '^#' |
+		grep -oE '(method|type|error) [A-Za-z]+|[a-z_]+: [^,) ]+|->' |
+		awk '/^(method|type|error) / { owner = $0; print "varlink", owner; next } /->/ { owner = owner " ->"; next } { print "varlink", owner, $0 }'
+}
+
+test_no_name_has_gone_and_none_is_unlisted() {
+	require_tracing
+	require_tools socat
+	{ commands_and_settings && of_files && of_the_daemon; } >found 2>errors || fail "$(tail errors)"
+	sort -u found >sorted
+	equal "names that a release had" "$(comm -13 sorted "$TESTS_DIR/interfaces/names.txt")" ''
+	[ -z "${RENEW-}" ] || cp sorted "$TESTS_DIR/interfaces/names.txt"
+	equal "new names, which RENEW=yes adds to names.txt" "$(comm -23 sorted "$TESTS_DIR/interfaces/names.txt")" ''
+}
