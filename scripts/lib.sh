@@ -25,7 +25,9 @@ install_packages() {
 		echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
 		return
 	fi
-	for package; do is_installed "$package" || missing+=("$package"); done
+	for package; do
+		is_installed "$package" || [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
+	done
 	[ ${#missing[@]} -gt 0 ] || return 0
 	if [ "$(id -u)" != 0 ]; then
 		echo "Run this with sudo, so that it can install: ${missing[*]}" >&2

@@ -30,6 +30,9 @@ static const struct {
 	{&report_command, {"--by", "span"}},
 	{&report_command, {"--by", "process", "--last", "200us"}},
 	{&report_command, {"--by", "host", "--since", "@1"}},
+	/* These end within the seeds that have programs' spans and a gap. */
+	{&report_command, {"--json", "--since", "@1", "--until", "@1798236658.669"}},
+	{&waits_command, {"--since", "@1798236658.668", "--until", "@1798236660.9006"}},
 	{&why_command},
 	{&waits_command},
 	{&waits_command, {"--csv", "--comm", "*a*"}},
