@@ -57,7 +57,7 @@ static int run(int argc, char *argv[])
 	struct invocation invocation = {.socket = socket && *socket ? socket : DEFAULT_SOCKET};
 	int code;
 
-	while ((code = getopt_long(argc, argv, "+:h", options, NULL)) >= 0)
+	while ((code = read_option(argc, argv, "+:h", options, "tracectl --help")) != 0)
 		switch (code) {
 		case OPTION_SOCKET:
 			invocation.socket = optarg;
@@ -73,7 +73,6 @@ static int run(int argc, char *argv[])
 			print_help(stdout);
 			return EXIT_SUCCESS;
 		default:
-			bad_option(code, argv, "tracectl --help");
 			return EXIT_USAGE;
 		}
 

@@ -152,7 +152,9 @@ static void print_result(const struct snapshot *snapshot, bool json)
 			format_count(event_counts_recorded(&snapshot->excerpt.counts)).text,
 			format_duration(snapshot->excerpt.end - snapshot->excerpt.start).text,
 			format_local_time(coverage->earliest).text,
-			format_count(snapshot->excerpt.counts.lost).text);
+			format_count(snapshot->excerpt.counts.lost +
+				     snapshot->excerpt.counts.app_lost)
+				.text);
 		return;
 	}
 	result = json_object_new_object();

@@ -161,8 +161,19 @@ static int start(struct daemon *daemon)
 		return log_error(r, "Cannot load the BPF programs: %m. Try 'tracectl doctor'.");
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
-	r = apps_new(service->loop, daemon->listener.apps_fd, service->feed, &settings->apps, &service->apps) ?: continuous_new(service->loop, service->feed, &settings->store, &service->continuous)
-		    ?: monitor_new(service, &service->monitor) ?: incidents_new(service->loop, service->feed, service->continuous, settings, &service->incidents) ?: metrics_new(service->loop, service->feed, settings, describe, service, &service->metrics);
+	r = apps_new(service->loop, daemon->listener.apps_fd, service->feed, &settings->apps,
+		     &service->apps);
+	if (r >= 0)
+		r = continuous_new(service->loop, service->feed, &settings->store,
+				   &service->continuous);
+	if (r >= 0)
+		r = monitor_new(service, &service->monitor);
+	if (r >= 0)
+		r = incidents_new(service->loop, service->feed, service->continuous, settings,
+				  &service->incidents);
+	if (r >= 0)
+		r = metrics_new(service->loop, service->feed, settings, describe, service,
+				&service->metrics);
 	if (r >= 0)
 		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
 				       service, &daemon->server);

@@ -64,7 +64,8 @@ static int print_default_view(const struct report *report, const struct tally *t
 	putchar('\n');
 	r = r ?: print_worst_waits(report, limit ?: SHORT_LIST, stdout);
 	putchar('\n');
-	r = r ?: rows_init(&rows, report, GROUP_THREAD) ?: rows_print(&rows, limit ?: SHORT_ROWS - 1, false, stdout);
+	r = r ?: rows_init(&rows, report, GROUP_THREAD);
+	r = r ?: rows_print(&rows, limit ?: SHORT_ROWS - 1, false, stdout);
 	putchar('\n');
 	return r ?: print_histogram(&total->waits, stdout);
 }

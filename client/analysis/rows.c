@@ -7,7 +7,6 @@
 
 #include "analysis/label.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "client/analysis/findings.h"
 #include "client/analysis/json.h"
 #include "client/common/table.h"
@@ -74,7 +73,9 @@ static void add_rows(struct rows *rows, const struct report *report)
 
 static int compare_processes(const struct row *a, const struct row *b)
 {
-	return COMPARE((uintptr_t)a->host, (uintptr_t)b->host) ?: COMPARE(a->thread->id.pid, b->thread->id.pid)
+	if (a->host != b->host)
+		return COMPARE((uintptr_t)a->host, (uintptr_t)b->host);
+	return COMPARE(a->thread->id.pid, b->thread->id.pid)
 		       ?: COMPARE(a->thread->id.process_start_time,
 				  b->thread->id.process_start_time);
 }

@@ -13,7 +13,6 @@
 #include "client/analysis/json.h"
 #include "client/analysis/query.h"
 #include "client/common/table.h"
-#include "events/categories.h"
 
 enum {
 	OPTION_OVER = FIRST_OWN_OPTION,

@@ -24,8 +24,10 @@ int next_option(struct invocation *invocation, const char *short_options,
 	char help_command[64];
 	int code;
 
-	while ((code = getopt_long(invocation->argc, invocation->argv, short_options, options,
-				   NULL)) >= 0)
+	snprintf(help_command, sizeof(help_command), "tracectl %s --help",
+		 invocation->command->name);
+	while ((code = read_option(invocation->argc, invocation->argv, short_options, options,
+				   help_command)) != 0)
 		switch (code) {
 		case OPTION_SOCKET:
 			invocation->socket = optarg;
@@ -37,11 +39,6 @@ int next_option(struct invocation *invocation, const char *short_options,
 		case 'h':
 			print_help(invocation->command);
 			exit(EXIT_SUCCESS);
-		case '?':
-		case ':':
-			snprintf(help_command, sizeof(help_command), "tracectl %s --help",
-				 invocation->command->name);
-			return bad_option(code, invocation->argv, help_command);
 		default:
 			return code;
 		}

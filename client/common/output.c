@@ -131,8 +131,16 @@ int output_open(const char *path, bool replace, const struct caller *owner, stru
 
 int output_check_option(const char *path)
 {
+	static const char *const foreign[] = {".xz", ".bz2", ".lz4", ".zip"};
+
 	if (!*path)
 		return log_error(EINVAL, "--output needs a file name.");
+	for (size_t i = 0; i < ELEMENTS(foreign); i++)
+		if (strcasecmp(strrchr(path, '.') ?: "", foreign[i]) == 0)
+			return log_error(EINVAL,
+					 "--output: tracectl does not write %s. A name that ends "
+					 "in .zst or .gz is compressed.",
+					 foreign[i]);
 	if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
 		return log_error(EINVAL,
 				 "Not writing a binary trace to a terminal. Redirect it, or "

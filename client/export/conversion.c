@@ -156,9 +156,11 @@ int conversion_new(enum format format, const char *path, bool several_hosts, wri
 	conversion->write = write;
 	conversion->userdata = userdata;
 	if (name) {
-		target.name = conversion->stem =
-			strndup(name, (strrchr(name, '.') ?: strchr(name, '\0')) - name);
-		target.is_compressed = compression_for_path(name) != COMPRESSION_NONE;
+		const char *extension = strrchr(name, '.') ?: strchr(name, '\0');
+
+		target.name = conversion->stem = strndup(name, extension - name);
+		target.plain_archive = compression_for_path(name) != COMPRESSION_NONE ||
+				       strcasecmp(extension, ".tar") == 0;
 	}
 	r = formats[format].export
 		    ? export_new(formats[format].export, &target, &conversion->export)

@@ -107,8 +107,11 @@ static int write_output(const struct convert *convert, bool json)
 	if (r < 0)
 		return r;
 	leftover = output_unfinished_path(output);
-	r = conversion_new(convert->format, convert->path, source_has_several_hosts(convert->query.source), output_write, output, &conversion)
-		?: source_read(convert->query.source, conversion_write, conversion) ?: conversion_finish(conversion);
+	r = conversion_new(convert->format, convert->path,
+			   source_has_several_hosts(convert->query.source), output_write, output,
+			   &conversion);
+	r = r ?: source_read(convert->query.source, conversion_write, conversion);
+	r = r ?: conversion_finish(conversion);
 	leftover = NULL;
 	if (r >= 0 && source_is_corrupt(convert->query.source))
 		r = log_error(EBADMSG,

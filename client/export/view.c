@@ -90,8 +90,12 @@ static int prepare_trace(const struct invocation *invocation, const struct view 
 		invocation->argc - optind == 1 && !window_is_given(&view->query.window);
 	int r = is_whole_file ? unpack_fxt(invocation->argv[optind], out) : 0;
 
-	return r ?: conversion_new(FORMAT_PERFETTO, NULL, source_has_several_hosts(view->query.source), write_temporary, out, &conversion)
-		?: source_read(view->query.source, conversion_write, conversion) ?: conversion_finish(conversion);
+	if (r != 0)
+		return r;
+	r = conversion_new(FORMAT_PERFETTO, NULL, source_has_several_hosts(view->query.source),
+			   write_temporary, out, &conversion);
+	r = r ?: source_read(view->query.source, conversion_write, conversion);
+	return r ?: conversion_finish(conversion);
 }
 
 /* Returns whether one seems to have opened. */

@@ -211,8 +211,10 @@ static int control(struct fleet_options *options, bool json)
 
 	fleet->directory = options->output;
 	if (!fleet->directory && options->action != FLEET_STATUS) {
+		uint64_t start = options->window.since ?: options->record.start_at;
+
 		r = make_default_directory(default_name, sizeof(default_name),
-					   options->window.since ?: options->record.start_at ?: wall_time());
+					   start ?: wall_time());
 		fleet->directory = default_name;
 	}
 	if (r >= 0 && fleet->directory &&

@@ -125,7 +125,8 @@ static int record(struct recorder *recorder)
 	r = wait_until(recorder, recorder->start - HEAD_START, -1);
 	json_set_number(recorder->parameters, "duration_ns",
 			recorder->end + OVERRUN - MIN(boot_time(), recorder->end));
-	r = r ?: daemon_call_on(fd, INTERFACE ".Record", recorder->parameters, true, NULL) ?: copy_stream(recorder, fd);
+	r = r ?: daemon_call_on(fd, INTERFACE ".Record", recorder->parameters, true, NULL);
+	r = r ?: copy_stream(recorder, fd);
 	close(TAKE_FD(fd));
 	private_daemon_stop(private_daemon);
 	return r;

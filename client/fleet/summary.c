@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "base/timestamp.h"
 #include "client/common/table.h"
 #include "client/input/manifest.h"

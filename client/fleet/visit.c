@@ -82,25 +82,36 @@ static const char *after(const char *line, const char *prefix)
 	return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
 }
 
+/* A host is visited more than once, and may repeat itself. */
+static void add_warning(json_object *host, const char *text)
+{
+	json_object *warnings = json_get(host, "warnings", json_type_array);
+
+	for (size_t i = 0; i < json_length(warnings); i++)
+		if (strcmp(json_text_at(warnings, i) ?: "", text) == 0)
+			return;
+	if (json_length(warnings) < MAX_WARNINGS)
+		json_append(warnings, json_text(text));
+}
+
 /* Keeps the agent's warnings. Leaves in said its errors, or else the last line from anything. */
 static void sort_errors(json_object *host, char *text, char *said, size_t size)
 {
-	json_object *warnings = json_object_new_array();
 	const char *line, *last = "";
 
+	if (!json_get(host, "warnings", json_type_array))
+		json_set(host, "warnings", json_object_new_array());
 	while ((line = strsep(&text, "\r\n"))) {
 		size_t length = strlen(said);
 
-		if (after(line, WARNING_PREFIX) && json_length(warnings) < MAX_WARNINGS)
-			json_append(warnings, json_text(after(line, WARNING_PREFIX)));
-		else if (after(line, AGENT_PREFIX) && !after(line, WARNING_PREFIX))
+		if (after(line, WARNING_PREFIX))
+			add_warning(host, after(line, WARNING_PREFIX));
+		else if (after(line, AGENT_PREFIX))
 			snprintf(said + length, size - length, "%s%s", length ? " " : "",
 				 after(line, AGENT_PREFIX));
-		else if (*line && !after(line, AGENT_PREFIX) &&
-			 !after(line, "Warning: Permanently added"))
+		else if (*line && !after(line, "Warning: Permanently added"))
 			last = line;
 	}
-	json_set(host, "warnings", warnings);
 	if (!*said)
 		snprintf(said, size, "%s", last);
 }
@@ -156,8 +167,10 @@ int visit_host(struct visit *visit, visit_fn talk, const void *userdata)
 {
 	char said[640] = "", text[1024];
 	int status = 0;
-	int r = ssh_start(visit->options, host_name(visit->host), &visit->ssh) ?: await_greeting(visit) ?: talk(visit, userdata);
+	int r = ssh_start(visit->options, host_name(visit->host), &visit->ssh);
 
+	r = r ?: await_greeting(visit);
+	r = r ?: talk(visit, userdata);
 	if (visit->ssh) {
 		CLEANUP(free) char *errors = NULL;
 

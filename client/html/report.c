@@ -62,6 +62,7 @@ static bool only_closes(const struct event *event)
 static int put(void *self, const struct event *event, const struct sched_state *state)
 {
 	struct html *html = self;
+	int r = 0;
 
 	if (event->type == EVENT_FILE_BEGIN)
 		html->start = html->timeline_time = event->time;
@@ -69,8 +70,10 @@ static int put(void *self, const struct event *event, const struct sched_state *
 	event_counts_add(&html->counts, event, 1);
 	if (has_timeline(html))
 		timeline_put(&html->part, &html->timeline_time, event, state);
-	return (only_closes(event) ? 0 : analysis_write(report_analysis(html->report), event, 1))
-		?: heat_add(&html->heat, event, state) ?: html->part.size >= PART_SIZE ? flush_part(html) : 0;
+	if (!only_closes(event))
+		r = analysis_write(report_analysis(html->report), event, 1);
+	r = r ?: heat_add(&html->heat, event, state);
+	return r == 0 && html->part.size >= PART_SIZE ? flush_part(html) : r;
 }
 
 /* Times count from the start, since JavaScript's numbers cannot hold those since boot. */

@@ -21,7 +21,7 @@ struct history_input {
 	struct window window;
 	struct present present; /* zeros without a daemon */
 	struct history *history;
-	bool has_warned;
+	bool has_warned, corrupt;
 
 	event_sink_fn sink;
 	void *userdata;
@@ -43,6 +43,7 @@ static int on_trouble(void *userdata, const struct stored_file *file,
 	struct history_input *input = userdata;
 	int r = input->has_warned ? 0 : log_stored_file_trouble(input->directory, file, outcome);
 
+	input->corrupt |= counts_as_corrupt(outcome);
 	input->logged = r < 0;
 	return r;
 }
@@ -164,6 +165,11 @@ int history_input_read(struct history_input *input, event_sink_fn sink, void *us
 const struct coverage *history_input_coverage(const struct history_input *input)
 {
 	return history_coverage(input->history);
+}
+
+bool history_input_is_corrupt(const struct history_input *input)
+{
+	return input->corrupt;
 }
 
 int history_input_open(const char *socket, const char *directory, const struct window *window,

@@ -23,6 +23,7 @@ DEFINE_CLEANUP(struct history_input *, history_input_free)
  */
 int history_input_read(struct history_input *input, event_sink_fn sink, void *userdata);
 const struct coverage *history_input_coverage(const struct history_input *input);
+bool history_input_is_corrupt(const struct history_input *input);
 
 /* The missing parts, as a list that the caller puts. */
 json_object *holes_to_json(const struct coverage *coverage);

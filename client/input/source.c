@@ -3,7 +3,6 @@
 #include "client/input/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,6 +11,7 @@
 #include "client/input/history-input.h"
 #include "client/input/manifest.h"
 #include "client/input/member.h"
+#include "client/input/pipe-copy.h"
 #include "client/input/trace-input.h"
 #include "events/joiner.h"
 
@@ -36,32 +36,6 @@ struct source {
 struct extent {
 	uint64_t end, wall_start, wall_offset;
 };
-
-static int copy_if_pipe(const char *path, FILE **ret)
-{
-	CLEANUP(close) int fd = -1;
-	char buffer[64 * 1024];
-	struct stat status;
-	ssize_t n;
-
-	if (strcmp(path, "-") != 0 &&
-	    (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-		return 0;
-	fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
-				    : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return log_unreadable(path, -errno);
-	*ret = temporary_file();
-	if (!*ret)
-		return log_error(errno, "Cannot make a temporary copy of %s: %m", path);
-	while ((n = read_from_fd(&fd, buffer, sizeof(buffer))) > 0) {
-		int r = write_all(fileno(*ret), buffer, n);
-
-		if (r < 0)
-			return log_error(r, "Cannot make a temporary copy of %s: %m", path);
-	}
-	return n < 0 ? log_unreadable(path, (int)n) : 0;
-}
 
 /* The sink's errors are told from ours by being the same as what it last returned. */
 struct relay {
@@ -220,7 +194,8 @@ static int read_window(struct source *source, struct relay *out)
 	if (source->in_own_time)
 		clipper_ignore_wall_clock(clipper);
 	in.userdata = clipper;
-	r = read_joined(source, measure_and_clip, &in) ?: clipper_finish(clipper) ?: joiner_finish(joiner);
+	r = read_joined(source, measure_and_clip, &in);
+	r = r ?: clipper_finish(clipper) ?: joiner_finish(joiner);
 	if (r < 0 || out->any)
 		return r;
 	if (!in.extent.wall_start)
@@ -381,5 +356,5 @@ bool source_has_several_hosts(const struct source *source)
 
 bool source_is_corrupt(const struct source *source)
 {
-	return source->corrupt;
+	return source->history ? history_input_is_corrupt(source->history) : source->corrupt;
 }

@@ -23,6 +23,11 @@ struct reading {
 	struct input_report report;
 };
 
+const char *input_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 int log_if_exhausted(int result)
 {
 	if (limit_explanation(result))
@@ -104,18 +109,23 @@ int log_stored_file_trouble(const char *directory, const struct stored_file *fil
 	return trace_is_damaged(outcome) || r == -EIO ? 0 : r;
 }
 
+bool counts_as_corrupt(const struct trace_outcome *outcome)
+{
+	return outcome->error < 0 && (outcome->error != -ENODATA || !outcome->any);
+}
+
 static int read_one(struct reading *reading, int fd, bool is_stored, struct trace_outcome *outcome)
 {
 	struct input_report *report = &reading->report;
 	int r = is_stored ? trace_file_read(fd, reading->sink, reading->userdata, outcome)
-			  : import_trace(fd, reading->sink, reading->userdata, outcome,
-					 &report->import);
+			  : import_trace(read_from_fd, &fd, reading->sink, reading->userdata,
+					 outcome, &report->import);
 
 	report->files += outcome->any;
 	report->bytes += outcome->bytes;
 	report->compression = outcome->compression;
 	report->complete &= outcome->complete;
-	report->corrupt |= outcome->error < 0 && (outcome->error != -ENODATA || !outcome->any);
+	report->corrupt |= counts_as_corrupt(outcome);
 	return r;
 }
 
@@ -227,7 +237,7 @@ int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata
 	struct stat status;
 	int r;
 
-	name = strcmp(name, "-") == 0 ? "standard input" : name;
+	name = input_name(name);
 	if (fstat(fd, &status) < 0)
 		return log_unreadable(name, -errno);
 	r = S_ISDIR(status.st_mode) ? read_directory(&reading, fd, name)

@@ -27,6 +27,11 @@ int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata
 /* Lists the rotating files, and logs a failure. The caller frees *ret. */
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count);
 
+/* A file that is only cut off, as after a crash, does not. */
+bool counts_as_corrupt(const struct trace_outcome *outcome);
+
+/* What a message calls that FILE. */
+const char *input_name(const char *path);
 int log_unreadable(const char *name, int error);
 /* Logs a lack of memory, or a limit that a sink has met. Returns the result, whatever it is. */
 int log_if_exhausted(int result);

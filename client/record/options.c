@@ -12,7 +12,6 @@
 #include "client/common/labels.h"
 #include "client/common/output.h"
 #include "control/protocol.h"
-#include "events/header.h"
 
 /* A start that has only just passed is taken as now. */
 #define START_GRACE NS_PER_SEC

@@ -49,6 +49,7 @@ static int print_view(const struct top *top, enum grouping grouping, const struc
 		      FILE *out)
 {
 	CLEANUP(rows_done) struct rows rows = {};
+	size_t default_rows = top->on_screen ? screen_rows() : DEFAULT_ROWS;
 	int r;
 
 	print_overview(top->report, out);
@@ -56,8 +57,8 @@ static int print_view(const struct top *top, enum grouping grouping, const struc
 	fputs(top->on_screen ? KEYS_HELP "\n" : "\n", out);
 	r = print_worst_waits(top->report, SHORT_LIST, out);
 	fputc('\n', out);
-	return r ?: rows_init(&rows, top->report, grouping)
-		 ?: rows_print(&rows, top->query.limit ?: top->on_screen ? screen_rows() : DEFAULT_ROWS, false, out);
+	r = r ?: rows_init(&rows, top->report, grouping);
+	return r ?: rows_print(&rows, top->query.limit ?: default_rows, false, out);
 }
 
 static int draw_views(struct top *top, const struct tally *total)

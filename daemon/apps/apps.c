@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "daemon/apps/program.h"
 
 #define COMPLAINT_INTERVAL NS_PER_MINUTE

@@ -10,7 +10,6 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "base/units.h"
 
 #define CPU_DIRECTORY "%s/sys/devices/system/cpu"
 #define LIST_SIZE (MAX_CPUS * 3) /* every other CPU, with commas */

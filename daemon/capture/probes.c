@@ -83,6 +83,8 @@ static int configure(struct sched_bpf *skeleton, const struct btf *btf, uint32_t
 		     unsigned possible_cpus, unsigned online_cpus)
 {
 	uint32_t notes_size = MIN_NOTES_SIZE;
+	uint32_t n_quotas = MAX(online_cpus * QUOTAS_PER_CPU, MIN_QUOTAS);
+	int r;
 
 	while (notes_size < online_cpus * NOTES_PER_CPU && notes_size < MAX_NOTES_SIZE)
 		notes_size *= 2;
@@ -90,10 +92,10 @@ static int configure(struct sched_bpf *skeleton, const struct btf *btf, uint32_t
 	skeleton->rodata->ring_slots = ring_slots;
 	skeleton->rodata->notes_size = notes_size;
 
-	return bpf_map__set_max_entries(skeleton->maps.notes, notes_size)
-		       ?: bpf_map__set_max_entries(skeleton->maps.quotas, MAX(online_cpus * QUOTAS_PER_CPU, MIN_QUOTAS))
-		       ?: bpf_map__set_max_entries(skeleton->maps.controls, possible_cpus)
-		       ?: bpf_map__set_max_entries(skeleton->maps.rings, possible_cpus);
+	r = bpf_map__set_max_entries(skeleton->maps.notes, notes_size);
+	r = r ?: bpf_map__set_max_entries(skeleton->maps.quotas, n_quotas);
+	r = r ?: bpf_map__set_max_entries(skeleton->maps.controls, possible_cpus);
+	return r ?: bpf_map__set_max_entries(skeleton->maps.rings, possible_cpus);
 }
 
 /* In the order of attaching: whoever describes a thread or a waker comes before its user. */

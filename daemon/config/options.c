@@ -95,7 +95,7 @@ int options_parse(int argc, char *argv[], struct options *options)
 					   FIRST_SETTING + i};
 	memcpy(table + N_SETTINGS, other_options, sizeof(other_options));
 
-	while ((code = getopt_long(argc, argv, ":h", table, NULL)) >= 0) {
+	while ((code = read_option(argc, argv, ":h", table, "tracerd --help")) != 0) {
 		if (code == 'h' || code == OPTION_VERSION) {
 			fputs(code == 'h' ? help : PACKAGE_STRING "\n", stdout);
 			return 0;
@@ -108,7 +108,7 @@ int options_parse(int argc, char *argv[], struct options *options)
 			options->flags[options->n_flags++] =
 				(struct given_flag){&all_settings[code - FIRST_SETTING], optarg};
 		else
-			return bad_option(code, argv, "tracerd --help");
+			return code;
 	}
 	if (optind < argc)
 		return log_error(EINVAL, "Unexpected argument '%s'. Commands go to tracectl.",

@@ -48,11 +48,13 @@ static int remove_stale_socket(const char *path)
 	if (!S_ISSOCK(status.st_mode))
 		return log_error(EEXIST, "%s exists and is not a socket.", path);
 	fd = socket_connect(path);
-	if (fd != -ECONNREFUSED)
+	if (fd >= 0 || fd == -EAGAIN)
 		return log_error(EADDRINUSE,
 				 "Another tracerd is listening on %s. Stop it, or choose another "
 				 "--socket.",
 				 path);
+	if (fd != -ECONNREFUSED)
+		return log_error(fd, "Cannot tell whether %s is in use: %m", path);
 	if (unlink(path) < 0)
 		return log_error(errno, "Cannot remove the stale socket %s: %m", path);
 	return 0;

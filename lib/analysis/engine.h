@@ -145,7 +145,9 @@ static inline struct cpu *use_cpu(struct analysis *analysis, unsigned number)
 
 static inline void log_holder(struct analysis *analysis, struct cpu *cpu)
 {
-	check(analysis, run_queue_hand_to(&cpu->queue, cpu->hard ?: cpu->soft ?: cpu->thread, analysis->time));
+	struct actor *interrupt = cpu->hard ?: cpu->soft;
+
+	check(analysis, run_queue_hand_to(&cpu->queue, interrupt ?: cpu->thread, analysis->time));
 }
 
 static inline void put_on_cpu(struct analysis *analysis, struct cpu *cpu, struct actor *actor)

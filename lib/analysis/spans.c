@@ -51,8 +51,9 @@ static int compare_async(const void *a, const void *b)
 {
 	const struct open_span *first = a, *second = b;
 
-	return COMPARE(first->data->id, second->data->id)
-		       ?: COMPARE(first->pid, second->pid) ?: compare_names(first->data, second->data);
+	if (first->data->id != second->data->id)
+		return COMPARE(first->data->id, second->data->id);
+	return COMPARE(first->pid, second->pid) ?: compare_names(first->data, second->data);
 }
 
 static struct span_account *account_for(struct spans *spans, struct app_data *data)

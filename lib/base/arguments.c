@@ -8,15 +8,38 @@
 #include "base/log.h"
 #include "base/units.h"
 
-int bad_option(int code, char *const argv[], const char *help_command)
+static int log_refusal(const char *word, const struct option *options, const char *help_command)
 {
-	const char *word = argv[optind - 1];
+	if (!optopt)
+		return log_error(EINVAL, "Unknown option %s. See '%s'.", word, help_command);
+	for (const struct option *option = options; option->name; option++)
+		if (option->val == optopt)
+			return log_error(EINVAL, "--%s takes no value. See '%s'.", option->name,
+					 help_command);
+	return log_error(EINVAL, "Unknown option -%c. See '%s'.", optopt, help_command);
+}
 
+int read_option(int argc, char *argv[], const char *short_options, const struct option *options,
+		const char *help_command)
+{
+	int index = -1, code = getopt_long(argc, argv, short_options, options, &index);
+	const char *word;
+
+	if (code < 0)
+		return 0;
+	word = argv[optind - 1];
 	if (code == ':')
 		return log_error(EINVAL, "%s needs a value. See '%s'.", word, help_command);
-	if (optopt && strncmp(word, "--", 2) != 0)
-		return log_error(EINVAL, "Unknown option -%c. See '%s'.", optopt, help_command);
-	return log_error(EINVAL, "Unknown option %s. See '%s'.", word, help_command);
+	if (code == '?')
+		return log_refusal(word, options, help_command);
+	if (index < 0)
+		return code;
+	if (word == optarg)
+		word = argv[optind - 2];
+	if (strcspn(word + 2, "=") < strlen(options[index].name))
+		return log_error(EINVAL, "Unknown option %s. Did you mean --%s?", word,
+				 options[index].name);
+	return code;
 }
 
 int duration_value(const char *name, const char *text, uint64_t least, uint64_t *ret,

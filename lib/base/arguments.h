@@ -8,8 +8,12 @@
 
 #include "base/problem.h"
 
-/* For getopt_long() having returned '?' or ':', with an option string that starts with ':'. */
-int bad_option(int code, char *const argv[], const char *help_command);
+/*
+ * As getopt_long() with ':' leading its short options, but it returns 0 after the last. It refuses
+ * abbreviations, which any new option could make ambiguous.
+ */
+int read_option(int argc, char *argv[], const char *short_options, const struct option *options,
+		const char *help_command);
 
 int duration_option(const char *name, const char *text, uint64_t least, uint64_t *ret);
 int size_option(const char *name, const char *text, uint64_t least, uint64_t most, uint64_t *ret);

@@ -2,6 +2,7 @@
 
 #include "base/decompressor.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
@@ -12,7 +13,6 @@
 
 #include "base/limits.h"
 
-#define ZSTD_SIGNATURE "\x28\xb5\x2f\xfd"
 #define GZIP_SIGNATURE "\x1f\x8b"
 #define SIGNATURE_SIZE 4
 
@@ -34,6 +34,17 @@ struct decompressor {
 	unsigned char held[ZSTD_FRAME_SIZE + 1];
 };
 
+/* pzstd begins with a frame that readers skip. */
+static bool is_zstd(const unsigned char start[static SIGNATURE_SIZE])
+{
+	uint32_t magic;
+
+	memcpy(&magic, start, sizeof(magic));
+	magic = le32toh(magic);
+	return magic == ZSTD_MAGICNUMBER ||
+	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 static int detect(struct decompressor *decompressor)
 {
 	while (decompressor->end < SIGNATURE_SIZE) {
@@ -45,7 +56,7 @@ static int detect(struct decompressor *decompressor)
 		decompressor->end += n;
 	}
 
-	if (memcmp(decompressor->buffer, ZSTD_SIGNATURE, strlen(ZSTD_SIGNATURE)) == 0) {
+	if (is_zstd(decompressor->buffer)) {
 		decompressor->compression = COMPRESSION_ZSTD;
 		decompressor->zstd = ZSTD_createDCtx();
 		return decompressor->zstd ? 0 : -ENOMEM;

@@ -19,6 +19,8 @@ const char *limit_explanation(int error)
 		       "choose threads, or use 'report --by cgroup'";
 	case CPU_OUT_OF_RANGE:
 		return "names a CPU above 8,191, which is the highest that tracectl takes";
+	case TOO_LARGE_TABLES:
+		return "has tables of strings and threads that would take over 256M";
 	default:
 		return NULL;
 	}

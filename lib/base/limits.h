@@ -24,6 +24,7 @@ enum {
 	TOO_MANY_IMPORTED_THREADS = -EUSERS,
 	TOO_MANY_ANALYSED_THREADS = -ETOOMANYREFS,
 	CPU_OUT_OF_RANGE = -ECHRNG,
+	TOO_LARGE_TABLES = -E2BIG, /* as libfxt gives it */
 };
 
 static inline bool expands_too_much(uint64_t unpacked, uint64_t packed)

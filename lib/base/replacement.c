@@ -45,6 +45,8 @@ void replacement_abandon(struct replacement *replacement)
 int replace_file(const char *path, const void *data, size_t size, mode_t mode, bool durable)
 {
 	CLEANUP(replacement_abandon) struct replacement file = {.fd = -1};
+	int r = replacement_begin(&file, path, mode);
 
-	return replacement_begin(&file, path, mode) ?: write_all(file.fd, data, size) ?: replacement_finish(&file, durable);
+	r = r ?: write_all(file.fd, data, size);
+	return r ?: replacement_finish(&file, durable);
 }

@@ -214,7 +214,8 @@ int clipper_write(void *userdata, const struct event *events, size_t count)
 
 int clipper_end_file(struct clipper *clipper, uint64_t time)
 {
-	const struct event end = {.time = MAX(time, clipper->time), .type = EVENT_FILE_END};
+	const struct event end = {
+		.time = MAX(time, clipper->time), .type = EVENT_FILE_END, .complete = time != 0};
 
 	return clipper_write(clipper, &end, 1);
 }

@@ -28,7 +28,10 @@ void clipper_ignore_wall_clock(struct clipper *clipper);
 
 /* An event_sink_fn whose userdata is the clipper. */
 int clipper_write(void *userdata, const struct event *events, size_t count);
-/* Ends a file that has not ended by itself, at this time or at its last event if that is later. */
+/*
+ * Ends a file that has not ended by itself, at this time or at its last event if that is later. It
+ * is whole up to there, unless the time is 0.
+ */
 int clipper_end_file(struct clipper *clipper, uint64_t time);
 
 /* After the last file. */

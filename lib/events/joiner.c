@@ -253,8 +253,9 @@ static void end_stream(struct joiner *joiner)
 	if (joiner->phase == BEFORE_FILES)
 		return;
 	release_held_but_slices(joiner, ALL_CPUS);
-	emit(joiner,
-	     &(struct event){.time = joiner->time, .type = EVENT_FILE_END, .complete = true});
+	emit(joiner, &(struct event){.time = joiner->time,
+				     .type = EVENT_FILE_END,
+				     .complete = joiner->ended});
 	sched_state_reset(&joiner->state);
 	joiner->phase = BEFORE_FILES;
 }

@@ -19,17 +19,21 @@
 // clang-format off
 enum { COLLECTION_METADATA = 1, COLLECTION_EVENTS = 2, COLLECTION_TOPOLOGY = 3 };
 enum { SET_STRING = 1, SET_DESCRIPTOR = 2, SET_EVENT = 3, SET_LOADERS = 4, FAULT_TOLERANT = 2 };
-enum { DESCRIPTOR_NAME = 1, DESCRIPTOR_PROPERTY = 2, PROPERTY_TYPE = 2, TYPE_NUMBER = 1, TYPE_TEXT = 2 };
-enum { ENTRY_DESCRIPTOR = 1, ENTRY_CPU = 2, ENTRY_TIME = 3, ENTRY_CLIPPED = 4, ENTRY_PROPERTIES = 5 };
-enum { METADATA_NAME = 1, METADATA_CREATOR = 2, METADATA_OWNER = 3, METADATA_TAG = 4, METADATA_DESCRIPTION = 5,
-       METADATA_TIME = 6, METADATA_EVENT = 8, METADATA_MACHINE = 9, TIME_SECONDS = 1, TIME_NANOSECONDS = 2 };
+enum { DESCRIPTOR_NAME = 1, DESCRIPTOR_PROPERTY = 2 };
+enum { PROPERTY_TYPE = 2, TYPE_NUMBER = 1, TYPE_TEXT = 2 };
+enum { ENTRY_DESCRIPTOR = 1, ENTRY_CPU = 2, ENTRY_TIME = 3, ENTRY_CLIPPED = 4,
+       ENTRY_PROPERTIES = 5 };
+enum { METADATA_NAME = 1, METADATA_CREATOR = 2, METADATA_OWNER = 3, METADATA_TAG = 4,
+       METADATA_DESCRIPTION = 5, METADATA_TIME = 6, METADATA_EVENT = 8, METADATA_MACHINE = 9 };
+enum { TIME_SECONDS = 1, TIME_NANOSECONDS = 2 };
 enum { TOPOLOGY_FAMILY = 3, TOPOLOGY_MODEL = 4, TOPOLOGY_STEPPING = 5, TOPOLOGY_CORE = 6 };
 enum descriptor { SWITCH, WAKEUP, WAKEUP_NEW, MIGRATION, N_DESCRIPTORS };
 
 static const struct {
 	const char *name, *properties[MAX_PROPERTIES + 1];
 } descriptors[N_DESCRIPTORS] = {
-	{"sched_switch", {"prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid", "next_prio"}},
+	{"sched_switch", {"prev_comm", "prev_pid", "prev_prio", "prev_state",
+			  "next_comm", "next_pid", "next_prio"}},
 	{"sched_wakeup", {"comm", "pid", "prio", "target_cpu"}},
 	{"sched_wakeup_new", {"comm", "pid", "prio", "target_cpu"}},
 	{"sched_migrate_task", {"comm", "pid", "prio", "orig_cpu", "dest_cpu"}},
@@ -113,12 +117,13 @@ static void put_list(struct wire *out, unsigned field, const json_object *list)
 static void put_metadata(struct collection *collection, const json_object *header)
 {
 	const json_object *labels = json_get(header, "metadata", json_type_object);
+	const char *name = collection->target.name ?: json_get_text(labels, "name");
 	struct wire *out = &collection->out;
 	size_t metadata = wire_begin(out, COLLECTION_METADATA), time;
 	uint64_t created = wall_time();
 
 	parse_timestamp(json_get_text(labels, "creation_time") ?: "", created, &created);
-	wire_text(out, METADATA_NAME, collection->target.name ?: json_get_text(labels, "name") ?: "trace");
+	wire_text(out, METADATA_NAME, name ?: "trace");
 	wire_text(out, METADATA_CREATOR, json_get_text(labels, "creator"));
 	put_list(out, METADATA_OWNER, json_get(labels, "owners", json_type_array));
 	put_list(out, METADATA_TAG, json_get(labels, "tags", json_type_array));

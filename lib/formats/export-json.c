@@ -52,9 +52,10 @@ static int put_whole_trace(struct json_export *export, uint64_t end)
 					  .event = {FXT_EVENT_COMPLETE, export->start, WHOLE_TRACE,
 						    WHOLE_TRACE, fxt_text("tracerd"),
 						    fxt_text("trace"), end}};
+	int r = put_name(export, FXT_OBJECT_PROCESS, WHOLE_TRACE, WHOLE_TRACE, "tracerd");
 
-	return put_name(export, FXT_OBJECT_PROCESS, WHOLE_TRACE, WHOLE_TRACE, "tracerd")
-		?: put_name(export, FXT_OBJECT_THREAD, WHOLE_TRACE, WHOLE_TRACE, "whole trace") ?: chrome_json_write(export->json, &record);
+	r = r ?: put_name(export, FXT_OBJECT_THREAD, WHOLE_TRACE, WHOLE_TRACE, "whole trace");
+	return r ?: chrome_json_write(export->json, &record);
 }
 
 static int put(void *self, const struct event *event, const struct sched_state *state)

@@ -2,7 +2,6 @@
 
 /* Perfetto's own protobuf: the scheduler as ftrace events, and who the threads are. */
 
-#include "events/header.h"
 #include "formats/kernel-state.h"
 #include "formats/perfetto.h"
 
@@ -17,7 +16,8 @@ enum { FTRACE_TIME = 1, FTRACE_PID = 2, FTRACE_SWITCH = 4, FTRACE_FLAGS = 5, FTR
        FTRACE_PROCESS_FREE = 240 };
 enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
 enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3 };
-enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */, WAKING_SUCCESS = 4, WAKING_CPU = 5 };
+enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */ };
+enum { WAKING_SUCCESS = 4, WAKING_CPU = 5 };
 enum { TREE_PROCESS = 1, TREE_THREAD = 2 };
 enum { PROCESS_PID = 1, PROCESS_COMMAND = 3, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
 enum { SYSTEM_UTSNAME = 1, SYSTEM_MACHINE_NAME = 17, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };

@@ -239,7 +239,7 @@ static int create(const struct export_target *target, void **ret)
 	export->trace = temporary_file();
 	r = !export->trace ? -errno : !export->library ? -ELIBACC : 0;
 	r = r
-		    ?: compressor_new(target->is_compressed ? COMPRESSION_NONE : COMPRESSION_GZIP,
+		    ?: compressor_new(target->plain_archive ? COMPRESSION_NONE : COMPRESSION_GZIP,
 				      target->write, target->userdata, &export->compressor);
 	if (r < 0)
 		destroy(export);

@@ -10,7 +10,8 @@ struct export_target {
 	write_fn write;
 	void *userdata;
 	const char *name;   /* for a format that names itself after its file; may be NULL */
-	bool is_compressed; /* already, by whatever write leads to */
+	bool plain_archive; /* since whatever write leads to compresses it, or the name ends in .tar
+			     */
 	bool several_hosts; /* one after another, which only Perfetto's format can hold */
 };
 

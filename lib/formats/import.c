@@ -12,7 +12,8 @@
 
 /* The input, of which the start has been looked at. */
 struct input {
-	int fd;
+	read_fn read;
+	void *userdata;
 	uint64_t bytes;
 	struct decompressor *unpacker;
 	int error; /* met while looking */
@@ -38,7 +39,7 @@ static const struct {
 static ssize_t read_counting(void *userdata, void *buffer, size_t size)
 {
 	struct input *input = userdata;
-	ssize_t n = read_from_fd(&input->fd, buffer, size);
+	ssize_t n = input->read(input->userdata, buffer, size);
 
 	input->bytes += MAX(n, 0);
 	return n;
@@ -157,10 +158,10 @@ static int import_other(struct input *input, event_sink_fn sink, void *userdata,
 	return MIN(r, 0);
 }
 
-int import_trace(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret,
-		 struct import_outcome *ret_import)
+int import_trace(read_fn read, void *source, event_sink_fn sink, void *userdata,
+		 struct trace_outcome *ret, struct import_outcome *ret_import)
 {
-	struct input input = {fd};
+	struct input input = {read, source};
 	int r;
 
 	*ret_import = (struct import_outcome){};
@@ -178,7 +179,7 @@ int import_trace(int fd, event_sink_fn sink, void *userdata, struct trace_outcom
 
 bool is_fxt_file(int fd)
 {
-	struct input input = {fd};
+	struct input input = {read_from_fd, &fd};
 	bool is_fxt = input_open(&input) >= 0 && has_at(&input, 0, SIGNATURE(FXT_MAGIC));
 
 	decompressor_free(input.unpacker);

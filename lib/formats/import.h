@@ -26,8 +26,8 @@ struct import_outcome {
 };
 
 /* As trace_file_read(). An imported file is one stream that keeps the promises in event.h. */
-int import_trace(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret,
-		 struct import_outcome *ret_import);
+int import_trace(read_fn read, void *source, event_sink_fn sink, void *userdata,
+		 struct trace_outcome *ret, struct import_outcome *ret_import);
 
 /* Whether the file is FXT, whoever wrote it. It is read from where it is. */
 bool is_fxt_file(int fd);

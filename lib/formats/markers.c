@@ -4,12 +4,23 @@
 
 #include "base/clock.h"
 #include "events/categories.h"
+#include "fxt/utf8.h"
 
 #define CLOCK_SYNC "trace_event_clock_sync: "
 #define WALL_CLOCK CLOCK_SYNC "realtime_ts="
 /* Old versions of atrace give only the low 32 bits of the milliseconds. */
 #define LEAST_WALL_MS (UINT64_C(1) << 32)
 #define MOST_WALL_MS (INT64_MAX / NS_PER_MS)
+
+/* The kernel allows no longer marker, and an FXT record has a limit. */
+#define MAX_NAME_SIZE 4096
+
+static struct fxt_string shortened(struct fxt_string text)
+{
+	if (text.size > MAX_NAME_SIZE)
+		text.size = utf8_trim(text.text, MAX_NAME_SIZE);
+	return text;
+}
 
 /* Takes the text up to the next bar. The rest has no text if there was none. */
 static struct fxt_string first_field(struct fxt_string *rest)
@@ -49,7 +60,7 @@ static struct app_data *counter_new(struct fxt_string rest)
 		value.type = FXT_ARGUMENT_DOUBLE;
 		value.real = strtod(rest.text, NULL);
 	}
-	return app_data_new(fxt_text(MARKER_CATEGORY), name, 0, &value, 1);
+	return app_data_new(fxt_text(MARKER_CATEGORY), shortened(name), 0, &value, 1);
 }
 
 /* A track becomes a category, unless it would pass for one of ours. */
@@ -59,8 +70,9 @@ static struct app_data *on_track_new(struct fxt_string track, struct fxt_string 
 	char text[16];
 
 	snprintf(text, sizeof(text), "%.*s", (int)track.size, track.text);
-	return app_data_new(category_is_reserved(text) ? fxt_text(MARKER_CATEGORY) : track, name,
-			    cookie, NULL, 0);
+	return app_data_new(category_is_reserved(text) ? fxt_text(MARKER_CATEGORY)
+						       : shortened(track),
+			    shortened(name), cookie, NULL, 0);
 }
 
 static struct app_data *track_edge_new(struct markers *markers, bool begins, struct fxt_string rest,
@@ -109,7 +121,7 @@ static struct app_data *parse(struct markers *markers, char letter, struct fxt_s
 	if (letter == 'G' || letter == 'H')
 		return track_edge_new(markers, letter == 'G', rest, cookie);
 	if (letter != 'N')
-		return app_data_new(category, rest, cookie, NULL, 0);
+		return app_data_new(category, shortened(rest), cookie, NULL, 0);
 	track = first_field(&rest);
 	return on_track_new(track, rest, 0);
 }
@@ -142,7 +154,8 @@ bool markers_take(struct markers *markers, struct rebuilder *rebuilder, struct t
 		pid = strtoull(first_field(&rest).text, NULL, 10);
 		data = parse(markers, *payload, rest, &kind);
 	} else {
-		data = app_data_new(fxt_text(MARKER_CATEGORY), fxt_text(payload), 0, NULL, 0);
+		data = app_data_new(fxt_text(MARKER_CATEGORY), shortened(fxt_text(payload)), 0,
+				    NULL, 0);
 	}
 	if (!data)
 		return false;

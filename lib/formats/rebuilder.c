@@ -15,6 +15,7 @@
 struct known {
 	uint32_t tid, pid;
 	int16_t priority;
+	bool has_priority;
 	bool described; /* as it is here */
 	uint8_t name_size, process_name_size;
 	char name[NAME_SIZE], process_name[NAME_SIZE];
@@ -112,8 +113,10 @@ void rebuilder_name(struct rebuilder *rebuilder, const struct task *task)
 {
 	struct known *known = task->tid ? learn(rebuilder, task) : NULL;
 
-	if (known)
-		known->priority = task->priority;
+	if (!known)
+		return;
+	known->priority = task->priority;
+	known->has_priority = true;
 }
 
 void rebuilder_name_process(struct rebuilder *rebuilder, uint32_t pid, struct fxt_string name)
@@ -128,8 +131,9 @@ struct task rebuilder_task(const struct rebuilder *rebuilder, uint32_t tid)
 {
 	const struct known *known = id_table_find(&rebuilder->known, tid);
 
-	return (struct task){tid,
-			     .priority = (int16_t)(known ? known->priority : DEFAULT_PRIORITY)};
+	if (known && known->has_priority)
+		return (struct task){tid, .priority = known->priority};
+	return (struct task){tid, .priority = DEFAULT_PRIORITY};
 }
 
 static void describe(struct rebuilder *rebuilder, struct known *known)
@@ -150,8 +154,7 @@ static void describe(struct rebuilder *rebuilder, struct known *known)
 	thread_info_unref(info);
 }
 
-/* NULL for an idle task. It may move other threads. One that has died has a new owner, if it acts.
- */
+/* NULL for an idle task. It may move other threads. A dead thread that acts is a new one. */
 static struct thread_slot *mention(struct rebuilder *rebuilder, const struct task *task, bool acts)
 {
 	struct known *known = task->tid ? learn(rebuilder, task) : NULL;

@@ -20,7 +20,7 @@ struct task {
 	int16_t priority;
 };
 
-/* NULL if out of memory. It names the outcome's format in the header, and counts its wakeups. */
+/* NULL if out of memory. It names the outcome's format in the header, and counts late events. */
 struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata, struct import_outcome *outcome);
 void rebuilder_free(struct rebuilder *rebuilder);
 

@@ -54,7 +54,13 @@ _Static_assert(sizeof(struct channel) <= CHANNEL_SIZE, "the rings start too earl
 _Static_assert(offsetof(struct channel, states) == 0 && MAX_CATEGORIES == 256,
 	       "the low byte of a state's address is its index");
 
-/* A changed layout gets a new kind of hello. */
+/* Programs bring the libtracer of any release, so a changed layout gets a new kind of hello. */
+_Static_assert(offsetof(struct channel, n_categories) == 256 &&
+		       offsetof(struct channel, dropped) == 320 &&
+		       offsetof(struct channel, names) == 1352 &&
+		       offsetof(struct channel, rings) == 17792 && sizeof(struct channel) == 83328,
+	       "MESSAGE_HELLO's layout has changed");
+
 enum message_kind {
 	MESSAGE_HELLO = 1, /* a struct hello, with the memfd */
 	MESSAGE_BELL = 2,  /* a category is new, or a ring is filling */

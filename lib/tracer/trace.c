@@ -295,7 +295,9 @@ int tracer_trace_inject(struct tracer_trace *trace, const void *data, size_t siz
 	struct fxt_bytes bytes;
 	int r = trace->pid == getpid() ? fxt_writer_new_memory("", &writer) : -ECHILD;
 
-	r = r ?: rewrite(data, size, writer) ?: fxt_writer_memory(writer, &bytes) ?: keep(trace, &bytes);
+	r = r ?: rewrite(data, size, writer);
+	r = r ?: fxt_writer_memory(writer, &bytes);
+	r = r ?: keep(trace, &bytes);
 	fxt_writer_free(writer);
 	return r;
 }

@@ -33,6 +33,13 @@ test_an_endless_line_and_endless_empty_ones() {
 	refused 128 'over 256M without an event' tracectl info <(echo '<html>' && yes '<p>')
 }
 
+# why reads twice, so it copies a pipe. That must not go on until the disk is full.
+test_endless_input_is_not_copied_for_ever() {
+	ulimit -f $((300 * 1024))
+	TMPDIR=$PWD refused 128 'over 256M without an event' tracectl why /dev/zero
+	TMPDIR=$PWD refused 128 'standard input is not a trace' tracectl why - < <(yes)
+}
+
 test_millions_of_threads() {
 	refused 1024 'has over 500,000 threads' tracectl report <(seq 2 4000000 |
 		sed 's/.*/ a-1 [000] d..2 1.0: sched_waking: comm=b pid=& prio=120 target_cpu=000/')
@@ -42,6 +49,18 @@ test_millions_of_threads() {
 	refused 1024 'has over 1,000,000 threads to keep account of' tracectl report <(yes "$(cat life)")
 	tracectl report --by cpu <(yes "$(cat life)" | head -n 2200000) >out
 	has out 1,100,000
+}
+
+# Each provider names the last of its strings, which asks for the largest table.
+test_endless_providers() {
+	local id
+	{
+		printf '\x10\x00\x04\x46\x78\x54\x16\x00'
+		for id in {1..2000}; do
+			printf '%b' "$(printf '\\x10\\x00\\x%x1\\x%02x' $((id & 15)) $((id >> 4)))" '\0\0\0\0\x22\0\xff\x7f\x01\0\0\0a\0\0\0\0\0\0\0'
+		done
+	} >providers.fxt
+	refused 512 'would take over 256M' tracectl info providers.fxt
 }
 
 test_cpu_65535() {

@@ -30,6 +30,13 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused "Unknown command 'recrod'" tracectl recrod
 	refused 'Unknown option --bogus' tracectl status --bogus
 	refused 'Unknown option -x' tracectl record -x
+	refused 'Unknown option -x' tracectl status --json -xy
+	refused 'Unknown option --dur. Did you mean --duration?' tracectl record --dur 1s
+	refused 'Did you mean --duration?' tracectl record --dur=1s
+	refused 'Did you mean --version?' tracectl --vers
+	refused 'Did you mean --check-config?' tracerd --check
+	refused '--json takes no value' tracectl status --json=1
+	refused 'does not write .xz' tracectl record -o trace.fxt.xz
 	refused '--duration needs a value' tracectl record --duration
 	refused "'soon' is not a duration" tracectl record --duration soon
 	refused "'-5s' is not a duration" tracectl record --duration -5s

@@ -48,6 +48,7 @@ test_files_as_people_save_them_read_the_same() {
 	local clean variant
 	clean=$(sample ftrace/trappy-surfaceflinger.txt)
 	sed 's/$/\r/' "$clean" >crlf
+	tr '\n' '\r' <"$clean" >cr
 	{ printf '\xef\xbb\xbf' && cat "$clean"; } >marked
 	iconv -t UTF-16 crlf >wide
 	sed G "$clean" >spaced
@@ -57,7 +58,7 @@ test_files_as_people_save_them_read_the_same() {
 	zstd -qo zstandard "$clean"
 	all_but_end() { tracectl dump "$1" | head -n -1; }
 	all_but_end "$clean" >expected
-	for variant in crlf marked wide spaced chatter cut-off gzipped zstandard; do
+	for variant in crlf cr marked wide spaced chatter cut-off gzipped zstandard; do
 		all_but_end $variant | cmp - expected || fail "$variant differs"
 		all_but_end - <$variant | cmp - expected || fail "$variant differs on standard input"
 	done
@@ -135,11 +136,16 @@ test_what_cannot_be_exact_is_said() {
 	{ echo '# entries-in-buffer/entries-written: 1/901   #P:2' && switch 0 10.0 2 1; } >overwritten.txt
 	exits 0 tracectl report overwritten.txt
 	has err 'oldest events (900)'
+	equal overwritten "$(info overwritten.txt '."import".overwritten')" 900
+	{ switch 0 10.0 2 1 && echo 'CPU:0 [LOST EVENTS]' && switch 0 11.0 1 2; } >uncounted.txt
+	equal "a loss without a count" "$(info uncounted.txt .lost)" null
 	exits 1 tracectl report late.txt overwritten.txt
 	has err 'cannot be joined'
 	echo 'a-5 [000] 1.0: tracing_mark_write: B|5|alone' >markers.txt
 	exits 0 tracectl report markers.txt
 	has out 'waits are unknown'
+	exits 1 tracectl convert markers.txt -o empty.tar.gz
+	[ ! -e empty.tar.gz ]
 }
 
 test_markers_belong_to_the_process_that_they_name() {
@@ -194,4 +200,52 @@ test_every_atrace_marker_means_what_it_does_to_perfetto() {
 	sql trace.txt "$query" >expected
 	equal slices "$(wc -l <expected)" 6
 	sql out.pftrace "$query" | diff expected -
+}
+
+two_switches() {
+	echo 'a-1 [000] 1.000000: sched_switch: a:1 [120] R ==> b:2 [120]'
+	echo 'b-2 [000] 2.000000: sched_switch: b:2 [120] R ==> a:1 [120]'
+}
+
+test_a_marker_of_any_length_fits_in_fxt() {
+	local form long
+	long=$(printf 'x%.0s' {1..33000})
+	for form in %s 'B|1|%s' 'C|1|%s|5' 'N|1|%s|on a track'; do
+		echo "a-1 [000] 1.000000: tracing_mark_write: ${form/\%s/$long}"
+	done >trace.txt
+	tracectl convert trace.txt -o out.fxt
+	equal "events" "$(info out.fxt .app_events)" 4
+}
+
+test_zstd_may_begin_with_a_frame_to_skip() {
+	two_switches | pzstd -q >trace.zst
+	equal magic "$(od -An -tx1 -N4 trace.zst)" ' 50 2a 4d 18'
+	equal switches "$(info trace.zst .switches)" 2
+}
+
+test_a_cut_off_trace_is_still_incomplete_once_converted() {
+	two_switches | tracectl convert - -o whole.fxt
+	head -c -8 whole.fxt >part.fxt
+	exits 0 tracectl convert part.fxt -o again.fxt
+	has err 'is cut off'
+	equal "whole, and not" "$(info whole.fxt .complete) $(info again.fxt .complete)" 'true false'
+}
+
+test_an_archive_is_compressed_as_its_name_says() {
+	two_switches >trace.txt
+	tracectl convert trace.txt -o out.tar
+	tracectl convert trace.txt -o out.tgz
+	equal magic "$(tail -c +258 out.tar | head -c 5)" ustar
+	gzip -t out.tgz
+}
+
+test_a_thread_that_an_archive_does_not_describe_has_the_default_priority() {
+	local file
+	{ two_switches && two_switches | sed 's/ \([12]\)\./ 1\1./'; } | tracectl convert - -o out.tar
+	mkdir unpacked
+	tar -C unpacked -xf out.tar
+	file=$(grep -rl '^P:' unpacked)
+	sed -i '/^P:/d' "$file"
+	(cd unpacked && tar -cf ../bare.tar -- *)
+	equal priorities "$(tracectl dump bare.tar | grep -o '_prio=[0-9]*' | sort -u)" _prio=120
 }

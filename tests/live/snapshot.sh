@@ -171,4 +171,9 @@ test_a_damaged_file_costs_only_its_own_rest() {
 	holds_the_workload
 	check_schedule
 	check_in_perfetto cut.fxt
+	exits 1 tracectl report files
+	has err "is corrupt at byte"
+	has out workload
+	tracectl convert --last 10ms -o present.fxt
+	equal "up to the present" "$(info present.fxt .complete)" true
 }

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+/*
+ * Copies a FILE that can be read only once into a temporary file, which the caller closes. For any
+ * other, *ret is left as it is. Failures are logged.
+ */
+int copy_if_pipe(const char *path, FILE **ret);
