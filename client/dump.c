@@ -118,7 +118,7 @@ static void put_scheduling(const struct dump *dump, const struct event *event)
 		begin_line(dump, event, "wakeup", true);
 		put_thread(dump, "", event->wakeup.tid);
 		put_priority(dump, "", event->wakeup.priority);
-		put_word(dump, "waker", waker_kind_names[event->wakeup.waker_kind]);
+		put_word(dump, "waker_kind", waker_kind_names[event->wakeup.waker_kind]);
 		if (event->wakeup.waker_kind == WAKER_THREAD)
 			put_thread(dump, "waker_", event->wakeup.waker);
 		if (event->wakeup.new_thread)

@@ -80,7 +80,12 @@ static int parse(struct invocation *invocation, struct snapshot *snapshot)
 		if (take_option(snapshot, r, optarg) < 0)
 			return -EINVAL;
 	snapshot->socket = invocation->socket;
-	return r ?: expect_arguments(invocation, 0)
+	if (r == 0 && optind < invocation->argc)
+		return log_error(EINVAL,
+				 "Unexpected argument '%s'. A length goes after --last, a "
+				 "directory after --dir, and the output after -o.",
+				 invocation->argv[optind]);
+	return r
 		       ?: window_resolve(&snapshot->window_options, !snapshot->directory,
 					 &snapshot->window);
 }

@@ -29,7 +29,7 @@ static void print_loss_by_cpu(const json_object *losses)
 static void print_storage(const json_object *status)
 {
 	uint64_t max_disk = json_get_number(status, "max_disk"), since;
-	uint64_t budget = json_get_number(status, "budget_ns");
+	uint64_t budget = json_get_number(status, "history_budget_ns");
 	const char *oldest = json_get_text(status, "oldest");
 
 	if (oldest && parse_timestamp(oldest, 0, &since) >= 0) {

@@ -117,7 +117,7 @@ void print_percentiles(const struct tally *tally, FILE *out)
 			format_duration(histogram_percentile(waits, 99)).text,
 			format_duration(waits->max).text);
 	if (tally->partial_waits > 0)
-		fprintf(out, "; %s more cut off", format_count(tally->partial_waits).text);
+		fprintf(out, "; %s more partial", format_count(tally->partial_waits).text);
 }
 
 void print_caveats(const struct overview *overview, FILE *out)

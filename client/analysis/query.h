@@ -36,9 +36,8 @@ enum {
 	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n"
 
 #define FILES_HELP \
-	"A FILE is FXT, ftrace text or a SchedViz archive, a directory of rotating files, or - " \
-	"for\n" \
-	"standard input. Without one, reads the daemon's files.\n\n"
+	"A FILE is FXT, ftrace text, a SchedViz eBPF archive, a directory of rotating files,\n" \
+	"or - for standard input. Without one, reads the daemon's files.\n\n"
 #define QUERY_HELP FILES_HELP WINDOW_HELP WHO_HELP
 
 /* Starts out as zeros. */

@@ -106,7 +106,7 @@ static json_object *account_to_json(const struct span_account *account)
 	json_set_text(object, "name", account->name->name.text);
 	json_set_text(object, "category", account->name->category.text);
 	json_set_number(object, "count", account->lengths.count);
-	json_set_number(object, "partial", account->partial);
+	json_set_number(object, "partial_count", account->partial);
 	set_times(object, &account->sum);
 	json_set_number(object, "p50_ns", histogram_percentile(&account->lengths, 50));
 	json_set_number(object, "p99_ns", histogram_percentile(&account->lengths, 99));

@@ -41,7 +41,10 @@ void explain_connect_error(const char *socket, int error, char *problem, char *f
 	snprintf(problem, size, "Cannot connect to %s: %s.", socket, strerror(-error));
 	if (daemon_is_absent(error)) {
 		snprintf(problem, size, "tracerd is not running: nothing listens on %s.", socket);
-		advice = "Start it with '" START_SERVICE "'.";
+		advice = strcmp(socket, DEFAULT_SOCKET) == 0
+				 ? "Start it with '" START_SERVICE "'."
+				 : "Check --socket and $TRACERD_SOCKET, or start the service with "
+				   "'" START_SERVICE "'.";
 	} else if (error == -EACCES && membership_is_pending()) {
 		advice = "You have joined the " CONTROL_GROUP
 			 " group, but this login predates that. "

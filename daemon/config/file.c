@@ -252,8 +252,12 @@ static int take_assignment(void *userdata, const char *section, const char *key,
 
 	if (parser->in_bad_section)
 		return true;
-	if (parser->trigger)
+	if (parser->trigger && setting)
+		complain(parser, "%s belongs under [" CONFIG_SECTION "].", setting->key);
+	else if (parser->trigger)
 		set_in_trigger(parser, key, value);
+	else if (is_trigger_key(key))
+		complain(parser, "%s belongs under [" TRIGGER_SECTION " NAME].", key);
 	else if (!setting)
 		complain_of_key(parser, key);
 	else if (is_empty(value))

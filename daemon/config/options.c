@@ -31,7 +31,7 @@ static const char help[] =
 	"      --incident-max-age TIME  Delete incidents older than this (7d)\n"
 	"      --app-memory SIZE     What one user's programs may make the daemon hold (128M)\n"
 	"      --app-rate SIZE       What they may make it handle in a second (32M)\n"
-	"      --metrics-file FILE   Keep Prometheus metrics in this file (none)\n"
+	"      --metrics-file FILE   Keep Prometheus metrics in this file\n"
 	"      --metrics-every TIME  How often to write it (15s)\n"
 	"      --metrics-cgroups N   How many cgroups have metrics of their own (50)\n"
 	"      --owner OWNER         Label every file with an owner; may be repeated\n"

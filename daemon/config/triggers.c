@@ -33,9 +33,18 @@ static uint64_t *duration_in(const struct trigger *trigger, const struct duratio
 	return (uint64_t *)((char *)trigger + key->offset);
 }
 
+static struct trigger *find_trigger(struct triggers *triggers, const char *name)
+{
+	for (size_t i = 0; i < triggers->count; i++)
+		if (strcmp(triggers->list[i].name, name) == 0)
+			return &triggers->list[i];
+	return NULL;
+}
+
 struct trigger *triggers_open(struct triggers *triggers, const char *name, struct problem *problem)
 {
 	struct trigger *trigger;
+	char free_name[sizeof(trigger->name)];
 
 	if (name[strspn(name, NAME_CHARACTERS)] || strlen(name) >= sizeof(trigger->name)) {
 		problem_add(problem,
@@ -43,20 +52,22 @@ struct trigger *triggers_open(struct triggers *triggers, const char *name, struc
 			    sizeof(trigger->name) - 1);
 		return NULL;
 	}
-	for (trigger = triggers->list; trigger < triggers->list + triggers->count; trigger++)
-		if (strcmp(trigger->name, name) == 0)
-			return trigger;
+	for (size_t number = triggers->count + 1; !*name; number++) {
+		snprintf(free_name, sizeof(free_name), "trigger-%zu", number);
+		if (!find_trigger(triggers, free_name))
+			name = free_name;
+	}
+	trigger = find_trigger(triggers, name);
+	if (trigger)
+		return trigger;
 	if (triggers->count == MAX_TRIGGERS) {
 		problem_add(problem, "There can be at most %d triggers.", MAX_TRIGGERS);
 		return NULL;
 	}
 
-	triggers->count++;
+	trigger = &triggers->list[triggers->count++];
 	*trigger = (struct trigger){.daily_cap = DEFAULT_DAILY_CAP};
-	if (*name)
-		snprintf(trigger->name, sizeof(trigger->name), "%s", name);
-	else
-		snprintf(trigger->name, sizeof(trigger->name), "trigger-%zu", triggers->count);
+	snprintf(trigger->name, sizeof(trigger->name), "%s", name);
 	for (size_t i = 0; i < ELEMENTS(duration_keys); i++)
 		*duration_in(trigger, &duration_keys[i]) = duration_keys[i].fallback;
 	return trigger;
@@ -82,6 +93,19 @@ bool trigger_key_is_list(const char *key)
 	return criterion_for_key(key) < N_CRITERION_KINDS;
 }
 
+static const struct duration_key *find_duration_key(const char *key)
+{
+	for (size_t i = 0; i < ELEMENTS(duration_keys); i++)
+		if (same_key(key, duration_keys[i].key))
+			return &duration_keys[i];
+	return NULL;
+}
+
+bool is_trigger_key(const char *key)
+{
+	return trigger_key_is_list(key) || find_duration_key(key) || same_key(key, "DailyCap");
+}
+
 static int set_daily_cap(struct trigger *trigger, const char *text, struct problem *problem)
 {
 	int64_t cap = DEFAULT_DAILY_CAP;
@@ -95,6 +119,8 @@ static int set_daily_cap(struct trigger *trigger, const char *text, struct probl
 
 int trigger_set(struct trigger *trigger, const char *key, const char *text, struct problem *problem)
 {
+	const struct duration_key *duration = find_duration_key(key);
+
 	if (trigger_key_is_list(key) && !*text) {
 		selector_remove(&trigger->selector, criterion_for_key(key));
 		return 0;
@@ -105,14 +131,11 @@ int trigger_set(struct trigger *trigger, const char *key, const char *text, stru
 			       : 0;
 	if (same_key(key, "DailyCap"))
 		return set_daily_cap(trigger, text, problem);
-	for (const struct duration_key *at = duration_keys;
-	     at < duration_keys + ELEMENTS(duration_keys); at++) {
-		if (!same_key(key, at->key))
-			continue;
-		if (*text)
-			return duration_value(at->key, text, at->least, duration_in(trigger, at),
-					      problem);
-		*duration_in(trigger, at) = at->fallback;
+	if (duration && *text)
+		return duration_value(duration->key, text, duration->least,
+				      duration_in(trigger, duration), problem);
+	if (duration) {
+		*duration_in(trigger, duration) = duration->fallback;
 		return 0;
 	}
 	return problem_add(problem,

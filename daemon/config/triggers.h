@@ -12,6 +12,7 @@
 struct trigger *triggers_open(struct triggers *triggers, const char *name, struct problem *problem);
 void triggers_done(struct triggers *triggers);
 
+bool is_trigger_key(const char *key);
 /* Whether the key's value is a list of words. */
 bool trigger_key_is_list(const char *key);
 /* An empty text restores the default. */

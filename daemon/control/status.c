@@ -44,7 +44,7 @@ static void add_storage(json_object *status, const struct service *service,
 		      usage->files ? format_rfc3339(usage->oldest_start).text : NULL);
 	json_set_number(status, "history_ns",
 			usage->files ? MAX((int64_t)boot_time() - usage->oldest_time, 0) : 0);
-	set_if_known(status, "budget_ns", store->budget, store->budget);
+	set_if_known(status, "history_budget_ns", store->budget, store->budget);
 
 	store_explain(options->directory, store->error, text, sizeof(text));
 	json_set_text(status, "storage_error", store->error ? text : NULL);

@@ -21,7 +21,7 @@ static const struct {
 	{"lost_app_events_total", "app_lost", "Events that instrumented programs lost."},
 	{"incidents_total", "incidents", "Incidents that triggers saved."},
 	{"history_seconds", "history_ns", "How far back the rotating files reach."},
-	{"history_budget_seconds", "budget_ns",
+	{"history_budget_seconds", "history_budget_ns",
 	 "How much history the disk limit holds at the recent rate."},
 	{"disk_used_bytes", "disk_used", "What the files take up."},
 	{"disk_limit_bytes", "max_disk", "What the files may take up."},

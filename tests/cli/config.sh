@@ -96,11 +96,14 @@ test_triggers() {
 		[Trigger api] Cgroup=/batch Unit=nginx WaitOver=20ms Before=5s After=10s Cooldown=5min DailyCap=3
 		[Trigger trigger-2] WaitOver=1s Before=5s After=2s Cooldown=5min DailyCap=20')"
 
-	printf '%s\n' '[Trigger a]' WaitOver=long MaxDisk=1G DailyCap=many '[Trigger a/b]' >bad.conf
+	printf '%s\n' '[Trigger a]' WaitOver=long MaxDisk=1G DailyCap=many Colour=red '[Daemon]' Unit=a '[Trigger a/b]' >bad.conf
 	exits 1 tracerd --check-config --config bad.conf
-	for text in "2: WaitOver: 'long' is not a duration" "3: Unknown key 'MaxDisk'. A trigger's keys" "4: DailyCap: 'many'" "5: A trigger's name"; do
+	for text in "2: WaitOver: 'long' is not a duration" "3: MaxDisk belongs under [Daemon]" "4: DailyCap: 'many'" \
+		"5: Unknown key 'Colour'. A trigger's keys" "7: Unit belongs under [Trigger NAME]" "8: A trigger's name"; do
 		has err "bad.conf:$text"
 	done
+	printf '%s\n' '[Trigger trigger-2]' WaitOver=1s '[Trigger]' WaitOver=2s >taken.conf
+	equal "a name that is taken" "$(settings taken.conf | grep '^\[Trigger' | paste -sd ' ')" '[Trigger trigger-2] [Trigger trigger-3]'
 	printf '[Trigger a]\nUnit=x\n' >bad.conf
 	exits 1 tracerd --check-config --config bad.conf
 	has err '[Trigger a] needs WaitOver='

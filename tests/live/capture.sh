@@ -75,7 +75,7 @@ test_run_time_in_perfetto_matches_schedstat() {
 
 test_a_timer_is_the_waker_and_not_the_thread_it_interrupts() {
 	record timer-sleeps 300 1
-	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker=hardirq") >= 200"
+	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=hardirq") >= 200"
 	holds "wakeups by the hog, which has one reason: its death" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= 1"
 }
 
@@ -84,7 +84,7 @@ test_a_remote_wakeup_names_the_true_waker_and_target() {
 	record ping-pong 1000 0 1
 	between_marks | grep " wakeup .* tid=$(fact partner) " >events.marked || true
 	mv events.marked events
-	wakeups=$(count " wakeup +cpu=1 .* waker=thread waker_tid=$(fact tid) ")
+	wakeups=$(count " wakeup +cpu=1 .* waker_kind=thread waker_tid=$(fact tid) ")
 	holds "wakeups of the partner" "$wakeups > 0"
 	# Its first move to that CPU ends with a wakeup by the kernel.
 	holds "wakeups by anybody else" "$(count .) - $wakeups <= 2"
@@ -92,14 +92,14 @@ test_a_remote_wakeup_names_the_true_waker_and_target() {
 
 test_a_soft_interrupt_is_the_waker() {
 	record datagrams 200
-	holds "wakeups by softirq" "$(count " wakeup .* tid=$(fact tid) .* waker=softirq") >= 100"
+	holds "wakeups by softirq" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=softirq") >= 100"
 }
 
 test_the_waker_is_unknown_where_the_context_cannot_be_read() {
 	start_shimmed_daemon no-per-cpu
 	record timer-sleeps 100 1
 	if [ "$(uname -m)" = x86_64 ]; then
-		holds "unknown wakers" "$(count " wakeup .* tid=$(fact tid) .* waker=unknown") >= 80"
+		holds "unknown wakers" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=unknown") >= 80"
 	fi
 	holds "wakeups by the hog" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= 1"
 }

@@ -101,13 +101,13 @@ test_status_shows_the_rate_the_cost_and_the_reach() {
 	start_daemon --max-disk 1M
 	workload paced 20000 60000 1 &
 	# Bounds only, since a busy machine may not keep the pace.
-	eventually status_is '.events_per_second > 5000 and .events_per_second < 100000 and .budget_ns != null'
+	eventually status_is '.events_per_second > 5000 and .events_per_second < 100000 and .history_budget_ns != null'
 	before=$(cpu_nanoseconds "$daemon")
 	tracectl status --json >status.json
 	after=$(cpu_nanoseconds "$daemon")
 	holds "CPU time, with that of threads that have ended" "$(jq .cpu_ns status.json) - $before >= 0 && $(jq .cpu_ns status.json) - $after < 10 ** 8"
 	holds memory "($(jq .memory status.json) / 1024 - $(resident_kib "$daemon")) ** 2 < 4096 ** 2"
-	equal status "$(jq '.cpu_percent > 0 and .budget_ns < 600e9 and .history_ns > 0 and .history_ns < .uptime_ns + 1e9' status.json)" true
+	equal status "$(jq '.cpu_percent > 0 and .history_budget_ns < 600e9 and .history_ns > 0 and .history_ns < .uptime_ns + 1e9' status.json)" true
 	tracectl status >out
 	for text in 'under two hours' ' a second; ' '% of a core' 'back to ' ' of 1M; files'; do has out "$text"; done
 	tracectl pause
@@ -117,7 +117,7 @@ test_status_shows_the_rate_the_cost_and_the_reach() {
 test_a_roomy_budget_gets_no_warning() {
 	make_disk 1T
 	start_daemon --dir disk/files --max-disk 900G
-	eventually status_is '.budget_ns != null'
+	eventually status_is '.history_budget_ns != null'
 	status_is '.warnings == []'
 }
 

@@ -114,7 +114,7 @@ test_short_threads_a_child_and_a_crash() {
 	EXPECTED_STATUS=134 record_program family instrumented family 1500
 	equal "each on its own thread" "$(query 'map(select(.arguments)) | [length, all(.tid == .arguments.tid), (map(.arguments.pid) | unique | length)]')" '[1502,true,2]'
 	equal "the span that it died in" "$(query 'map(select(.name == "doomed") | [.type, .synthetic])')" '[["span",null],["span_end",true]]'
-	equal report "$(spans 'map([.name, .count, .partial]) | sort' trace.fxt)" '[["doomed",0,1],["member",1502,0]]'
+	equal report "$(spans 'map([.name, .count, .partial_count]) | sort' trace.fxt)" '[["doomed",0,1],["member",1502,0]]'
 	check_in_perfetto trace.fxt
 }
 
@@ -122,7 +122,7 @@ test_spans_nest_whatever_the_program_does() {
 	record_program all instrumented overlap
 	equal overlapping "$(query 'map(select(.category != "deep") | .type + " " + .name) | join(", ")')" \
 		'"span outer, span inner, span_end inner, span_end outer, span inner, span_end inner"'
-	equal "too deep" "$(spans 'map(select(.name == "level") | [.count, .partial])' trace.fxt)" '[[50,250]]'
+	equal "too deep" "$(spans 'map(select(.name == "level") | [.count, .partial_count])' trace.fxt)" '[[50,250]]'
 	equal "open in Perfetto" "$(sql trace.fxt 'select count(*) from slice where dur < 0')" 0
 }
 
@@ -133,7 +133,7 @@ test_a_span_is_divided_and_outlasts_its_file() {
 	tracectl snapshot -o trace.fxt
 	stop_daemon
 	tracectl report --json files | jq '.spans | INDEX(.name)' >why.json
-	answer '.nap | .count == 3 and .partial == 0 and .sleep_ns > 895e6 and .run_ns < 20e6'
+	answer '.nap | .count == 3 and .partial_count == 0 and .sleep_ns > 895e6 and .run_ns < 20e6'
 	answer ".crowded | .count == 1 and .run_ns > 285e6 and .sleep_ns == 0 and (.wait_ns / $(fact wait_ns) - 1 | fabs) < 0.1"
 	answer '.crowded | .slowest.causes.own > 100e6 and .run_ns + .wait_ns + .unknown_ns == .total_ns'
 	equal "Perfetto's lengths" "$(sql trace.fxt "select count(*), sum(dur) from slice where category = 'work'" | xargs)" \
