@@ -50,6 +50,7 @@ test_ansible_installs_configures_and_collects() {
 	"$TESTS_DIR/install/later-packages" "$DEBS" later
 	playbook --tags install,configure,collect -e "{tracerd_debs: later, tracerd_around: '$moment', tracerd_seconds: 1, tracerd_settings: {MaxDisk: 2G}}" --limit a
 	equal "what changed" "$(grep -B 1 ^changed ansible.log | sed -n 's/^\(TASK\|RUNNING HANDLER\) \[\([A-Za-z]*\).*/\2/p' | xargs)" 'Copy Install Write Make Cut Fetch List Remove Reload'
+	# shellcheck disable=SC2016 # The braces are dpkg's.
 	equal upgraded "$(on_host a dpkg-query -W -f '${Version} ' tracerd tracectl | tr -cd +)" ++
 	equal reloaded "$(on_host a tracectl status --json | jq .max_disk)" 2147483648
 	equal snapshot "$(info fleet-*/a.fxt.zst '[.host, .duration_ns, .metadata.owners, .metadata.tags]')" '["a",1000000000,["Storage \"A\" team"],["prod","eu-west"]]'
