@@ -294,8 +294,11 @@ static int run(struct invocation *invocation)
 
 	fflush(stdout);
 	if (dump.counts.lost > 0)
-		log_warning(0, "%s events were lost. 'tracectl info' lists the gaps.",
-			    format_count(dump.counts.lost).text);
+		log_warning(0, "%s. 'tracectl info' lists the gaps.",
+			    format_loss(dump.counts.lost).text);
+	if (dump.counts.app_lost > 0)
+		log_warning(0, "Programs lost %s of their events.",
+			    format_count(dump.counts.app_lost).text);
 	return r < 0 || input.corrupt ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -11,6 +11,7 @@
 #include "base/timestamp.h"
 #include "client/common/json-output.h"
 #include "client/common/table.h"
+#include "client/input/messages.h"
 #include "client/input/trace-input.h"
 
 static int take_header(void *userdata, const struct event *events, size_t count)

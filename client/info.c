@@ -203,7 +203,7 @@ static void print_info(const struct summary *summary, const struct input_report 
 	print_count(summary, counts->migrations, "migration", "migrations", "\n");
 	if (counts->app_events + counts->app_lost > 0) {
 		print_label("Programs");
-		printf("%s events, %s lost\n", format_count(counts->app_events).text,
+		printf("%s, %s lost\n", format_counted(counts->app_events, "event").text,
 		       format_count(counts->app_lost).text);
 	}
 	print_field("Threads", format_count(summary->threads).text);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <errno.h>
 #include <limits.h>
 
 #include "base/clock.h"
@@ -76,7 +77,10 @@ static int run(struct invocation *invocation)
 			directory = optarg;
 		else
 			incidents = true;
-	if (r < 0 || expect_arguments(invocation, 0) < 0)
+	if (r == 0 && optind < invocation->argc)
+		r = log_error(EINVAL, "Unexpected argument '%s'. A directory goes after --dir.",
+			      invocation->argv[optind]);
+	if (r < 0)
 		return EXIT_USAGE;
 
 	if (!directory) {

@@ -76,6 +76,13 @@ static int run(int argc, char *argv[])
 			return EXIT_USAGE;
 		}
 
+	if (optind < argc && strcmp(argv[optind], "help") == 0) {
+		if (argv[optind + 1])
+			return run_command(&invocation, 2,
+					   (char *[]){argv[optind + 1], (char[]){"--help"}, NULL});
+		print_help(stdout);
+		return EXIT_SUCCESS;
+	}
 	if (optind == argc) {
 		print_help(stderr);
 		return EXIT_USAGE;

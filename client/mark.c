@@ -47,8 +47,11 @@ static int run(struct invocation *invocation)
 	const char *text;
 	int32_t answer = 0;
 
-	if (parse_plain(invocation, 1) < 0)
+	if (parse_plain(invocation, 1) < 0) {
+		if (invocation->argc - optind > 1)
+			log_info("Put quotes around a text of several words.");
 		return EXIT_USAGE;
+	}
 	text = invocation->argv[optind];
 	if (!*text || strlen(text) > MAX_MARK_SIZE) {
 		log_error(0, "A mark needs a text of 1 to %d bytes.", MAX_MARK_SIZE);

@@ -7,7 +7,9 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/common/labels.h"
+#include "client/common/leftover.h"
 #include "client/common/output.h"
+#include "client/common/result.h"
 #include "client/common/stall-guard.h"
 #include "client/common/window.h"
 #include "client/export/conversion.h"
@@ -100,7 +102,7 @@ static int begin(void *userdata, const json_object *header, const struct event *
 			   : output_open_default(json_get_text(header, "host"), clock->wall_time,
 						 &snapshot->caller, &snapshot->output);
 	if (r >= 0)
-		stall_guard_set_leftover(output_unfinished_path(snapshot->output));
+		leftover_set(output_unfinished_path(snapshot->output));
 	return r;
 }
 
@@ -140,33 +142,26 @@ static int cut(struct snapshot *snapshot)
 	r = copy_window(snapshot);
 	/* The rotating files are closed by now, and syncing a large output may take a while. */
 	stall_guard_stop();
+	leftover_set(NULL);
 	return r ?: output_finish(snapshot->output);
 }
 
 static void print_result(const struct snapshot *snapshot, bool json)
 {
 	const struct coverage *coverage = &snapshot->coverage;
+	uint64_t duration = snapshot->excerpt.end - snapshot->excerpt.start;
 	CLEANUP(json_object_put) json_object *result = NULL;
-	bool to_stdout = output_is_stdout(snapshot->output);
-	FILE *out = to_stdout ? stderr : stdout;
+	FILE *out = result_stream(snapshot->output);
+	char extent[128];
 
 	if (!json) {
-		fprintf(out, "Wrote %s (%s): %s events in %s from %s, %s lost.\n",
-			to_stdout ? "to standard output" : output_path(snapshot->output),
-			format_size(output_size(snapshot->output)).text,
-			format_count(event_counts_recorded(&snapshot->excerpt.counts)).text,
-			format_duration(snapshot->excerpt.end - snapshot->excerpt.start).text,
-			format_local_time(coverage->earliest).text,
-			format_count(snapshot->excerpt.counts.lost +
-				     snapshot->excerpt.counts.app_lost)
-				.text);
+		snprintf(extent, sizeof(extent), " in %s from %s", format_duration(duration).text,
+			 format_local_time(coverage->earliest).text);
+		print_written(out, snapshot->output, &snapshot->excerpt.counts, extent);
 		return;
 	}
-	result = json_object_new_object();
-	json_set_text(result, "path", output_path(snapshot->output));
-	json_set_number(result, "size", output_size(snapshot->output));
-	event_counts_to_json(&snapshot->excerpt.counts, result);
-	json_set_number(result, "duration_ns", snapshot->excerpt.end - snapshot->excerpt.start);
+	result = result_to_json(snapshot->output, &snapshot->excerpt.counts);
+	json_set_number(result, "duration_ns", duration);
 	json_set_text(result, "start", format_rfc3339(coverage->earliest).text);
 	json_set_text(result, "end", format_rfc3339(coverage->latest).text);
 	json_set(result, "missing", holes_to_json(coverage));

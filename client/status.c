@@ -78,10 +78,10 @@ static void print_status(const json_object *status)
 		    json_get_number(status, "programs_refused") >
 	    0) {
 		print_label("Programs");
-		printf("%" PRIu64 " connected, %" PRIu64 " refused; %s events, %s lost\n",
+		printf("%" PRIu64 " connected, %" PRIu64 " refused; %s, %s lost\n",
 		       json_get_number(status, "programs"),
 		       json_get_number(status, "programs_refused"),
-		       format_count(json_get_number(status, "app_events")).text,
+		       format_counted(json_get_number(status, "app_events"), "event").text,
 		       format_count(json_get_number(status, "app_lost")).text);
 	}
 	print_storage(status);

@@ -94,8 +94,10 @@ $2 == "switch" {
 }
 
 $2 == "wakeup" {
-	if (!tid || state[tid] == "running" || state[tid] == "waiting")
+	if (!tid || state[tid] == "running")
 		complain("it was not asleep")
+	else if (state[tid] == "waiting")
+		judge(tid, "it was waiting already")
 	note(tid, "waiting", cpu)
 }
 

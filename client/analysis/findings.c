@@ -94,13 +94,12 @@ void print_overview(const struct report *report, FILE *out)
 	if (cpus == 0)
 		fputs(": no context switches, so run times and waits are unknown.\n", out);
 	else
-		fprintf(out, ": %u CPU%s, %.0f%% busy.\n", cpus, cpus == 1 ? "" : "s",
+		fprintf(out, ": %s, %.0f%% busy.\n", format_counted(cpus, "CPU").text,
 			100 * load_utilization(&overview->load));
 	if (overview->gap_time > 0 || overview->lost > 0)
-		fprintf(out, "%s%s is in gaps and counts as unknown; %s events were lost.\n",
+		fprintf(out, "%s%s is in gaps and counts as unknown; %s.\n",
 			overview->n_hosts > 1 ? "Over all hosts, " : "",
-			format_duration(overview->gap_time).text,
-			format_count(overview->lost).text);
+			format_duration(overview->gap_time).text, format_loss(overview->lost).text);
 	if (overview->app_lost > 0)
 		fprintf(out, "Programs lost %s of their events.\n",
 			format_count(overview->app_lost).text);
@@ -110,7 +109,7 @@ void print_percentiles(const struct tally *tally, FILE *out)
 {
 	const struct histogram *waits = &tally->waits;
 
-	fprintf(out, "%s wait%s", format_count(waits->count).text, waits->count == 1 ? "" : "s");
+	fputs(format_counted(waits->count, "wait").text, out);
 	if (waits->count > 0)
 		fprintf(out, ": p50 %s, p99 %s, max %s",
 			format_duration(histogram_percentile(waits, 50)).text,

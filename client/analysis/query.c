@@ -7,8 +7,10 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "client/input/trace-input.h"
+#include "client/input/messages.h"
 #include "events/handoff.h"
+
+static const struct option who_options[] = {WHO_OPTIONS};
 
 static int take_limit(struct query *query, const char *text)
 {
@@ -23,7 +25,6 @@ static int take_limit(struct query *query, const char *text)
 
 int query_take_option(struct query *query, int code, const char *text)
 {
-	static const struct option options[] = {WHO_OPTIONS};
 	int r;
 
 	if (window_take_option(&query->window, code, text))
@@ -32,21 +33,26 @@ int query_take_option(struct query *query, int code, const char *text)
 		return take_limit(query, text);
 	r = selector_add(&query->selector, code - OPTION_TID, text);
 	if (r == -EINVAL)
-		return log_error(r, "--%s: '%s' is not %s.", options[code - OPTION_TID].name, text,
-				 code <= OPTION_PID ? "an id" : "a name");
+		return log_error(r, "--%s: '%s' is not %s.", who_options[code - OPTION_TID].name,
+				 text, code <= OPTION_PID ? "an id" : "a name");
 	return r < 0 ? log_no_memory() : 0;
 }
 
 int query_open(struct query *query, const struct invocation *invocation, bool again)
 {
+	char *const *paths = invocation->argv + optind;
 	size_t n_paths = invocation->argc - optind;
 	bool whole = n_paths > 0 && !window_is_given(&query->window);
+	bool undated = n_paths > 0 && window_lacks_date(&query->window);
 	struct window window;
 
+	if (n_paths == 1 && !strpbrk(*paths, "/.") && access(*paths, F_OK) < 0)
+		query->stray_word = *paths;
 	if (window_resolve(&query->window, n_paths == 0, &window) < 0)
 		return EXIT_USAGE;
-	if (source_open(invocation->socket, invocation->argv + optind, n_paths,
-			whole ? NULL : &window, again, &query->source) < 0)
+	if (source_open(invocation->socket, paths, n_paths, whole ? NULL : &window,
+			again || undated, &query->source) < 0 ||
+	    (undated && source_date_window(query->source, &query->window) < 0))
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;
 }
@@ -78,10 +84,19 @@ static int analyse_while_reading(const struct query *query, struct analysis *ana
 	return r ?: log_if_exhausted(last);
 }
 
-int log_no_match(void)
+int log_no_match(const struct query *query)
 {
-	return log_error(ESRCH, "No such thread ran or waited in that time. To see those that did, "
-				"run 'tracectl report' with '--by thread' or '--by cgroup'.");
+	char given[512] = "";
+	size_t length = 0;
+
+	for (const struct criterion *at = query->selector.criteria; at && length < sizeof(given);
+	     at = at->next)
+		length += snprintf(given + length, sizeof(given) - length, " --%s %s",
+				   who_options[at->kind].name, at->text);
+	return log_error(ESRCH,
+			 "No thread that matches%s ran or waited in that time. To see those that "
+			 "did, run 'tracectl report' with '--by thread' or '--by cgroup'.",
+			 given);
 }
 
 int query_report(const struct query *query, const struct report_options *options,
@@ -101,13 +116,16 @@ int query_report(const struct query *query, const struct report_options *options
 	for (cgroup = report_cgroups(report); cgroup && !cgroup->selected;)
 		cgroup = cgroup->next;
 	if (!cgroup && query->selector.criteria)
-		return log_no_match();
+		return log_no_match(query);
 	*ret = TAKE(report);
 	return 0;
 }
 
 int query_status(const struct query *query, int result)
 {
+	if (result == -ENOENT && query->stray_word)
+		log_info("To choose threads, give --unit %s or --comm %s.", query->stray_word,
+			 query->stray_word);
 	return result < 0 || source_is_corrupt(query->source) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -31,7 +31,7 @@ enum {
 #define WHO_HELP \
 	"      --tid N, --pid N      Only this thread, or this process\n" \
 	"      --comm GLOB           Only threads of this name\n" \
-	"      --cgroup GLOB         Only this cgroup, and those below it\n" \
+	"      --cgroup GLOB         Only this cgroup and those below it, by path or as shown\n" \
 	"      --unit NAME           Only this systemd unit\n" \
 	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n"
 
@@ -46,6 +46,7 @@ struct query {
 	struct selector selector;
 	size_t limit; /* 0 unless it was given */
 	struct source *source;
+	const char *stray_word; /* a FILE that may be meant as a name, as in "why nginx" */
 };
 
 void query_done(struct query *query);
@@ -65,6 +66,6 @@ int query_analyse(const struct query *query, struct analysis *analysis);
 /* The same into a new report, which the caller frees. It fails if no thread is selected. */
 int query_report(const struct query *query, const struct report_options *options,
 		 struct report **ret);
-int log_no_match(void);
+int log_no_match(const struct query *query);
 /* The exit status for the result. */
 int query_status(const struct query *query, int result);

@@ -16,12 +16,10 @@
 
 enum {
 	OPTION_OVER = FIRST_OWN_OPTION,
-	OPTION_FORMAT,
 	OPTION_CSV,
 };
 
 struct format {
-	const char *name;
 	void (*print_heading)(void);
 	void (*print_row)(const struct wait_record *wait);
 };
@@ -135,21 +133,9 @@ static void print_json_row(const struct wait_record *wait)
 	print_json_line(row);
 }
 
-static const struct format formats[] = {
-	{"table", print_table_heading, print_table_row},
-	{"csv", print_csv_heading, print_csv_row},
-	{"json", NULL, print_json_row},
-};
-
-static int set_format(struct lister *lister, const char *name)
-{
-	for (size_t i = 0; i < ELEMENTS(formats); i++)
-		if (strcmp(name, formats[i].name) == 0) {
-			lister->format = &formats[i];
-			return 0;
-		}
-	return log_error(EINVAL, "--format: '%s' is not table, csv or json.", name);
-}
+static const struct format as_table = {print_table_heading, print_table_row};
+static const struct format as_csv = {print_csv_heading, print_csv_row};
+static const struct format as_json = {NULL, print_json_row};
 
 static void print_heading_once(struct lister *lister)
 {
@@ -197,15 +183,15 @@ static int list_waits(struct lister *lister)
 	if (r < 0)
 		return r;
 	if (!lister->matched && lister->query.selector.criteria)
-		return log_no_match();
+		return log_no_match(&lister->query);
 	print_heading_once(lister);
 
 	fflush(stdout);
 	overview = analysis_overview(analysis);
 	if (overview->gap_time > 0 || overview->lost > 0)
-		log_warning(0, "%s is in gaps, where no wait is known; %s events were lost.",
+		log_warning(0, "%s is in gaps, where no wait is known; %s.",
 			    format_duration(overview->gap_time).text,
-			    format_count(overview->lost).text);
+			    format_loss(overview->lost).text);
 	print_caveats(overview, stderr);
 	return 0;
 }
@@ -215,10 +201,9 @@ static int take_option(struct lister *lister, int code, const char *text)
 	switch (code) {
 	case OPTION_OVER:
 		return duration_option("--over", text, 0, &lister->over);
-	case OPTION_FORMAT:
-		return set_format(lister, text);
 	case OPTION_CSV:
-		return set_format(lister, "csv");
+		lister->format = &as_csv;
+		return 0;
 	default:
 		return query_take_option(&lister->query, code, text);
 	}
@@ -228,7 +213,6 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 {
 	static const struct option options[] = {
 		{"over", required_argument, NULL, OPTION_OVER},
-		{"format", required_argument, NULL, OPTION_FORMAT},
 		{"csv", no_argument, NULL, OPTION_CSV},
 		WINDOW_OPTIONS,
 		WHO_OPTIONS,
@@ -239,8 +223,10 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 	while ((r = next_option(invocation, ":h", options)) > 0)
 		if (take_option(lister, r, optarg) < 0)
 			return EXIT_USAGE;
+	if (r == 0 && lister->format && invocation->json)
+		r = log_error(EINVAL, "Give only one of --csv and --json.");
 	if (!lister->format)
-		set_format(lister, invocation->json ? "json" : "table");
+		lister->format = invocation->json ? &as_json : &as_table;
 	r = r < 0 ? EXIT_USAGE : query_open(&lister->query, invocation, false);
 	return r != EXIT_SUCCESS ? r : query_status(&lister->query, list_waits(lister));
 }
@@ -260,7 +246,6 @@ const struct command waits_command = {
 	.arguments = "[OPTION...] [FILE...]",
 	.help = QUERY_HELP
 	"      --over TIME           Only waits that are longer than this\n"
-	"      --format FORMAT       table, csv, or json for an object on each line (table)\n"
-	"      --csv                 The same as --format csv\n",
+	"      --csv                 Print CSV; --json prints an object on each line\n",
 	.run = run,
 };

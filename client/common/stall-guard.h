@@ -11,5 +11,3 @@
 void stall_guard_start(uint64_t timeout);
 void stall_guard_feed(void);
 void stall_guard_stop(void);
-/* A file to remove at a stall or an interruption, or NULL. It copies the path. */
-void stall_guard_set_leftover(const char *path);

@@ -63,6 +63,30 @@ static int resolve_since(const struct window_options *options, uint64_t now, boo
 	return 0;
 }
 
+bool window_lacks_date(const struct window_options *options)
+{
+	const char *first = options->around ?: options->since;
+
+	return first && timestamp_lacks_date(first) &&
+	       (!options->until || timestamp_lacks_date(options->until));
+}
+
+static int resolve_on_day(const struct window_options *options, uint64_t day, struct window *ret)
+{
+	*ret = (struct window){.until = NO_END};
+	return options->around ? resolve_around(options, day, ret)
+			       : resolve_since(options, day, false, ret);
+}
+
+int window_resolve_after(const struct window_options *options, uint64_t start, struct window *ret)
+{
+	int r = resolve_on_day(options, start, ret);
+	/* A window without an end is taken to begin as near to the start as it can. */
+	uint64_t end = ret->until == NO_END ? ret->since + NS_PER_DAY / 2 : ret->until;
+
+	return r >= 0 && end <= start ? resolve_on_day(options, start + NS_PER_DAY, ret) : r;
+}
+
 int window_resolve(const struct window_options *options, bool up_to_now, struct window *ret)
 {
 	struct window window = {.until = NO_END};

@@ -39,5 +39,9 @@ struct window_options {
 /* Returns whether the option is one of those. */
 bool window_take_option(struct window_options *options, int code, const char *text);
 bool window_is_given(const struct window_options *options);
+/* Whether it is given as bare times of day. */
+bool window_lacks_date(const struct window_options *options);
+/* For such a one: the first time that it comes in a trace that starts then. */
+int window_resolve_after(const struct window_options *options, uint64_t start, struct window *ret);
 /* up_to_now says that the trace reaches the present, so that -10min is its last ten minutes. */
 int window_resolve(const struct window_options *options, bool up_to_now, struct window *ret);

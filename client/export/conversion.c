@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "client/html/report.h"
-#include "client/input/trace-input.h"
+#include "client/input/messages.h"
 #include "events/encoder.h"
 #include "formats/export.h"
 

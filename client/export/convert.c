@@ -4,8 +4,9 @@
 #include <signal.h>
 
 #include "base/log.h"
-#include "base/units.h"
 #include "client/analysis/query.h"
+#include "client/common/leftover.h"
+#include "client/common/result.h"
 #include "client/export/conversion.h"
 
 enum {
@@ -18,16 +19,6 @@ struct convert {
 	bool force;
 	enum format format;
 };
-
-static const char *volatile leftover;
-
-static void remove_leftover(int number)
-{
-	if (leftover)
-		unlink(leftover);
-	signal(number, SIG_DFL);
-	raise(number);
-}
 
 static int take_option(struct convert *convert, int code, const char *text)
 {
@@ -75,44 +66,32 @@ static int parse(struct invocation *invocation, struct convert *convert)
 
 static void print_result(const struct output *output, const struct event_counts *counts, bool json)
 {
-	CLEANUP(json_object_put) json_object *result = json_object_new_object();
-	FILE *out = output_is_stdout(output) ? stderr : stdout;
+	CLEANUP(json_object_put) json_object *result = result_to_json(output, counts);
 
-	json_set_text(result, "path", output_path(output));
-	json_set_number(result, "size", output_size(output));
-	event_counts_to_json(counts, result);
 	if (json)
-		fprintf(out, "%s\n", json_format(result));
+		fprintf(result_stream(output), "%s\n", json_format(result));
 	else
-		fprintf(out, "Wrote %s (%s): %s events, %s lost.\n",
-			output_is_stdout(output) ? "to standard output" : output_path(output),
-			format_size(output_size(output)).text,
-			format_count(event_counts_recorded(counts)).text,
-			format_count(counts->lost + counts->app_lost).text);
+		print_written(result_stream(output), output, counts, "");
 }
 
 static int write_output(const struct convert *convert, bool json)
 {
-	static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
 	CLEANUP(output_free) struct output *output = NULL;
 	CLEANUP(conversion_free) struct conversion *conversion = NULL;
 	const struct caller caller = caller_identify();
 	int r;
 
 	signal(SIGXFSZ, SIG_IGN);
-	for (size_t i = 0; i < ELEMENTS(endings); i++)
-		if (signal(endings[i], remove_leftover) == SIG_IGN)
-			signal(endings[i], SIG_IGN);
 	r = output_open(convert->path, convert->force, &caller, &output);
 	if (r < 0)
 		return r;
-	leftover = output_unfinished_path(output);
+	leftover_set(output_unfinished_path(output));
 	r = conversion_new(convert->format, convert->path,
 			   source_has_several_hosts(convert->query.source), output_write, output,
 			   &conversion);
 	r = r ?: source_read(convert->query.source, conversion_write, conversion);
 	r = r ?: conversion_finish(conversion);
-	leftover = NULL;
+	leftover_set(NULL);
 	if (r >= 0 && source_is_corrupt(convert->query.source))
 		r = log_error(EBADMSG,
 			      output_is_stdout(output)

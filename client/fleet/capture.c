@@ -287,7 +287,7 @@ int fleet_record(struct fleet *fleet, json_object *parameters, uint64_t start, u
 	if (r < 0)
 		cancel(fleet);
 	else if (count > 0)
-		log_info("Recording %s from %s on %zu host%s.", format_duration(duration).text,
-			 format_local_milliseconds(start).text, count, count == 1 ? "" : "s");
+		log_info("Recording %s from %s on %s.", format_duration(duration).text,
+			 format_local_milliseconds(start).text, format_counted(count, "host").text);
 	return r ?: collect_from(fleet, is_pending);
 }

@@ -67,10 +67,10 @@ int print_fleet_files(const json_object *manifest, const char *directory)
 	}
 	r = table_finish(&table, stdout) ?: print_failures(hosts, count > 0);
 	if (count > 0)
-		printf("\nWrote %s (%s): %s from %s, of %s of %s hosts.\n", directory,
+		printf("\nWrote %s (%s): %s from %s, of %s of %s.\n", directory,
 		       format_size(size).text, format_duration(window.until - window.since).text,
 		       format_local_milliseconds(window.since).text, format_count(count).text,
-		       format_count(json_length(hosts)).text);
+		       format_counted(json_length(hosts), "host").text);
 	return r;
 }
 

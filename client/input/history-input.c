@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "base/timestamp.h"
 #include "client/common/daemon-link.h"
+#include "client/input/messages.h"
 #include "client/input/trace-input.h"
 #include "control/protocol.h"
 

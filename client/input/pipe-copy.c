@@ -9,7 +9,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
-#include "client/input/trace-input.h"
+#include "client/input/messages.h"
 
 struct tee {
 	int from, to;

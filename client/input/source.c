@@ -228,6 +228,28 @@ static int find_last(struct source *source)
 	return r;
 }
 
+static int measure_beginning(void *userdata, const struct event *events, size_t count)
+{
+	const struct extent *extent = userdata;
+
+	measure(userdata, events, count);
+	return extent->wall_start ? SINK_SATISFIED : 0;
+}
+
+int source_date_window(struct source *source, const struct window_options *options)
+{
+	struct extent extent = {};
+	int r = 0;
+
+	if (source->manifest)
+		extent.wall_start = manifest_window(source->manifest).since;
+	else if (!source->history)
+		r = read_file(source, &source->files[0], measure_beginning, &extent);
+	return r < 0 || !extent.wall_start
+		       ? r
+		       : window_resolve_after(options, extent.wall_start, &source->window);
+}
+
 static bool is_directory(const char *path)
 {
 	struct stat status;

@@ -16,6 +16,10 @@ int source_open(const char *socket, char *const *paths, size_t n_paths, const st
 void source_free(struct source *source);
 DEFINE_CLEANUP(struct source *, source_free)
 
+/* Moves a window that has no date to the day of the files. They must have been opened with again.
+ */
+int source_date_window(struct source *source, const struct window_options *options);
+
 /* Gives the sink a joined stream, and may give it empty batches. Logs all but the sink's failures.
  */
 int source_read(struct source *source, event_sink_fn sink, void *userdata);

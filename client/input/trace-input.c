@@ -4,17 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/limits.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "client/input/manifest.h"
-#include "control/protocol.h"
-#include "events/header.h"
+#include "client/input/messages.h"
 
 struct reading {
 	event_sink_fn sink;
@@ -22,92 +17,6 @@ struct reading {
 	bool quiet;
 	struct input_report report;
 };
-
-const char *input_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
-int log_if_exhausted(int result)
-{
-	if (limit_explanation(result))
-		return log_error(result, "The trace %s.", limit_explanation(result));
-	return result == -ENOMEM ? log_no_memory() : result;
-}
-
-int log_unreadable(const char *name, int error)
-{
-	if (limit_explanation(error))
-		return log_error(error, "%s %s.", name, limit_explanation(error));
-	if (error == -EACCES)
-		return log_error(
-			error,
-			"Cannot read %s: %m. tracerd's files are for root and the " CONTROL_GROUP
-			" group.",
-			name);
-	return log_error(error, "Cannot read %s: %m", name);
-}
-
-static void log_damage(const char *name, const struct trace_outcome *outcome)
-{
-	const char *what = outcome->error == -EBADMSG        ? "is corrupt"
-			   : strstr(name, UNFINISHED_SUFFIX) ? "is unfinished, and ends"
-							     : "is cut off";
-	char where[96];
-
-	if (outcome->compression == COMPRESSION_NONE || !outcome->any)
-		snprintf(where, sizeof(where), "%" PRIu64,
-			 outcome->packed_offset ?: outcome->offset);
-	else if (outcome->packed_offset)
-		snprintf(where, sizeof(where), "%" PRIu64 " (%" PRIu64 " unpacked)",
-			 outcome->packed_offset, outcome->offset);
-	else
-		snprintf(where, sizeof(where), "%" PRIu64 " of its unpacked data", outcome->offset);
-
-	if (outcome->any)
-		log_warning(0, "%s %s at byte %s. Using what comes before.", name, what, where);
-	else
-		log_error(0, "%s %s at byte %s, before its first event.", name, what, where);
-}
-
-/* Returns an error unless something could be used. */
-static int log_trouble(const char *name, const struct trace_outcome *outcome)
-{
-	switch (outcome->error) {
-	case 0:
-		return 0;
-	case -EMEDIUMTYPE:
-		return log_error(EMEDIUMTYPE, "%s is %s.", name,
-				 outcome->bytes == 0
-					 ? "empty"
-					 : "not a trace in any format that tracectl reads");
-	case -ENOMSG:
-		return log_error(ENOMSG, "%s is FXT, but has no tracerd header.", name);
-	case -EPROTONOSUPPORT:
-		return log_error(EPROTONOSUPPORT,
-				 "%s has a newer format than version %d, the latest that this "
-				 "tracectl reads. Upgrade tracectl.",
-				 name, FORMAT_VERSION);
-	case -ENODATA:
-	case -EBADMSG:
-		log_damage(name, outcome);
-		return outcome->any ? 0 : outcome->error;
-	default:
-		return log_unreadable(name, outcome->error);
-	}
-}
-
-int log_stored_file_trouble(const char *directory, const struct stored_file *file,
-			    const struct trace_outcome *outcome)
-{
-	char path[PATH_MAX + sizeof(file->name)];
-	int r;
-
-	snprintf(path, sizeof(path), "%s/%s", directory, file->name.text);
-	r = log_trouble(path, outcome);
-	/* One ruined file, or one bad sector, should not hide the others. */
-	return trace_is_damaged(outcome) || r == -EIO ? 0 : r;
-}
 
 bool counts_as_corrupt(const struct trace_outcome *outcome)
 {
@@ -127,52 +36,6 @@ static int read_one(struct reading *reading, int fd, bool is_stored, struct trac
 	report->complete &= outcome->complete;
 	report->corrupt |= counts_as_corrupt(outcome);
 	return r;
-}
-
-/* Returns an error if that is all there is to say. */
-static int log_import(const char *name, const struct import_outcome *import,
-		      const struct trace_outcome *outcome)
-{
-	CLEANUP(free) char *line = escaped_dup(import->unreadable_text);
-
-	if (import->refused && !outcome->any && import->advice)
-		return log_error(EMEDIUMTYPE,
-				 "%s is %s, which tracectl does not read. Convert %s with '%s'.",
-				 name, import->refused, import->advice_is_for ?: "it",
-				 import->advice);
-	if (import->refused && !outcome->any)
-		return log_error(EMEDIUMTYPE, "%s is %s, which tracectl does not read.", name,
-				 import->refused);
-	if (import->unreadable > 0)
-		log_warning(0, "%s: %s line%s could not be read. The first is line %" PRIu64 ": %s",
-			    name, format_count(import->unreadable).text,
-			    import->unreadable == 1 ? "" : "s", import->first_unreadable,
-			    line ?: "");
-	if (import->late > 0)
-		log_warning(0, "%s is out of order. Events moved to a later time: %s, by up to %s.",
-			    name, format_count(import->late).text,
-			    format_duration(import->most_late).text);
-	if (import->losses > 0)
-		log_warning(0,
-			    "%s tells of lost events. Just before each loss, times and culprits "
-			    "may be wrong.",
-			    name);
-	if (import->overwritten > 0)
-		log_warning(0,
-			    "%s: the kernel overwrote its oldest events (%s), so CPUs may begin at "
-			    "different times.",
-			    name, format_count(import->overwritten).text);
-	if (import->cut_off)
-		log_warning(0, "%s is cut off within its last line. Using what comes before.",
-			    name);
-	if (outcome->error == -ELIBACC)
-		return log_error(
-			ELIBACC,
-			"%s is an archive. Reading it needs libarchive, which is not installed.",
-			name);
-	if (outcome->error == -ENOMSG && import->format)
-		return log_error(ENOMSG, "%s (%s) has no events in it.", name, import->format);
-	return 0;
 }
 
 static int read_file(struct reading *reading, int fd, const char *name)

@@ -46,14 +46,6 @@ static int take_start(struct record_options *options, const char *text)
 	return 0;
 }
 
-int categories_option(const char *text, struct categories *ret)
-{
-	struct problem problem = {};
-
-	return categories_value("--categories", text, ret, &problem) < 0 ? problem_log(&problem)
-									 : 0;
-}
-
 int recording_take_option(struct record_options *options, int code, const char *text)
 {
 	uint64_t size;

@@ -45,5 +45,3 @@ int record_options_parse(struct invocation *invocation, const char *creator,
 			 struct record_options *options);
 /* For one of RECORDING_OPTIONS. */
 int recording_take_option(struct record_options *options, int code, const char *text);
-/* For --categories. */
-int categories_option(const char *text, struct categories *ret);

@@ -38,12 +38,13 @@ static void show_progress(struct receiver *receiver)
 	if (now - receiver->last_shown < PROGRESS_INTERVAL_MS * NS_PER_MS / 2)
 		return;
 	receiver->last_shown = now;
-	progress_show(
-		"Recording %s%s%s: %s events, %s lost. Ctrl-C stops.",
-		format_duration(elapsed - elapsed % NS_PER_SEC).text,
-		receiver->planned_duration ? " of " : "",
-		receiver->planned_duration ? format_duration(receiver->planned_duration).text : "",
-		format_count(event_counts_recorded(counts)).text, format_count(counts->lost).text);
+	progress_show("Recording %s%s%s: %s, %s lost. Ctrl-C stops.",
+		      format_duration(elapsed - elapsed % NS_PER_SEC).text,
+		      receiver->planned_duration ? " of " : "",
+		      receiver->planned_duration ? format_duration(receiver->planned_duration).text
+						 : "",
+		      format_counted(event_counts_recorded(counts), "event").text,
+		      format_count(counts->lost).text);
 }
 
 static ssize_t read_stream(void *userdata, void *buffer, size_t size)

@@ -9,6 +9,7 @@
 #include "base/timestamp.h"
 #include "client/analysis/findings.h"
 #include "client/common/daemon-link.h"
+#include "client/common/result.h"
 #include "client/record/options.h"
 #include "client/record/private-daemon.h"
 #include "client/record/receiver.h"
@@ -80,25 +81,20 @@ static int record(struct recording *recording)
 static void print_result(const struct recording *recording)
 {
 	const struct received *received = &recording->received;
-	bool to_stdout = output_is_stdout(recording->output), json = recording->invocation->json;
+	bool json = recording->invocation->json;
 	/* As with time(1), a command's output is not mixed with ours. */
-	FILE *out = to_stdout || (recording->options.command && !json) ? stderr : stdout;
+	FILE *out = recording->options.command && !json ? stderr : result_stream(recording->output);
 	CLEANUP(json_object_put) json_object *result = NULL;
+	char extent[64];
 
 	if (!json) {
-		fprintf(out, "Wrote %s (%s): %s events in %s, %s lost.\n",
-			to_stdout ? "to standard output" : output_path(recording->output),
-			format_size(output_size(recording->output)).text,
-			format_count(event_counts_recorded(&received->counts)).text,
-			format_duration(received->duration).text,
-			format_count(received->counts.lost).text);
+		snprintf(extent, sizeof(extent), " in %s",
+			 format_duration(received->duration).text);
+		print_written(out, recording->output, &received->counts, extent);
 		print_brief(recording->report, out);
 		return;
 	}
-	result = json_object_new_object();
-	json_set_text(result, "path", output_path(recording->output));
-	json_set_number(result, "size", output_size(recording->output));
-	event_counts_to_json(&received->counts, result);
+	result = result_to_json(recording->output, &received->counts);
 	json_set_number(result, "duration_ns", received->duration);
 	json_set_bool(result, "complete", received->complete);
 	fprintf(out, "%s\n", json_format(result));

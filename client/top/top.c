@@ -10,7 +10,6 @@
 #include "client/analysis/query.h"
 #include "client/analysis/rows.h"
 #include "client/common/daemon-link.h"
-#include "client/record/options.h"
 #include "client/record/private-daemon.h"
 #include "client/top/screen.h"
 #include "control/protocol.h"
@@ -29,6 +28,7 @@ enum {
 	OPTION_BY = FIRST_OWN_OPTION,
 	OPTION_INTERVAL,
 	OPTION_COUNT,
+	OPTION_CATEGORIES,
 };
 
 struct top {

@@ -14,27 +14,6 @@
 #define CPU_DIRECTORY "%s/sys/devices/system/cpu"
 #define LIST_SIZE (MAX_CPUS * 3) /* every other CPU, with commas */
 
-int cpu_mask_parse(const char *text, struct cpu_mask *ret)
-{
-	struct cpu_mask mask = {};
-	char *end;
-
-	for (; isdigit(*text); text = end + (*end == ',')) {
-		unsigned long first = strtoul(text, &end, 10), last = first;
-
-		if (end[0] == '-' && isdigit(end[1]))
-			last = strtoul(end + 1, &end, 10);
-		if (first > last || last >= MAX_CPUS)
-			return -ERANGE;
-		for (unsigned long cpu = first; cpu <= last; cpu++)
-			mask.words[cpu / 64] |= UINT64_C(1) << cpu % 64;
-	}
-	if (*text)
-		return -EINVAL;
-	*ret = mask;
-	return 0;
-}
-
 int machine_read_cpus(const char *root, const char *which, struct cpu_mask *ret)
 {
 	char list[LIST_SIZE];
@@ -57,15 +36,12 @@ static int32_t read_number(const char *root, unsigned cpu, const char *name)
 static int32_t read_thread(const char *root, unsigned cpu)
 {
 	struct cpu_mask siblings;
-	int32_t position = 0;
 	char name[64];
 
 	snprintf(name, sizeof(name), "cpu%u/topology/thread_siblings_list", cpu);
 	if (machine_read_cpus(root, name, &siblings) < 0)
 		return TOPOLOGY_UNKNOWN;
-	for (unsigned sibling = 0; sibling < cpu; sibling++)
-		position += cpu_mask_has(&siblings, sibling);
-	return position;
+	return cpu_mask_position(&siblings, cpu);
 }
 
 static int32_t read_numa_node(const char *root, unsigned cpu)

@@ -35,14 +35,9 @@ static void put_on_cpu(struct tracker *tracker, uint16_t cpu, uint32_t tid, int1
 	if (thread && thread->activity == ACTIVITY_RUNNING)
 		tracker_vacate(tracker, thread->cpu);
 
-	change = sched_state_vacate(&tracker->state, cpu, tracker->time);
-	change.change.next = tid;
-	change.change.next_priority = priority;
+	change = sched_state_arrival(&tracker->state, cpu, tracker->time, tid, priority);
 	current = sched_state_thread(&tracker->state, change.change.prev);
-	if (!current) {
-		change.change.prev_state = THREAD_RUNNABLE;
-		change.change.prev_priority = DEFAULT_PRIORITY;
-	} else if (after_exec && current->info->id.pid == tid) {
+	if (current && after_exec && current->info->id.pid == tid) {
 		/* It goes on under its leader's tid. */
 		change.change.prev_state = THREAD_DEAD;
 		tracker_end_spans(tracker, change.change.prev);
@@ -161,8 +156,9 @@ static inline void take_wakeup(struct tracker *tracker, const struct merged_reco
 	/* A description would have revived the slot, so this new owner's was lost. */
 	if (unlikely(new_thread && thread->activity == ACTIVITY_DEAD))
 		tracker_describe(tracker, thread_info_unknown(tid));
-	/* Woken before it could sleep: no wait starts here. */
-	if (thread->activity == ACTIVITY_RUNNING || sched_state_is_waiting(&tracker->state, thread))
+	/* Woken before it could sleep, unless this is its second time: then it has run unseen. */
+	if (thread->activity == ACTIVITY_RUNNING ||
+	    (sched_state_is_waiting(&tracker->state, thread) && !thread->woken))
 		return;
 
 	event = next_event(tracker, EVENT_WAKEUP, body_extra(record->body));
@@ -175,6 +171,7 @@ static inline void take_wakeup(struct tracker *tracker, const struct merged_reco
 	event->wakeup.new_thread = new_thread;
 	sched_state_place(&tracker->state, thread, ACTIVITY_WAITING, event->cpu,
 			  event->wakeup.priority);
+	thread->woken = true;
 }
 
 static void take_interrupt(struct tracker *tracker, const struct merged_record *record)

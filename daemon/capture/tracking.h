@@ -3,6 +3,7 @@
 
 /* The inside of the tracker, for the files that make it up. */
 
+#include "base/first-error.h"
 #include "daemon/capture/identity.h"
 #include "daemon/capture/interrupts.h"
 #include "daemon/capture/tracker.h"
@@ -23,12 +24,6 @@ struct tracker {
 	struct interrupt_table interrupts;
 	struct cpu_losses losses[MAX_CPUS];
 };
-
-static inline void check(struct tracker *tracker, int result)
-{
-	if (result < 0 && tracker->error == 0)
-		tracker->error = result;
-}
 
 /* For those whose end was not reported: the hard one, and if asked the soft one beneath it. */
 void tracker_end_interrupts(struct tracker *tracker, uint16_t cpu, bool soft_too);

@@ -138,6 +138,9 @@ static void begin_section(struct parser *parser, const char *line)
 			    "Unknown section %s. There are [" CONFIG_SECTION
 			    "] and [" TRIGGER_SECTION " NAME].",
 			    line);
+	if (parser->trigger && !*parser->trigger->origin)
+		snprintf(parser->trigger->origin, sizeof(parser->trigger->origin), "%.240s:%u",
+			 parser->path, parser->line);
 	parser->in_bad_section = *problem.text;
 	if (parser->in_bad_section)
 		complain(parser, "%s", problem.text);

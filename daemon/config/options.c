@@ -61,14 +61,21 @@ static const struct option other_options[] = {
 
 int options_apply(const struct options *options, struct settings *settings, struct problem *problem)
 {
+	bool has_categories = false;
 	int r = 0;
 
 	for (size_t i = 0; i < options->n_flags && r >= 0; i++) {
 		const struct given_flag *flag = &options->flags[i];
+		bool is_categories = flag->setting->kind == SETTING_CATEGORIES;
 		char name[64];
 
 		snprintf(name, sizeof(name), "--%s", flag->setting->flag);
-		r = settings_set(settings, flag->setting, name, flag->text, problem);
+		/* The first replaces what the files say, and others add to it. */
+		r = is_categories && has_categories
+			    ? categories_value(name, flag->text, &settings->store.categories,
+					       problem)
+			    : settings_set(settings, flag->setting, name, flag->text, problem);
+		has_categories |= is_categories;
 	}
 	return r;
 }

@@ -20,36 +20,36 @@
 
 // clang-format off
 const struct setting all_settings[N_SETTINGS] = {
-	{"socket", "Socket", NULL, SETTING_PATH, AT(socket), DEFAULT_SOCKET},
-	{"dir", "Dir", "directory", SETTING_PATH, AT(store.directory), DEFAULT_DIRECTORY},
-	{"continuous", "Continuous", NULL, SETTING_BOOL, AT(continuous), "yes"},
-	{"categories", "Categories", NULL, SETTING_CATEGORIES, AT(store.categories), "sched"},
-	{"ring-size", "RingSize", NULL, SETTING_SIZE, AT(ring_size), "2M", 4 * KIB, GIB},
-	{"compress", "Compress", NULL, SETTING_COMPRESSION, AT(store.compression), "zstd"},
-	{"rotate-size", "RotateSize", NULL, SETTING_SIZE, AT(store.rotate_size), "16M",
+	{"socket", "Socket", SETTING_PATH, AT(socket), DEFAULT_SOCKET},
+	{"dir", "Dir", SETTING_PATH, AT(store.directory), DEFAULT_DIRECTORY},
+	{"continuous", "Continuous", SETTING_BOOL, AT(continuous), "yes"},
+	{"categories", "Categories", SETTING_CATEGORIES, AT(store.categories), "sched"},
+	{"ring-size", "RingSize", SETTING_SIZE, AT(ring_size), "2M", 4 * KIB, GIB},
+	{"compress", "Compress", SETTING_COMPRESSION, AT(store.compression), "zstd"},
+	{"rotate-size", "RotateSize", SETTING_SIZE, AT(store.rotate_size), "16M",
 	 16 * KIB, INT64_MAX},
-	{"rotate-every", "RotateEvery", NULL, SETTING_DURATION, AT(store.rotate_every), "1min",
+	{"rotate-every", "RotateEvery", SETTING_DURATION, AT(store.rotate_every), "1min",
 	 100 * NS_PER_MS},
-	{"max-disk", "MaxDisk", NULL, SETTING_SIZE, AT(store.limits.max_disk), AUTOMATIC_TEXT,
+	{"max-disk", "MaxDisk", SETTING_SIZE, AT(store.limits.max_disk), AUTOMATIC_TEXT,
 	 MIN_CAPACITY, INT64_MAX},
-	{"max-age", "MaxAge", NULL, SETTING_DURATION, AT(store.limits.max_age), "24h", NS_PER_SEC},
-	{"keep-free", "KeepFree", NULL, SETTING_SIZE, AT(store.limits.keep_free), AUTOMATIC_TEXT,
+	{"max-age", "MaxAge", SETTING_DURATION, AT(store.limits.max_age), "24h", NS_PER_SEC},
+	{"keep-free", "KeepFree", SETTING_SIZE, AT(store.limits.keep_free), AUTOMATIC_TEXT,
 	 0, INT64_MAX},
-	{"incident-disk", "IncidentDisk", NULL, SETTING_SIZE, AT(store.limits.incident_disk),
+	{"incident-disk", "IncidentDisk", SETTING_SIZE, AT(store.limits.incident_disk),
 	 AUTOMATIC_TEXT, MIN_CAPACITY, INT64_MAX},
-	{"incident-max-age", "IncidentMaxAge", NULL, SETTING_DURATION, AT(incident_max_age), "7d",
+	{"incident-max-age", "IncidentMaxAge", SETTING_DURATION, AT(incident_max_age), "7d",
 	 NS_PER_SEC},
-	{"app-memory", "AppMemory", NULL, SETTING_SIZE, AT(apps.memory), "128M", MIB, 64 * GIB},
-	{"app-rate", "AppRate", NULL, SETTING_SIZE, AT(apps.rate), "32M", 64 * KIB, 64 * GIB},
-	{"metrics-file", "MetricsFile", NULL, SETTING_PATH, AT(metrics.file), ""},
-	{"metrics-every", "MetricsEvery", NULL, SETTING_DURATION, AT(metrics.every), "15s",
+	{"app-memory", "AppMemory", SETTING_SIZE, AT(apps.memory), "128M", MIB, 64 * GIB},
+	{"app-rate", "AppRate", SETTING_SIZE, AT(apps.rate), "32M", 64 * KIB, 64 * GIB},
+	{"metrics-file", "MetricsFile", SETTING_PATH, AT(metrics.file), ""},
+	{"metrics-every", "MetricsEvery", SETTING_DURATION, AT(metrics.every), "15s",
 	 100 * NS_PER_MS},
-	{"metrics-cgroups", "MetricsCgroups", NULL, SETTING_COUNT, AT(metrics.cgroups), "50", 0, 5000},
-	{"pod-logs", "PodLogs", NULL, SETTING_PATH, AT(pod_logs), DEFAULT_POD_LOGS},
-	{"log-level", "LogLevel", NULL, SETTING_LOG_LEVEL, AT(log_level), "info"},
-	{"owner", "Owner", "owners", SETTING_LABELS},
-	{"tag", "Tag", "tags", SETTING_LABELS},
-	{"property", "Property", "properties", SETTING_PROPERTIES},
+	{"metrics-cgroups", "MetricsCgroups", SETTING_COUNT, AT(metrics.cgroups), "50", 0, 5000},
+	{"pod-logs", "PodLogs", SETTING_PATH, AT(pod_logs), DEFAULT_POD_LOGS},
+	{"log-level", "LogLevel", SETTING_LOG_LEVEL, AT(log_level), "info"},
+	{"owner", "Owner", SETTING_LABELS, .label = "owners"},
+	{"tag", "Tag", SETTING_LABELS, .label = "tags"},
+	{"property", "Property", SETTING_PROPERTIES, .label = "properties"},
 };
 // clang-format on
 
@@ -69,7 +69,7 @@ const struct setting *setting_for_key(const char *key)
 {
 	for (const struct setting *setting = all_settings; setting < all_settings + N_SETTINGS;
 	     setting++)
-		if (same_key(key, setting->key) || same_key(key, setting->alias))
+		if (same_key(key, setting->key))
 			return setting;
 	return NULL;
 }
@@ -131,6 +131,17 @@ static int set_size(uint64_t *value, const struct setting *setting, const char *
 			  value, problem);
 }
 
+static int set_categories(struct categories *value, const char *name, const char *text,
+			  struct problem *problem)
+{
+	struct categories categories = {};
+	int r = categories_value(name, text, &categories, problem);
+
+	if (r >= 0)
+		*value = categories;
+	return r;
+}
+
 static int set_compression(enum compression *value, const char *name, const char *text,
 			   struct problem *problem)
 {
@@ -179,13 +190,13 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 	case SETTING_DURATION:
 		return duration_value(name, text, setting->least, value, problem);
 	case SETTING_CATEGORIES:
-		return categories_value(name, text, value, problem);
+		return set_categories(value, name, text, problem);
 	case SETTING_COMPRESSION:
 		return set_compression(value, name, text, problem);
 	case SETTING_LOG_LEVEL:
 		return set_log_level(value, name, text, problem);
 	case SETTING_LABELS:
-		labels_add_to_list(settings->store.labels, setting->alias, text);
+		labels_add_to_list(settings->store.labels, setting->label, text);
 		return 0;
 	default:
 		if (labels_add_property(settings->store.labels, text) < 0)
@@ -201,7 +212,7 @@ void settings_reset(struct settings *settings, const struct setting *setting)
 	if (!setting_is_list(setting))
 		settings_set(settings, setting, setting->key, setting->default_text, &none);
 	else if (settings->store.labels)
-		json_object_object_del(settings->store.labels, setting->alias);
+		json_object_object_del(settings->store.labels, setting->label);
 }
 
 void settings_init(struct settings *settings)
@@ -232,8 +243,8 @@ void print_assignment(FILE *out, const char *key, const char *word, const char *
 
 static void print_labels(const struct setting *setting, json_object *labels, FILE *out)
 {
-	json_object *list = json_get(labels, setting->alias, json_type_array);
-	json_object *properties = json_get(labels, setting->alias, json_type_object);
+	json_object *list = json_get(labels, setting->label, json_type_array);
+	json_object *properties = json_get(labels, setting->label, json_type_object);
 
 	for (size_t i = 0; i < json_length(list); i++)
 		print_assignment(out, setting->key, json_text_at(list, i), NULL);

@@ -40,11 +40,11 @@ enum setting_kind {
 
 struct setting {
 	const char *flag, *key;
-	const char *alias; /* another key; for labels, also their name in a file's metadata */
 	enum setting_kind kind;
 	size_t offset;
 	const char *default_text;
 	uint64_t least, most;
+	const char *label; /* for those two, the name in a file's metadata */
 };
 
 #define N_SETTINGS 23

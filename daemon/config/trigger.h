@@ -9,6 +9,7 @@
 
 struct trigger {
 	char name[64];
+	char origin[256]; /* FILE:LINE of its first section */
 	struct selector selector;
 	uint64_t wait_over;
 	uint64_t before, after; /* how much to save around the wait */

@@ -151,9 +151,9 @@ int triggers_check(const struct triggers *triggers, struct problem *problem)
 	for (size_t i = 0; i < triggers->count; i++)
 		if (triggers->list[i].wait_over == 0)
 			r = problem_add(problem,
-					"[" TRIGGER_SECTION
+					"%s: [" TRIGGER_SECTION
 					" %s] needs WaitOver=, such as WaitOver=20ms.",
-					triggers->list[i].name);
+					triggers->list[i].origin, triggers->list[i].name);
 	return r;
 }
 

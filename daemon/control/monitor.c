@@ -99,8 +99,8 @@ static void log_loss(struct monitor *monitor, uint64_t now)
 
 	if (lost == monitor->logged_loss || now < monitor->next_loss_log)
 		return;
-	log_warning(0, "%s events were lost. 'tracectl info' on the files says when and why.",
-		    format_count(lost - monitor->logged_loss).text);
+	log_warning(0, "%s. 'tracectl info' on the files says when and why.",
+		    format_loss(lost - monitor->logged_loss).text);
 	monitor->logged_loss = lost;
 	monitor->next_loss_log = now + LOSS_LOG_INTERVAL;
 }

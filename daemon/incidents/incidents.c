@@ -168,8 +168,8 @@ static void log_skips(struct incidents *incidents)
 
 	if (skipped <= incidents->logged_skips || boot_time() < incidents->next_skip_log)
 		return;
-	log_warning(0, "The triggers fell behind, and did not see %s events.",
-		    format_count(skipped - incidents->logged_skips).text);
+	log_warning(0, "The triggers fell behind, and did not see %s.",
+		    format_counted(skipped - incidents->logged_skips, "event").text);
 	incidents->logged_skips = skipped;
 	incidents->next_skip_log = boot_time() + NS_PER_MINUTE;
 }

@@ -189,8 +189,8 @@ static int recover(struct store *store, uint64_t time)
 	if (r < 0)
 		return r;
 	if (store->status.error)
-		log_info("Writing trace files again, after %s. %s events were lost.",
-			 format_duration(time - loss.loss.since).text, format_count(lost).text);
+		log_info("Writing trace files again, after %s. %s.",
+			 format_duration(time - loss.loss.since).text, format_loss(lost).text);
 	store->status.error = 0;
 	store->status.lost += lost;
 	store->flushed = (struct stake){.since = time};

@@ -222,6 +222,7 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		take_header(analysis, event->header);
 		break;
 	case EVENT_FILE_END:
+		analysis->overview.categories &= ~event->lacking;
 		end_stream(analysis);
 		if (analysis->observer.on_stream_end)
 			check(analysis, analysis->observer.on_stream_end(

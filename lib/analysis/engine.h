@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "analysis/analysis.h"
+#include "base/first-error.h"
 #include "base/id-table.h"
 
 #define FIRST_FAIR_PRIORITY 100
@@ -64,12 +65,6 @@ struct analysis {
 	struct cpu cpus[MAX_CPUS];
 };
 
-static inline void check(struct analysis *analysis, int result)
-{
-	if (unlikely(result < 0) && analysis->error == 0)
-		analysis->error = result;
-}
-
 /* Goes through the tallies that the actor's doings on that CPU count in. */
 #define FOREACH_TALLY(tally, actor, cpu) \
 	for (struct tally * \
@@ -97,6 +92,8 @@ void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 
 /* end_wait(), with the counting. */
 void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
+/* For one that ended unseen, at any time. What has not been tallied of it becomes unknown. */
+void discard_wait(struct analysis *analysis, struct thread *thread);
 /* To another CPU, or with another actor for the thread. */
 void requeue(struct analysis *analysis, struct thread *thread, uint16_t number,
 	     struct actor *actor);

@@ -90,6 +90,8 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 	struct wait *wait;
 
 	analysis->overview.has_wakeups |= !event->synthetic;
+	if (unlikely(thread && thread->state == TIME_WAIT && !event->synthetic))
+		discard_wait(analysis, thread);
 	if (unlikely(!thread || thread->state == TIME_RUN || thread->state == TIME_WAIT))
 		return;
 	/* Being forked is not sleep. */
@@ -114,20 +116,15 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 	wait->waker = waker ? actor_ref(waker->actor) : NULL;
 }
 
-static bool shared(int32_t a, int32_t b)
-{
-	return a == b && a != TOPOLOGY_UNKNOWN;
-}
-
 static enum distance distance_between(const struct cpu_place *a, const struct cpu_place *b)
 {
 	if (!a || !b)
 		return DISTANCE_UNKNOWN;
 	if (a->numa_node != b->numa_node)
 		return ACROSS_NODES;
-	if (a->socket == b->socket && a->die == b->die && shared(a->core, b->core))
+	if (cpus_share_core(a, b))
 		return WITHIN_CORE;
-	return shared(a->llc, b->llc) ? WITHIN_CACHE : WITHIN_NODE;
+	return a->llc == b->llc && a->llc != TOPOLOGY_UNKNOWN ? WITHIN_CACHE : WITHIN_NODE;
 }
 
 void take_migration(struct analysis *analysis, const struct event *event)

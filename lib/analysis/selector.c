@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "analysis/label.h"
 #include "base/units.h"
 #include "events/cgroup-path.h"
 #include "events/event.h"
@@ -23,7 +24,7 @@ int selector_add(struct selector *selector, enum criterion_kind kind, const char
 
 	if (!*text || (is_id && (parse_integer(text, &id) < 0 || id < 1 || id > MAX_TID)))
 		return -EINVAL;
-	criterion = malloc(sizeof(*criterion) + strlen(text) + 2);
+	criterion = malloc(sizeof(*criterion) + strlen(text) + 1);
 	if (!criterion)
 		return -ENOMEM;
 	*criterion = (struct criterion){selector->criteria, kind, id};
@@ -34,7 +35,7 @@ int selector_add(struct selector *selector, enum criterion_kind kind, const char
 		text += strlen(CGROUP_MOUNT);
 	else if (kind == BY_CGROUP && strncmp(text, "0::", 3) == 0)
 		text += 3;
-	end = stpcpy(stpcpy(criterion->text, kind == BY_CGROUP && *text != '/' ? "/" : ""), text);
+	end = stpcpy(criterion->text, *text ? text : "/");
 	while (kind == BY_CGROUP && end > criterion->text + 1 && end[-1] == '/')
 		*--end = '\0';
 	return 0;
@@ -111,6 +112,18 @@ static bool pod_matches(const char *glob, const struct cgroup_info *cgroup)
 	       (strcmp(glob, uid.text) == 0 || (!cgroup->pod && glob_matches(glob, uid.text)));
 }
 
+/* Without its first slash, it is also the name that reports show. */
+static bool cgroup_matches(const char *glob, const struct cgroup_info *cgroup)
+{
+	bool absolute = *glob == '/';
+	const char *path = cgroup->path + (!absolute && *cgroup->path == '/');
+
+	return cgroup_is_within(path, glob) ||
+	       fnmatch(glob, path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0 ||
+	       (!absolute && (cgroup_is_within(cgroup_label(cgroup).text, glob) ||
+			      glob_matches(glob, cgroup_label(cgroup).text)));
+}
+
 static bool criterion_matches(const struct criterion *criterion, const struct thread_info *info)
 {
 	const struct cgroup_info *cgroup = info->id.cgroup;
@@ -124,8 +137,7 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 	case BY_COMM:
 		return name_matches(text, info->name);
 	case BY_CGROUP:
-		return cgroup && (cgroup_is_within(cgroup->path, text) ||
-				  fnmatch(text, cgroup->path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0);
+		return cgroup && cgroup_matches(text, cgroup);
 	case BY_UNIT:
 		return cgroup && unit_matches(text, cgroup->path);
 	default:

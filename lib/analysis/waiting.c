@@ -114,6 +114,16 @@ void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 	count_in(analysis, cpu);
 }
 
+void discard_wait(struct analysis *analysis, struct thread *thread)
+{
+	const struct cpu *cpu = cpu_of(analysis, thread->waiter);
+
+	count_out(analysis, cpu);
+	run_queue_leave(thread->waiter->queue, &thread->waiter->place);
+	retire(analysis, thread);
+	count_in(analysis, cpu);
+}
+
 struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16_t cpu,
 			int16_t priority)
 {

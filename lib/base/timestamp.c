@@ -202,6 +202,11 @@ bool timestamp_is_relative(const char *text)
 	return text[strspn(text, " ")] == '-' || strcasestr(text, " ago");
 }
 
+bool timestamp_lacks_date(const char *text)
+{
+	return strptime(text, "%H:%M", &(struct tm){});
+}
+
 static struct tm split_time(uint64_t time, struct tm *(*split)(const time_t *, struct tm *))
 {
 	time_t seconds = (time_t)(time / NS_PER_SEC);

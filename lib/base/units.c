@@ -211,3 +211,13 @@ struct short_text format_count(uint64_t count)
 	}
 	return out;
 }
+
+struct short_text format_counted(uint64_t count, const char *noun)
+{
+	struct short_text out = format_count(count);
+	size_t length = strlen(out.text);
+
+	snprintf(out.text + length, sizeof(out.text) - length, " %s%s", noun,
+		 count == 1 ? "" : "s");
+	return out;
+}

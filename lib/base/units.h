@@ -30,3 +30,5 @@ struct short_text format_exact_duration(uint64_t ns);
 struct short_text format_exact_size(uint64_t bytes);
 /* With commas between thousands. */
 struct short_text format_count(uint64_t count);
+/* Such as "1 event" or "2,000 events". */
+struct short_text format_counted(uint64_t count, const char *noun);

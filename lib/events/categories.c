@@ -62,19 +62,28 @@ int categories_add(struct categories *categories, const char *list)
 	return r;
 }
 
-int categories_value(const char *name, const char *list, struct categories *ret,
+int categories_value(const char *name, const char *list, struct categories *categories,
 		     struct problem *problem)
 {
-	struct categories categories = {};
-	int r = categories_add(&categories, list);
+	struct categories more = *categories;
+	int r = categories_add(&more, list);
 
 	if (r == -E2BIG)
 		return problem_add(problem, "%s: the list, or a name in it, is too long.", name);
 	if (r < 0)
 		return problem_add(problem,
 				   "%s needs a list such as 'irq,storage,net.*', or 'all'.", name);
-	*ret = categories;
+	*categories = more;
 	return 0;
+}
+
+int categories_option(const char *list, struct categories *categories)
+{
+	struct problem problem = {};
+
+	return categories_value("--categories", list, categories, &problem) < 0
+		       ? problem_log(&problem)
+		       : 0;
 }
 
 json_object *categories_to_json(const struct categories *categories)

@@ -2,6 +2,7 @@
 
 #include "events/clipper.h"
 
+#include "base/first-error.h"
 #include "events/batch.h"
 #include "events/header.h"
 #include "events/state.h"
@@ -31,12 +32,6 @@ struct clipper {
 
 	struct sched_state state;
 };
-
-static void check(struct clipper *clipper, int result)
-{
-	if (unlikely(result < 0) && clipper->error == 0)
-		clipper->error = result;
-}
 
 static void emit(struct clipper *clipper, const struct event *event)
 {

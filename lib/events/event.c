@@ -133,3 +133,12 @@ json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS])
 		}
 	return list;
 }
+
+struct short_text format_loss(uint64_t lost)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%.26s %s lost", format_count(lost).text,
+		 lost == 1 ? "event was" : "events were");
+	return out;
+}

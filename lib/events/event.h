@@ -7,11 +7,12 @@
  *  - time never goes back;
  *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
  *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
- *  - a wakeup is of a thread that was neither running nor known to be waiting;
+ *  - a wakeup is of a thread that was not running; if it was waiting, it has run unseen since;
  *  - on a CPU, a hard interrupt may nest in a soft one, and no switch falls within either;
  *  - a thread's spans nest, and end before it does, or with a gap on ALL_CPUS or the file.
  */
 
+#include "base/units.h"
 #include "events/app-data.h"
 #include "events/interrupt-names.h"
 #include "events/thread-info.h"
@@ -159,7 +160,10 @@ struct event {
 		uint64_t wall_time;
 		struct topology *topology;
 		json_object *header; /* see header.h */
-		bool complete;       /* whether the file that ends holds all it was meant to */
+		struct {
+			bool complete;    /* whether the file that ends holds all it was meant to */
+			unsigned lacking; /* categories that some part of it did not record */
+		};
 	};
 };
 
@@ -218,6 +222,8 @@ struct event_counts {
 void event_counts_add(struct event_counts *counts, const struct event *events, size_t count);
 void event_counts_sum(struct event_counts *counts, const struct event_counts *more);
 void event_counts_to_json(const struct event_counts *counts, json_object *object);
+/* Such as "1 event was lost". */
+struct short_text format_loss(uint64_t lost);
 /* A list of the CPUs that have lost any, which the caller puts. */
 json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS]);
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/first-error.h"
 #include "events/batch.h"
 #include "events/header.h"
 #include "events/state.h"
@@ -27,6 +28,7 @@ struct joiner {
 	uint64_t time;       /* of the last event, with the shift */
 	uint64_t seam_time;  /* where the latest file went on from the one before */
 	bool ended, ended_outside;
+	unsigned lacking;               /* categories, since only the first header is passed on */
 	struct topology *next_topology; /* while awaiting the clock */
 
 	/* What may be closing a file. The next may cancel it; the first n_cancelled have been. */
@@ -35,12 +37,6 @@ struct joiner {
 
 	struct sched_state state; /* without what is held */
 };
-
-static void check(struct joiner *joiner, int result)
-{
-	if (unlikely(result < 0) && joiner->error == 0)
-		joiner->error = result;
-}
 
 static inline void emit(struct joiner *joiner, const struct event *event)
 {
@@ -255,7 +251,9 @@ static void end_stream(struct joiner *joiner)
 	release_held_but_slices(joiner, ALL_CPUS);
 	emit(joiner, &(struct event){.time = joiner->time,
 				     .type = EVENT_FILE_END,
-				     .complete = joiner->ended});
+				     .complete = joiner->ended,
+				     .lacking = joiner->lacking});
+	joiner->lacking = 0;
 	sched_state_reset(&joiner->state);
 	joiner->phase = BEFORE_FILES;
 }
@@ -289,6 +287,7 @@ static void begin_file(struct joiner *joiner, const struct event *begin)
 	json_object_put(joiner->header);
 	joiner->header = json_object_get(begin->header);
 	joiner->ended = joiner->ended_outside = false;
+	joiner->lacking |= ~header_categories(begin->header);
 }
 
 static void end_file(struct joiner *joiner, const struct event *end)
@@ -297,6 +296,7 @@ static void end_file(struct joiner *joiner, const struct event *end)
 		release_held(joiner);
 	joiner->time = end->time + joiner->shift;
 	joiner->ended = end->complete;
+	joiner->lacking |= end->lacking;
 	joiner->ended_outside = end->reason == LOSS_OUTSIDE;
 }
 

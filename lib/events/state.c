@@ -189,6 +189,20 @@ struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, u
 	};
 }
 
+struct event sched_state_arrival(const struct sched_state *state, uint16_t cpu, uint64_t time,
+				 uint32_t tid, int16_t priority)
+{
+	struct event arrival = sched_state_vacate(state, cpu, time);
+
+	arrival.change.next = tid;
+	arrival.change.next_priority = priority;
+	if (!sched_state_thread(state, arrival.change.prev)) {
+		arrival.change.prev_state = THREAD_RUNNABLE;
+		arrival.change.prev_priority = DEFAULT_PRIORITY;
+	}
+	return arrival;
+}
+
 size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu, uint64_t time,
 				  struct event ret[static 2])
 {

@@ -25,6 +25,7 @@ struct thread_slot {
 	int16_t priority;
 	uint16_t gap_epoch;
 	enum activity activity;
+	bool woken; /* the state's owner may set this; sched_state_place() clears it */
 };
 
 struct cpu_slot {
@@ -64,6 +65,10 @@ int sched_state_span_edges(const struct sched_state *state, enum app_kind kind, 
 /* The synthetic switch that takes the current thread off a CPU, for a state that is not known. */
 struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, uint64_t time);
 
+/* The same, but it puts that thread there: one that no switch has been seen to bring. */
+struct event sched_state_arrival(const struct sched_state *state, uint16_t cpu, uint64_t time,
+				 uint32_t tid, int16_t priority);
+
 /* The synthetic ends of the interrupts that the CPU is serving, innermost first. Returns how many.
  */
 size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu, uint64_t time,
@@ -97,6 +102,7 @@ static inline void sched_state_place(const struct sched_state *state, struct thr
 				     enum activity activity, uint16_t cpu, int16_t priority)
 {
 	thread->activity = activity;
+	thread->woken = false;
 	thread->cpu = cpu;
 	thread->priority = priority;
 	thread->gap_epoch = state->gap_epoch;

@@ -15,6 +15,12 @@ struct cpu_place {
 	int32_t llc;    /* the lowest CPU that shares its last-level cache */
 };
 
+static inline bool cpus_share_core(const struct cpu_place *a, const struct cpu_place *b)
+{
+	return a == b || (a->core != TOPOLOGY_UNKNOWN && a->core == b->core && a->die == b->die &&
+			  a->socket == b->socket);
+}
+
 /* The CPUs that are online, by rising number. It does not change once it is shared. */
 struct topology {
 	atomic_uint references;

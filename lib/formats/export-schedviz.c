@@ -145,12 +145,6 @@ static void add_number(struct archive_export *export, const char *directory, con
 	add_file(export, directory, name, text);
 }
 
-static bool are_siblings(const struct cpu_place *a, const struct cpu_place *b)
-{
-	return a == b || (a->core != TOPOLOGY_UNKNOWN && a->core == b->core && a->die == b->die &&
-			  a->socket == b->socket);
-}
-
 /* Each directory comes before what is in it, and may come again. */
 static void add_cpu(struct archive_export *export, const struct cpu_place *place, bool with_node)
 {
@@ -167,7 +161,7 @@ static void add_cpu(struct archive_export *export, const struct cpu_place *place
 	end = siblings;
 	for (size_t i = 0; i < export->topology->n_cpus && end < siblings + sizeof(siblings) - 16;
 	     i++)
-		if (are_siblings(place, &export->topology->cpus[i]))
+		if (cpus_share_core(place, &export->topology->cpus[i]))
 			end += sprintf(end, "%d,", export->topology->cpus[i].cpu);
 	end[-1] = '\n';
 	add_number(export, path, "core_id", place->core);

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "base/limits.h"
+#include "events/cpu-mask.h"
 #include "formats/importer.h"
 #include "formats/kernel-state.h"
 #include "formats/libarchive.h"
@@ -134,19 +135,11 @@ static int read_trace(struct archive_import *import)
 }
 
 /* In a list such as 0,4 or 2-3. */
-static int32_t position_in_list(const char *list, long cpu)
+static int32_t position_in_list(const char *list, unsigned cpu)
 {
-	long before = 0;
+	struct cpu_mask mask;
 
-	for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
-		long first = strtol(list, &end, 10),
-		     last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-
-		before += first < cpu ? MIN(last + 1, cpu) - first : 0;
-		if (last >= MAX_CPUS)
-			break;
-	}
-	return (int32_t)before;
+	return cpu_mask_parse(list, &mask) < 0 ? TOPOLOGY_UNKNOWN : cpu_mask_position(&mask, cpu);
 }
 
 static const char *take_numbered(const char *at, const char *prefix, long *ret)

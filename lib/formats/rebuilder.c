@@ -2,6 +2,7 @@
 
 #include "formats/rebuilder.h"
 
+#include "base/first-error.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "events/header.h"
@@ -32,12 +33,6 @@ struct rebuilder {
 	struct id_table known;
 	struct sched_state state;
 };
-
-static void check(struct rebuilder *rebuilder, int result)
-{
-	if (unlikely(result < 0) && rebuilder->error == 0)
-		rebuilder->error = result;
-}
 
 static void flush(struct rebuilder *rebuilder)
 {
@@ -194,16 +189,9 @@ void rebuilder_switch(struct rebuilder *rebuilder, uint16_t cpu, const struct ta
 	struct event event = {.type = EVENT_SWITCH, .cpu = cpu};
 
 	if (unlikely(rebuilder->state.cpus[cpu].current != prev->tid)) {
-		struct event arrival = sched_state_vacate(&rebuilder->state, cpu, 0);
-
 		take_off_other_cpu(rebuilder, thread);
-		arrival.change.next = prev->tid;
-		arrival.change.next_priority = prev->priority;
-		if (arrival.change.prev == 0) {
-			arrival.change.prev_state = THREAD_RUNNABLE;
-			arrival.change.prev_priority = DEFAULT_PRIORITY;
-		}
-		rebuilder_add(rebuilder, arrival);
+		rebuilder_add(rebuilder, sched_state_arrival(&rebuilder->state, cpu, 0, prev->tid,
+							     prev->priority));
 	}
 	if (unlikely(prev->tid == next->tid && prev->tid != 0))
 		return;

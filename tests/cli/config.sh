@@ -61,7 +61,7 @@ test_files_as_people_save_them_read_the_same() {
 		's/=/ = /; s/ /\xc2\xa0/g' '/^Owner/s/"\(.*\)"/\xe2\x80\x9c\1\xe2\x80\x9d/' 's/$/ # in c:\\/' \
 		's/^[^=]*/\U&/; /^\(CON\|COM\|CAT\|LOG\|MAX\|ROT\)/s/.*/\U&/' '/^Owner/!s/.*/\L&/' \
 		's/=\([^"]*\)$/="\1"/' "s/=\([^\"]*\)\$/='\1'/" 's/$/  # why/' 's/$/ ; why/' '/^\[/d' \
-		's/^Max/max-/; s/^Ring/RING_/' 's/^Tag=prod/Tags=prod, eu/' 's/=90s/=1min \\\n  # and\n  30s/'; do
+		's/^Max/max-/; s/^Ring/RING_/' 's/^Tag=prod/Tag=prod, eu/' 's/=90s/=1min \\\n  # and\n  30s/'; do
 		sed "$edit" clean.conf >edited.conf
 		settings edited.conf | diff - expected || fail "after $edit"
 	done
@@ -72,6 +72,12 @@ test_files_as_people_save_them_read_the_same() {
 test_what_only_looks_like_a_comment_or_an_empty_value() {
 	printf '%s\n' Owner=alice 'Owner=#storage "a # b"' 'Tag=b "" c' "Tag=o'brien # it's a name" >main.conf
 	equal values "$(setting Owner main.conf) $(setting Tag main.conf)" "alice|\"#storage\"|\"a # b\" b|c|\"o'brien\""
+}
+
+test_categories_flags_add_up_and_replace_the_files() {
+	echo Categories=old >main.conf
+	tracerd --check-config --config main.conf --categories irq --categories 'net.*' >out
+	has out 'Categories="sched,irq,net.*"'
 }
 
 test_drop_ins_apply_in_order_and_flags_prevail() {
@@ -93,7 +99,7 @@ test_triggers() {
 	printf '%s\n' '[Trigger api]' 'Unit=nginx' Comm=x 'WaitOver=20ms' '[trigger]' 'wait-over = 1s' '[Daemon]' Tag=a >main.conf
 	printf '%s\n' '[ Trigger api ]' Comm= Cgroup=batch/ After=10s DailyCap=3 >main.conf.d/api.conf
 	equal triggers "$(settings main.conf | sed -n '/^Tag/,$p' | xargs)" "$(xargs <<<'Tag=a
-		[Trigger api] Cgroup=/batch Unit=nginx WaitOver=20ms Before=5s After=10s Cooldown=5min DailyCap=3
+		[Trigger api] Cgroup=batch Unit=nginx WaitOver=20ms Before=5s After=10s Cooldown=5min DailyCap=3
 		[Trigger trigger-2] WaitOver=1s Before=5s After=2s Cooldown=5min DailyCap=20')"
 
 	printf '%s\n' '[Trigger a]' WaitOver=long MaxDisk=1G DailyCap=many Colour=red '[Daemon]' Unit=a '[Trigger a/b]' >bad.conf
@@ -106,7 +112,7 @@ test_triggers() {
 	equal "a name that is taken" "$(settings taken.conf | grep '^\[Trigger' | paste -sd ' ')" '[Trigger trigger-2] [Trigger trigger-3]'
 	printf '[Trigger a]\nUnit=x\n' >bad.conf
 	exits 1 tracerd --check-config --config bad.conf
-	has err '[Trigger a] needs WaitOver='
+	has err '.conf:1: [Trigger a] needs WaitOver='
 }
 
 test_every_mistake_is_named_with_its_file_and_line() {

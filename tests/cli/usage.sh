@@ -56,7 +56,11 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused "Unexpected argument '30s'" tracectl snapshot 30s
 	refused "--by: 'user' is not host, span, thread, process" tracectl report --by user
 	refused "--tid: 'nginx' is not an id" tracectl why --tid nginx
-	refused "--format: 'xml' is not table" tracectl waits --format xml
+	refused 'only one of --csv and --json' tracectl waits --csv --json
+	refused 'A directory goes after --dir' tracectl list files
+	refused 'Put quotes around' tracectl mark deploy started
+	refused "Unknown command 'recrod'" tracectl help recrod
+	equal help "$(tracectl help && tracectl help why)" "$(tracectl --help && tracectl why --help)"
 	refused "--limit: '0' is neither" tracectl top --limit 0
 	refused 'argument is missing' tracectl info
 	refused "Unexpected argument 'b'" tracectl dump a b

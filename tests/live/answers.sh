@@ -133,7 +133,7 @@ test_the_history_a_directory_files_and_a_snapshot_give_one_answer() {
 	has err 'It reaches from'
 	for command in report why waits; do
 		exits 1 tracectl $command --unit no-such-unit cut.fxt
-		has err 'No such thread'
+		has err 'No thread that matches --'
 	done
 }
 

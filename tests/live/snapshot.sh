@@ -171,7 +171,7 @@ test_a_damaged_file_costs_only_its_own_rest() {
 	holds_the_workload
 	check_schedule
 	check_in_perfetto cut.fxt
-	exits 1 tracectl report files
+	exits 1 tracectl report --comm workload files
 	has err "is corrupt at byte"
 	has out workload
 	tracectl convert --last 10ms -o present.fxt

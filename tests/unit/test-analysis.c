@@ -268,6 +268,32 @@ TEST(a_window_wholly_within_a_throttling_blames_no_neighbour)
 	tally_done(&total);
 }
 
+TEST(a_wait_that_ended_unseen_is_unknown_time)
+{
+	const struct event wakeup = {.type = EVENT_WAKEUP, .wakeup = {.tid = 4, .priority = 120}};
+	CLEANUP(buffer_done) struct buffer file = {};
+	struct world world = {.time = 1};
+	struct tally total;
+	uint64_t wait;
+
+	give_birth(&world, 4);
+	add(&world, wakeup);
+	world.time += NS_PER_SEC;
+	add(&world, wakeup);
+	wait = -world.time;
+	world.time += 30;
+	add(&world, (struct event){.type = EVENT_SWITCH, .change = {0, 4, 120, 120}});
+	wait += world.time;
+	encode(&world.stream, 100, &file);
+	event_batch_done(&world.stream);
+
+	analyse_window(&file, 0, NO_END, &total);
+	ck_assert_uint_eq(total.time[TIME_WAIT], wait);
+	ck_assert_uint_ge(total.time[TIME_UNKNOWN], NS_PER_SEC);
+	ck_assert(total.waits.count == 1 && total.waits.max == wait && total.partial_waits == 0);
+	tally_done(&total);
+}
+
 static int compare_values(const void *a, const void *b)
 {
 	return (*(const uint64_t *)a > *(const uint64_t *)b) -

@@ -166,6 +166,17 @@ TEST(waking_a_thread_that_has_not_slept_starts_no_wait)
 	expect_until(100, "10@0 0R>1, 30@0 1R+>3");
 }
 
+TEST(a_second_wakeup_is_kept_since_it_shows_an_unseen_run)
+{
+	start_at(1000);
+	put_wakeup(1, 10, 1, 0);
+	put_wakeup(1, 20, 1, 0);
+	put_switch(0, 30, 0, RECORD_STATE_RUNNABLE, 1);
+	put_switch(0, 40, 1, RECORD_STATE_PREEMPTED, 3);
+	put_wakeup(1, 50, 1, 0);
+	expect_until(100, "10@0 wake 1, 20@0 wake 1, 30@0 0R>1, 40@0 1R+>3");
+}
+
 TEST(each_cpu_is_idle_by_itself)
 {
 	start_at(1000);

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What the user is told of input that cannot be read, or only in part. */
+
+#include "formats/import.h"
+#include "history/directory.h"
+
+/* What a message calls that FILE. */
+const char *input_name(const char *path);
+int log_unreadable(const char *name, int error);
+/* Logs a lack of memory, or a limit that a sink has met. Returns the result, whatever it is. */
+int log_if_exhausted(int result);
+/* Says what is wrong with a rotating file. Returns an error unless the others are worth reading. */
+int log_stored_file_trouble(const char *directory, const struct stored_file *file,
+			    const struct trace_outcome *outcome);
+/* The same for any other file. Returns an error unless something in it could be used. */
+int log_trouble(const char *name, const struct trace_outcome *outcome);
+/* For another program's file. Returns an error if that is all there is to say. */
+int log_import(const char *name, const struct import_outcome *import,
+	       const struct trace_outcome *outcome);
