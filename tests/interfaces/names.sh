@@ -40,7 +40,10 @@ of_the_daemon() {
 	for action in status list categories doctor rotate reload pause resume; do keys $action tracectl $action --json; done | grep -v 'key status lost_by_cpu\.'
 	keys mark tracectl mark --json deployed
 	keys list tracectl list --json --incidents
+	# The journal's fields are these too, in capitals.
+	info files/incidents/* '.metadata.properties | keys[]' | xargs printf 'property %s\n'
 	keys record tracectl record --json -d 50ms -o recorded.fxt
+	keys view eval 'timeout 2 tracectl view --json --no-browser recorded.fxt || true'
 	# Its waits and rows are those of report, and vary with what is running.
 	keys top tracectl top --json --interval 1s --count 1 | grep -v '\.'
 
@@ -49,6 +52,8 @@ of_the_daemon() {
 		TMPDIR=$PWD keys fleet tracectl fleet $action --json --hosts a --ssh local-ssh
 	done | grep -v 'hosts\.\(status\|missing\)\.'
 	sed -n 's/^# TYPE /metric /p' tracerd.prom | grep -v history_budget
+	sed -n 's/^\([a-z_]*\){\(.*\)}.*/\1 \2/p' tracerd.prom | sed -E 's/="([^"\\]|\\.)*",?/ /g' |
+		awk '{ for (i = 2; i <= NF; i++) print "label", $1, $i }'
 
 	printf '{"method":"org.varlink.service.GetInterfaceDescription","parameters":{"interface":"io.tracerd"}}\0' |
 		socat - "UNIX-CONNECT:$TRACERD_SOCKET" | tr -d '\0' | jq -r .parameters.description | grep -v '^#' |
