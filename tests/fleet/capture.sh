@@ -220,5 +220,5 @@ test_a_terminal_shows_progress_and_a_login_script_does_no_harm() {
 	script -qec 'tracectl fleet record --hosts a --ssh ./chatty-ssh -d 300ms -o run' out >/dev/null
 	has out 'Arming: 1 of 1 hosts, 0 failed.'
 	has out 'Ctrl-C cancels.'
-	has out 'of 1 of 1 hosts.'
+	has out 'of 1 of 1 host.'
 }

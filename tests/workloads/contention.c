@@ -48,6 +48,7 @@ static void siblings(const long *arguments)
 	second = start_thread(contend, &other);
 	pthread_join(first, NULL);
 	pthread_join(second, NULL);
+	nap(50000); /* a joined thread is still exiting, and may be preempted by this one */
 	printf("{\"pid\":%d,", getpid());
 	print_contender(&one);
 	putchar(',');
