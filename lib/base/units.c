@@ -130,21 +130,22 @@ int parse_integer(const char *text, int64_t *ret)
 /* To one decimal place, which is left out when it is zero. */
 static struct short_text format_scaled(uint64_t value, uint64_t factor, const char *unit)
 {
-	uint64_t tenths = ((unsigned __int128)value * 10 + factor / 2) / factor;
+	unsigned __int128 tenths = ((unsigned __int128)value * 10 + factor / 2) / factor;
+	uint64_t whole = tenths / 10;
+	unsigned decimal = tenths % 10;
 	struct short_text out;
 
-	if (tenths % 10 == 0)
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", tenths / 10, unit);
+	if (decimal == 0)
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", whole, unit);
 	else
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%" PRIu64 "%s", tenths / 10,
-			 tenths % 10, unit);
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%u%s", whole, decimal, unit);
 	return out;
 }
 
 static struct short_text format_pair(uint64_t ns, const struct unit *large,
 				     const struct unit *small)
 {
-	uint64_t rounded = ns + small->factor / 2;
+	uint64_t rounded = ns + MIN(small->factor / 2, UINT64_MAX - ns);
 	uint64_t rest = rounded % large->factor / small->factor;
 	struct short_text out;
 	int length = snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", rounded / large->factor,
