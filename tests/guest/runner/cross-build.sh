@@ -29,5 +29,6 @@ cross_build() {
 		--build=x86_64-linux-gnu --host=aarch64-linux-gnu CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" \
 		PKG_CONFIG="$(command -v pkg-config)" MANIFEST_TOOL=: FILECMD=file \
 		PKG_CONFIG_LIBDIR="$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig")
-	MAKEFLAGS='' make -s -j"$(nproc)" -C "$1" all tests/workload tests/instrumented >/dev/null
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$1" >/dev/null
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$1" tests/workload tests/instrumented >/dev/null
 }
