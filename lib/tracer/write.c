@@ -10,6 +10,8 @@
 #include "tracer/process.h"
 
 #define STRETCH 4096
+#define CACHE_LINE_SIZE 64
+#define PREFETCH_DISTANCE 512
 #define ONE_EVENT (UINT64_C(1) << 32)
 
 struct thread {
@@ -301,6 +303,9 @@ static ALWAYS_INLINE void write_event(const uint8_t *category, enum tracer_kind 
 		return;
 	}
 	set_busy(true);
+	/* The ring has left the cache by the time it comes round. An event may fill two lines. */
+	__builtin_prefetch((char *)self.at + PREFETCH_DISTANCE, 1);
+	__builtin_prefetch((char *)self.at + PREFETCH_DISTANCE + CACHE_LINE_SIZE, 1);
 	/* The states start a page, so the address gives the index. */
 	length = put_record(
 		self.at, &(struct draft){draft_header(kind, (uint8_t)(uintptr_t)category, self.tid),
