@@ -31,7 +31,7 @@ add_host() {
 	chmod 1777 "$1/spool"
 	unshare --net --uts --mount --pid --fork --kill-child --mount-proc "${BASH_SOURCE[0]%/*}/host" "$1" &
 	parent=$!
-	until [ -e "$1/up" ]; do sleep 0.01 && kill -0 $parent; done
+	until [ -e "$1/up" ]; do sleep 0.01 && kill -0 $parent || return; done
 	host_pid[$1]=$(pgrep -P $parent) host_number[$1]=$number
 
 	inside_controller ip -batch - <<-END
