@@ -6,7 +6,7 @@ set_up() { require_tools zstd gzip; }
 # refused MIB TEXT COMMAND... The sanitizers' own maps would not fit under the cap.
 refused() {
 	(
-		ldd "$(command -v tracectl)" | grep -q libasan || ulimit -v $(($1 * 1024))
+		ldd "$(command -v tracectl)" | grep libasan >/dev/null || ulimit -v $(($1 * 1024))
 		exits 1 "${@:3}"
 	)
 	has err "$2"

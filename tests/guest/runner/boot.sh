@@ -79,12 +79,12 @@ run_guests() {
 
 # run_side_by_side FUNCTION... gives each one of the kernels, and shows its output in one piece.
 run_side_by_side() {
-	local number=0 half pids=()
+	local pid half pids=()
 	for half; do
-		run_on_kernel "${kernels[number++]}" "$half" >"$work/$half.log" 2>&1 &
+		run_on_kernel "${kernels[${#pids[@]}]}" "$half" >"$work/$half.log" 2>&1 &
 		pids+=($!)
 	done
-	for number in "${pids[@]}"; do wait "$number" || status=1; done
+	for pid in "${pids[@]}"; do wait "$pid" || status=1; done
 	for half; do cat "$work/$half.log"; done
 }
 
