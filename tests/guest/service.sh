@@ -16,7 +16,7 @@ test_start_and_record() {
 	pid=$(property MainPID)
 	equal user "$(ps -o user= -p "$pid")" tracerd
 	equal "capabilities (38 and 39)" "$(awk '/^Cap(Prm|Eff|Bnd)/ { print $2 }' /proc/"$pid"/status | uniq)" 000000c000000000
-	equal state "$(property StatusText) $(property CPUWeight)" 'Recording 10000'
+	equal state "$(property StatusText) $(property Nice)" 'Recording -20'
 	equal permissions "$(stat -c '%G %a' /run/tracerd/control $FILES $FILES/* | xargs)" 'tracerd 660 tracerd 750 tracerd 640'
 
 	tracectl record --duration 10s >out 2>err

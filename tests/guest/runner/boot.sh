@@ -76,22 +76,3 @@ run_guests() {
 		for kernel in "${kernels[@]}"; do report "$work/$1-$kernel" $number || status=1; done
 	done
 }
-
-# run_side_by_side FUNCTION... gives each one of the kernels, and shows its output in one piece.
-run_side_by_side() {
-	local pid half pids=()
-	for half; do
-		run_on_kernel "${kernels[${#pids[@]}]}" "$half" >"$work/$half.log" 2>&1 &
-		pids+=($!)
-	done
-	for pid in "${pids[@]}"; do wait "$pid" || status=1; done
-	for half; do cat "$work/$half.log"; done
-}
-
-# run_on_kernel KERNEL FUNCTION, as a background job.
-run_on_kernel() {
-	local kernels=("$1") status=0
-	trap 'kill $(jobs -p) 2>/dev/null; exit 1' TERM
-	"$2"
-	return $status
-}

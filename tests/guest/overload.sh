@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# The service on a host that has more work than CPUs.
+
+# shellcheck source=tests/guest/unit.sh
+. "$TESTS_DIR/guest/unit.sh"
+
+readonly CGROUPS=/sys/fs/cgroup AUTOGROUP=/proc/sys/kernel/sched_autogroup_enabled
+
+# Each cgroup that hands a controller down, and which.
+controllers() { find $CGROUPS -name cgroup.subtree_control -exec grep -H . {} + | sort; }
+has_cpu_controller() { grep -qw cpu $CGROUPS/system.slice/cgroup.subtree_control; }
+run_ns() { cut -d' ' -f 1 "/proc/$(systemctl show --value -p MainPID "$1")/schedstat"; }
+stop_load() { systemctl stop 'load-*'; }
+
+# start_load NAME PROPERTY WORKLOAD...
+start_load() { systemd-run -q --collect --unit "load-$1" -p "$2" "$(command -v workload)" "${@:3}"; }
+
+test_starting_it_leaves_the_schedule_alone() {
+	local before batch normal
+	# Where this is on, each service has an equal share anyway.
+	# shellcheck disable=SC2064 # the value from before
+	trap "echo $(<$AUTOGROUP) >$AUTOGROUP; stop_load; tear_down" EXIT
+	echo 0 >$AUTOGROUP
+	! has_cpu_controller || fail "the cpu controller is on already, so this would show nothing"
+	start_load normal Nice=0 spin 120000 1
+	start_load batch Nice=19 spin 120000 1
+	before=$(controllers)
+	systemctl start tracerd
+	equal controllers "$(controllers)" "$before"
+
+	batch=$(run_ns load-batch) normal=$(run_ns load-normal)
+	sleep 4
+	batch=$(($(run_ns load-batch) - batch)) normal=$(($(run_ns load-normal) - normal))
+	echo "A Nice=19 service beside a normal one, while tracing: $((100 * batch / (batch + normal)))% of their CPU" >>"$FIGURES"
+	# The kernel's weights are 15 and 1,024. With a cgroup each, they would be equal.
+	holds "the batch job's share" "$batch * 5 < $normal"
+}
+
+# check_overload WHAT PROPERTY gives each CPU four busy services for a while, one of which makes events.
+check_overload() {
+	local cpu name events
+	events=$(tracectl status --json | jq .events)
+	# They all begin at once, since little else gets done meanwhile.
+	mkfifo go
+	for cpu in 0 1; do
+		for name in hog-{1,2,3} paced; do
+			systemd-run -q --collect --unit "load-$name-$cpu" -p "$2" sh -c ": <$PWD/go; exec $(command -v workload) $(
+				[ $name = paced ] && echo paced 5000 || echo spin) 6000 $cpu"
+		done
+	done
+	exec 3<>go
+	sleep 7
+	exec 3>&-
+	rm go
+	tracectl status --json >status.json
+	events=$(($(jq .events status.json) - events))
+	echo "Overloaded, $1: $events events, $(jq .lost status.json) lost" >>"$FIGURES"
+	# A ring holds 4,096, so they were drained in time, again and again.
+	holds "$1" "$(jq .lost status.json) == 0 && $events > 4 * 4096"
+}
+
+test_it_keeps_up_under_overload() {
+	trap 'stop_load; systemctl revert tracerd; tear_down' EXIT
+	echo RingSize=64K >/etc/tracerd.conf
+	systemctl start tracerd
+	check_overload "without the cpu controller" Nice=0
+	! has_cpu_controller || fail "the cpu controller came on"
+
+	systemd-run -q --unit load-weighted -p CPUWeight=100 sleep 1h
+	has_cpu_controller
+	check_overload "with the cpu controller" CPUWeight=100
+
+	# As the manual's drop-in does.
+	systemctl set-property --runtime tracerd CPUWeight=10000
+	check_overload "with heavy services and the drop-in" CPUWeight=5000
+}
