@@ -14,11 +14,11 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "codec/fxt/encoder.h"
 #include "daemon/capture/drain.h"
 #include "daemon/feed/consumer.h"
 #include "daemon/storage/store.h"
-#include "events/encoder.h"
-#include "events/header.h"
+#include "model/header.h"
 
 #define N_CPUS 256
 #define THREADS_PER_CPU 16
@@ -177,7 +177,7 @@ static void fill(const char *directory)
 	mean_step_ns = N_CPUS * NS_PER_SEC / FILL_EVENTS_PER_SECOND;
 	set_up(store_write, store);
 	tracker_add(drain.tracker,
-		    (struct event){.type = EVENT_CLOCK, .wall_time = wall_time() - NS_PER_HOUR});
+		    (struct event){.kind = EVENT_CLOCK, .wall_time = wall_time() - NS_PER_HOUR});
 	must(tracker_flush(drain.tracker), "drain");
 	must(store_start(store, tracker_time(drain.tracker)), "store");
 	while (store_status(store).usage.bytes < GIB)

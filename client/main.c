@@ -5,7 +5,7 @@
 
 #include "base/arguments.h"
 #include "base/log.h"
-#include "client/common/command.h"
+#include "client/options/command.h"
 #include "control/protocol.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/timestamp.h"
-#include "client/common/daemon-link.h"
+#include "client/input/daemon-link.h"
 #include "client/input/messages.h"
 #include "client/input/trace-input.h"
 #include "control/protocol.h"

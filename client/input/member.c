@@ -35,11 +35,11 @@ int member_write(void *userdata, const struct event *events, size_t count)
 	int r = 0;
 
 	for (size_t i = 0; i < count && r >= 0; i++) {
-		if (likely(events[i].type != EVENT_CLOCK && events[i].type != EVENT_FILE_BEGIN))
+		if (likely(events[i].kind != EVENT_CLOCK && events[i].kind != EVENT_FILE_BEGIN))
 			continue;
 		r = i > done ? member->sink(member->userdata, events + done, i - done) : 0;
 		r = r
-			    ?: (events[i].type == EVENT_CLOCK ? pass_on_clock
+			    ?: (events[i].kind == EVENT_CLOCK ? pass_on_clock
 							      : pass_on_header)(member, events[i]);
 		done = i + 1;
 	}

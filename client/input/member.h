@@ -3,7 +3,7 @@
 
 /* Reading a host's file as part of its fleet: under the manifest's name, and on one clock. */
 
-#include "events/event.h"
+#include "model/event.h"
 
 struct member {
 	const json_object *host; /* its entry in the manifest */

@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/protocol.h"
-#include "events/header.h"
+#include "model/header.h"
 
 const char *input_name(const char *path)
 {

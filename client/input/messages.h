@@ -3,8 +3,8 @@
 
 /* What the user is told of input that cannot be read, or only in part. */
 
-#include "formats/import.h"
 #include "history/directory.h"
+#include "import/import.h"
 
 /* What a message calls that FILE. */
 const char *input_name(const char *path);

@@ -13,7 +13,7 @@
 #include "client/input/member.h"
 #include "client/input/pipe-copy.h"
 #include "client/input/trace-input.h"
-#include "events/joiner.h"
+#include "stream/joiner.h"
 
 struct file {
 	char *path;              /* the source's own if it is of a fleet */
@@ -60,7 +60,7 @@ static int measure(void *userdata, const struct event *events, size_t count)
 	struct extent *extent = userdata;
 
 	for (size_t i = 0; i < count; i++) {
-		if (events[i].type == EVENT_CLOCK) {
+		if (events[i].kind == EVENT_CLOCK) {
 			extent->wall_start = extent->wall_start ?: events[i].wall_time;
 			extent->wall_offset = events[i].wall_time - events[i].time;
 		}

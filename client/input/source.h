@@ -3,7 +3,7 @@
 
 /* What a command analyses: its FILEs, or else the retained history, within its WINDOW. */
 
-#include "client/common/window.h"
+#include "client/options/window.h"
 
 struct source;
 

@@ -3,8 +3,8 @@
 
 /* Reading the FILE that a command was given. */
 
-#include "formats/import.h"
 #include "history/directory.h"
+#include "import/import.h"
 
 struct input_report {
 	uint64_t files, bytes;

@@ -63,7 +63,7 @@ static void take_next(void *userdata, struct tracker *tracker)
 	entry_done(&entry);
 }
 
-static void follow_wishes(void *userdata)
+static void apply_requested_categories(void *userdata)
 {
 	struct apps *apps = userdata;
 	bool wanted = feed_wants_programs(apps->feed);
@@ -73,7 +73,7 @@ static void follow_wishes(void *userdata)
 		apps->wanted_since = boot_time();
 	apps->anything_wanted = wanted;
 	LIST_FOREACH(program, &apps->programs, link)
-		program_follow_wishes(program);
+		program_apply_requested_categories(program);
 }
 
 static void forget(void *userdata)
@@ -125,8 +125,8 @@ int apps_new(sd_event *loop, int listen_fd, struct feed *feed, const struct app_
 	apps->feed = feed;
 	apps->listen_fd = listen_fd;
 	apps->quotas.limits = *limits;
-	apps->side =
-		(struct side_source){apps, follow_wishes, collect, next_time, take_next, forget};
+	apps->side = (struct side_source){
+		apps, apply_requested_categories, collect, next_time, take_next, forget};
 	r = listen_fd >= 0 ? interrupter_init(&apps->interrupter) ?: listen_for_programs(apps) : 0;
 	if (r < 0)
 		return r;

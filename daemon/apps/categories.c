@@ -58,7 +58,7 @@ void program_learn_categories(struct program *program)
 	}
 }
 
-void program_follow_wishes(struct program *program)
+void program_apply_requested_categories(struct program *program)
 {
 	if (!program->channel)
 		return;

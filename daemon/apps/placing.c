@@ -3,7 +3,7 @@
 /* Putting a program's event into the stream: on the right thread, and with its spans nested. */
 
 #include "daemon/apps/program.h"
-#include "events/open-spans.h"
+#include "model/open-spans.h"
 
 /* What these cost a user's allowance. */
 #define THREAD_WORK 4
@@ -62,7 +62,7 @@ static const struct span_stack *stack_of(const struct tracker *tracker, uint32_t
 
 static void add(struct tracker *tracker, uint32_t tid, enum app_kind kind, struct app_data *data)
 {
-	tracker_add(tracker, (struct event){.type = EVENT_APP, .app = {data, tid, kind}});
+	tracker_add(tracker, (struct event){.kind = EVENT_APP, .app = {data, tid, kind}});
 }
 
 /* An end with arguments of its own still gets the name of its beginning. */
@@ -75,7 +75,7 @@ static void add_end(struct tracker *tracker, struct program *program, uint32_t t
 		named = program_own(program, app_data_new(span->category, span->name, 0,
 							  end->arguments, end->n_arguments));
 	tracker_add(tracker,
-		    (struct event){.type = EVENT_APP,
+		    (struct event){.kind = EVENT_APP,
 				   .app = {named ?: span, tid, APP_END, .repeats = !named}});
 }
 

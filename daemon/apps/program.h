@@ -3,10 +3,10 @@
 
 /* The inside of the source, for the files that make it up. */
 
+#include "channel/channel.h"
 #include "daemon/apps/apps.h"
 #include "daemon/apps/discard.h"
 #include "daemon/capture/tracker.h"
-#include "tracer/channel.h"
 
 #define N_KNOWN_THREADS 64
 #define RENAMED_PREFIX "app."
@@ -112,7 +112,7 @@ void unmute_programs(struct apps *apps);
 /* Reads the categories that are new, and says whether they are wanted. */
 void program_learn_categories(struct program *program);
 /* After what is wanted has changed. */
-void program_follow_wishes(struct program *program);
+void program_apply_requested_categories(struct program *program);
 
 /* reading.c */
 

@@ -9,9 +9,9 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "channel/record.h"
+#include "codec/fxt/vocabulary.h"
 #include "daemon/apps/program.h"
-#include "events/vocabulary.h"
-#include "tracer/record.h"
 
 #define COPY_SIZE (64 * KIB)
 #define RING_WORK 16 /* for looking at one */
@@ -99,14 +99,14 @@ static bool take_record(struct reading *reading, struct app_record *record)
 		return true;
 
 	drop_reserved_arguments(record);
-	if (record->kind != TRACER_END || record->n_arguments > 0) {
+	if (record->kind != FXT_EVENT_END || record->n_arguments > 0) {
 		entry.data = program_own(
 			program, app_data_new(fxt_text(category->name), record->name, record->id,
 					      record->arguments, record->n_arguments));
 		if (!entry.data)
 			return false;
 	}
-	program->has_spans |= record->kind == TRACER_BEGIN;
+	program->has_spans |= record->kind == FXT_EVENT_BEGIN;
 	return queue_add(program, entry);
 }
 
@@ -143,7 +143,7 @@ static int read_records(struct reading *reading, uint32_t index, uint32_t tail, 
 			r = app_record_parse(words + done, count - done, &record);
 			if (r >= 0 && !take_record(reading, &record))
 				return -EDQUOT;
-			*left -= r >= 0 && record.kind <= TRACER_FLOW_END && *left > 0;
+			*left -= r >= 0 && record.kind <= FXT_EVENT_FLOW_END && *left > 0;
 		}
 		if (r < 0)
 			return r;

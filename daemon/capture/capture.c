@@ -142,7 +142,7 @@ static int follow_cpus(struct capture *capture)
 	if (r < 0 || topology_same_cpus(known, topology))
 		return r;
 	tracker_add(capture->drain.tracker,
-		    (struct event){.type = EVENT_TOPOLOGY, .topology = topology});
+		    (struct event){.kind = EVENT_TOPOLOGY, .topology = topology});
 	return rings_follow(capture->rings, topology) ?: 1;
 }
 
@@ -171,14 +171,14 @@ static void follow_wall_clock(struct capture *capture)
 		return;
 	tracker_add(
 		capture->drain.tracker,
-		(struct event){.type = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
+		(struct event){.kind = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
 }
 
 static void report_loss(struct capture *capture, enum loss_reason reason, uint64_t lost,
 			uint64_t since)
 {
 	if (lost > 0)
-		tracker_add(capture->drain.tracker, (struct event){.type = EVENT_LOSS,
+		tracker_add(capture->drain.tracker, (struct event){.kind = EVENT_LOSS,
 								   .cpu = ALL_CPUS,
 								   .reason = reason,
 								   .loss = {lost, since}});

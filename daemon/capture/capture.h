@@ -4,7 +4,7 @@
 /* The kernel as a source of events. */
 
 #include "daemon/capture/side-source.h"
-#include "events/state.h"
+#include "model/state.h"
 
 struct capture;
 

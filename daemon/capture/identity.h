@@ -5,7 +5,7 @@
 
 #include "bpf/records.h"
 #include "daemon/capture/pod-names.h"
-#include "events/thread-info.h"
+#include "model/thread-info.h"
 
 /* Lets the threads of a cgroup share its path. A collision only costs a second copy. */
 struct cgroup_cache {

@@ -4,7 +4,7 @@
 /* From what the irq hooks send to the numbers of interrupts' names. */
 
 #include "bpf/records.h"
-#include "events/interrupt-names.h"
+#include "model/interrupt-names.h"
 
 #define MAX_SOFTIRQS 16
 

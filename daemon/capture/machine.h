@@ -3,7 +3,7 @@
 
 /* What /sys and /proc say about the CPUs. root is "" for this machine. */
 
-#include "events/cpu-mask.h"
+#include "model/cpu-mask.h"
 
 /* which is "online" or "possible". */
 int machine_read_cpus(const char *root, const char *which, struct cpu_mask *ret);

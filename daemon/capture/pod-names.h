@@ -6,7 +6,7 @@
  * directory through inotify, so that looking up a name does not wait for a disk.
  */
 
-#include "events/cgroup-path.h"
+#include "model/cgroup-path.h"
 
 #define DEFAULT_POD_LOGS "/var/log/pods"
 

@@ -10,7 +10,7 @@ struct tracker;
 struct side_source {
 	void *userdata;
 	/* The categories that consumers want may have changed. */
-	void (*follow_wishes)(void *userdata);
+	void (*apply_requested_categories)(void *userdata);
 	/* A drain is about to go up to that time. Whatever is not there by now comes late. */
 	void (*collect)(void *userdata, uint64_t until);
 	/* Of the earliest event, or UINT64_MAX. */

@@ -32,7 +32,7 @@ static void take_thread(struct tracker *tracker, const struct thread_note *note)
 		return;
 	info = identity_from_note(&tracker->cgroups, note);
 	if (!info) {
-		check(tracker, -ENOMEM);
+		record_error(tracker, -ENOMEM);
 		return;
 	}
 	tracker_describe(tracker, thread_info_ref(info));
@@ -41,7 +41,7 @@ static void take_thread(struct tracker *tracker, const struct thread_note *note)
 
 	thread = sched_state_thread(&tracker->state, note->tid);
 	if (thread && thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE))
-		tracker_add(tracker, (struct event){.type = EVENT_WAKEUP,
+		tracker_add(tracker, (struct event){.kind = EVENT_WAKEUP,
 						    .synthetic = true,
 						    .cpu = note->note.cpu,
 						    .wakeup = {.tid = note->tid,
@@ -59,11 +59,11 @@ static void take_throttle(struct tracker *tracker, const struct throttle_note *n
 	const struct thread_slot *thread = sched_state_thread(&tracker->state, note->tid);
 	const char *path = thread && thread->info->id.cgroup ? thread->info->id.cgroup->path : "/";
 	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
-	struct event event = {.type = EVENT_THROTTLE, .cpu = note->note.cpu % MAX_CPUS};
+	struct event event = {.kind = EVENT_THROTTLE, .cpu = note->note.cpu % MAX_CPUS};
 
 	cgroup = cgroup_info_new(0, path, cgroup_ancestor_length(path, note->level), NULL);
 	if (!cgroup) {
-		check(tracker, -ENOMEM);
+		record_error(tracker, -ENOMEM);
 		return;
 	}
 	event.throttle.cgroup = cgroup;
@@ -77,16 +77,16 @@ static void take_throttle(struct tracker *tracker, const struct throttle_note *n
 static void take_suspend(struct tracker *tracker, uint64_t end)
 {
 	CLEANUP(event_batch_done) struct event_batch before = {};
-	struct event gap = {.type = EVENT_GAP, .cpu = ALL_CPUS, .reason = LOSS_SUSPEND};
+	struct event gap = {.kind = EVENT_GAP, .cpu = ALL_CPUS, .reason = LOSS_SUSPEND};
 
-	check(tracker, sched_state_replay(&tracker->state, tracker->time, true, event_batch_append,
-					  &before));
+	record_error(tracker, sched_state_replay(&tracker->state, tracker->time, true,
+						 event_batch_append, &before));
 	tracker_add(tracker, gap);
 	tracker_advance(tracker, end);
-	gap.type = EVENT_GAP_END;
+	gap.kind = EVENT_GAP_END;
 	tracker_add(tracker, gap);
 	for (size_t i = 0; i < before.count; i++) {
-		if (before.events[i].type == EVENT_CLOCK)
+		if (before.events[i].kind == EVENT_CLOCK)
 			before.events[i].wall_time = tracker->time + tracker->state.wall_offset;
 		tracker_add(tracker, before.events[i]);
 	}

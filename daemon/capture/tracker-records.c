@@ -49,14 +49,14 @@ static void open_gap(struct tracker *tracker, uint16_t cpu)
 {
 	if (!tracker->state.cpus[cpu].in_gap)
 		tracker_add(tracker,
-			    (struct event){.type = EVENT_GAP, .cpu = cpu, .reason = LOSS_RING});
+			    (struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = LOSS_RING});
 }
 
 static void close_gap(struct tracker *tracker, uint16_t cpu)
 {
 	struct cpu_losses *losses = &tracker->losses[cpu];
 	const struct event end = {
-		.type = EVENT_GAP_END,
+		.kind = EVENT_GAP_END,
 		.cpu = cpu,
 		.reason = LOSS_RING,
 		.gap_end.lost = losses->known[LOST_EVENTS] - losses->reported[LOST_EVENTS],
@@ -96,15 +96,15 @@ void tracker_settle_gap(struct tracker *tracker, uint16_t cpu, const __u64 *tota
 	open_gap(tracker, cpu);
 }
 
-static inline struct event *next_event(struct tracker *tracker, enum event_type type, uint16_t cpu)
+static inline struct event *next_event(struct tracker *tracker, enum event_kind kind, uint16_t cpu)
 {
 	struct event *event = event_batch_extend(&tracker->batch);
 
 	if (unlikely(!event)) {
-		check(tracker, -ENOMEM);
+		record_error(tracker, -ENOMEM);
 		return NULL;
 	}
-	*event = (struct event){.time = tracker->time, .type = type, .cpu = cpu};
+	*event = (struct event){.time = tracker->time, .kind = kind, .cpu = cpu};
 	return event;
 }
 
@@ -190,7 +190,7 @@ static void take_interrupt(struct tracker *tracker, const struct merged_record *
 	else
 		name = soft ? cpu->soft_interrupt : cpu->hard_interrupt;
 	if (name != NO_INTERRUPT)
-		tracker_add(tracker, (struct event){.type = EVENT_INTERRUPT,
+		tracker_add(tracker, (struct event){.kind = EVENT_INTERRUPT,
 						    .cpu = record->cpu,
 						    .interrupt = {name, soft, begins}});
 }
@@ -204,7 +204,7 @@ static void take_other(struct tracker *tracker, const struct merged_record *reco
 	case RECORD_MIGRATION:
 		if (require(tracker, tid))
 			tracker_add(tracker,
-				    (struct event){.type = EVENT_MIGRATION,
+				    (struct event){.kind = EVENT_MIGRATION,
 						   .cpu = body_extra(record->body),
 						   .migration = {tid, body_other(record->body),
 								 priority}});

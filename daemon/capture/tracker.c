@@ -14,8 +14,8 @@
 void tracker_add(struct tracker *tracker, struct event event)
 {
 	event.time = tracker->time;
-	check(tracker, event_batch_add(&tracker->batch, &event));
-	check(tracker, sched_state_apply(&tracker->state, &event));
+	record_error(tracker, event_batch_add(&tracker->batch, &event));
+	record_error(tracker, sched_state_apply(&tracker->state, &event));
 }
 
 void tracker_advance(struct tracker *tracker, uint64_t time)
@@ -26,8 +26,8 @@ void tracker_advance(struct tracker *tracker, uint64_t time)
 int tracker_flush(struct tracker *tracker)
 {
 	if (tracker->batch.count > 0 && tracker->error == 0)
-		check(tracker, tracker->sink(tracker->userdata, tracker->batch.events,
-					     tracker->batch.count));
+		record_error(tracker, tracker->sink(tracker->userdata, tracker->batch.events,
+						    tracker->batch.count));
 	event_batch_clear(&tracker->batch);
 	return tracker->error;
 }
@@ -75,7 +75,7 @@ void tracker_describe(struct tracker *tracker, struct thread_info *info)
 		info ? sched_state_thread(&tracker->state, info->id.tid) : NULL;
 
 	if (!info) {
-		check(tracker, -ENOMEM);
+		record_error(tracker, -ENOMEM);
 	} else if (thread && thread->activity != ACTIVITY_DEAD &&
 		   thread_info_equal(thread->info, info)) {
 		thread->tag = 0;
@@ -85,7 +85,7 @@ void tracker_describe(struct tracker *tracker, struct thread_info *info)
 			if (thread->activity == ACTIVITY_RUNNING)
 				tracker_vacate(tracker, thread->cpu);
 		}
-		tracker_add(tracker, (struct event){.type = EVENT_THREAD, .thread = info});
+		tracker_add(tracker, (struct event){.kind = EVENT_THREAD, .thread = info});
 	}
 	thread_info_unref(info);
 }
@@ -108,21 +108,21 @@ void tracker_sweep(struct tracker *tracker, const __u64 *described)
 	ID_TABLE_FOREACH(thread, &tracker->state.threads) {
 		uint64_t word = __atomic_load_n(&described[thread->tid / 64], __ATOMIC_RELAXED);
 		const struct event gone = {
-			.time = tracker->time, .type = EVENT_THREAD_GONE, .gone_tid = thread->tid};
+			.time = tracker->time, .kind = EVENT_THREAD_GONE, .gone_tid = thread->tid};
 
 		if ((word >> thread->tid % 64 & 1) || thread->activity == ACTIVITY_RUNNING ||
 		    sched_state_is_waiting(&tracker->state, thread)) {
 			thread->tag = 0;
 		} else if (thread->tag == TAG_UNDESCRIBED) {
 			tracker_end_spans(tracker, thread->tid);
-			check(tracker, event_batch_add(&tracker->batch, &gone));
+			record_error(tracker, event_batch_add(&tracker->batch, &gone));
 		} else {
 			thread->tag = TAG_UNDESCRIBED;
 			tracker->maybe_dead++;
 		}
 	}
 	for (size_t i = first; i < tracker->batch.count; i++)
-		if (tracker->batch.events[i].type == EVENT_THREAD_GONE)
+		if (tracker->batch.events[i].kind == EVENT_THREAD_GONE)
 			sched_state_apply(&tracker->state, &tracker->batch.events[i]);
 }
 

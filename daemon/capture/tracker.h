@@ -7,7 +7,7 @@
  */
 
 #include "daemon/capture/merge.h"
-#include "events/state.h"
+#include "model/state.h"
 
 struct tracker;
 

@@ -12,8 +12,8 @@
 #include "base/log.h"
 #include "control/protocol.h"
 #include "daemon/capture/pod-names.h"
-#include "events/categories.h"
-#include "events/labels.h"
+#include "model/categories.h"
+#include "model/labels.h"
 
 #define AT(field) offsetof(struct settings, field)
 #define AUTOMATIC_TEXT "auto"

@@ -13,8 +13,8 @@
 #include "daemon/control/reload.h"
 #include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
-#include "events/header.h"
-#include "events/labels.h"
+#include "model/header.h"
+#include "model/labels.h"
 
 #define MESSAGE_SIZE (PATH_MAX + 256)
 

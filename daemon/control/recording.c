@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
-#include "events/encoder.h"
-#include "events/header.h"
+#include "codec/fxt/encoder.h"
+#include "model/header.h"
 
 /* How long a client may go without reading, once its recording has ended. */
 #define PATIENCE (5 * NS_PER_MINUTE)

@@ -2,8 +2,8 @@
 
 #include "daemon/feed/consumer.h"
 
-#include "events/batch.h"
-#include "tracer/patterns.h"
+#include "channel/patterns.h"
+#include "model/batch.h"
 
 static bool wants_app(const struct categories *categories, const struct event *event)
 {
@@ -26,9 +26,9 @@ int consumer_choose(const struct consumer *consumer, const struct event *events,
 	int r = 0;
 
 	for (const struct event *event = events; count-- > 0 && r >= 0; event++)
-		if (event->type == EVENT_INTERRUPT
+		if (event->kind == EVENT_INTERRUPT
 			    ? categories->kernel & CATEGORY_IRQ
-			    : event->type != EVENT_APP || wants_app(categories, event))
+			    : event->kind != EVENT_APP || wants_app(categories, event))
 			r = event_batch_add(batch, event);
 	return r;
 }
@@ -88,7 +88,7 @@ int consumer_end(struct consumer *consumer, uint64_t time)
 	const struct event_counts *skipped = &consumer->skipped;
 	const struct event end = {
 		.time = time,
-		.type = EVENT_GAP_END,
+		.kind = EVENT_GAP_END,
 		.cpu = ALL_CPUS,
 		.reason = LOSS_QUEUE,
 		/* The reports of what the kernel lost meanwhile were skipped too. */
@@ -118,7 +118,7 @@ int consumer_offer(struct consumer *consumer, const struct event *events, size_t
 
 	if (!consumer->behind) {
 		const struct event gap = {.time = events[0].time,
-					  .type = EVENT_GAP,
+					  .kind = EVENT_GAP,
 					  .cpu = ALL_CPUS,
 					  .reason = LOSS_QUEUE};
 		int r;

@@ -6,8 +6,8 @@
 #include <sys/queue.h>
 
 #include "daemon/feed/worker.h"
-#include "events/categories.h"
-#include "events/state.h"
+#include "model/categories.h"
+#include "model/state.h"
 
 /* The owner fills in the first four fields, and leaves the rest as zeros. */
 struct consumer {

@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "channel/patterns.h"
 #include "daemon/capture/capture.h"
-#include "events/batch.h"
-#include "tracer/patterns.h"
+#include "model/batch.h"
 
 /*
  * The timer follows the rate, for drains of about this many records: small enough that the daemon
@@ -46,7 +46,7 @@ bool feed_is_attached(const struct feed *feed)
 	return !LIST_EMPTY(&feed->consumers);
 }
 
-static void check(struct feed *feed, int result)
+static void exit_on_error(struct feed *feed, int result)
 {
 	int code;
 
@@ -60,7 +60,7 @@ static void count_events(struct feed *feed, const struct event *events, size_t c
 
 	event_counts_add(&feed->counts, events, count);
 	for (size_t i = 0; feed->counts.lost != lost && i < count; i++)
-		if (events[i].type == EVENT_GAP_END && events[i].cpu != ALL_CPUS)
+		if (events[i].kind == EVENT_GAP_END && events[i].cpu != ALL_CPUS)
 			feed->lost_on_cpu[events[i].cpu] += events[i].gap_end.lost;
 }
 
@@ -103,11 +103,12 @@ static void drain(struct feed *feed)
 	uint64_t now = capture_time(feed->capture), interval;
 	struct consumer *consumer;
 
-	check(feed, (int)MIN(count, 0));
+	exit_on_error(feed, (int)MIN(count, 0));
 	if (now - feed->last_tick >= TICK_INTERVAL) {
 		feed->last_tick = now;
 		LIST_FOREACH(consumer, &feed->consumers, link)
-			check(feed, consumer_tick(consumer, capture_state(feed->capture), now));
+			exit_on_error(feed,
+				      consumer_tick(consumer, capture_state(feed->capture), now));
 	}
 
 	interval = MIN(now - feed->last_drain, MAX_INTERVAL) * RECORDS_PER_DRAIN / MAX(count, 1);
@@ -168,7 +169,7 @@ void feed_free(struct feed *feed)
 uint64_t feed_sync(struct feed *feed)
 {
 	if (feed_is_attached(feed))
-		check(feed, (int)MIN(capture_drain(feed->capture, true), 0));
+		exit_on_error(feed, (int)MIN(capture_drain(feed->capture, true), 0));
 	return capture_time(feed->capture);
 }
 
@@ -217,13 +218,13 @@ bool feed_wants(const struct feed *feed, const char *category)
 }
 
 /* Attaches or detaches the irq hooks, and turns programs' categories on or off. */
-static int follow_categories(struct feed *feed)
+static int apply_requested_categories(struct feed *feed)
 {
 	bool interrupts = feed_kernel_categories(feed) & CATEGORY_IRQ;
 
 	feed->has_had_choices |= interrupts || feed_wants_programs(feed);
 	if (feed->side)
-		feed->side->follow_wishes(feed->side->userdata);
+		feed->side->apply_requested_categories(feed->side->userdata);
 	return capture_watch_interrupts(feed->capture, interrupts);
 }
 
@@ -233,7 +234,7 @@ int feed_set_categories(struct feed *feed, struct consumer *consumer,
 	uint64_t time = feed_sync(feed);
 
 	return consumer_set_categories(consumer, categories, capture_state(feed->capture), time)
-		       ?: follow_categories(feed);
+		       ?: apply_requested_categories(feed);
 }
 
 unsigned feed_categories(const struct feed *feed, unsigned asked)
@@ -243,7 +244,7 @@ unsigned feed_categories(const struct feed *feed, unsigned asked)
 
 static void stop_if_unused(struct feed *feed)
 {
-	follow_categories(feed);
+	apply_requested_categories(feed);
 	if (feed_is_attached(feed))
 		return;
 	feed->has_had_choices = false;
@@ -267,7 +268,7 @@ int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time)
 
 	LIST_INSERT_HEAD(&feed->consumers, consumer, link);
 	feed->joining = consumer;
-	r = follow_categories(feed);
+	r = apply_requested_categories(feed);
 	time = first ? capture_time(feed->capture) : feed_sync(feed);
 	feed->joining = NULL;
 	r = r ?: consumer_begin(consumer, capture_state(feed->capture), time);
@@ -285,7 +286,7 @@ uint64_t feed_remove(struct feed *feed, struct consumer *consumer)
 	uint64_t time = feed_sync(feed);
 
 	LIST_REMOVE(consumer, link);
-	check(feed, consumer_end(consumer, time));
+	exit_on_error(feed, consumer_end(consumer, time));
 	stop_if_unused(feed);
 	return time;
 }

@@ -6,7 +6,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "events/event.h"
+#include "model/event.h"
 
 struct worker;
 

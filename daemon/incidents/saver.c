@@ -11,8 +11,8 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "daemon/storage/repair.h"
-#include "events/labels.h"
 #include "history/excerpt.h"
+#include "model/labels.h"
 
 /* For journalctl MESSAGE_ID=. */
 #define INCIDENT_MESSAGE_ID "7c1e5a0b93d64f2e8b47d1a6c35f90e2"
@@ -22,7 +22,7 @@
 #define MAX_ATTEMPTS 5
 
 struct writing {
-	struct shelf *shelf;
+	struct trace_directory *directory;
 	struct compressor *compressor;
 	uint64_t max_size;
 };
@@ -81,16 +81,17 @@ static int write_within_limit(void *userdata, const void *data, size_t size)
 {
 	struct writing *writing = userdata;
 
-	if (shelf_newest(writing->shelf)->size + size > writing->max_size)
+	if (trace_directory_newest(writing->directory)->size + size > writing->max_size)
 		return -EFBIG;
-	return shelf_write(writing->shelf, data, size);
+	return trace_directory_write(writing->directory, data, size);
 }
 
 static int begin_file(void *userdata, const json_object *header, const struct event *clock)
 {
 	struct writing *writing = userdata;
 
-	return shelf_begin_file(writing->shelf, 0, clock->time, clock->wall_time, COMPRESSION_ZSTD)
+	return trace_directory_begin_file(writing->directory, 0, clock->time, clock->wall_time,
+					  COMPRESSION_ZSTD)
 		       ?: compressor_new(COMPRESSION_ZSTD, write_within_limit, writing,
 					 &writing->compressor);
 }
@@ -107,7 +108,7 @@ static int pass_over_trouble(void *userdata, const struct stored_file *file,
 	return 0;
 }
 
-static int cut(const struct save_job *job, struct shelf *shelf, json_object *labels,
+static int cut(const struct save_job *job, struct trace_directory *directory, json_object *labels,
 	       uint64_t divisor)
 {
 	const struct incident *incident = job->incident;
@@ -116,7 +117,7 @@ static int cut(const struct save_job *job, struct shelf *shelf, json_object *lab
 		wait->wall_start - MIN(wait->wall_start, incident->before / divisor),
 		wait->wall_start + wait->length + incident->after / divisor + 1};
 	CLEANUP(close) int fd = open(job->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct writing writing = {shelf, NULL, job->limits.max_disk / 2};
+	struct writing writing = {directory, NULL, job->limits.max_disk / 2};
 	CLEANUP(excerpt_done) struct excerpt excerpt = {labels, begin_file, compress, &writing};
 	CLEANUP(history_free) struct history *history = NULL;
 	int r;
@@ -128,8 +129,8 @@ static int cut(const struct save_job *job, struct shelf *shelf, json_object *lab
 	r = r ?: excerpt_finish(&excerpt) ?: compressor_finish(writing.compressor);
 	if (r >= 0 && (excerpt.start >= wait->start + wait->length || excerpt.end <= wait->start))
 		r = -ENODATA;
-	r = r ?: shelf_finish_file(shelf, excerpt.end - excerpt.start);
-	shelf_abandon_file(shelf);
+	r = r ?: trace_directory_finish_file(directory, excerpt.end - excerpt.start);
+	trace_directory_abandon_file(directory);
 	compressor_free(writing.compressor);
 	return r;
 }
@@ -174,17 +175,17 @@ int save_incident(void *context, uint64_t time)
 {
 	const struct save_job *job = context;
 	CLEANUP(json_object_put) json_object *facts = NULL, *labels = NULL;
-	CLEANUP(shelf_free) struct shelf *shelf = NULL;
+	CLEANUP(trace_directory_free) struct trace_directory *directory = NULL;
 	char path[PATH_MAX + 2 * sizeof(struct stored_name)];
 	int length = snprintf(path, sizeof(path), "%s/" INCIDENT_DIRECTORY, job->directory), r;
 	uint64_t divisor = 1;
 
 	if (!job->incident && access(path, F_OK) < 0)
 		return 0;
-	r = job->limits.max_disk ? shelf_new(path, &job->limits, &shelf) : -ENOENT;
+	r = job->limits.max_disk ? trace_directory_new(path, &job->limits, &directory) : -ENOENT;
 	if (r >= 0) {
-		shelf_tidy(shelf);
-		repair_unfinished_files(shelf, true);
+		trace_directory_tidy(directory);
+		repair_unfinished_files(directory, true);
 	}
 	if (!job->incident)
 		return r;
@@ -193,12 +194,12 @@ int save_incident(void *context, uint64_t time)
 	if (!facts)
 		return log_no_memory();
 	labels = labels_of(job->incident, facts);
-	for (int attempt = 0; shelf && attempt < MAX_ATTEMPTS && (attempt == 0 || r == -EFBIG);
+	for (int attempt = 0; directory && attempt < MAX_ATTEMPTS && (attempt == 0 || r == -EFBIG);
 	     attempt++, divisor *= NARROWING)
-		r = cut(job, shelf, labels, divisor);
+		r = cut(job, directory, labels, divisor);
 	if (r >= 0) {
 		snprintf(path + length, sizeof(path) - length, "/%s",
-			 shelf_newest(shelf)->name.text);
+			 trace_directory_newest(directory)->name.text);
 		json_set_text(facts, "file", path);
 	}
 	announce(job->incident, facts, r);

@@ -39,15 +39,15 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	struct metrics *metrics = userdata;
 	const struct metrics_options *options = &metrics->settings->metrics;
-	struct edition *edition = &metrics->publisher.edition;
+	struct metrics_request *request = &metrics->publisher.request;
 
 	if (!metrics->is_writing) {
 		uint64_t time = feed_sync(metrics->feed);
 
-		json_object_put(edition->status);
-		edition->status = metrics->describe(metrics->userdata, &edition->last_incident);
-		edition->max_cgroups = options->cgroups;
-		memcpy(edition->path, options->file, sizeof(edition->path));
+		json_object_put(request->status);
+		request->status = metrics->describe(metrics->userdata, &request->last_incident);
+		request->max_cgroups = options->cgroups;
+		memcpy(request->path, options->file, sizeof(request->path));
 		metrics->is_writing = worker_call(metrics->consumer.worker, publisher_write, time,
 						  on_written, metrics) >= 0;
 	}

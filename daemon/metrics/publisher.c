@@ -37,7 +37,7 @@ static int gather(struct publisher *publisher, uint64_t time)
 	host->busy_time += overview->load.busy_time;
 	host->idle_while_overloaded += overview->load.wall;
 	host->gap_time += overview->gap_time;
-	r = series_set_add(&publisher->series, publisher->report, publisher->edition.max_cgroups,
+	r = series_set_add(&publisher->series, publisher->report, publisher->request.max_cgroups,
 			   time);
 	report_restart(publisher->report);
 	return r;
@@ -51,10 +51,10 @@ static int write_file(const struct publisher *publisher)
 
 	if (!out)
 		return -ENOMEM;
-	exposition_print(publisher->edition.status, &publisher->host, &publisher->series, out);
+	exposition_print(publisher->request.status, &publisher->host, &publisher->series, out);
 	if (fclose(out) != 0)
 		return -ENOMEM;
-	return replace_file(publisher->edition.path, text, size, FILE_MODE, false);
+	return replace_file(publisher->request.path, text, size, FILE_MODE, false);
 }
 
 int publisher_withdraw(void *context, uint64_t time)
@@ -70,22 +70,22 @@ int publisher_withdraw(void *context, uint64_t time)
 int publisher_write(void *context, uint64_t time)
 {
 	struct publisher *publisher = context;
-	const struct edition *edition = &publisher->edition;
-	uint64_t lost = json_get_number(edition->status, "lost");
+	const struct metrics_request *request = &publisher->request;
+	uint64_t lost = json_get_number(request->status, "lost");
 	int r;
 
 	if (lost > publisher->lost)
 		publisher->host.last_loss = wall_time();
 	publisher->lost = lost;
-	publisher->host.last_incident = edition->last_incident;
-	if (strcmp(publisher->written, edition->path) != 0)
+	publisher->host.last_incident = request->last_incident;
+	if (strcmp(publisher->written, request->path) != 0)
 		publisher_withdraw(publisher, time);
 
 	r = (publisher->report ? gather(publisher, time) : 0) ?: write_file(publisher);
 	if (r >= 0)
-		memcpy(publisher->written, edition->path, sizeof(edition->path));
+		memcpy(publisher->written, request->path, sizeof(request->path));
 	if (r < 0 && r != publisher->error)
-		log_error(r, METRICS_FAILURE, edition->path, strerror(-r));
+		log_error(r, METRICS_FAILURE, request->path, strerror(-r));
 	publisher->error = r;
 	return r;
 }
@@ -94,6 +94,6 @@ void publisher_done(struct publisher *publisher)
 {
 	report_free(publisher->report);
 	series_set_done(&publisher->series);
-	json_object_put(publisher->edition.status);
+	json_object_put(publisher->request.status);
 	*publisher = (struct publisher){};
 }

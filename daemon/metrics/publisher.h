@@ -14,7 +14,7 @@
 	"to a directory that is open to its user and in its ReadWritePaths=."
 
 /* The event loop fills this in before each publisher_write(), and leaves it alone until the end. */
-struct edition {
+struct metrics_request {
 	char path[PATH_MAX];
 	size_t max_cgroups;
 	json_object *status;
@@ -23,7 +23,7 @@ struct edition {
 
 /* Starts out as zeros, and ends with publisher_done(). */
 struct publisher {
-	struct edition edition;
+	struct metrics_request request;
 	struct report *report;
 	struct series_set series;
 	struct host_figures host;

@@ -8,9 +8,9 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "codec/fxt/encoder.h"
 #include "daemon/storage/repair.h"
-#include "events/encoder.h"
-#include "events/header.h"
+#include "model/header.h"
 
 /* The limits are checked after this many events. */
 #define SLICE_EVENTS 32
@@ -27,14 +27,14 @@
 #define RATE_MEMORY (20 * NS_PER_MINUTE)
 
 /* The events that a failure would take. */
-struct stake {
+struct pending_events {
 	uint64_t since;
 	struct event_counts counts;
 };
 
 struct store {
 	struct store_options options, proposed;
-	struct shelf *shelf;
+	struct trace_directory *directory;
 	struct encoder *encoder;
 	struct compressor *compressor; /* while a file is open */
 	bool started, repaired, tried_repair, will_record;
@@ -43,7 +43,7 @@ struct store {
 	uint64_t file_start, deadline; /* of the open file; or the deadline is the next try */
 	uint64_t size_limit, flushed_size;
 	struct stored_name finished_file;
-	struct stake unflushed, flushed; /* the second is in the open file */
+	struct pending_events unflushed, flushed; /* the second is in the open file */
 	uint64_t recent_bytes, recent_time;
 
 	struct store_status status;
@@ -80,11 +80,11 @@ static int publish(struct store *store)
 {
 	struct store_status status;
 
-	if (store->shelf)
-		store->status.usage = shelf_usage(store->shelf);
+	if (store->directory)
+		store->status.usage = trace_directory_usage(store->directory);
 	status = store->status;
 	if (store->compressor)
-		status.open_file = shelf_newest(store->shelf)->name;
+		status.open_file = trace_directory_newest(store->directory)->name;
 	else
 		status.lost += unflushed_events(store);
 	if (store->compressor && store->recent_time >= NS_PER_SEC / 2)
@@ -109,15 +109,15 @@ struct store_status store_status(struct store *store)
 	return status;
 }
 
-static void release_shelf(struct store *store)
+static void release_directory(struct store *store)
 {
-	shelf_free(TAKE(store->shelf));
+	trace_directory_free(TAKE(store->directory));
 	store->repaired = store->tried_repair = false;
 	store->status.usage = (struct disk_usage){};
 }
 
 /* On failure, abandons the file until the next try. */
-static void check(struct store *store, uint64_t time, int result)
+static void abandon_file_on_error(struct store *store, uint64_t time, int result)
 {
 	char text[PATH_MAX + 256];
 
@@ -127,7 +127,7 @@ static void check(struct store *store, uint64_t time, int result)
 		store_explain(store->options.directory, result, text, sizeof(text));
 		log_error(result, "%s", text);
 	}
-	if (store->shelf && shelf_file_was_deleted(store->shelf)) {
+	if (store->directory && trace_directory_file_was_deleted(store->directory)) {
 		store->unflushed.since = store->flushed.since;
 		event_counts_sum(&store->unflushed.counts, &store->flushed.counts);
 	}
@@ -136,10 +136,10 @@ static void check(struct store *store, uint64_t time, int result)
 	encoder_abandon(store->encoder);
 	compressor_free(TAKE(store->compressor));
 	store->repaired = false;
-	if (store->shelf && shelf_has_moved(store->shelf))
-		release_shelf(store);
-	else if (store->shelf)
-		shelf_abandon_file(store->shelf);
+	if (store->directory && trace_directory_has_moved(store->directory))
+		release_directory(store);
+	else if (store->directory)
+		trace_directory_abandon_file(store->directory);
 }
 
 static int write_counting(void *userdata, const void *data, size_t size)
@@ -147,12 +147,12 @@ static int write_counting(void *userdata, const void *data, size_t size)
 	struct store *store = userdata;
 
 	store->recent_bytes += size;
-	return shelf_write(store->shelf, data, size);
+	return trace_directory_write(store->directory, data, size);
 }
 
 static void commit(struct store *store, uint64_t time)
 {
-	shelf_commit(store->shelf);
+	trace_directory_commit(store->directory);
 	store->flushed_size = encoder_size(store->encoder);
 	store->recent_time += time - MAX(store->unflushed.since, store->file_start);
 	if (store->recent_time > RATE_MEMORY) {
@@ -160,7 +160,7 @@ static void commit(struct store *store, uint64_t time)
 		store->recent_bytes /= 2;
 	}
 	event_counts_sum(&store->flushed.counts, &store->unflushed.counts);
-	store->unflushed = (struct stake){.since = time};
+	store->unflushed = (struct pending_events){.since = time};
 }
 
 static int flush(struct store *store, uint64_t time)
@@ -178,7 +178,7 @@ static int recover(struct store *store, uint64_t time)
 	uint64_t lost = unflushed_events(store);
 	const struct event loss = {
 		.time = time,
-		.type = EVENT_LOSS,
+		.kind = EVENT_LOSS,
 		.cpu = ALL_CPUS,
 		.reason = LOSS_STORAGE,
 		.loss = {lost + store->unflushed.counts.lost, store->unflushed.since},
@@ -193,27 +193,28 @@ static int recover(struct store *store, uint64_t time)
 			 format_duration(time - loss.loss.since).text, format_loss(lost).text);
 	store->status.error = 0;
 	store->status.lost += lost;
-	store->flushed = (struct stake){.since = time};
-	store->last_sequence = shelf_newest(store->shelf)->sequence;
+	store->flushed = (struct pending_events){.since = time};
+	store->last_sequence = trace_directory_newest(store->directory)->sequence;
 	return 0;
 }
 
-static int prepare_shelf(struct store *store)
+static int prepare_directory(struct store *store)
 {
 	int r = 0;
 
-	if (store->shelf && shelf_has_moved(store->shelf))
-		release_shelf(store);
-	if (!store->shelf)
-		r = shelf_new(store->options.directory, &store->options.limits, &store->shelf);
+	if (store->directory && trace_directory_has_moved(store->directory))
+		release_directory(store);
+	if (!store->directory)
+		r = trace_directory_new(store->options.directory, &store->options.limits,
+					&store->directory);
 	if (r < 0)
 		return r;
-	shelf_tidy(store->shelf);
+	trace_directory_tidy(store->directory);
 	if (!store->repaired)
 		store->repaired = repair_unfinished_files(
-			store->shelf, store->tried_repair || store->status.error);
+			store->directory, store->tried_repair || store->status.error);
 	store->tried_repair = true;
-	store->status.usage = shelf_usage(store->shelf);
+	store->status.usage = trace_directory_usage(store->directory);
 	return 0;
 }
 
@@ -223,7 +224,7 @@ static int open_file(struct store *store, uint64_t time)
 	uint64_t start = store->wall_offset ? time + store->wall_offset : wall_time_at(time);
 	CLEANUP(json_object_put)
 	json_object *header = header_new(options->labels, options->categories.kernel, start);
-	int r = header ? prepare_shelf(store) : -ENOMEM;
+	int r = header ? prepare_directory(store) : -ENOMEM;
 
 	if (r < 0)
 		return r;
@@ -233,7 +234,8 @@ static int open_file(struct store *store, uint64_t time)
 	store->file_wall_offset = store->wall_offset;
 	store->deadline = time + options->rotate_every;
 
-	r = shelf_begin_file(store->shelf, store->last_sequence, time, start, options->compression);
+	r = trace_directory_begin_file(store->directory, store->last_sequence, time, start,
+				       options->compression);
 	if (r >= 0)
 		r = compressor_new(options->compression, write_counting, store, &store->compressor);
 	if (r >= 0)
@@ -242,7 +244,8 @@ static int open_file(struct store *store, uint64_t time)
 	if (r < 0)
 		return r;
 	/* Or a large machine with a small limit would get files with nothing but their start. */
-	store->size_limit = MAX(store->size_limit, 2 * shelf_newest(store->shelf)->size);
+	store->size_limit =
+		MAX(store->size_limit, 2 * trace_directory_newest(store->directory)->size);
 	return 0;
 }
 
@@ -257,12 +260,12 @@ static int close_file(struct store *store, uint64_t time)
 	if (r < 0)
 		return r;
 	commit(store, time);
-	r = shelf_finish_file(store->shelf, time - store->file_start);
+	r = trace_directory_finish_file(store->directory, time - store->file_start);
 	if (r < 0)
 		return r;
 
 	compressor_free(TAKE(store->compressor));
-	file = shelf_newest(store->shelf);
+	file = trace_directory_newest(store->directory);
 	store->recent_bytes += size_on_disk(file->size) - file->size;
 	store->finished_file = file->name;
 	log_debug("Finished %s.", file->name.text);
@@ -271,7 +274,7 @@ static int close_file(struct store *store, uint64_t time)
 
 static void rotate(struct store *store, uint64_t time)
 {
-	check(store, time, close_file(store, time) ?: open_file(store, time));
+	abandon_file_on_error(store, time, close_file(store, time) ?: open_file(store, time));
 	publish(store);
 }
 
@@ -289,11 +292,13 @@ static void rotate_if_full(struct store *store, uint64_t time)
 	uint64_t unflushed = encoder_size(store->encoder) - store->flushed_size;
 	const uint64_t most_held_back = 256 * KIB; /* by the encoder and the compressor together */
 
-	if (shelf_newest(store->shelf)->size + MIN(unflushed, most_held_back) + margin <
+	if (trace_directory_newest(store->directory)->size + MIN(unflushed, most_held_back) +
+		    margin <
 	    store->size_limit)
 		return;
-	check(store, time, flush(store, time));
-	if (store->compressor && shelf_newest(store->shelf)->size + 2 * margin >= store->size_limit)
+	abandon_file_on_error(store, time, flush(store, time));
+	if (store->compressor &&
+	    trace_directory_newest(store->directory)->size + 2 * margin >= store->size_limit)
 		rotate(store, time);
 }
 
@@ -305,9 +310,9 @@ static void take_clock(struct store *store, const struct event *clock)
 		(uint64_t)llabs((int64_t)(offset - store->file_wall_offset)) >= MAX_CLOCK_STEP;
 
 	if (stepped)
-		check(store, clock->time, close_file(store, clock->time));
+		abandon_file_on_error(store, clock->time, close_file(store, clock->time));
 	store->wall_offset = offset;
-	check(store, clock->time, encoder_write(store->encoder, clock, 1));
+	abandon_file_on_error(store, clock->time, encoder_write(store->encoder, clock, 1));
 	if (stepped)
 		rotate(store, clock->time);
 }
@@ -318,15 +323,15 @@ static size_t take_slice(struct store *store, const struct event *events, size_t
 	uint64_t deadline = store->started ? store->deadline : UINT64_MAX;
 	size_t n = 1;
 
-	if (unlikely(events[0].type == EVENT_CLOCK)) {
+	if (unlikely(events[0].kind == EVENT_CLOCK)) {
 		take_clock(store, events);
 		return 1;
 	}
 	while (n < MIN(count, SLICE_EVENTS) && events[n].time < deadline &&
-	       events[n].type != EVENT_CLOCK)
+	       events[n].kind != EVENT_CLOCK)
 		n++;
 	event_counts_add(&store->unflushed.counts, events, n);
-	check(store, events[n - 1].time, encoder_write(store->encoder, events, n));
+	abandon_file_on_error(store, events[n - 1].time, encoder_write(store->encoder, events, n));
 	if (store->compressor)
 		rotate_if_full(store, events[n - 1].time);
 	return n;
@@ -370,7 +375,7 @@ int store_stop(void *userdata, uint64_t time)
 
 	rotate_until(store, time);
 	r = close_file(store, time);
-	check(store, time, r);
+	abandon_file_on_error(store, time, r);
 	store->started = false;
 	store->status.error = 0;
 	encoder_reset(store->encoder);
@@ -383,14 +388,14 @@ int store_tick(void *userdata, uint64_t time)
 	struct store *store = userdata;
 
 	rotate_until(store, time);
-	if (store->compressor && shelf_file_was_deleted(store->shelf))
-		check(store, time, -ENOENT);
-	else if (store->compressor && shelf_has_moved(store->shelf))
+	if (store->compressor && trace_directory_file_was_deleted(store->directory))
+		abandon_file_on_error(store, time, -ENOENT);
+	else if (store->compressor && trace_directory_has_moved(store->directory))
 		rotate(store, time);
 	else if (store->compressor)
-		check(store, time, flush(store, time));
-	if (store->shelf)
-		shelf_tidy(store->shelf);
+		abandon_file_on_error(store, time, flush(store, time));
+	if (store->directory)
+		trace_directory_tidy(store->directory);
 	return publish(store);
 }
 
@@ -420,27 +425,30 @@ int store_adopt(void *userdata, uint64_t time)
 {
 	struct store *store = userdata;
 	const struct store_options *proposed = &store->proposed;
-	bool moves = store->shelf
-			     ? !path_names_fd(proposed->directory, shelf_directory_fd(store->shelf))
+	bool moves = store->directory
+			     ? !path_names_fd(proposed->directory,
+					      trace_directory_directory_fd(store->directory))
 			     : strcmp(proposed->directory, store->options.directory) != 0;
-	struct shelf *shelf = NULL;
+	struct trace_directory *directory = NULL;
 
 	if (same_options(proposed, &store->options))
 		return 0;
 	if (moves && store->will_record) {
-		int r = shelf_new(proposed->directory, &proposed->limits, &shelf);
+		int r = trace_directory_new(proposed->directory, &proposed->limits, &directory);
 		if (r < 0)
 			return r;
 	}
 
 	rotate_until(store, time);
-	check(store, time, close_file(store, time));
+	abandon_file_on_error(store, time, close_file(store, time));
 	copy_options(&store->options, proposed);
 	if (moves) {
-		release_shelf(store);
-		store->shelf = shelf;
-	} else if (store->shelf) {
-		check(store, time, shelf_set_limits(store->shelf, &proposed->limits));
+		release_directory(store);
+		store->directory = directory;
+	} else if (store->directory) {
+		abandon_file_on_error(
+			store, time,
+			trace_directory_set_limits(store->directory, &proposed->limits));
 	}
 	if (store->started)
 		rotate(store, time);
@@ -470,7 +478,7 @@ void store_free(struct store *store)
 		return;
 	encoder_free(store->encoder);
 	compressor_free(store->compressor);
-	shelf_free(store->shelf);
+	trace_directory_free(store->directory);
 	json_object_put(store->options.labels);
 	json_object_put(store->proposed.labels);
 	pthread_mutex_destroy(&store->lock);

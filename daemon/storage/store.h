@@ -8,9 +8,9 @@
 
 #include <limits.h>
 
-#include "daemon/storage/shelf.h"
-#include "events/categories.h"
-#include "events/event.h"
+#include "daemon/storage/trace-directory.h"
+#include "model/categories.h"
+#include "model/event.h"
 
 struct store_options {
 	char directory[PATH_MAX];

@@ -7,7 +7,7 @@
  */
 
 #include "analysis/observer.h"
-#include "events/thread-info.h"
+#include "model/thread-info.h"
 
 /* One for each path, so that cgroups compare as pointers. */
 struct cgroup_node {

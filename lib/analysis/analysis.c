@@ -3,7 +3,7 @@
 /* The stream as a whole: its ends, its gaps and its CPUs. */
 
 #include "analysis/engine.h"
-#include "events/header.h"
+#include "model/header.h"
 
 #define PREFETCH_DISTANCE 6
 
@@ -57,8 +57,8 @@ static void take_app(struct analysis *analysis, const struct event *event)
 	if (!thread || !analysis->observer.on_app)
 		return;
 	bring_up_to_date(analysis, thread);
-	check(analysis,
-	      analysis->observer.on_app(analysis->observer.userdata, thread->actor, event));
+	record_error(analysis,
+		     analysis->observer.on_app(analysis->observer.userdata, thread->actor, event));
 }
 
 static void break_off_spans(struct analysis *analysis)
@@ -75,7 +75,7 @@ static void break_off_spans(struct analysis *analysis)
 
 static void take_gap_edge(struct analysis *analysis, const struct event *event)
 {
-	bool begins = event->type == EVENT_GAP, all = event->cpu == ALL_CPUS;
+	bool begins = event->kind == EVENT_GAP, all = event->cpu == ALL_CPUS;
 	unsigned first = all ? 0 : event->cpu, end = all ? analysis->overview.n_cpus : first + 1;
 
 	cut_all_waits(analysis);
@@ -142,8 +142,8 @@ static void take_header(struct analysis *analysis, json_object *header)
 	overview->wall_offset = 0;
 	overview->n_hosts++;
 	if (analysis->observer.on_stream_begin)
-		check(analysis,
-		      analysis->observer.on_stream_begin(analysis->observer.userdata, overview));
+		record_error(analysis, analysis->observer.on_stream_begin(
+					       analysis->observer.userdata, overview));
 }
 
 static void update_overview(struct analysis *analysis)
@@ -184,7 +184,7 @@ static void take_other(struct analysis *analysis, const struct event *event)
 {
 	struct thread *thread;
 
-	switch (event->type) {
+	switch (event->kind) {
 	case EVENT_MIGRATION:
 		take_migration(analysis, event);
 		break;
@@ -225,8 +225,9 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		analysis->overview.categories &= ~event->lacking;
 		end_stream(analysis);
 		if (analysis->observer.on_stream_end)
-			check(analysis, analysis->observer.on_stream_end(
-						analysis->observer.userdata, &analysis->overview));
+			record_error(analysis,
+				     analysis->observer.on_stream_end(analysis->observer.userdata,
+								      &analysis->overview));
 		break;
 	default:
 		break;
@@ -248,9 +249,9 @@ int analysis_write(void *userdata, const struct event *events, size_t count)
 		analysis->time = MAX(analysis->time, event->time);
 		load_advance(&analysis->load, analysis->time);
 
-		if (event->type == EVENT_SWITCH)
+		if (event->kind == EVENT_SWITCH)
 			take_switch(analysis, event);
-		else if (event->type == EVENT_WAKEUP)
+		else if (event->kind == EVENT_WAKEUP)
 			take_wakeup(analysis, event);
 		else
 			take_other(analysis, event);

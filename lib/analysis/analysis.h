@@ -9,7 +9,7 @@
 
 #include "analysis/load.h"
 #include "analysis/run-queue.h"
-#include "events/event.h"
+#include "model/event.h"
 
 #define MAX_CULPRITS 5
 

@@ -144,7 +144,8 @@ static inline void log_holder(struct analysis *analysis, struct cpu *cpu)
 {
 	struct actor *interrupt = cpu->hard ?: cpu->soft;
 
-	check(analysis, run_queue_hand_to(&cpu->queue, interrupt ?: cpu->thread, analysis->time));
+	record_error(analysis,
+		     run_queue_hand_to(&cpu->queue, interrupt ?: cpu->thread, analysis->time));
 }
 
 static inline void put_on_cpu(struct analysis *analysis, struct cpu *cpu, struct actor *actor)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "events/cgroup-path.h"
+#include "model/cgroup-path.h"
 
 #define ID_LENGTH 64
 #define SHORT_ID_LENGTH 12

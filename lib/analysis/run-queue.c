@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "events/cgroup-path.h"
-#include "events/event.h"
+#include "model/cgroup-path.h"
+#include "model/event.h"
 
 #define MIN_SLICES 16
 /* Past this, a wait keeps its causes but forgets its first culprits. */

@@ -6,7 +6,7 @@
 
 #include "analysis/engine.h"
 #include "base/clock.h"
-#include "events/categories.h"
+#include "model/categories.h"
 
 static inline void switch_out(struct analysis *analysis, struct cpu *cpu, struct thread *thread,
 			      const struct event *event)
@@ -148,8 +148,8 @@ void take_interrupt(struct analysis *analysis, const struct event *event)
 	struct cpu *cpu = use_cpu(analysis, event->cpu);
 
 	if (unlikely(!*actor))
-		check(analysis, actor_for_interrupt(&analysis->cast, event->interrupt.name,
-						    event->interrupt.soft, actor));
+		record_error(analysis, actor_for_interrupt(&analysis->cast, event->interrupt.name,
+							   event->interrupt.soft, actor));
 	*(event->interrupt.soft ? &cpu->soft : &cpu->hard) =
 		event->interrupt.begins ? *actor : NULL;
 	log_holder(analysis, cpu);
@@ -168,10 +168,11 @@ void take_throttle(struct analysis *analysis, const struct event *event)
 		analysis->overview.categories &= ~CATEGORY_THROTTLING;
 		return;
 	}
-	check(analysis,
-	      run_queue_throttle(&use_cpu(analysis, event->cpu)->queue, event->throttle.cgroup,
-				 microseconds_ago(analysis, event->throttle.began_us_ago),
-				 ended == STILL_THROTTLED ? UINT64_MAX
-							  : microseconds_ago(analysis, ended),
-				 analysis->time));
+	record_error(
+		analysis,
+		run_queue_throttle(&use_cpu(analysis, event->cpu)->queue, event->throttle.cgroup,
+				   microseconds_ago(analysis, event->throttle.began_us_ago),
+				   ended == STILL_THROTTLED ? UINT64_MAX
+							    : microseconds_ago(analysis, ended),
+				   analysis->time));
 }

@@ -9,8 +9,8 @@
 
 #include "analysis/label.h"
 #include "base/units.h"
-#include "events/cgroup-path.h"
-#include "events/event.h"
+#include "model/cgroup-path.h"
+#include "model/event.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 #define MAX_COMM_LENGTH 15

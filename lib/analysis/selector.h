@@ -3,7 +3,7 @@
 
 /* Which threads are meant. Of each kind of criterion that is given, one must match. */
 
-#include "events/thread-info.h"
+#include "model/thread-info.h"
 
 enum criterion_kind {
 	BY_TID,

@@ -6,7 +6,7 @@
 #include <search.h>
 #include <sys/queue.h>
 
-#include "events/open-spans.h"
+#include "model/open-spans.h"
 
 /* Async spans that never end must not take all memory. */
 #define MAX_OPEN_ASYNC 100000

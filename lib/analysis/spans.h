@@ -4,7 +4,7 @@
 /* What programs' spans took, by name, and what their threads were doing meanwhile. */
 
 #include "analysis/tally.h"
-#include "events/event.h"
+#include "model/event.h"
 
 /* Past this many, names share one row. */
 #define MAX_SPAN_NAMES 10000

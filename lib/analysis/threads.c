@@ -52,11 +52,11 @@ static void add_thread(struct analysis *analysis, struct actor *actor)
 
 	if (!thread) {
 		actor_unref(actor);
-		check(analysis, -ENOMEM);
+		record_error(analysis, -ENOMEM);
 		return;
 	}
 	if (unlikely(analysis->threads.count > MAX_ANALYSED_THREADS))
-		check(analysis, TOO_MANY_ANALYSED_THREADS);
+		record_error(analysis, TOO_MANY_ANALYSED_THREADS);
 	thread->actor = actor;
 	thread->since = born;
 	thread->state = TIME_SLEEP;
@@ -74,8 +74,8 @@ void take_thread(struct analysis *analysis, struct thread_info *info)
 		return;
 	if (thread && !thread_info_continues(thread->actor->info, info))
 		remove_thread(analysis, TAKE(thread));
-	check(analysis,
-	      actor_for_thread(&analysis->cast, info, thread ? thread->actor : NULL, &actor));
+	record_error(analysis, actor_for_thread(&analysis->cast, info,
+						thread ? thread->actor : NULL, &actor));
 	if (actor && thread)
 		recast(analysis, thread, actor);
 	else if (actor)

@@ -20,7 +20,7 @@ static inline bool join(struct analysis *analysis, struct waiter *waiter, uint16
 	waiter->wait.cpu = number;
 	waiter->queue = &cpu->queue;
 	waiter->any_idle = analysis->load.any_idle;
-	check(analysis, r);
+	record_error(analysis, r);
 	return r >= 0;
 }
 
@@ -94,12 +94,12 @@ void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 	if (thread->actor->selected && likely(!wait->partial || wait->length > 0)) {
 		FOREACH_TALLY(tally, thread->actor, cpu_of(analysis, waiter))
 			if (likely(!wait->partial))
-				check(analysis, histogram_add(&tally->waits, wait->length));
+				record_error(analysis, histogram_add(&tally->waits, wait->length));
 			else
 				tally->partial_waits++;
 		if (analysis->observer.on_wait)
-			check(analysis,
-			      analysis->observer.on_wait(analysis->observer.userdata, wait));
+			record_error(analysis,
+				     analysis->observer.on_wait(analysis->observer.userdata, wait));
 	}
 	run_queue_leave(waiter->queue, &waiter->place);
 	retire(analysis, thread);
@@ -135,7 +135,7 @@ struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16
 	if (likely(waiter)) {
 		analysis->spare_waiters = waiter->next_spare;
 	} else if (!(waiter = calloc(1, sizeof(*waiter)))) {
-		check(analysis, -ENOMEM);
+		record_error(analysis, -ENOMEM);
 		return NULL;
 	}
 	waiter->wait = analysis->blank_wait;

@@ -12,4 +12,4 @@ static inline void keep_first_error(int *error, int result)
 }
 
 /* The owner is a struct with an int named error. */
-#define check(owner, result) keep_first_error(&(owner)->error, result)
+#define record_error(owner, result) keep_first_error(&(owner)->error, result)

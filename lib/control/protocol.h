@@ -6,7 +6,7 @@
 #include <sys/un.h>
 
 #include "base/units.h"
-#include "tracer/channel.h"
+#include "channel/channel.h"
 #define DEFAULT_DIRECTORY "/var/lib/tracerd"
 #define CONTROL_GROUP "tracerd"
 

@@ -40,21 +40,21 @@ static void take(struct coverage *coverage, const struct event *event)
 {
 	uint64_t offset = coverage->wall_offset;
 
-	if (event->type == EVENT_CLOCK) {
+	if (event->kind == EVENT_CLOCK) {
 		/* After a gap, the old offset has been good only up to its start. */
 		if (coverage->any && !coverage->gap_start)
 			reach(coverage, event->time);
 		coverage->wall_offset = event->wall_time - event->time;
 		coverage->gap_start = 0;
 		reach(coverage, event->time);
-	} else if (event->type == EVENT_FILE_END && coverage->any) {
+	} else if (event->kind == EVENT_FILE_END && coverage->any) {
 		reach(coverage, event->time);
-	} else if (event->type == EVENT_GAP && is_between_files(event)) {
+	} else if (event->kind == EVENT_GAP && is_between_files(event)) {
 		reach(coverage, event->time);
 		coverage->gap_start = event->time;
-	} else if (event->type == EVENT_GAP_END && event->reason == LOSS_OUTSIDE) {
+	} else if (event->kind == EVENT_GAP_END && event->reason == LOSS_OUTSIDE) {
 		coverage->repeats = true;
-	} else if (event->type == EVENT_GAP_END && is_between_files(event)) {
+	} else if (event->kind == EVENT_GAP_END && is_between_files(event)) {
 		add_hole(coverage, coverage->n_holes,
 			 (struct hole){coverage->gap_start + offset, event->time + offset,
 				       event->reason});
@@ -64,7 +64,7 @@ static void take(struct coverage *coverage, const struct event *event)
 void coverage_add(struct coverage *coverage, const struct event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (unlikely(events[i].type >= EVENT_GAP))
+		if (unlikely(events[i].kind >= EVENT_GAP))
 			take(coverage, &events[i]);
 }
 

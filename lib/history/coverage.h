@@ -3,7 +3,7 @@
 
 /* Which parts of a range of wall time a joined stream holds. */
 
-#include "events/event.h"
+#include "model/event.h"
 
 #define MAX_LISTED_HOLES 1000
 

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "events/header.h"
+#include "model/header.h"
 
 /* Not before the first clock pair, since names hold the wall time. The encoder keeps what came. */
 static int begin(struct excerpt *excerpt, const struct event *clock)
@@ -30,10 +30,10 @@ int excerpt_write(void *userdata, const struct event *events, size_t count)
 	if (count == 0)
 		return r;
 	for (; r >= 0 && done < count && !excerpt->began; done++) {
-		if (events[done].type == EVENT_FILE_BEGIN && !excerpt->original_header)
+		if (events[done].kind == EVENT_FILE_BEGIN && !excerpt->original_header)
 			excerpt->original_header = json_object_get(events[done].header);
 		r = encoder_write(excerpt->encoder, &events[done], 1);
-		if (r >= 0 && events[done].type == EVENT_CLOCK)
+		if (r >= 0 && events[done].kind == EVENT_CLOCK)
 			r = begin(excerpt, &events[done]);
 	}
 	event_counts_add(&excerpt->counts, events, count);

@@ -3,7 +3,7 @@
 
 /* The sink that writes what history_read() gives as one file. */
 
-#include "events/encoder.h"
+#include "codec/fxt/encoder.h"
 
 /* The owner fills in the first four fields, leaves the rest as zeros, and ends with excerpt_done().
  */

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "events/joiner.h"
+#include "stream/joiner.h"
 
 /* Within a file, the clock steps back by less than this. */
 #define MAX_STEP NS_PER_SEC
@@ -101,7 +101,7 @@ static int take_from_file(void *userdata, const struct event *events, size_t cou
 	const struct moment *present = &history->present.moment;
 	int r;
 
-	if (events[0].type == EVENT_FILE_BEGIN) {
+	if (events[0].kind == EVENT_FILE_BEGIN) {
 		struct boot_id boot = header_boot_id(events[0].header);
 
 		history->in_present_boot = present->time && boot_id_equal(&boot, &present->boot);

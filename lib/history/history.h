@@ -3,7 +3,7 @@
 
 /* A window of the rotating files, as the events of one file. */
 
-#include "events/trace-file.h"
+#include "codec/codec.h"
 #include "history/coverage.h"
 #include "history/selection.h"
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "events/trace-file.h"
+#include "codec/codec.h"
 
 #define MAX_SPARE_FILES 16
 
@@ -44,9 +44,9 @@ static int follow(void *userdata, const struct event *events, size_t count)
 	struct moment *moment = &probe->moment;
 
 	for (const struct event *event = events; count-- > 0; event++) {
-		if (event->type == EVENT_FILE_BEGIN)
+		if (event->kind == EVENT_FILE_BEGIN)
 			moment->boot = header_boot_id(event->header);
-		if (event->type == EVENT_CLOCK)
+		if (event->kind == EVENT_CLOCK)
 			moment->wall_time = event->wall_time;
 		else if (moment->wall_time)
 			moment->wall_time += event->time - moment->time;

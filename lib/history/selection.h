@@ -3,9 +3,9 @@
 
 /* Which of the rotating files a window needs. */
 
-#include "events/clipper.h"
-#include "events/header.h"
 #include "history/directory.h"
+#include "model/header.h"
+#include "stream/clipper.h"
 
 /* Either a range of wall time, or the last so much elapsed time. */
 struct window {

@@ -3,9 +3,10 @@
 
 /* Writes what record.h describes. All of it is inlined, since each event pays for it. */
 
+#include "channel/record.h"
 #include "fxt/layout.h"
 #include "fxt/utf8.h"
-#include "tracer/record.h"
+#include "tracer/tracer.h"
 
 #define MAX_RECORD_LENGTH (MAX_RECORD_SIZE / WORD_SIZE)
 /* Enough for any argument, but for its text. */

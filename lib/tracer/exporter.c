@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tracer/chrome-json.h"
+#include "channel/record.h"
+#include "chrome-json/chrome-json.h"
 #include "tracer/process.h"
-#include "tracer/record.h"
 
 /* An end has no name of its own, and viewers want one. */
 struct span {

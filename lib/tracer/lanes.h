@@ -9,7 +9,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "tracer/channel.h"
+#include "channel/channel.h"
 #include "tracer/draft.h"
 
 #define CHUNK_SIZE ((size_t)64 * 1024)

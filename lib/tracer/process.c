@@ -11,8 +11,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "channel/patterns.h"
 #include "fxt/utf8.h"
-#include "tracer/patterns.h"
 
 #define OVERFLOW_CATEGORY "other"
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "tracer/channel.h"
+#include "channel/channel.h"
 #include "tracer/tracer.h"
 
 #define NAME_SIZE 64

@@ -14,6 +14,11 @@
 #define PREFETCH_DISTANCE 512
 #define ONE_EVENT (UINT64_C(1) << 32)
 
+_Static_assert((int)TRACER_FLOW_END == (int)FXT_EVENT_FLOW_END &&
+		       (int)TRACER_BOOL == (int)FXT_ARGUMENT_BOOL &&
+		       TRACER_MAX_ARGUMENTS == MAX_RECORD_ARGUMENTS,
+	       "tracer.h and the records disagree");
+
 struct thread {
 	/* While at is below the limit, a record goes there with no further check. */
 	uint64_t *at, *limit;

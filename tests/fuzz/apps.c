@@ -9,11 +9,11 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "codec/codec.h"
+#include "codec/fxt/encoder.h"
 #include "control/protocol.h"
 #include "daemon/apps/program.h"
-#include "events/encoder.h"
-#include "events/header.h"
-#include "events/trace-file.h"
+#include "model/header.h"
 #include "tests/fuzz/fuzz.h"
 
 #define N_THREADS 3
@@ -115,7 +115,7 @@ static void describe_threads(struct tracker *tracker)
 		CLEANUP(thread_info_unref)
 		struct thread_info *info = thread_info_new(&id, "thread", "program");
 
-		tracker_add(tracker, (struct event){.type = EVENT_THREAD, .thread = info});
+		tracker_add(tracker, (struct event){.kind = EVENT_THREAD, .thread = info});
 	}
 }
 
@@ -146,7 +146,7 @@ static void run_program(struct tracker *tracker, const struct plan *plan, const 
 	require(apps_new(loop, listener, NULL, &(struct app_limits){MIB, GIB}, &apps) >= 0,
 		"no source");
 	wants_all = true;
-	side->follow_wishes(side->userdata);
+	side->apply_requested_categories(side->userdata);
 	apps->wanted_since = 0;
 
 	fd = app_socket_connect(name);
@@ -156,7 +156,7 @@ static void run_program(struct tracker *tracker, const struct plan *plan, const 
 	side->collect(side->userdata, boot_time());
 	drain(tracker);
 	wants_all = !(plan->options & THEN_UNWANTED);
-	side->follow_wishes(side->userdata);
+	side->apply_requested_categories(side->userdata);
 	close(fd);
 	if (!LIST_EMPTY(&apps->programs))
 		program_disconnect(LIST_FIRST(&apps->programs));

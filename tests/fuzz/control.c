@@ -12,7 +12,7 @@
 #include "control/protocol.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/service.h"
-#include "events/header.h"
+#include "model/header.h"
 #include "tests/fuzz/fuzz.h"
 
 int __wrap_recordings_start(struct recordings *recordings, struct varlink_call *call,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "client/common/command.h"
+#include "client/options/command.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_WORDS 10

@@ -7,13 +7,13 @@
 #include "analysis/label.h"
 #include "analysis/selector.h"
 #include "base/timestamp.h"
-#include "client/fleet/summary.h"
+#include "channel/patterns.h"
+#include "client/commands/fleet/summary.h"
 #include "client/input/host-list.h"
 #include "client/input/manifest.h"
 #include "daemon/config/file.h"
-#include "events/labels.h"
+#include "model/labels.h"
 #include "tests/fuzz/fuzz.h"
-#include "tracer/patterns.h"
 
 #define NOW (UINT64_C(1798207387) * NS_PER_SEC)
 

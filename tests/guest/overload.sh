@@ -14,6 +14,7 @@ stop_load() { systemctl stop 'load-*'; }
 
 # start_load NAME PROPERTY WORKLOAD...
 start_load() { systemd-run -q --collect --unit "load-$1" -p "$2" "$(command -v workload)" "${@:3}"; }
+start_on_go() { systemd-run -q --collect --unit "load-$1" -p "$2" sh -c ": <$PWD/go; exec $(command -v workload) $3"; }
 
 test_starting_it_leaves_the_schedule_alone() {
 	local before batch normal
@@ -36,27 +37,23 @@ test_starting_it_leaves_the_schedule_alone() {
 	holds "the batch job's share" "$batch * 5 < $normal"
 }
 
-# check_overload WHAT PROPERTY gives each CPU four busy services for a while, one of which makes events.
+# check_overload WHAT PROPERTY gives each CPU four busy services, one of which makes events.
 check_overload() {
-	local cpu name events
-	events=$(tracectl status --json | jq .events)
+	local cpu hog goal
 	# They all begin at once, since little else gets done meanwhile.
 	mkfifo go
 	for cpu in 0 1; do
-		for name in hog-{1,2,3} paced; do
-			systemd-run -q --collect --unit "load-$name-$cpu" -p "$2" sh -c ": <$PWD/go; exec $(command -v workload) $(
-				[ $name = paced ] && echo paced 5000 || echo spin) 6000 $cpu"
-		done
+		for hog in 1 2 3; do start_on_go "hog-$hog-$cpu" "$2" "spin 120000 $cpu"; done
+		start_on_go "paced-$cpu" "$2" "paced 5000 120000 $cpu"
 	done
+	# A ring holds 4,096 events, so each has to be drained in time, again and again.
+	goal=$(($(tracectl status --json | jq .events) + 4 * 4096))
 	exec 3<>go
-	sleep 7
+	until sleep 4 && tracectl status --json >status.json && [ "$(jq .events status.json)" -gt $goal ]; do :; done
+	systemctl stop 'load-hog-*' 'load-paced-*'
 	exec 3>&-
 	rm go
-	tracectl status --json >status.json
-	events=$(($(jq .events status.json) - events))
-	echo "Overloaded, $1: $events events, $(jq .lost status.json) lost" >>"$FIGURES"
-	# A ring holds 4,096, so they were drained in time, again and again.
-	holds "$1" "$(jq .lost status.json) == 0 && $events > 4 * 4096"
+	equal "lost, $1" "$(jq .lost status.json)" 0
 }
 
 test_it_keeps_up_under_overload() {

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "channel/channel.h"
 #include "tests/programs/scenarios.h"
-#include "tracer/channel.h"
 #include "tracer/draft.h"
 
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW)

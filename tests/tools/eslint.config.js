@@ -20,5 +20,5 @@ const section = (files, sourceType, names) => ({
 
 module.exports = [
   section(['tests/**/*.js', 'bench/*.js', '**/perfetto-sql'], 'commonjs', globals),
-  section(['client/html/*.js'], 'script', [...globals, ...browserGlobals]),
+  section(['client/output/html/*.js'], 'script', [...globals, ...browserGlobals]),
 ];

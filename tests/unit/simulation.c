@@ -95,7 +95,7 @@ static void report_throttling(struct simulation *simulation, uint16_t number)
 	if (!cpu->throttled_since)
 		return;
 	say(simulation,
-	    (struct event){.type = EVENT_THROTTLE,
+	    (struct event){.kind = EVENT_THROTTLE,
 			   .cpu = number,
 			   .throttle = {cgroup, (now - cpu->throttled_since) / NS_PER_US,
 					cpu->throttled
@@ -121,7 +121,7 @@ static void describe(struct simulation *simulation, struct life *life)
 	life->id.cgroup = cgroup;
 	info = thread_info_new(&life->id, "thread", "process");
 	life->id.cgroup = NULL;
-	say(simulation, (struct event){.type = EVENT_THREAD, .thread = info});
+	say(simulation, (struct event){.kind = EVENT_THREAD, .thread = info});
 }
 
 static void queue(struct simulation *simulation, struct life *life, uint16_t cpu)
@@ -134,7 +134,7 @@ static void queue(struct simulation *simulation, struct life *life, uint16_t cpu
 static void wake(struct simulation *simulation, struct life *life, uint16_t cpu, bool is_new)
 {
 	meet(simulation, life, cpu);
-	say(simulation, (struct event){.type = EVENT_WAKEUP,
+	say(simulation, (struct event){.kind = EVENT_WAKEUP,
 				       .cpu = cpu,
 				       .wakeup = {.tid = life->id.tid,
 						  .priority = DEFAULT_PRIORITY,
@@ -170,7 +170,7 @@ static void switch_to(struct simulation *simulation, uint16_t number, struct lif
 		return;
 	meet(simulation, prev, number);
 	meet(simulation, next, number);
-	say(simulation, (struct event){.type = EVENT_SWITCH,
+	say(simulation, (struct event){.kind = EVENT_SWITCH,
 				       .cpu = number,
 				       .change = {prev ? prev->id.tid : 0, next ? next->id.tid : 0,
 						  DEFAULT_PRIORITY, DEFAULT_PRIORITY, state}});
@@ -197,7 +197,7 @@ static void migrate(struct simulation *simulation, struct life *life, uint16_t c
 {
 	meet(simulation, life, life->cpu);
 	meet(simulation, life, cpu);
-	say(simulation, (struct event){.type = EVENT_MIGRATION,
+	say(simulation, (struct event){.kind = EVENT_MIGRATION,
 				       .cpu = cpu,
 				       .migration = {life->id.tid, life->cpu, DEFAULT_PRIORITY}});
 	life->truth.migrations[DISTANCE_UNKNOWN]++;
@@ -212,7 +212,7 @@ static void toggle_interrupt(struct simulation *simulation, uint16_t number)
 	if (!cpu->soft && !cpu->hard && random_below(3) > 0)
 		return;
 	*serving = !*serving;
-	say(simulation, (struct event){.type = EVENT_INTERRUPT,
+	say(simulation, (struct event){.kind = EVENT_INTERRUPT,
 				       .cpu = number,
 				       .interrupt = {interrupt_number("x", 1), soft, *serving}});
 }
@@ -267,7 +267,7 @@ struct simulation *simulate(int steps, bool immortal)
 	simulation->immortal = immortal;
 	for (int32_t cpu = 0; cpu < SIMULATED_CPUS; cpu++)
 		topology->cpus[topology->n_cpus++] = (struct cpu_place){.cpu = cpu};
-	say(simulation, (struct event){.type = EVENT_TOPOLOGY, .topology = topology});
+	say(simulation, (struct event){.kind = EVENT_TOPOLOGY, .topology = topology});
 	pass(simulation, NS_PER_US);
 	for (uint32_t tid = 1; tid < SIMULATED_TIDS; tid++)
 		be_born(simulation, tid, tid % SIMULATED_CPUS);
@@ -276,7 +276,7 @@ struct simulation *simulate(int steps, bool immortal)
 	for (uint16_t cpu = 0; cpu < SIMULATED_CPUS; cpu++)
 		report_throttling(simulation, cpu);
 	say(simulation,
-	    (struct event){.type = EVENT_CLOCK, .wall_time = simulation->time + NS_PER_DAY});
+	    (struct event){.kind = EVENT_CLOCK, .wall_time = simulation->time + NS_PER_DAY});
 	return simulation;
 }
 

@@ -2,9 +2,9 @@
 
 #include "analysis/report.h"
 #include "base/clock.h"
-#include "events/clipper.h"
-#include "events/joiner.h"
-#include "events/state.h"
+#include "model/state.h"
+#include "stream/clipper.h"
+#include "stream/joiner.h"
 #include "tests/unit/simulation.h"
 
 #define ROUNDS 10
@@ -19,7 +19,7 @@ static struct report *analyse(const struct event_batch *stream, unsigned file_ev
 	ck_ok(report_new(&(struct report_options){.n_worst = 20}, &report));
 	if (file_events == 0 && stream->events) {
 		const struct event end = {.time = stream->events[stream->count - 1].time,
-					  .type = EVENT_FILE_END};
+					  .kind = EVENT_FILE_END};
 
 		ck_ok(analysis_write(report_analysis(report), stream->events, stream->count));
 		ck_ok(analysis_write(report_analysis(report), &end, 1));
@@ -153,7 +153,7 @@ static uint64_t add_gaps(const struct event_batch *stream, struct event_batch *o
 	sched_state_init(&state);
 	for (size_t i = 0; i < stream->count; i++) {
 		const struct event *event = &stream->events[i];
-		struct event gap = {.time = event->time, .type = EVENT_GAP, .cpu = ALL_CPUS};
+		struct event gap = {.time = event->time, .kind = EVENT_GAP, .cpu = ALL_CPUS};
 		size_t phase = i % 400;
 
 		sched_state_apply(&state, event);
@@ -164,7 +164,7 @@ static uint64_t add_gaps(const struct event_batch *stream, struct event_batch *o
 				total -= event->time;
 			}
 		} else if (phase == 399) {
-			gap.type = EVENT_GAP_END;
+			gap.kind = EVENT_GAP_END;
 			event_batch_add(out, &gap);
 			sched_state_replay(&state, event->time, true, event_batch_append, out);
 			total += event->time;
@@ -250,15 +250,15 @@ TEST(a_window_wholly_within_a_throttling_blames_no_neighbour)
 
 	give_birth(&world, 2);
 	give_birth(&world, 4);
-	add(&world, (struct event){.type = EVENT_SWITCH, .change = {0, 2, 120, 120}});
+	add(&world, (struct event){.kind = EVENT_SWITCH, .change = {0, 2, 120, 120}});
 	add(&world,
-	    (struct event){.type = EVENT_THROTTLE, .throttle = {cgroup, 0, STILL_THROTTLED}});
-	add(&world, (struct event){.type = EVENT_WAKEUP, .wakeup = {.tid = 4, .priority = 120}});
+	    (struct event){.kind = EVENT_THROTTLE, .throttle = {cgroup, 0, STILL_THROTTLED}});
+	add(&world, (struct event){.kind = EVENT_WAKEUP, .wakeup = {.tid = 4, .priority = 120}});
 	/* In debt, and so for several periods and files. */
 	world.time = 2 * NS_PER_SEC;
 	give_birth(&world, 6);
 	world.time = 4 * NS_PER_SEC;
-	add(&world, (struct event){.type = EVENT_THROTTLE, .throttle = {cgroup, 4000000, 0}});
+	add(&world, (struct event){.kind = EVENT_THROTTLE, .throttle = {cgroup, 4000000, 0}});
 	encode(&world.stream, 2, &file);
 	event_batch_done(&world.stream);
 
@@ -270,7 +270,7 @@ TEST(a_window_wholly_within_a_throttling_blames_no_neighbour)
 
 TEST(a_wait_that_ended_unseen_is_unknown_time)
 {
-	const struct event wakeup = {.type = EVENT_WAKEUP, .wakeup = {.tid = 4, .priority = 120}};
+	const struct event wakeup = {.kind = EVENT_WAKEUP, .wakeup = {.tid = 4, .priority = 120}};
 	CLEANUP(buffer_done) struct buffer file = {};
 	struct world world = {.time = 1};
 	struct tally total;
@@ -282,7 +282,7 @@ TEST(a_wait_that_ended_unseen_is_unknown_time)
 	add(&world, wakeup);
 	wait = -world.time;
 	world.time += 30;
-	add(&world, (struct event){.type = EVENT_SWITCH, .change = {0, 4, 120, 120}});
+	add(&world, (struct event){.kind = EVENT_SWITCH, .change = {0, 4, 120, 120}});
 	wait += world.time;
 	encode(&world.stream, 100, &file);
 	event_batch_done(&world.stream);

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "daemon/apps/quota.h"
-#include "events/app-data.h"
+#include "model/app-data.h"
 #include "tests/unit/unit.h"
 #include "tracer/draft.h"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "events/encoder.h"
-#include "events/handoff.h"
-#include "events/header.h"
-#include "events/summary.h"
+#include "analysis/contents.h"
+#include "codec/fxt/encoder.h"
+#include "model/header.h"
+#include "stream/handoff.h"
 #include "tests/unit/world.h"
 
 TEST(decoding_returns_the_stream_however_it_was_cut_into_files)
@@ -32,7 +32,7 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 {
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
 	CLEANUP(event_batch_done) struct event_batch decoded = {};
-	CLEANUP(summary_free) struct summary *summary = summary_new();
+	CLEANUP(contents_free) struct contents *contents = contents_new();
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	CLEANUP(buffer_done) struct buffer file = {};
 	struct world world = {.time = 1};
@@ -40,9 +40,9 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 
 	give_birth(&world, 7);
 	give_birth(&world, 8);
-	add(&world, (struct event){.type = EVENT_GAP, .cpu = 3, .reason = LOSS_RING});
-	add(&world, (struct event){.type = EVENT_WAKEUP, .cpu = 1, .wakeup = {.tid = 7}});
-	add(&world, (struct event){.type = EVENT_MIGRATION, .cpu = 2, .migration = {7, 1}});
+	add(&world, (struct event){.kind = EVENT_GAP, .cpu = 3, .reason = LOSS_RING});
+	add(&world, (struct event){.kind = EVENT_WAKEUP, .cpu = 1, .wakeup = {.tid = 7}});
+	add(&world, (struct event){.kind = EVENT_MIGRATION, .cpu = 2, .migration = {7, 1}});
 	ck_ok(encoder_new(&encoder));
 	ck_ok(encoder_write(encoder, world.stream.events, world.stream.count));
 	ck_ok(encoder_open(encoder, 100000, header, buffer_write, &file));
@@ -52,11 +52,11 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 	ck_assert_int_eq(decode(&file, event_batch_append, &decoded), 0);
 	ck_assert_uint_eq(decoded.count, 6);
 	e = &decoded.events[3];
-	ck_assert(e->type == EVENT_WAKEUP && e->synthetic && e->wakeup.tid == 7 && e->cpu == 2);
-	ck_ok(summary_add(summary, decoded.events, decoded.count));
-	ck_assert(summary->threads == 1 && summary->counts.wakeups == 0 && summary->n_gaps == 1);
-	ck_assert(summary->gaps[0].cpu == 3 &&
-		  summary->gaps[0].end - summary->gaps[0].start == 100000);
+	ck_assert(e->kind == EVENT_WAKEUP && e->synthetic && e->wakeup.tid == 7 && e->cpu == 2);
+	ck_ok(contents_add(contents, decoded.events, decoded.count));
+	ck_assert(contents->threads == 1 && contents->counts.wakeups == 0 && contents->n_gaps == 1);
+	ck_assert(contents->gaps[0].cpu == 3 &&
+		  contents->gaps[0].end - contents->gaps[0].start == 100000);
 }
 
 TEST(a_newer_format_is_refused)
@@ -83,24 +83,24 @@ TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
 	encode(&world.stream, 1000, &file);
 	event_batch_done(&world.stream);
 	for (int round = 0; file.data && round < 1000; round++) {
-		CLEANUP(summary_free) struct summary *summary = summary_new();
+		CLEANUP(contents_free) struct contents *contents = contents_new();
 		CLEANUP(encoder_free) struct encoder *encoder = NULL;
 		size_t at = random_below(file.size);
 		char flip = (char)(1 << random_below(8));
 
 		ck_ok(encoder_new(&encoder));
 		file.data[at] = (char)(file.data[at] ^ flip);
-		refused += decode(&file, summary_add, summary) < 0;
+		refused += decode(&file, contents_add, contents) < 0;
 		decode(&file, encoder_write, encoder);
 		file.data[at] = (char)(file.data[at] ^ flip);
 	}
 	ck_assert_int_gt(refused, 100);
 
 	for (whole = file.size, file.size = 8; file.size < whole; file.size += 97) {
-		CLEANUP(summary_free) struct summary *summary = summary_new();
-		int r = decode(&file, summary_add, summary);
+		CLEANUP(contents_free) struct contents *contents = contents_new();
+		int r = decode(&file, contents_add, contents);
 
-		ck_assert(r == -ENODATA || (r == -ENOMSG && !summary->header));
+		ck_assert(r == -ENODATA || (r == -ENOMSG && !contents->header));
 	}
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "daemon/capture/drain.h"
-#include "events/batch.h"
+#include "model/batch.h"
 #include "tests/unit/unit.h"
 
 #define N_CPUS 5
@@ -78,18 +78,18 @@ static const char *story(void)
 	for (const struct event *e = seen.events; seen.count && e < seen.events + seen.count; e++) {
 		fprintf(out, "%s%lu@%d ", e > seen.events ? ", " : "", e->time - origin,
 			(int16_t)e->cpu);
-		if (e->type == EVENT_SWITCH)
+		if (e->kind == EVENT_SWITCH)
 			fprintf(out, "%u%s>%u", e->change.prev,
 				thread_state_names[e->change.prev_state], e->change.next);
-		else if (e->type == EVENT_WAKEUP)
+		else if (e->kind == EVENT_WAKEUP)
 			fprintf(out, "wake %u", e->wakeup.tid);
-		else if (e->type == EVENT_MIGRATION)
+		else if (e->kind == EVENT_MIGRATION)
 			fprintf(out, "move %u", e->migration.tid);
-		else if (e->type == EVENT_THREAD)
+		else if (e->kind == EVENT_THREAD)
 			fprintf(out, "%u is %s", e->thread->id.tid, e->thread->name);
-		else if (e->type == EVENT_GAP)
+		else if (e->kind == EVENT_GAP)
 			fprintf(out, "gap");
-		else if (e->type == EVENT_GAP_END)
+		else if (e->kind == EVENT_GAP_END)
 			fprintf(out, "lost %lu", e->gap_end.lost);
 		fputs(e->synthetic ? "*" : "", out);
 	}

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "events/encoder.h"
-#include "events/joiner.h"
+#include "codec/fxt/encoder.h"
 #include "history/history.h"
+#include "stream/joiner.h"
 #include "tests/unit/world.h"
 
 #define SECONDS(count) ((count)*NS_PER_SEC)
@@ -45,12 +45,12 @@ TEST(only_our_own_file_names_are_listed)
 	ck_assert(files[1].finished);
 }
 
-static size_t count_where(const struct event_batch *stream, enum event_type type, bool synthetic)
+static size_t count_where(const struct event_batch *stream, enum event_kind kind, bool synthetic)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < stream->count; i++)
-		count += stream->events[i].type == type && stream->events[i].synthetic == synthetic;
+		count += stream->events[i].kind == kind && stream->events[i].synthetic == synthetic;
 	return count;
 }
 
@@ -80,7 +80,7 @@ TEST(joining_leaves_no_trace_of_the_seams)
 	static const unsigned file_events[] = {500, 20, 2};
 	struct world world = {};
 
-	add(&world, (struct event){.type = EVENT_GAP, .cpu = N_CPUS, .reason = LOSS_RING});
+	add(&world, (struct event){.kind = EVENT_GAP, .cpu = N_CPUS, .reason = LOSS_RING});
 	make_schedule(&world, 5000);
 
 	for (size_t i = 0; i < ELEMENTS(file_events); i++) {
@@ -106,7 +106,7 @@ static void store(const struct event_batch *stream, const char *boot, uint64_t n
 				   .length = SECONDS(end - start),
 				   .finished = true};
 	const struct event clock = {
-		.time = SECONDS(start), .type = EVENT_CLOCK, .wall_time = file.start};
+		.time = SECONDS(start), .kind = EVENT_CLOCK, .wall_time = file.start};
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, file.start);
 	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	CLEANUP(close) int directory = open_scratch();
@@ -162,7 +162,7 @@ static void check_holds(const struct event_batch *actual, const struct event_bat
 	CLEANUP(event_batch_done) struct event_batch expected = {};
 
 	for (const struct event *e = stream->events; e < stream->events + stream->count; e++)
-		if (e->type == EVENT_THREAD || (e->time >= since && e->time < until))
+		if (e->kind == EVENT_THREAD || (e->time >= since && e->time < until))
 			event_batch_add(&expected, e);
 	check_same_spelling(actual, &expected);
 }
@@ -171,12 +171,12 @@ static void check_holds(const struct event_batch *actual, const struct event_bat
 static void whereabouts(const struct event_batch *stream, uint64_t before, int places[N_THREADS])
 {
 	for (const struct event *e = stream->events;
-	     e->time < before || e->synthetic || e->type > EVENT_MIGRATION; e++) {
-		if (e->type == EVENT_SWITCH) {
+	     e->time < before || e->synthetic || e->kind > EVENT_MIGRATION; e++) {
+		if (e->kind == EVENT_SWITCH) {
 			places[e->change.prev] =
 				thread_state_is_runnable(e->change.prev_state) ? -1 - e->cpu : 0;
 			places[e->change.next] = 1 + e->cpu;
-		} else if (e->type == EVENT_WAKEUP || e->type == EVENT_MIGRATION) {
+		} else if (e->kind == EVENT_WAKEUP || e->kind == EVENT_MIGRATION) {
 			places[e->wakeup.tid] = -1 - e->cpu;
 		}
 	}
@@ -290,10 +290,10 @@ TEST(a_gap_that_crosses_the_end_keeps_its_count)
 {
 	CLEANUP(event_batch_done) struct event_batch stream = {}, out = {};
 	const struct event events[] = {
-		{.time = SECONDS(1), .type = EVENT_GAP, .reason = LOSS_RING},
-		{.time = SECONDS(5), .type = EVENT_CLOCK, .wall_time = NOON + SECONDS(5)},
+		{.time = SECONDS(1), .kind = EVENT_GAP, .reason = LOSS_RING},
+		{.time = SECONDS(5), .kind = EVENT_CLOCK, .wall_time = NOON + SECONDS(5)},
 		{.time = SECONDS(9),
-		 .type = EVENT_GAP_END,
+		 .kind = EVENT_GAP_END,
 		 .reason = LOSS_RING,
 		 .gap_end.lost = 77},
 	};

@@ -2,9 +2,9 @@
 
 #include "tests/unit/world.h"
 
-#include "events/decoder.h"
-#include "events/encoder.h"
-#include "events/header.h"
+#include "codec/fxt/decoder.h"
+#include "codec/fxt/encoder.h"
+#include "model/header.h"
 
 void add(struct world *world, struct event event)
 {
@@ -28,7 +28,7 @@ void give_birth(struct world *world, uint32_t tid)
 
 	snprintf(name, sizeof(name), "t%u", (unsigned)world->time);
 	info = thread_info_new(&id, name, name);
-	add(world, (struct event){.type = EVENT_THREAD, .thread = info});
+	add(world, (struct event){.kind = EVENT_THREAD, .thread = info});
 	world->state[tid] = ASLEEP;
 }
 
@@ -38,7 +38,7 @@ static void switch_to(struct world *world, uint16_t cpu, uint32_t next)
 	enum thread_state state = prev ? random_below(THREAD_STATE_UNKNOWN) : THREAD_RUNNABLE;
 
 	add(world,
-	    (struct event){.type = EVENT_SWITCH,
+	    (struct event){.kind = EVENT_SWITCH,
 			   .cpu = cpu,
 			   .change = {prev, next, priority_of(prev), priority_of(next), state}});
 	world->state[prev] = thread_state_is_final(state)      ? UNBORN
@@ -58,7 +58,7 @@ static void step(struct world *world)
 	if (world->state[tid] == UNBORN) {
 		give_birth(world, tid);
 	} else if (world->state[tid] == ASLEEP) {
-		add(world, (struct event){.type = EVENT_WAKEUP,
+		add(world, (struct event){.kind = EVENT_WAKEUP,
 					  .cpu = cpu,
 					  .wakeup = {tid, waker, priority_of(tid),
 						     waker ? WAKER_THREAD : others[random_below(3)],
@@ -66,7 +66,7 @@ static void step(struct world *world)
 		world->state[tid] = WAITING;
 	} else if (world->state[tid] == WAITING && random_below(4) == 0) {
 		add(world,
-		    (struct event){.type = EVENT_MIGRATION,
+		    (struct event){.kind = EVENT_MIGRATION,
 				   .cpu = cpu,
 				   .migration = {tid, random_below(N_CPUS), priority_of(tid)}});
 	} else if (world->state[tid] == WAITING || world->current[cpu]) {
@@ -112,22 +112,22 @@ void spell(const struct event_batch *stream, struct buffer *out)
 
 	for (const struct event *e = stream->events; e < stream->events + stream->count; e++) {
 		const uint32_t tids[] = {e->change.prev,
-					 e->type == EVENT_MIGRATION ? 0 : e->change.next};
+					 e->kind == EVENT_MIGRATION ? 0 : e->change.next};
 		char line[512];
 		int at;
 
-		if (e->type == EVENT_FILE_BEGIN)
+		if (e->kind == EVENT_FILE_BEGIN)
 			memset(known, 0, sizeof(known));
-		if (e->type == EVENT_THREAD)
+		if (e->kind == EVENT_THREAD)
 			known[e->thread->id.tid] = e->thread;
-		if (e->type > EVENT_MIGRATION || e->synthetic)
+		if (e->kind > EVENT_MIGRATION || e->synthetic)
 			continue;
 
-		at = sprintf(line, "%lu %d %u ", e->time, e->type, e->cpu);
-		if (e->type == EVENT_SWITCH)
+		at = sprintf(line, "%lu %d %u ", e->time, e->kind, e->cpu);
+		if (e->kind == EVENT_SWITCH)
 			at += sprintf(line + at, "%d %d %d", e->change.prev_priority,
 				      e->change.next_priority, e->change.prev_state);
-		else if (e->type == EVENT_WAKEUP)
+		else if (e->kind == EVENT_WAKEUP)
 			at += sprintf(line + at, "%d %d %d", e->wakeup.priority,
 				      e->wakeup.waker_kind, e->wakeup.new_thread);
 		else
@@ -150,12 +150,12 @@ void check_seams(const struct event_batch *stream)
 	uint32_t current[N_CPUS] = {}, any = 0;
 
 	for (const struct event *e = stream->events; e < stream->events + stream->count; e++) {
-		if (e->type == EVENT_SWITCH) {
+		if (e->kind == EVENT_SWITCH) {
 			if (e->change.prev != current[e->cpu])
 				ck_abort_msg("%u was not on CPU %u", e->change.prev, e->cpu);
 			current[e->cpu] = e->change.next;
 		}
-		for (size_t cpu = 0; e->type == EVENT_FILE_END && cpu < N_CPUS; cpu++)
+		for (size_t cpu = 0; e->kind == EVENT_FILE_END && cpu < N_CPUS; cpu++)
 			any |= current[cpu];
 	}
 	ck_assert_msg(!any, "a slice is open at the end of a file");

@@ -3,7 +3,7 @@
 
 /* Made-up schedules, and ways to compare what becomes of them. */
 
-#include "events/batch.h"
+#include "model/batch.h"
 #include "tests/unit/unit.h"
 
 #define N_CPUS 5

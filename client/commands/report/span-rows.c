@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/commands/report/span-rows.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "base/timestamp.h"
+#include "client/output/findings-json.h"
+#include "client/output/json-output.h"
+#include "client/output/table.h"
+
+#define NAME_WIDTH 48
+#define CATEGORY_WIDTH 20
+
+static void add_name(struct table *table, const struct span_account *account)
+{
+	table_add_short(table, account->name->name.text, NAME_WIDTH);
+	table_add_short(table, account->name->category.text, CATEGORY_WIDTH);
+}
+
+static void add_times(struct table *table, const struct span_times *times)
+{
+	table_add_duration(table, times->total);
+	table_add_duration(table, times->run);
+	table_add_duration(table, times->wait);
+	table_add_duration(table, times->sleep);
+	table_add_duration(table, span_unknown_time(times));
+}
+
+static int print_sums(const struct span_account **list, size_t count)
+{
+	struct table table = table_new(
+		"SPAN|CATEGORY|>COUNT|>PARTIAL|>TOTAL|>RUN|>WAIT|>SLEEP|>UNKNOWN|>P50|>P99|>MAX");
+
+	for (size_t i = 0; i < count; i++) {
+		add_name(&table, list[i]);
+		table_add_count(&table, list[i]->lengths.count);
+		table_add_count(&table, list[i]->partial);
+		add_times(&table, &list[i]->sum);
+		table_add_duration(&table, histogram_percentile(&list[i]->lengths, 50));
+		table_add_duration(&table, histogram_percentile(&list[i]->lengths, 99));
+		table_add_duration(&table, list[i]->lengths.max);
+	}
+	return table_finish(&table, stdout);
+}
+
+static int print_slowest(const struct span_account **list, size_t count)
+{
+	struct table table =
+		table_new("SLOWEST|CATEGORY|AT|>TID|>TOTAL|>RUN|>WAIT|>SLEEP|>UNKNOWN|MAIN CAUSE");
+
+	for (size_t i = 0; i < count; i++) {
+		const struct span_times *times = &list[i]->slowest;
+		uint64_t start = list[i]->slowest_start;
+
+		if (list[i]->lengths.count == 0)
+			continue;
+		add_name(&table, list[i]);
+		table_add(&table, "%s", start ? format_local_milliseconds(start).text : "?");
+		table_add(&table, "%u", list[i]->slowest_tid);
+		add_times(&table, times);
+		table_add(&table, "%s", times->wait ? cause_names[main_cause(times->causes)] : "-");
+	}
+	return table_finish(&table, stdout);
+}
+
+int print_spans(const struct report *report, size_t limit)
+{
+	size_t count = 0;
+	CLEANUP(free) const struct span_account **list = spans_list(report_spans(report), &count);
+	int r;
+
+	if (!list)
+		return log_no_memory();
+	putchar('\n');
+	if (count == 0) {
+		puts("No spans. A program's are recorded only with --categories, or Categories= "
+		     "for the\n"
+		     "rotating files. 'tracectl categories' lists what running programs have.");
+		return 0;
+	}
+	r = print_sums(list, MIN(count, limit));
+	if (count > limit)
+		printf("and %s more, which '--limit all' shows\n",
+		       format_count(count - limit).text);
+	putchar('\n');
+	return r ?: print_slowest(list, MIN(count, limit));
+}
+
+static void set_times(json_object *object, const struct span_times *times)
+{
+	json_set_number(object, "total_ns", times->total);
+	json_set_number(object, "run_ns", times->run);
+	json_set_number(object, "wait_ns", times->wait);
+	json_set_number(object, "sleep_ns", times->sleep);
+	json_set_number(object, "unknown_ns", span_unknown_time(times));
+	json_set(object, "causes", causes_to_json(times->causes));
+}
+
+static json_object *account_to_json(const struct span_account *account)
+{
+	json_object *object = json_object_new_object();
+	json_object *slowest = account->lengths.count ? json_object_new_object() : NULL;
+
+	json_set_text(object, "name", account->name->name.text);
+	json_set_text(object, "category", account->name->category.text);
+	json_set_number(object, "count", account->lengths.count);
+	json_set_number(object, "partial_count", account->partial);
+	set_times(object, &account->sum);
+	json_set_number(object, "p50_ns", histogram_percentile(&account->lengths, 50));
+	json_set_number(object, "p99_ns", histogram_percentile(&account->lengths, 99));
+	json_set_number(object, "max_ns", account->lengths.max);
+	if (slowest) {
+		json_set_time(slowest, "time", account->slowest_start);
+		json_set_number(slowest, "tid", account->slowest_tid);
+		set_times(slowest, &account->slowest);
+	}
+	json_set(object, "slowest", slowest);
+	return object;
+}
+
+int print_spans_as_json(const struct report *report, size_t limit)
+{
+	size_t count = 0;
+	CLEANUP(free) const struct span_account **list = spans_list(report_spans(report), &count);
+
+	if (!list)
+		return log_no_memory();
+	print_json_list_start("spans");
+	for (size_t i = 0; i < MIN(count, limit); i++)
+		print_json_list_entry(i, account_to_json(list[i]));
+	print_json_list_end();
+	return 0;
+}

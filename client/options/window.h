@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The WINDOW options, which choose a stretch of time. Failures are logged. */
+
+#include "client/options/command.h"
+#include "history/selection.h"
+
+enum {
+	OPTION_LAST = 0x300,
+	OPTION_SINCE,
+	OPTION_UNTIL,
+	OPTION_AROUND,
+	OPTION_WINDOW,
+};
+
+// clang-format off
+#define WINDOW_OPTIONS \
+	{"last", required_argument, NULL, OPTION_LAST}, \
+	{"since", required_argument, NULL, OPTION_SINCE}, \
+	{"until", required_argument, NULL, OPTION_UNTIL}, \
+	{"around", required_argument, NULL, OPTION_AROUND}, \
+	{"window", required_argument, NULL, OPTION_WINDOW}
+// clang-format on
+
+#define WINDOW_HELP \
+	"      --last TIME           The latest stretch, such as 30s (of the daemon's files, " \
+	"1min)\n" \
+	"      --since WHEN          From then, such as 14:03, -10min or @1798207387\n" \
+	"      --until WHEN          With --since, up to then (now)\n" \
+	"      --around WHEN         A stretch with that moment in its middle\n" \
+	"      --window TIME         With --around, how long it is (10s)\n"
+
+/* As they were given. */
+struct window_options {
+	const char *last, *since, *until, *around, *length;
+};
+
+/* Returns whether the option is one of those. */
+bool window_take_option(struct window_options *options, int code, const char *text);
+bool window_is_given(const struct window_options *options);
+/* Whether it is given as bare times of day. */
+bool window_lacks_date(const struct window_options *options);
+/* For such a one: the first time that it comes in a trace that starts then. */
+int window_resolve_after(const struct window_options *options, uint64_t start, struct window *ret);
+/* up_to_now says that the trace reaches the present, so that -10min is its last ten minutes. */
+int window_resolve(const struct window_options *options, bool up_to_now, struct window *ret);

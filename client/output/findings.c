@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/output/findings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/label.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "client/output/table.h"
+#include "model/categories.h"
+
+#define CAUSES_SHOWN 3
+
+uint64_t decade_limit(size_t decade)
+{
+	uint64_t limit = NS_PER_US;
+
+	if (decade == N_DECADES - 1)
+		return UINT64_MAX;
+	while (decade-- > 0)
+		limit *= 10;
+	return limit;
+}
+
+uint64_t waits_in_decade(const struct histogram *histogram, size_t decade)
+{
+	return histogram_count_below(histogram, decade_limit(decade)) -
+	       (decade > 0 ? histogram_count_below(histogram, decade_limit(decade - 1)) : 0);
+}
+
+struct short_text format_wait_time(const struct wait_record *wait)
+{
+	struct short_text out;
+
+	if (wait->wall_start)
+		snprintf(out.text, sizeof(out.text), "%.12s",
+			 format_local_milliseconds(wait->wall_start).text + strlen("YYYY-MM-DD "));
+	else
+		snprintf(out.text, sizeof(out.text), "%.3f", (double)wait->start / NS_PER_SEC);
+	return out;
+}
+
+struct short_text format_wait_length(const struct wait_record *wait)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%s%.32s", wait->partial ? ">" : "",
+		 format_duration(wait->length).text);
+	return out;
+}
+
+bool has_several_hosts(const struct report *report)
+{
+	return report_hosts(report) && report_hosts(report)->next;
+}
+
+uint64_t report_duration(const struct report *report)
+{
+	uint64_t longest = 0;
+
+	for (const struct host_account *host = report_hosts(report); host; host = host->next)
+		longest = MAX(longest, host->duration);
+	return longest ?: analysis_overview(report_analysis(report))->duration;
+}
+
+static unsigned count_cpus(const struct report *report)
+{
+	const struct analysis *analysis = report_analysis(report);
+	unsigned seen = 0, on_hosts = 0;
+
+	for (unsigned i = 0; i < analysis_overview(analysis)->n_cpus; i++)
+		seen += analysis_cpu(analysis, i)->seen;
+	for (const struct host_account *host = report_hosts(report); host; host = host->next)
+		on_hosts += host->cpus;
+	return MAX(seen, on_hosts);
+}
+
+void print_overview(const struct report *report, FILE *out)
+{
+	const struct overview *overview = analysis_overview(report_analysis(report));
+	unsigned cpus = count_cpus(report);
+	if (overview->n_hosts > 1)
+		fprintf(out, "%u hosts", overview->n_hosts);
+	else
+		print_escaped(out, json_get_text(overview->header, "host") ?: "Unknown host");
+	fprintf(out, ", %s", format_duration(report_duration(report)).text);
+	if (overview->wall_start)
+		fprintf(out, " from %s", format_local_time(overview->wall_start).text);
+	if (cpus == 0)
+		fputs(": no context switches, so run times and waits are unknown.\n", out);
+	else
+		fprintf(out, ": %s, %.0f%% busy.\n", format_counted(cpus, "CPU").text,
+			100 * load_utilization(&overview->load));
+	if (overview->gap_time > 0 || overview->lost > 0)
+		fprintf(out, "%s%s is in gaps and counts as unknown; %s.\n",
+			overview->n_hosts > 1 ? "Over all hosts, " : "",
+			format_duration(overview->gap_time).text, format_loss(overview->lost).text);
+	if (overview->app_lost > 0)
+		fprintf(out, "Programs lost %s of their events.\n",
+			format_count(overview->app_lost).text);
+}
+
+void print_percentiles(const struct tally *tally, FILE *out)
+{
+	const struct histogram *waits = &tally->waits;
+
+	fputs(format_counted(waits->count, "wait").text, out);
+	if (waits->count > 0)
+		fprintf(out, ": p50 %s, p99 %s, max %s",
+			format_duration(histogram_percentile(waits, 50)).text,
+			format_duration(histogram_percentile(waits, 99)).text,
+			format_duration(waits->max).text);
+	if (tally->partial_waits > 0)
+		fprintf(out, "; %s more partial", format_count(tally->partial_waits).text);
+}
+
+void print_caveats(const struct overview *overview, FILE *out)
+{
+	if (!overview->has_wakeups)
+		fputs("The trace has no wakeups, so only waits after a preemption are known.\n",
+		      out);
+	if (!(overview->categories & CATEGORY_THROTTLING))
+		fputs("Throttling could not be recorded in full, so a quota may hide behind any "
+		      "cause.\n",
+		      out);
+}
+
+void print_wait_summary(const struct report *report, const struct tally *total, FILE *out)
+{
+	uint64_t causes[N_CAUSES], wait = total->time[TIME_WAIT];
+
+	memcpy(causes, total->causes, sizeof(causes));
+	fprintf(out, "Threads waited %s for a CPU", format_duration(wait).text);
+	for (size_t i = 0; i < CAUSES_SHOWN; i++) {
+		enum cause cause = main_cause(causes);
+
+		if (causes[cause] > wait / 200)
+			fprintf(out, "%s %s %s", i == 0 ? ":" : ",",
+				format_share(causes[cause], wait).text, cause_names[cause]);
+		causes[cause] = 0;
+	}
+	fputs(".\n", out);
+	print_percentiles(total, out);
+	fputs(".\n", out);
+	print_caveats(analysis_overview(report_analysis(report)), out);
+}
+
+int print_histogram(const struct histogram *histogram, FILE *out)
+{
+	struct table table =
+		table_new("WAITS|><1us|><10us|><100us|><1ms|><10ms|><100ms|><1s|>LONGER");
+
+	table_add(&table, "%s", "");
+	for (size_t decade = 0; decade < N_DECADES; decade++)
+		table_add_count(&table, waits_in_decade(histogram, decade));
+	return table_finish(&table, out);
+}
+
+int print_blame(const struct report *report, size_t limit, FILE *out)
+{
+	CLEANUP(free) struct blame *list = NULL;
+	struct table table;
+	size_t count;
+
+	if (report_blame(report, &list, &count) < 0)
+		return log_no_memory();
+	table = table_new("VICTIM|>WAIT|CAUSE|CULPRIT");
+	for (const struct blame *blame = list; blame < list + MIN(count, limit); blame++) {
+		table_add_short(&table,
+				cgroup_label(blame->victim->info).text[0]
+					? cgroup_label(blame->victim->info).text
+					: "?",
+				28);
+		table_add_duration(&table, blame->ns);
+		table_add(&table, "%s", cause_names[blame->cause]);
+		table_add_short(&table,
+				blame->culprit ? cgroup_label(blame->culprit->info).text : "", 28);
+	}
+	return table_finish(&table, out);
+}
+
+int print_worst_waits(const struct report *report, size_t limit, FILE *out)
+{
+	struct table table =
+		table_new(has_several_hosts(report) ? "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT|HOST"
+						    : "WORST AT|>WAIT|THREAD|CAUSE|CULPRIT");
+	size_t count;
+	const struct wait_record *waits = report_worst_waits(report, &count);
+
+	for (const struct wait_record *wait = waits; wait < waits + MIN(count, limit); wait++) {
+		table_add(&table, "%s", format_wait_time(wait).text);
+		table_add(&table, "%s", format_wait_length(wait).text);
+		table_add_short(&table, thread_label(wait->thread).text, 23);
+		table_add(&table, "%s", cause_names[main_cause(wait->causes)]);
+		table_add_short(&table, holder_label(wait_record_culprit(wait)).text, 21);
+		if (has_several_hosts(report))
+			table_add(&table, "%s", wait->host ?: "?");
+	}
+	return table_finish(&table, out);
+}
+
+int print_brief(const struct report *report, FILE *out)
+{
+	size_t count;
+	const struct wait_record *worst = report_worst_waits(report, &count);
+	struct tally total;
+	int r = report_total(report, &total);
+
+	if (r >= 0)
+		print_wait_summary(report, &total, out);
+	tally_done(&total);
+	if (r < 0)
+		return log_no_memory();
+	if (count > 0) {
+		fprintf(out, "Worst, at %s: ", format_wait_time(worst).text);
+		print_escaped(out, wait_label(worst).text);
+		fputs(".\n", out);
+	}
+	return 0;
+}

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/output/rows.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "analysis/label.h"
+#include "base/log.h"
+#include "client/output/findings-json.h"
+#include "client/output/findings.h"
+#include "client/output/table.h"
+
+static const struct {
+	const char *name, *key;
+	const char *headings, *last_heading, *host_headings;
+} groupings[N_GROUPINGS] = {
+	[GROUP_THREAD] = {"thread", "threads", "THREAD|>TID", "|CGROUP", "|HOST"},
+	[GROUP_PROCESS] = {"process", "processes", "PROCESS|>PID", "|CGROUP", "|HOST"},
+	[GROUP_CGROUP] = {"cgroup", "cgroups", "CGROUP", "", "|>HOSTS|WORST HOST"},
+	[GROUP_CPU] = {"cpu", "cpus", ">CPU|>BUSY", "", ""},
+};
+
+int grouping_option(const char *text, const char *others, enum grouping *ret)
+{
+	for (enum grouping grouping = 0; grouping < N_GROUPINGS; grouping++)
+		if (strcmp(text, groupings[grouping].name) == 0) {
+			*ret = grouping;
+			return 0;
+		}
+	return log_error(EINVAL, "--by: '%s' is not %sthread, process, cgroup or cpu.", text,
+			 others);
+}
+
+/* One that is named only as a waker, after its death, has done nothing. */
+static bool is_blank(const struct tally *tally)
+{
+	return tally->switches == 0 && tally->wakeups == 0 && tally->time[TIME_RUN] == 0 &&
+	       tally->time[TIME_WAIT] == 0 && tally->time[TIME_UNKNOWN] == 0;
+}
+
+/* Without a list, only counts. */
+static void add_row(struct rows *rows, struct row row)
+{
+	if (rows->list)
+		rows->list[rows->count] = row;
+	rows->count++;
+}
+
+static void add_rows(struct rows *rows, const struct report *report)
+{
+	const struct analysis *analysis = report_analysis(report);
+
+	rows->count = 0;
+	if (rows->grouping == GROUP_CPU) {
+		for (uint32_t i = 0; i < analysis_overview(analysis)->n_cpus; i++) {
+			const struct cpu_figures *cpu = analysis_cpu(analysis, i);
+
+			if (cpu->seen)
+				add_row(rows, (struct row){&cpu->tally, .cpu = cpu, .number = i});
+		}
+	} else if (rows->grouping == GROUP_CGROUP) {
+		for (const struct cgroup_account *at = report_cgroups(report); at; at = at->next)
+			if (at->selected && !is_blank(&at->tally))
+				add_row(rows, (struct row){&at->tally, .cgroup = at});
+	} else {
+		for (const struct account *at = report_accounts(report); at; at = at->next)
+			if (at->selected && !is_blank(&at->tally))
+				add_row(rows, (struct row){&at->tally, .thread = at->holder.thread,
+							   .number = 1, .host = at->holder.host});
+	}
+}
+
+static int compare_processes(const struct row *a, const struct row *b)
+{
+	if (a->host != b->host)
+		return COMPARE((uintptr_t)a->host, (uintptr_t)b->host);
+	return COMPARE(a->thread->id.pid, b->thread->id.pid)
+		       ?: COMPARE(a->thread->id.process_start_time,
+				  b->thread->id.process_start_time);
+}
+
+/* The leader first, whose name is the process's latest. */
+static int compare_by_process(const void *a, const void *b)
+{
+	const struct row *first = a, *second = b;
+
+	return compare_processes(first, second)
+		       ?: COMPARE(first->thread->id.tid != first->thread->id.pid,
+				  second->thread->id.tid != second->thread->id.pid);
+}
+
+/* A process with one thread needs no sum of its own. */
+static int sum_processes(struct rows *rows)
+{
+	size_t kept = 0, n_sums = 0;
+	int r = 0;
+
+	qsort(rows->list, rows->count, sizeof(*rows->list), compare_by_process);
+	rows->sums = calloc(rows->count / 2 + 1, sizeof(*rows->sums));
+	if (!rows->sums)
+		return -ENOMEM;
+	for (size_t i = 0; i < rows->count && r >= 0; i++) {
+		struct row *process = kept > 0 ? &rows->list[kept - 1] : NULL;
+
+		if (!process || compare_processes(process, &rows->list[i]) != 0) {
+			rows->list[kept++] = rows->list[i];
+			continue;
+		}
+		if (process->number++ == 1) {
+			r = tally_merge(&rows->sums[n_sums], process->tally);
+			process->tally = &rows->sums[n_sums++];
+		}
+		r = r ?: tally_merge(&rows->sums[n_sums - 1], rows->list[i].tally);
+	}
+	rows->count = kept;
+	return r;
+}
+
+static int compare_by_wait(const void *a, const void *b)
+{
+	const struct tally *first = ((const struct row *)a)->tally,
+			   *second = ((const struct row *)b)->tally;
+
+	return COMPARE(second->time[TIME_WAIT], first->time[TIME_WAIT])
+		       ?: COMPARE(second->time[TIME_RUN], first->time[TIME_RUN]);
+}
+
+int rows_init(struct rows *rows, const struct report *report, enum grouping grouping)
+{
+	*rows = (struct rows){grouping, .overview = analysis_overview(report_analysis(report)),
+			      .several_hosts = has_several_hosts(report)};
+	add_rows(rows, report);
+	rows->list = calloc(rows->count + 1, sizeof(*rows->list));
+	if (!rows->list)
+		return log_no_memory();
+	add_rows(rows, report);
+	if (grouping == GROUP_PROCESS && sum_processes(rows) < 0)
+		return log_no_memory();
+	if (grouping != GROUP_CPU)
+		qsort(rows->list, rows->count, sizeof(*rows->list), compare_by_wait);
+	return 0;
+}
+
+void rows_done(struct rows *rows)
+{
+	for (size_t i = 0; rows->sums && i < rows->count; i++)
+		if (rows->list[i].number > 1)
+			tally_done(&rows->sums[rows->list[i].tally - rows->sums]);
+	free(TAKE(rows->sums));
+	free(TAKE(rows->list));
+}
+
+static const char *process_name(const struct thread_info *thread)
+{
+	return thread->id.tid == thread->id.pid ? thread->name : thread_info_process_name(thread);
+}
+
+static void add_name(struct table *table, const struct rows *rows, const struct row *row,
+		     bool in_full)
+{
+	bool is_thread = rows->grouping == GROUP_THREAD;
+
+	if (rows->grouping == GROUP_CPU) {
+		table_add(table, "%u", row->number);
+		table_add(table, "%s", format_share(row->cpu->busy, rows->overview->duration).text);
+	} else if (rows->grouping == GROUP_CGROUP) {
+		table_add_short(table, cgroup_label(row->cgroup->info).text, in_full ? 64 : 40);
+	} else {
+		table_add_short(table, is_thread ? row->thread->name : process_name(row->thread),
+				in_full ? 64 : 15);
+		table_add(table, "%u", is_thread ? row->thread->id.tid : row->thread->id.pid);
+	}
+}
+
+static void add_if_known(struct table *table, bool known, uint64_t count)
+{
+	if (known)
+		table_add_count(table, count);
+	else
+		table_add(table, "?");
+}
+
+static void add_details(struct table *table, const struct tally *tally,
+			const struct overview *overview)
+{
+	const uint32_t *migrations = tally->migrations;
+
+	for (size_t kind = TIME_SLEEP; kind < N_TIME_KINDS; kind++)
+		table_add_duration(table, tally->time[kind]);
+	table_add_count(table, tally->switches);
+	add_if_known(table, overview->has_wakeups, tally->wakeups);
+	add_if_known(table, overview->has_migrations, tally_migrations(tally));
+	table_add(table, "%u/%u/%u", migrations[WITHIN_CORE], migrations[WITHIN_CACHE],
+		  migrations[ACROSS_NODES]);
+	table_add_duration(table, histogram_percentile(&tally->waits, 50));
+}
+
+static const char *worst_host_name(const struct cgroup_account *cgroup)
+{
+	return cgroup->worst_host ? cgroup->worst_host->name : NULL;
+}
+
+static void add_hosts(struct table *table, enum grouping grouping, const struct row *row)
+{
+	if (grouping == GROUP_CGROUP) {
+		table_add_count(table, row->cgroup->n_hosts);
+		table_add(table, "%s", worst_host_name(row->cgroup) ?: "");
+	} else if (grouping != GROUP_CPU) {
+		table_add(table, "%s", row->host ?: "?");
+	}
+}
+
+int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out)
+{
+	bool has_cgroup = *groupings[rows->grouping].last_heading;
+	struct table table;
+	char headings[256];
+
+	snprintf(
+		headings, sizeof(headings), "%s|>RUN|>WAIT%s|>P99|>MAX%s%s",
+		groupings[rows->grouping].headings,
+		in_full ? "|>SLEEP|>UNINTR|>UNKNOWN|>SWITCHES|>WAKEUPS|>MOVES|>CORE/CACHE/NUMA|>P50"
+			: "",
+		groupings[rows->grouping].last_heading,
+		rows->several_hosts ? groupings[rows->grouping].host_headings : "");
+	table = table_new(headings);
+	for (const struct row *row = rows->list; row < rows->list + MIN(rows->count, limit);
+	     row++) {
+		add_name(&table, rows, row, in_full);
+		table_add_duration(&table, row->tally->time[TIME_RUN]);
+		table_add_duration(&table, row->tally->time[TIME_WAIT]);
+		if (in_full)
+			add_details(&table, row->tally, rows->overview);
+		table_add_duration(&table, histogram_percentile(&row->tally->waits, 99));
+		table_add_duration(&table, row->tally->waits.max);
+		if (has_cgroup)
+			table_add_short(&table, cgroup_label(row->thread->id.cgroup).text,
+					in_full ? 64 : 20);
+		if (rows->several_hosts)
+			add_hosts(&table, rows->grouping, row);
+	}
+	return table_finish(&table, out);
+}
+
+const char *rows_key(const struct rows *rows)
+{
+	return groupings[rows->grouping].key;
+}
+
+json_object *row_to_json(const struct rows *rows, size_t index)
+{
+	json_object *object = json_object_new_object();
+	const struct row *row = &rows->list[index];
+
+	switch (rows->grouping) {
+	case GROUP_THREAD:
+		json_set_thread(object, row->thread);
+		json_set_text(object, "host", row->host);
+		break;
+	case GROUP_PROCESS:
+		json_set_number(object, "pid", row->thread->id.pid);
+		json_set_text(object, "name", process_name(row->thread));
+		json_set_cgroup(object, row->thread->id.cgroup);
+		json_set_number(object, "threads", row->number);
+		json_set_text(object, "host", row->host);
+		break;
+	case GROUP_CGROUP:
+		json_set_cgroup(object, row->cgroup->info);
+		json_set_number(object, "hosts", MAX(row->cgroup->n_hosts, 1));
+		json_set_text(object, "worst_host", worst_host_name(row->cgroup));
+		break;
+	default:
+		json_set_number(object, "cpu", row->number);
+		json_set_number(object, "busy_ns", row->cpu->busy);
+		break;
+	}
+	json_set_tally(object, row->tally, rows->overview);
+	return object;
+}

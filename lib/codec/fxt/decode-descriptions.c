@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+
+/* What a file says of its threads, and its JSON documents. */
+
+#include "codec/fxt/decoding.h"
+#include "model/header.h"
+
+#define MAX_DOCUMENT_SIZE ((size_t)4 * 1024 * 1024) /* MAX_CPUS of topology take under 1 MiB */
+
+/* Leaves the thread's cgroup, if it has one, in last_cgroup. Returns whether it has. */
+static int decode_cgroup(struct decoder *decoder, const struct fxt_record *record)
+{
+	const struct fxt_argument *path = find_argument(decoder, record, WORD_CGROUP, true);
+	const struct fxt_argument *pod = find_argument(decoder, record, WORD_POD, true);
+	CLEANUP(free) char *pod_name = NULL;
+	const struct cgroup_info *last = decoder->last_cgroup;
+	uint64_t id = number(decoder, record, WORD_CGROUP_ID, 0);
+
+	if (!path)
+		return false;
+	/* An id holds for one boot only. */
+	if (last && last->id == id && !last->pod == !pod &&
+	    strlen(last->path) == path->string.size &&
+	    memcmp(last->path, path->string.text, path->string.size) == 0)
+		return true;
+	if (pod)
+		pod_name = strndup(pod->string.text, pod->string.size);
+	cgroup_info_unref(decoder->last_cgroup);
+	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size, pod_name);
+	return decoder->last_cgroup ? true : -ENOMEM;
+}
+
+static void copy_name(char name[static NAME_SIZE], const struct fxt_string *string)
+{
+	*(char *)mempcpy(name, string->text, MIN(string->size, NAME_SIZE - 1)) = '\0';
+}
+
+int decode_object(struct decoder *decoder, const struct fxt_record *record)
+{
+	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
+	struct thread_identity id = {
+		.tid = tid_of(record->object.id),
+		.pid = tid_of(number(decoder, record, WORD_PROCESS, 0)),
+		.start_time = number(decoder, record, WORD_START_TIME, 0),
+		.process_start_time = number(decoder, record, WORD_PROCESS_START_TIME, 0),
+		.kernel = number(decoder, record, WORD_KERNEL, false),
+	};
+	char name[NAME_SIZE];
+	int r;
+
+	if (record->object.kind == FXT_OBJECT_PROCESS)
+		copy_name(decoder->process_name, &record->object.name);
+	/* A record without a time only names a thread for viewers. */
+	if (record->object.kind != FXT_OBJECT_THREAD || id.tid == 0 || id.pid == 0 ||
+	    !find_argument(decoder, record, WORD_TIME, false))
+		return 0;
+
+	r = decode_cgroup(decoder, record);
+	if (r < 0)
+		return r;
+	id.cgroup = r ? decoder->last_cgroup : NULL;
+	copy_name(name, &record->object.name);
+	info = thread_info_new(&id, name, decoder->process_name);
+	if (!info)
+		return -ENOMEM;
+	return decoder_emit(decoder, &(struct event){.time = number(decoder, record, WORD_TIME, 0),
+						     .kind = EVENT_THREAD,
+						     .thread = info});
+}
+
+static int decode_document(struct decoder *decoder, const json_object *document)
+{
+	CLEANUP(topology_unref) struct topology *topology = NULL;
+	struct event event = {.time = json_get_number(document, "time")};
+	json_object *header = json_get(document, "header", json_type_object);
+	json_object *places = json_get(document, "topology", json_type_object);
+
+	if (header) {
+		if (json_get_number(header, "format_version") > FORMAT_VERSION)
+			return -EPROTONOSUPPORT;
+		event.kind = EVENT_FILE_BEGIN;
+		event.header = header;
+	} else if (places) {
+		int r = topology_from_json(places, &topology);
+		if (r < 0)
+			return r;
+		event.kind = EVENT_TOPOLOGY;
+		event.topology = topology;
+	} else if (json_get(document, "wall_time", json_type_int)) {
+		event.kind = EVENT_CLOCK;
+		event.wall_time = json_get_number(document, "wall_time");
+	} else if (json_get(document, "complete", json_type_boolean)) {
+		event.kind = EVENT_FILE_END;
+		event.complete = json_get_bool(document, "complete");
+	} else {
+		return 0;
+	}
+	return decoder_emit(decoder, &event);
+}
+
+/* A document may span several blobs; the one that ends in NUL is its last. */
+int decode_blob(struct decoder *decoder, const struct fxt_blob *blob)
+{
+	CLEANUP(json_object_put) json_object *document = NULL;
+	size_t size = decoder->document_size + blob->size;
+	char *text;
+	int r;
+
+	if (blob->kind != FXT_BLOB_DATA || blob->size == 0 ||
+	    word_of(decoder, &blob->name) != WORD_TRACERD)
+		return 0;
+	if (size > MAX_DOCUMENT_SIZE)
+		return -EBADMSG;
+	text = realloc(decoder->document, size);
+	if (!text)
+		return -ENOMEM;
+	memcpy(text + decoder->document_size, blob->data, blob->size);
+	decoder->document = text;
+	decoder->document_size = size;
+	if (text[size - 1] != '\0')
+		return 0;
+
+	decoder->document_size = 0;
+	r = json_parse_object(text, size - 1, &document);
+	return r < 0 ? r : decode_document(decoder, document);
+}

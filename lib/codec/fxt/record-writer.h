@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Spells single events as FXT records. The encoder decides which, and supplies the koids. */
+
+#include "base/io.h"
+#include "codec/fxt/vocabulary.h"
+
+struct record_writer {
+	struct fxt_writer *fxt;
+	struct fxt_string words[N_WORDS];
+	struct fxt_string states[N_THREAD_STATES];
+	struct fxt_string wakers[N_WAKER_KINDS];
+	bool marker_thread_named;
+	struct cpu_threads *cpu_threads; /* once there has been an interrupt or throttling */
+	uint64_t snapshot_wall_time;     /* the last that Perfetto was given */
+};
+
+int record_writer_open(struct record_writer *writer, write_fn write, void *userdata);
+/* Does not flush. Safe on a writer that is not open. */
+void record_writer_close(struct record_writer *writer);
+
+int write_switch(struct record_writer *writer, const struct event *event, uint32_t prev_koid,
+		 uint32_t next_koid);
+int write_wakeup(struct record_writer *writer, const struct event *event, uint32_t koid,
+		 uint32_t waker_koid);
+int write_migration(struct record_writer *writer, const struct event *event, uint32_t koid,
+		    uint32_t process_koid);
+int write_thread(struct record_writer *writer, uint64_t time, const struct thread_info *info,
+		 uint32_t koid, uint32_t process_koid, const char *process_name);
+int write_interrupt(struct record_writer *writer, const struct event *event);
+int write_throttle(struct record_writer *writer, const struct event *event);
+int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
+	      uint32_t process_koid, enum edge edge);
+/* For a gap, its end or a loss. */
+int write_marker(struct record_writer *writer, const struct event *event);
+/* For a clock, a topology, or a file's beginning or end. */
+int write_document(struct record_writer *writer, const struct event *event);

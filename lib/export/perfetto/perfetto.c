@@ -1,0 +1,285 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Perfetto's own protobuf: the scheduler as ftrace events, and who the threads are. */
+
+#include "export/perfetto/perfetto.h"
+#include "model/kernel-state.h"
+
+#define FLUSH_SIZE ((size_t)64 * 1024)
+#define BUNDLE_SIZE ((size_t)16 * 1024)
+/* It decides how states are numbered, so a file that does not say gets any recent one. */
+#define RECENT_KERNEL "6.1.0"
+
+// clang-format off
+enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
+enum { FTRACE_TIME = 1, FTRACE_PID = 2, FTRACE_SWITCH = 4, FTRACE_FLAGS = 5, FTRACE_WAKING = 20,
+       FTRACE_PROCESS_FREE = 240 };
+enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
+enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3 };
+enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */ };
+enum { WAKING_SUCCESS = 4, WAKING_CPU = 5 };
+enum { TREE_PROCESS = 1, TREE_THREAD = 2 };
+enum { PROCESS_PID = 1, PROCESS_COMMAND = 3, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
+enum { SYSTEM_UTSNAME = 1, SYSTEM_MACHINE_NAME = 17, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };
+enum { SNAPSHOT_CLOCK = 1, CLOCK_FIELD_ID = 1, CLOCK_FIELD_TIME = 2, REALTIME = 1, BOOTTIME = 6 };
+// clang-format on
+
+static size_t begin_untimed_packet(struct perfetto *perfetto)
+{
+	size_t packet = protobuf_begin(&perfetto->out, TRACE_PACKET);
+
+	if (perfetto->machine)
+		protobuf_number(&perfetto->out, PACKET_MACHINE, perfetto->machine);
+	return packet;
+}
+
+size_t perfetto_begin_packet(struct perfetto *perfetto, uint64_t time)
+{
+	size_t packet = begin_untimed_packet(perfetto);
+
+	protobuf_number(&perfetto->out, PACKET_TIMESTAMP, time);
+	protobuf_number(&perfetto->out, PACKET_SEQUENCE, perfetto->machine + 1);
+	return packet;
+}
+
+static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
+{
+	struct protobuf *out = &perfetto->out, *events = &perfetto->cpus[cpu];
+	size_t packet, bundle;
+
+	out->failed |= events->failed;
+	if (events->size == 0)
+		return;
+	packet = begin_untimed_packet(perfetto);
+	bundle = protobuf_begin(out, PACKET_FTRACE_EVENTS);
+	protobuf_number(out, BUNDLE_CPU, cpu);
+	protobuf_append(out, events->bytes, events->size);
+	protobuf_end(out, bundle);
+	protobuf_end(out, packet);
+	events->size = 0;
+}
+
+static size_t begin_ftrace(struct protobuf *out, uint64_t time, uint32_t tid)
+{
+	size_t event = protobuf_begin(out, BUNDLE_EVENT);
+
+	protobuf_number(out, FTRACE_TIME, time);
+	protobuf_number(out, FTRACE_PID, tid);
+	return event;
+}
+
+static void put_task(struct protobuf *out, unsigned first, const char *name, uint32_t tid,
+		     int64_t priority)
+{
+	protobuf_text(out, first + TASK_COMM, name);
+	protobuf_number(out, first + TASK_PID, tid);
+	protobuf_number(out, first + TASK_PRIO, priority);
+}
+
+static void put_switch(struct protobuf *out, const struct event *event,
+		       const struct sched_state *state)
+{
+	uint32_t prev = event->change.prev, next = event->change.next;
+	const char *name = export_thread_name(state, prev, event->cpu);
+	size_t outer = begin_ftrace(out, event->time, prev),
+	       inner = protobuf_begin(out, FTRACE_SWITCH);
+
+	put_task(out, 0, name, prev, event->change.prev_priority);
+	protobuf_number(out, SWITCH_STATE, kernel_state_number(event->change.prev_state));
+	put_task(out, SWITCH_NEXT, export_thread_name(state, next, event->cpu), next,
+		 event->change.next_priority);
+	protobuf_end(out, inner);
+	protobuf_end(out, outer);
+	if (!thread_state_is_final(event->change.prev_state))
+		return;
+
+	/* Or the next owner of its tid would be taken for the same thread. */
+	outer = begin_ftrace(out, event->time, next);
+	inner = protobuf_begin(out, FTRACE_PROCESS_FREE);
+	put_task(out, 0, name, prev, event->change.prev_priority);
+	protobuf_end(out, inner);
+	protobuf_end(out, outer);
+}
+
+static void put_waking(struct protobuf *out, const struct event *event,
+		       const struct sched_state *state)
+{
+	const struct thread_slot *waker = sched_state_thread(state, event->wakeup.waker);
+	enum waker_kind kind = event->wakeup.waker_kind;
+	size_t outer = begin_ftrace(out, event->time,
+				    waker && waker->activity != ACTIVITY_DEAD ? waker->tid : 0),
+	       inner;
+
+	protobuf_number(out, FTRACE_FLAGS,
+			kind == WAKER_HARDIRQ   ? FLAG_HARDIRQ
+			: kind == WAKER_SOFTIRQ ? FLAG_SOFTIRQ
+						: 0);
+	inner = protobuf_begin(out, FTRACE_WAKING);
+	put_task(out, 0, export_thread_name(state, event->wakeup.tid, 0), event->wakeup.tid,
+		 event->wakeup.priority);
+	protobuf_number(out, WAKING_SUCCESS, 1);
+	protobuf_number(out, WAKING_CPU, event->cpu);
+	protobuf_end(out, inner);
+	protobuf_end(out, outer);
+}
+
+static int put_scheduling(struct perfetto *perfetto, const struct event *event,
+			  const struct sched_state *state)
+{
+	if (event->cpu >= PERFETTO_MAX_CPUS)
+		return -ERANGE;
+	(event->kind == EVENT_SWITCH ? put_switch : put_waking)(&perfetto->cpus[event->cpu], event,
+								state);
+	if (perfetto->cpus[event->cpu].size >= BUNDLE_SIZE)
+		put_bundle(perfetto, event->cpu);
+	return 0;
+}
+
+static void put_thread(struct perfetto *perfetto, const struct event *event,
+		       const struct sched_state *state)
+{
+	const struct thread_info *info = event->thread;
+	const struct thread_slot *leader = sched_state_thread(state, info->id.pid);
+	struct protobuf *out = &perfetto->out;
+	size_t packet = perfetto_begin_packet(perfetto, event->time),
+	       tree = protobuf_begin(out, PACKET_PROCESS_TREE), entry;
+
+	/* Its leader's description has the process's latest name. */
+	if (info->id.tid == info->id.pid || !leader) {
+		entry = protobuf_begin(out, TREE_PROCESS);
+		protobuf_number(out, PROCESS_PID, info->id.pid);
+		protobuf_text(out, PROCESS_COMMAND, thread_info_process_name(info));
+		protobuf_end(out, entry);
+	}
+	entry = protobuf_begin(out, TREE_THREAD);
+	protobuf_number(out, THREAD_TID, info->id.tid);
+	protobuf_text(out, THREAD_NAME, info->name);
+	protobuf_number(out, THREAD_PID, info->id.pid);
+	protobuf_end(out, entry);
+	protobuf_end(out, tree);
+	protobuf_end(out, packet);
+}
+
+static void put_system(struct perfetto *perfetto, const struct event *begin)
+{
+	struct protobuf *out = &perfetto->out;
+	size_t packet = begin_untimed_packet(perfetto),
+	       system = protobuf_begin(out, PACKET_SYSTEM_INFO),
+	       names = protobuf_begin(out, SYSTEM_UTSNAME);
+
+	protobuf_text(out, UTSNAME_SYSTEM, "Linux");
+	protobuf_text(out, UTSNAME_RELEASE,
+		      json_get_text(begin->header, "kernel") ?: RECENT_KERNEL);
+	protobuf_end(out, names);
+	if (perfetto->machine)
+		protobuf_text(out, SYSTEM_MACHINE_NAME, json_get_text(begin->header, "host"));
+	protobuf_end(out, system);
+	protobuf_end(out, packet);
+}
+
+static void put_clocks(struct perfetto *perfetto, const struct event *event)
+{
+	const uint64_t clocks[][2] = {{BOOTTIME, event->time}, {REALTIME, event->wall_time}};
+	struct protobuf *out = &perfetto->out;
+	size_t packet, snapshot;
+
+	/* Perfetto reports an error for a clock that goes back. */
+	if (event->wall_time <= perfetto->wall_time)
+		return;
+	perfetto->wall_time = event->wall_time;
+	packet = begin_untimed_packet(perfetto);
+	snapshot = protobuf_begin(out, PACKET_CLOCK_SNAPSHOT);
+	for (size_t i = 0; i < ELEMENTS(clocks); i++) {
+		size_t clock = protobuf_begin(out, SNAPSHOT_CLOCK);
+
+		protobuf_number(out, CLOCK_FIELD_ID, clocks[i][0]);
+		protobuf_number(out, CLOCK_FIELD_TIME, clocks[i][1]);
+		protobuf_end(out, clock);
+	}
+	protobuf_end(out, snapshot);
+	protobuf_end(out, packet);
+}
+
+static void put_all_bundles(struct perfetto *perfetto)
+{
+	for (uint16_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
+		put_bundle(perfetto, cpu);
+}
+
+/* Perfetto does not move one machine's events to fit another's, so they are given one clock. */
+static int put_on_common_clock(struct perfetto *perfetto, struct event *event)
+{
+	if (event->kind == EVENT_FILE_BEGIN) {
+		put_all_bundles(perfetto);
+		perfetto->machine++;
+		perfetto->wall_time = perfetto->shift = 0;
+	} else if (event->kind == EVENT_CLOCK && perfetto->wall_time == 0) {
+		perfetto->shift = event->wall_time - event->time;
+	} else if (event->kind != EVENT_TOPOLOGY && perfetto->wall_time == 0) {
+		return -EDOM;
+	}
+	event->time += perfetto->shift;
+	return 0;
+}
+
+static int put(void *self, const struct event *event, const struct sched_state *state)
+{
+	struct perfetto *perfetto = self;
+	struct event moved;
+	int r = 0;
+
+	if (perfetto->target.several_hosts) {
+		moved = *event;
+		event = &moved;
+		r = put_on_common_clock(perfetto, &moved);
+		if (r < 0)
+			return r;
+	}
+
+	if (event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP)
+		r = put_scheduling(perfetto, event, state);
+	else if (event->kind == EVENT_THREAD)
+		put_thread(perfetto, event, state);
+	else if (event->kind == EVENT_FILE_BEGIN)
+		put_system(perfetto, event);
+	else if (event->kind == EVENT_CLOCK)
+		put_clocks(perfetto, event);
+	else
+		perfetto_put_on_track(perfetto, event, state);
+	if (r < 0 || perfetto->out.size < FLUSH_SIZE)
+		return r;
+	return protobuf_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
+}
+
+static int finish(void *self)
+{
+	struct perfetto *perfetto = self;
+
+	put_all_bundles(perfetto);
+	return protobuf_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
+}
+
+static int create(const struct export_target *target, void **ret)
+{
+	struct perfetto *perfetto = calloc(1, sizeof(*perfetto));
+
+	if (!perfetto)
+		return -ENOMEM;
+	perfetto->target = *target;
+	perfetto->tracks = ID_TABLE(uint64_t[2]);
+	*ret = perfetto;
+	return 0;
+}
+
+static void destroy(void *self)
+{
+	struct perfetto *perfetto = self;
+
+	for (size_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
+		protobuf_done(&perfetto->cpus[cpu]);
+	protobuf_done(&perfetto->out);
+	id_table_clear(&perfetto->tracks);
+	free(perfetto);
+}
+
+const struct export_format perfetto_format = {create, put, finish, destroy};

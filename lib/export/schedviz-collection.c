@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: MIT */
+
+/*
+ * SchedViz's stored Collection. Its event set is written in many parts, which a protobuf parser
+ * joins into one.
+ */
+
+#include <search.h>
+
+#include "base/clock.h"
+#include "base/timestamp.h"
+#include "export/export.h"
+#include "model/kernel-state.h"
+#include "protobuf/writer.h"
+
+#define PART_SIZE ((size_t)64 * 1024)
+#define MAX_PROPERTIES 7
+
+// clang-format off
+enum { COLLECTION_METADATA = 1, COLLECTION_EVENTS = 2, COLLECTION_TOPOLOGY = 3 };
+enum { SET_STRING = 1, SET_DESCRIPTOR = 2, SET_EVENT = 3, SET_LOADERS = 4, FAULT_TOLERANT = 2 };
+enum { DESCRIPTOR_NAME = 1, DESCRIPTOR_PROPERTY = 2 };
+enum { PROPERTY_TYPE = 2, TYPE_NUMBER = 1, TYPE_TEXT = 2 };
+enum { ENTRY_DESCRIPTOR = 1, ENTRY_CPU = 2, ENTRY_TIME = 3, ENTRY_CLIPPED = 4,
+       ENTRY_PROPERTIES = 5 };
+enum { METADATA_NAME = 1, METADATA_CREATOR = 2, METADATA_OWNER = 3, METADATA_TAG = 4,
+       METADATA_DESCRIPTION = 5, METADATA_TIME = 6, METADATA_EVENT = 8, METADATA_MACHINE = 9 };
+enum { TIME_SECONDS = 1, TIME_NANOSECONDS = 2 };
+enum { TOPOLOGY_FAMILY = 3, TOPOLOGY_MODEL = 4, TOPOLOGY_STEPPING = 5, TOPOLOGY_CORE = 6 };
+enum descriptor { SWITCH, WAKEUP, WAKEUP_NEW, MIGRATION, N_DESCRIPTORS };
+
+static const struct {
+	const char *name, *properties[MAX_PROPERTIES + 1];
+} descriptors[N_DESCRIPTORS] = {
+	{"sched_switch", {"prev_comm", "prev_pid", "prev_prio", "prev_state",
+			  "next_comm", "next_pid", "next_prio"}},
+	{"sched_wakeup", {"comm", "pid", "prio", "target_cpu"}},
+	{"sched_wakeup_new", {"comm", "pid", "prio", "target_cpu"}},
+	{"sched_migrate_task", {"comm", "pid", "prio", "orig_cpu", "dest_cpu"}},
+};
+// clang-format on
+
+struct string {
+	const char *text;
+	int64_t index;
+	char copy[];
+};
+
+struct collection {
+	struct export_target target;
+	struct protobuf part, out;
+	void *strings; /* a tree */
+	int64_t n_strings;
+	struct topology *topology;
+	uint64_t time;
+	unsigned n_gaps;
+};
+
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(((const struct string *)a)->text, ((const struct string *)b)->text);
+}
+
+/* No message may be open in the part. */
+static int64_t intern(struct collection *collection, const char *text)
+{
+	struct string **found =
+		tfind(&(struct string){text}, &collection->strings, compare_strings);
+	struct string *string = found ? *found : malloc(sizeof(*string) + strlen(text) + 1);
+
+	if (found)
+		return string->index;
+	if (string) {
+		*string = (struct string){string->copy, collection->n_strings};
+		memcpy(string->copy, text, strlen(text) + 1);
+	}
+	if (!string || !tsearch(string, &collection->strings, compare_strings)) {
+		free(string);
+		collection->out.failed = true;
+	}
+	protobuf_text(&collection->part, SET_STRING, text);
+	return collection->n_strings++;
+}
+
+static void put_descriptors(struct collection *collection)
+{
+	struct protobuf *part = &collection->part;
+
+	intern(collection, "");
+	protobuf_number(part, SET_LOADERS, FAULT_TOLERANT);
+	for (size_t i = 0; i < N_DESCRIPTORS; i++) {
+		const char *const *properties = descriptors[i].properties;
+		int64_t name = intern(collection, descriptors[i].name), names[MAX_PROPERTIES] = {};
+		size_t descriptor, property;
+
+		for (size_t at = 0; properties[at]; at++)
+			names[at] = intern(collection, properties[at]);
+		descriptor = protobuf_begin(part, SET_DESCRIPTOR);
+		protobuf_number(part, DESCRIPTOR_NAME, name);
+		for (size_t at = 0; properties[at]; at++) {
+			property = protobuf_begin(part, DESCRIPTOR_PROPERTY);
+			protobuf_number(part, DESCRIPTOR_NAME, names[at]);
+			protobuf_number(part, PROPERTY_TYPE,
+					strstr(properties[at], "comm") ? TYPE_TEXT : TYPE_NUMBER);
+			protobuf_end(part, property);
+		}
+		protobuf_end(part, descriptor);
+	}
+}
+
+static void put_list(struct protobuf *out, unsigned field, const json_object *list)
+{
+	for (size_t i = 0; i < json_length(list); i++)
+		protobuf_text(out, field, json_text_at(list, i));
+}
+
+static void put_metadata(struct collection *collection, const json_object *header)
+{
+	const json_object *labels = json_get(header, "metadata", json_type_object);
+	const char *name = collection->target.name ?: json_get_text(labels, "name");
+	struct protobuf *out = &collection->out;
+	size_t metadata = protobuf_begin(out, COLLECTION_METADATA), time;
+	uint64_t created = wall_time();
+
+	parse_timestamp(json_get_text(labels, "creation_time") ?: "", created, &created);
+	protobuf_text(out, METADATA_NAME, name ?: "trace");
+	protobuf_text(out, METADATA_CREATOR, json_get_text(labels, "creator"));
+	put_list(out, METADATA_OWNER, json_get(labels, "owners", json_type_array));
+	put_list(out, METADATA_TAG, json_get(labels, "tags", json_type_array));
+	protobuf_text(out, METADATA_DESCRIPTION, json_get_text(labels, "description"));
+	time = protobuf_begin(out, METADATA_TIME);
+	protobuf_number(out, TIME_SECONDS, created / NS_PER_SEC);
+	protobuf_number(out, TIME_NANOSECONDS, created % NS_PER_SEC);
+	protobuf_end(out, time);
+	for (size_t i = 0; i < N_DESCRIPTORS; i++)
+		protobuf_text(out, METADATA_EVENT, descriptors[i].name);
+	protobuf_text(out, METADATA_MACHINE, json_get_text(header, "host"));
+	protobuf_end(out, metadata);
+}
+
+/* SchedViz leaves clipped events out of its analyses. */
+static void put_entry(struct collection *collection, const struct event *event,
+		      enum descriptor descriptor, const int64_t *properties)
+{
+	struct protobuf *part = &collection->part;
+	size_t entry = protobuf_begin(part, SET_EVENT), list;
+
+	/* It does not keep the order of events that have the same time. */
+	collection->time = MAX(event->time, collection->time + 1);
+	protobuf_number(part, ENTRY_DESCRIPTOR, descriptor);
+	protobuf_number(part, ENTRY_CPU, event->cpu);
+	protobuf_number(part, ENTRY_TIME, collection->time);
+	if (event->synthetic || collection->n_gaps > 0)
+		protobuf_number(part, ENTRY_CLIPPED, true);
+	list = protobuf_begin(part, ENTRY_PROPERTIES);
+	for (size_t i = 0; descriptors[descriptor].properties[i]; i++)
+		protobuf_varint(part, properties[i]);
+	protobuf_end(part, list);
+	protobuf_end(part, entry);
+}
+
+static void put_scheduling(struct collection *collection, const struct event *event,
+			   const struct sched_state *state)
+{
+	/* The three kinds have their first tid in the same place. */
+	int64_t name =
+		intern(collection, export_thread_name(state, event->change.prev, event->cpu));
+
+	if (event->kind == EVENT_SWITCH)
+		put_entry(collection, event, SWITCH,
+			  (int64_t[MAX_PROPERTIES]){
+				  name, event->change.prev, event->change.prev_priority,
+				  kernel_state_number(event->change.prev_state),
+				  intern(collection,
+					 export_thread_name(state, event->change.next, event->cpu)),
+				  event->change.next, event->change.next_priority});
+	else if (event->kind == EVENT_WAKEUP)
+		put_entry(collection, event, event->wakeup.new_thread ? WAKEUP_NEW : WAKEUP,
+			  (int64_t[MAX_PROPERTIES]){name, event->wakeup.tid, event->wakeup.priority,
+						    event->cpu});
+	else
+		put_entry(collection, event, MIGRATION,
+			  (int64_t[MAX_PROPERTIES]){name, event->migration.tid,
+						    event->migration.priority,
+						    event->migration.from, event->cpu});
+}
+
+static int flush(struct collection *collection)
+{
+	protobuf_bytes(&collection->out, COLLECTION_EVENTS, collection->part.bytes,
+		       collection->part.size);
+	collection->out.failed |= collection->part.failed;
+	collection->part.size = 0;
+	return protobuf_flush(&collection->out, collection->target.write,
+			      collection->target.userdata);
+}
+
+static int put(void *self, const struct event *event, const struct sched_state *state)
+{
+	struct collection *collection = self;
+
+	if (event->kind <= EVENT_MIGRATION)
+		put_scheduling(collection, event, state);
+	else if (event->kind == EVENT_FILE_BEGIN)
+		put_metadata(collection, event->header);
+	else if (event->kind == EVENT_TOPOLOGY)
+		return topology_accumulate(&collection->topology, event->topology);
+	else if (event->kind == EVENT_GAP)
+		collection->n_gaps = event->cpu == ALL_CPUS ? 1 : collection->n_gaps + 1;
+	else if (event->kind == EVENT_GAP_END && collection->n_gaps > 0)
+		collection->n_gaps--;
+	return collection->part.size >= PART_SIZE ? flush(collection) : 0;
+}
+
+static void put_topology(struct protobuf *out, const struct topology *topology)
+{
+	size_t system = protobuf_begin(out, COLLECTION_TOPOLOGY);
+
+	protobuf_number(out, TOPOLOGY_FAMILY, topology->family);
+	protobuf_number(out, TOPOLOGY_MODEL, topology->model);
+	protobuf_number(out, TOPOLOGY_STEPPING, topology->stepping);
+	for (const struct cpu_place *at = topology->cpus; at < topology->cpus + topology->n_cpus;
+	     at++) {
+		const int32_t fields[] = {at->cpu, at->socket, at->numa_node,
+					  at->die, at->core,   at->thread};
+		size_t core = protobuf_begin(out, TOPOLOGY_CORE);
+
+		for (size_t i = 0; i < ELEMENTS(fields); i++)
+			protobuf_number(out, i + 1, fields[i]);
+		protobuf_end(out, core);
+	}
+	protobuf_end(out, system);
+}
+
+static int finish(void *self)
+{
+	struct collection *collection = self;
+
+	if (collection->topology)
+		put_topology(&collection->out, collection->topology);
+	return flush(collection);
+}
+
+static int create(const struct export_target *target, void **ret)
+{
+	struct collection *collection = calloc(1, sizeof(*collection));
+
+	if (!collection)
+		return -ENOMEM;
+	collection->target = *target;
+	put_descriptors(collection);
+	*ret = collection;
+	return 0;
+}
+
+static void destroy(void *self)
+{
+	struct collection *collection = self;
+
+	tdestroy(collection->strings, free);
+	topology_unref(collection->topology);
+	protobuf_done(&collection->part);
+	protobuf_done(&collection->out);
+	free(collection);
+}
+
+const struct export_format schedviz_collection_format = {create, put, finish, destroy};

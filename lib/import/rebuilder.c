@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "import/rebuilder.h"
+
+#include "base/first-error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "import/import.h"
+#include "model/header.h"
+#include "model/state.h"
+
+#define BATCH_EVENTS 1024
+#define NAME_SIZE 64
+
+/* What is known of a thread, or of the process whose id it is. */
+struct known {
+	uint32_t tid, pid;
+	int16_t priority;
+	bool has_priority;
+	bool described; /* as it is here */
+	uint8_t name_size, process_name_size;
+	char name[NAME_SIZE], process_name[NAME_SIZE];
+};
+
+struct rebuilder {
+	event_sink_fn sink;
+	void *userdata;
+	struct import_outcome *outcome;
+	struct event_batch batch;
+	int error, sink_result;
+	bool began;
+	uint64_t time;
+	struct id_table known;
+	struct sched_state state;
+};
+
+static void flush(struct rebuilder *rebuilder)
+{
+	if (rebuilder->sink_result == 0 && rebuilder->batch.count > 0)
+		rebuilder->sink_result =
+			event_batch_pass(&rebuilder->batch, rebuilder->sink, rebuilder->userdata);
+	event_batch_clear(&rebuilder->batch);
+}
+
+void rebuilder_add(struct rebuilder *rebuilder, struct event event)
+{
+	event.time = rebuilder->time;
+	record_error(rebuilder, event_batch_add(&rebuilder->batch, &event));
+	record_error(rebuilder, sched_state_apply(&rebuilder->state, &event));
+	if (rebuilder->batch.count >= BATCH_EVENTS)
+		flush(rebuilder);
+}
+
+void rebuilder_advance(struct rebuilder *rebuilder, uint64_t time)
+{
+	json_object *header;
+
+	if (unlikely(time < rebuilder->time) && time != 0) {
+		rebuilder->outcome->late++;
+		rebuilder->outcome->most_late =
+			MAX(rebuilder->outcome->most_late, rebuilder->time - time);
+	}
+	rebuilder->time = MAX(rebuilder->time, time);
+	if (likely(rebuilder->began))
+		return;
+	rebuilder->began = true;
+	header = header_for_import(rebuilder->outcome->format);
+	record_error(rebuilder, header ? 0 : -ENOMEM);
+	rebuilder_add(rebuilder, (struct event){.kind = EVENT_FILE_BEGIN, .header = header});
+	json_object_put(header);
+}
+
+/* Returns whether that changes it. */
+static bool set_name(char name[static NAME_SIZE], uint8_t *size, struct fxt_string new_name)
+{
+	size_t new_size =
+		new_name.size < NAME_SIZE ? new_name.size : utf8_trim(new_name.text, NAME_SIZE - 1);
+
+	if (new_size == 0 || (*size == new_size && memcmp(name, new_name.text, new_size) == 0))
+		return false;
+	*(char *)mempcpy(name, new_name.text, new_size) = '\0';
+	*size = new_size;
+	return true;
+}
+
+static struct known *learn(struct rebuilder *rebuilder, const struct task *task)
+{
+	struct known *known = id_table_ensure(&rebuilder->known, task->tid);
+
+	if (unlikely(rebuilder->known.count > MAX_IMPORTED_THREADS))
+		record_error(rebuilder, TOO_MANY_IMPORTED_THREADS);
+
+	if (unlikely(!known)) {
+		record_error(rebuilder, -ENOMEM);
+		return NULL;
+	}
+	if ((!task->name_is_hint || known->name_size == 0) &&
+	    set_name(known->name, &known->name_size, task->name))
+		known->described = false;
+	if (task->pid && task->pid != known->pid) {
+		known->pid = task->pid;
+		known->described = false;
+	}
+	return known;
+}
+
+void rebuilder_name(struct rebuilder *rebuilder, const struct task *task)
+{
+	struct known *known = task->tid ? learn(rebuilder, task) : NULL;
+
+	if (!known)
+		return;
+	known->priority = task->priority;
+	known->has_priority = true;
+}
+
+void rebuilder_name_process(struct rebuilder *rebuilder, uint32_t pid, struct fxt_string name)
+{
+	struct known *known = pid ? learn(rebuilder, &(struct task){pid}) : NULL;
+
+	if (known)
+		set_name(known->process_name, &known->process_name_size, name);
+}
+
+struct task rebuilder_task(const struct rebuilder *rebuilder, uint32_t tid)
+{
+	const struct known *known = id_table_find(&rebuilder->known, tid);
+
+	if (known && known->has_priority)
+		return (struct task){tid, .priority = known->priority};
+	return (struct task){tid, .priority = DEFAULT_PRIORITY};
+}
+
+static void describe(struct rebuilder *rebuilder, struct known *known)
+{
+	const struct thread_identity id = {known->tid, known->pid ?: known->tid};
+	const struct known *leader = id_table_find(&rebuilder->known, id.pid);
+	const char *process_name = !leader                     ? ""
+				   : leader->process_name_size ? leader->process_name
+							       : leader->name;
+	struct thread_info *info =
+		thread_info_new(&id, *known->name ? known->name : UNKNOWN_THREAD_NAME,
+				*process_name ? process_name : UNKNOWN_THREAD_NAME);
+
+	known->described = true;
+	record_error(rebuilder, info ? 0 : -ENOMEM);
+	if (info)
+		rebuilder_add(rebuilder, (struct event){.kind = EVENT_THREAD, .thread = info});
+	thread_info_unref(info);
+}
+
+/* NULL for an idle task. It may move other threads. A dead thread that acts is a new one. */
+static struct thread_slot *mention(struct rebuilder *rebuilder, const struct task *task, bool acts)
+{
+	struct known *known = task->tid ? learn(rebuilder, task) : NULL;
+	struct thread_slot *thread = sched_state_thread(&rebuilder->state, task->tid);
+
+	if (likely(!known ||
+		   (thread && (thread->activity == ACTIVITY_DEAD ? !acts : known->described))))
+		return thread;
+	describe(rebuilder, known);
+	return sched_state_thread(&rebuilder->state, task->tid);
+}
+
+static void vacate(struct rebuilder *rebuilder, uint16_t cpu)
+{
+	rebuilder_add(rebuilder, sched_state_vacate(&rebuilder->state, cpu, 0));
+}
+
+static void take_off_other_cpu(struct rebuilder *rebuilder, const struct thread_slot *thread)
+{
+	if (unlikely(thread && thread->activity == ACTIVITY_RUNNING))
+		vacate(rebuilder, thread->cpu);
+}
+
+static void end_spans(struct rebuilder *rebuilder, uint32_t tid)
+{
+	const struct span_stack *stack;
+
+	while ((stack = id_table_find(&rebuilder->state.spans, tid)) && stack->depth > 0)
+		rebuilder_add(rebuilder,
+			      span_edge(tid, stack->spans[stack->depth - 1], APP_END, 0));
+}
+
+void rebuilder_switch(struct rebuilder *rebuilder, uint16_t cpu, const struct task *prev,
+		      enum thread_state state, const struct task *next)
+{
+	const struct thread_slot *thread = mention(rebuilder, prev, true);
+	struct event event = {.kind = EVENT_SWITCH, .cpu = cpu};
+
+	if (unlikely(rebuilder->state.cpus[cpu].current != prev->tid)) {
+		take_off_other_cpu(rebuilder, thread);
+		rebuilder_add(rebuilder, sched_state_arrival(&rebuilder->state, cpu, 0, prev->tid,
+							     prev->priority));
+	}
+	if (unlikely(prev->tid == next->tid && prev->tid != 0))
+		return;
+	take_off_other_cpu(rebuilder, mention(rebuilder, next, true));
+	if (unlikely(thread_state_is_final(state)))
+		end_spans(rebuilder, prev->tid);
+	event.change.prev = prev->tid;
+	event.change.next = next->tid;
+	event.change.prev_priority = (int16_t)(prev->tid ? prev->priority : DEFAULT_PRIORITY);
+	event.change.next_priority = (int16_t)(next->tid ? next->priority : DEFAULT_PRIORITY);
+	event.change.prev_state = state;
+	rebuilder_add(rebuilder, event);
+}
+
+void rebuilder_wakeup(struct rebuilder *rebuilder, uint16_t cpu, const struct task *task,
+		      enum waker_kind kind, const struct task *waker, bool new_thread)
+{
+	const struct thread_slot *thread;
+
+	if (kind == WAKER_THREAD && !mention(rebuilder, waker, false))
+		kind = WAKER_UNKNOWN;
+	thread = mention(rebuilder, task, true);
+	if (thread && thread->activity != ACTIVITY_RUNNING &&
+	    !sched_state_is_waiting(&rebuilder->state, thread))
+		rebuilder_add(
+			rebuilder,
+			(struct event){.kind = EVENT_WAKEUP,
+				       .cpu = cpu,
+				       .wakeup = {task->tid, kind == WAKER_THREAD ? waker->tid : 0,
+						  task->priority, kind, new_thread}});
+}
+
+void rebuilder_migration(struct rebuilder *rebuilder, const struct task *task, uint16_t from,
+			 uint16_t to)
+{
+	if (mention(rebuilder, task, true))
+		rebuilder_add(rebuilder,
+			      (struct event){.kind = EVENT_MIGRATION,
+					     .cpu = to,
+					     .migration = {task->tid, from, task->priority}});
+}
+
+/* The gap should begin at the CPU's last event, but time cannot go back past other CPUs' events. */
+void rebuilder_loss(struct rebuilder *rebuilder, uint16_t cpu, uint64_t lost, uint64_t until)
+{
+	if (!rebuilder->began)
+		rebuilder_advance(rebuilder, until);
+	if (rebuilder->state.cpus[cpu].current != 0)
+		vacate(rebuilder, cpu);
+	rebuilder_add(rebuilder,
+		      (struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = LOSS_RING});
+	rebuilder->time = MAX(rebuilder->time, until);
+	rebuilder_add(rebuilder, (struct event){.kind = EVENT_GAP_END,
+						.cpu = cpu,
+						.reason = LOSS_RING,
+						.gap_end.lost = lost});
+}
+
+static void end_innermost(struct rebuilder *rebuilder, const struct span_stack *stack,
+			  const struct app_data *end)
+{
+	struct app_data *span = stack->spans[stack->depth - 1];
+	CLEANUP(app_data_unref) struct app_data *named = NULL;
+
+	if (end->n_arguments > 0)
+		named = app_data_new(span->category, span->name, 0, end->arguments,
+				     end->n_arguments);
+	rebuilder_add(rebuilder,
+		      (struct event){.kind = EVENT_APP,
+				     .app = {named ?: span, stack->tid, APP_END, !named}});
+}
+
+void rebuilder_app(struct rebuilder *rebuilder, const struct task *task, enum app_kind kind,
+		   struct app_data *data)
+{
+	const struct span_stack *stack;
+
+	record_error(rebuilder, data ? 0 : -ENOMEM);
+	if (!data || !mention(rebuilder, task, true)) {
+		app_data_unref(data);
+		return;
+	}
+	stack = id_table_find(&rebuilder->state.spans, task->tid);
+	if (kind == APP_BEGIN && stack && stack->depth == MAX_SPAN_DEPTH)
+		end_spans(rebuilder, task->tid);
+	if (kind != APP_END)
+		rebuilder_add(rebuilder,
+			      (struct event){.kind = EVENT_APP, .app = {data, task->tid, kind}});
+	else if (stack && stack->depth > 0)
+		end_innermost(rebuilder, stack, data);
+	app_data_unref(data);
+}
+
+bool rebuilder_began(const struct rebuilder *rebuilder)
+{
+	return rebuilder->began;
+}
+
+bool rebuilder_has_stopped(const struct rebuilder *rebuilder)
+{
+	return rebuilder->error < 0 || rebuilder->sink_result != 0;
+}
+
+int rebuilder_own_error(const struct rebuilder *rebuilder)
+{
+	return rebuilder->error;
+}
+
+int rebuilder_finish(struct rebuilder *rebuilder, bool complete)
+{
+	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (rebuilder->state.cpus[cpu].current != 0)
+			vacate(rebuilder, cpu);
+	if (rebuilder->began)
+		rebuilder_add(rebuilder,
+			      (struct event){.kind = EVENT_FILE_END, .complete = complete});
+	flush(rebuilder);
+	return rebuilder->sink_result;
+}
+
+struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata, struct import_outcome *outcome)
+{
+	struct rebuilder *rebuilder = calloc(1, sizeof(*rebuilder));
+
+	if (!rebuilder)
+		return NULL;
+	rebuilder->sink = sink;
+	rebuilder->userdata = userdata;
+	rebuilder->outcome = outcome;
+	rebuilder->known = ID_TABLE(struct known);
+	sched_state_init(&rebuilder->state);
+	return rebuilder;
+}
+
+void rebuilder_free(struct rebuilder *rebuilder)
+{
+	event_batch_done(&rebuilder->batch);
+	id_table_clear(&rebuilder->known);
+	sched_state_reset(&rebuilder->state);
+	free(rebuilder);
+}

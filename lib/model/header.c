@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/header.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <systemd/sd-id128.h>
+
+#include "base/timestamp.h"
+#include "model/labels.h"
+
+static json_object *unique_name(const char *host, uint64_t time)
+{
+	sd_id128_t random = {};
+	char name[160];
+
+	sd_id128_randomize(&random);
+	snprintf(name, sizeof(name), "%s-%s-%08" PRIx32, host, format_compact_time(time).text,
+		 (uint32_t)random.qwords[0]);
+	return json_text(name);
+}
+
+static json_object *metadata_new(const char *host, unsigned categories)
+{
+	json_object *metadata = json_object_new_object();
+
+	json_set_text(metadata, "name", NULL);
+	json_set_text(metadata, "creator", PACKAGE_NAME);
+	json_set(metadata, "owners", json_object_new_array());
+	json_set(metadata, "tags", json_object_new_array());
+	json_set_text(metadata, "description", "");
+	json_set_text(metadata, "creation_time", NULL);
+	json_set(metadata, "properties", json_object_new_object());
+	json_set(metadata, "events", categories_to_event_names(categories));
+	json_set_text(metadata, "recorder", PACKAGE_STRING);
+	json_set_text(metadata, "target_machine", host);
+	return metadata;
+}
+
+static void label(json_object *header, json_object *labels, uint64_t creation_time)
+{
+	json_object *metadata = json_get(header, "metadata", json_type_object);
+
+	json_set(metadata, "name", unique_name(json_get_text(header, "host") ?: "", creation_time));
+	json_set_text(metadata, "creation_time", format_rfc3339(creation_time).text);
+	labels_merge(metadata, labels);
+}
+
+json_object *header_new(json_object *labels, unsigned categories, uint64_t creation_time)
+{
+	json_object *header = json_object_new_object();
+	struct boot_id boot = current_boot_id();
+	struct utsname system;
+
+	uname(&system);
+	json_set_number(header, "format_version", FORMAT_VERSION);
+	json_set_text(header, "host", system.nodename);
+	json_set_text(header, "boot_id", *boot.text ? boot.text : NULL);
+	json_set_text(header, "kernel", system.release);
+	json_set(header, "metadata", metadata_new(system.nodename, categories));
+	label(header, labels, creation_time);
+	return header;
+}
+
+json_object *header_for_excerpt(json_object *original, json_object *labels, uint64_t creation_time)
+{
+	json_object *header = json_copy(original);
+
+	label(header, labels, creation_time);
+	return header;
+}
+
+json_object *header_for_import(const char *format)
+{
+	json_object *header = json_object_new_object(), *metadata = metadata_new(NULL, 0);
+
+	json_set_text(metadata, "creator", NULL);
+	json_set_text(metadata, "recorder", NULL);
+	json_set_text(metadata, "imported_from", format);
+	json_set_number(header, "format_version", FORMAT_VERSION);
+	json_set(header, "metadata", metadata);
+	return header;
+}
+
+unsigned header_categories(const json_object *header)
+{
+	return categories_from_event_names(json_get(json_get(header, "metadata", json_type_object),
+						    "events", json_type_array));
+}
+
+struct boot_id header_boot_id(const json_object *header)
+{
+	struct boot_id boot;
+
+	snprintf(boot.text, sizeof(boot.text), "%s", json_get_text(header, "boot_id") ?: "");
+	return boot;
+}
+
+bool headers_share_host(const json_object *a, const json_object *b)
+{
+	struct boot_id first = header_boot_id(a), second = header_boot_id(b);
+
+	return boot_id_equal(&first, &second) ||
+	       strcmp(json_get_text(a, "host") ?: "", json_get_text(b, "host") ?: "") == 0;
+}
+
+struct boot_id current_boot_id(void)
+{
+	struct boot_id boot = {};
+	sd_id128_t id;
+
+	if (sd_id128_get_boot(&id) >= 0)
+		sd_id128_to_string(id, boot.text);
+	return boot;
+}
+
+bool boot_id_equal(const struct boot_id *a, const struct boot_id *b)
+{
+	return strcmp(a->text, b->text) == 0;
+}

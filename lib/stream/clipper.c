@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "stream/clipper.h"
+
+#include "base/first-error.h"
+#include "model/batch.h"
+#include "model/header.h"
+#include "model/state.h"
+
+struct clipper {
+	uint64_t since, until;
+	bool own_time;
+	json_object *goes_on; /* the header of the host on which a range with no end has begun */
+	event_sink_fn sink;
+	void *userdata;
+	struct event_batch out;
+	int error;
+
+	json_object *header; /* while in a file */
+	uint64_t file_start, time;
+	struct boot_id boot;
+	uint64_t given_until; /* how far it has passed on that boot's events */
+	uint64_t enter_at,
+		leave_at; /* the range in the file's time; empty before its first clock */
+	bool inside;
+
+	/* Having left, it holds back the end until the gaps that were open have given their counts.
+	 */
+	uint64_t left_at;
+	size_t n_owed;
+	uint16_t owed[MAX_CPUS + 1]; /* their CPUs */
+
+	struct sched_state state;
+};
+
+static void emit(struct clipper *clipper, const struct event *event)
+{
+	record_error(clipper, event_batch_add(&clipper->out, event));
+}
+
+static uint64_t boot_time_for(uint64_t wall_time, const struct event *clock)
+{
+	if (wall_time == NO_END)
+		return NO_END;
+	if (wall_time >= clock->wall_time)
+		return clock->time + (wall_time - clock->wall_time);
+	return clock->time - MIN(clock->wall_time - wall_time, clock->time);
+}
+
+static void emit_cut(struct clipper *clipper)
+{
+	emit(clipper, &(struct event){.time = clipper->left_at,
+				      .kind = EVENT_FILE_END,
+				      .reason = LOSS_OUTSIDE,
+				      .complete = true});
+}
+
+static void forgive_gaps(struct clipper *clipper)
+{
+	if (clipper->n_owed == 0)
+		return;
+	clipper->n_owed = 0;
+	emit_cut(clipper);
+}
+
+static bool is_in_gap(const struct sched_state *state, uint16_t cpu)
+{
+	return (cpu == ALL_CPUS ? &state->all_cpus : &state->cpus[cpu])->in_gap;
+}
+
+/* An end without a count may be only the end of a file, so that waits until time has passed. */
+static void settle_gaps(struct clipper *clipper, const struct event *event)
+{
+	bool counts = event->kind == EVENT_GAP_END && event_is_occurrence(event);
+
+	for (size_t i = clipper->n_owed; i-- > 0;) {
+		uint16_t cpu = clipper->owed[i];
+		struct event early = *event;
+
+		if (event->time == clipper->time || is_in_gap(&clipper->state, cpu)) {
+			if (!counts || event->cpu != cpu)
+				continue;
+			early.time = clipper->left_at;
+			emit(clipper, &early);
+		}
+		clipper->owed[i] = clipper->owed[--clipper->n_owed];
+	}
+	if (clipper->n_owed == 0)
+		emit_cut(clipper);
+}
+
+static void enter(struct clipper *clipper, uint64_t time)
+{
+	forgive_gaps(clipper);
+	clipper->inside = true;
+	if (clipper->until == NO_END && clipper->own_time)
+		clipper_drop_start(clipper);
+	else if (clipper->until == NO_END && !clipper->goes_on)
+		clipper->goes_on = json_object_get(clipper->header);
+	emit(clipper,
+	     &(struct event){.time = time,
+			     .kind = EVENT_FILE_BEGIN,
+			     .reason = time > MAX(clipper->file_start, clipper->given_until)
+					       ? LOSS_OUTSIDE
+					       : LOSS_OTHER,
+			     .header = clipper->header});
+	record_error(clipper, sched_state_replay(&clipper->state, time, true, event_batch_append,
+						 &clipper->out));
+}
+
+static void leave(struct clipper *clipper, uint64_t time)
+{
+	clipper->inside = false;
+	clipper->left_at = clipper->given_until = time;
+	for (uint16_t i = 0; i <= MAX_CPUS; i++) {
+		uint16_t cpu = i < MAX_CPUS ? i : ALL_CPUS;
+
+		if (is_in_gap(&clipper->state, cpu))
+			clipper->owed[clipper->n_owed++] = cpu;
+	}
+	if (clipper->n_owed == 0)
+		emit_cut(clipper);
+}
+
+/* Entering waits for time to pass or for something to happen, so that the state is whole. */
+static inline void cross_edges(struct clipper *clipper, const struct event *event)
+{
+	uint64_t from = MAX(MAX(clipper->time, clipper->enter_at), clipper->given_until);
+
+	if (!clipper->inside && from < clipper->leave_at &&
+	    (from < event->time || (from == event->time && event_is_occurrence(event))))
+		enter(clipper, from);
+	if (clipper->inside && event->time >= clipper->leave_at)
+		leave(clipper, MAX(clipper->time, clipper->leave_at));
+	if (unlikely(clipper->n_owed > 0))
+		settle_gaps(clipper, event);
+	clipper->time = event->time;
+}
+
+static void follow_clock(struct clipper *clipper, const struct event *clock)
+{
+	clipper->enter_at = boot_time_for(clipper->goes_on ? 0 : clipper->since, clock);
+	clipper->leave_at = boot_time_for(clipper->until, clock);
+	if (clipper->inside &&
+	    (clock->time < clipper->enter_at || clock->time >= clipper->leave_at))
+		leave(clipper, clock->time);
+}
+
+static void end_file(struct clipper *clipper, const struct event *end)
+{
+	if (!clipper->header)
+		return;
+	cross_edges(clipper, end);
+	if (clipper->inside) {
+		emit(clipper, end);
+		clipper->given_until = end->time;
+	}
+	clipper->inside = false;
+	clipper->enter_at = clipper->leave_at = 0;
+	json_object_put(TAKE(clipper->header));
+	sched_state_reset(&clipper->state);
+}
+
+static void begin_file(struct clipper *clipper, const struct event *begin)
+{
+	struct boot_id boot = header_boot_id(begin->header);
+
+	end_file(clipper, &(struct event){.time = clipper->time, .kind = EVENT_FILE_END});
+	if (!boot_id_equal(&boot, &clipper->boot))
+		clipper->given_until = 0;
+	if (clipper->goes_on && !headers_share_host(clipper->goes_on, begin->header))
+		json_object_put(TAKE(clipper->goes_on));
+	clipper->boot = boot;
+	clipper->header = json_object_get(begin->header);
+	clipper->file_start = clipper->time = begin->time;
+	if (clipper->own_time) {
+		clipper->enter_at = clipper->since;
+		clipper->leave_at = clipper->until;
+	}
+}
+
+static void take(struct clipper *clipper, const struct event *event)
+{
+	if (unlikely(event->kind == EVENT_FILE_BEGIN)) {
+		begin_file(clipper, event);
+		return;
+	}
+	if (unlikely(event->kind == EVENT_FILE_END)) {
+		end_file(clipper, event);
+		return;
+	}
+
+	cross_edges(clipper, event);
+	if (unlikely(event->kind == EVENT_CLOCK) && !clipper->own_time)
+		follow_clock(clipper, event);
+	if (clipper->inside)
+		emit(clipper, event);
+	record_error(clipper, sched_state_apply(&clipper->state, event));
+}
+
+int clipper_write(void *userdata, const struct event *events, size_t count)
+{
+	struct clipper *clipper = userdata;
+
+	for (size_t i = 0; i < count; i++)
+		take(clipper, &events[i]);
+	return clipper->error ?: event_batch_pass(&clipper->out, clipper->sink, clipper->userdata);
+}
+
+int clipper_end_file(struct clipper *clipper, uint64_t time)
+{
+	const struct event end = {
+		.time = MAX(time, clipper->time), .kind = EVENT_FILE_END, .complete = time != 0};
+
+	return clipper_write(clipper, &end, 1);
+}
+
+int clipper_finish(struct clipper *clipper)
+{
+	end_file(clipper, &(struct event){.time = clipper->time, .kind = EVENT_FILE_END});
+	forgive_gaps(clipper);
+	return clipper_write(clipper, NULL, 0);
+}
+
+void clipper_ignore_wall_clock(struct clipper *clipper)
+{
+	clipper->own_time = true;
+}
+
+bool clipper_owes_gaps(const struct clipper *clipper)
+{
+	return clipper->n_owed > 0;
+}
+
+void clipper_drop_start(struct clipper *clipper)
+{
+	clipper->since = 0;
+}
+
+bool clipper_is_past(const struct clipper *clipper, uint64_t margin)
+{
+	return clipper->state.wall_offset && clipper->n_owed == 0 &&
+	       clipper->time > clipper->leave_at && clipper->time - clipper->leave_at > margin;
+}
+
+int clipper_new(uint64_t since, uint64_t until, event_sink_fn sink, void *userdata,
+		struct clipper **ret)
+{
+	struct clipper *clipper = calloc(1, sizeof(*clipper));
+
+	if (!clipper)
+		return -ENOMEM;
+	clipper->since = since;
+	clipper->until = until;
+	clipper->sink = sink;
+	clipper->userdata = userdata;
+	sched_state_init(&clipper->state);
+	*ret = clipper;
+	return 0;
+}
+
+void clipper_free(struct clipper *clipper)
+{
+	if (!clipper)
+		return;
+	event_batch_done(&clipper->out);
+	json_object_put(clipper->header);
+	json_object_put(clipper->goes_on);
+	sched_state_reset(&clipper->state);
+	free(clipper);
+}
