@@ -30,10 +30,8 @@ AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/local/sbin:/usr/sbin:/sbin])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile the BPF programs])])
 AS_IF([test -z "$BPFTOOL"], [AC_MSG_ERROR([bpftool is needed to make the BPF skeleton])])
 
-PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.0 inih])
-dnl Some builds of inih let a program raise its limit of 200 bytes for a line, and keep it
-dnl from taking a quoted semicolon for a comment.
-AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
+PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.0])
+
 PKG_CHECK_MODULES([BASE], [libsystemd >= 250 libzstd >= 1.4.0 zlib json-c >= 0.15])
 dnl Only its headers: tracectl loads it when it needs it.
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.2])

@@ -14,7 +14,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "codec/fxt/encoder.h"
+#include "codec/codec.h"
 #include "daemon/capture/drain.h"
 #include "daemon/feed/consumer.h"
 #include "daemon/storage/store.h"
@@ -56,11 +56,11 @@ static uint32_t random_below(uint32_t limit)
 	return (state >> 32) * limit >> 32;
 }
 
-static void put(struct cpu *cpu, uint64_t body)
+static void put(struct cpu *cpu, enum record_kind kind, uint64_t body)
 {
 	cpu->time += 1 + random_below(2 * mean_step_ns);
-	cpu->records[cpu->control.head++ % SLOTS] =
-		(struct ring_record){cpu->time << STAMP_TIME_SHIFT | pack_priority(120), body};
+	cpu->records[cpu->control.head++ % SLOTS] = (struct ring_record){
+		cpu->time << STAMP_TIME_SHIFT | record_tag(kind, pack_priority(120)), body};
 }
 
 /* Wakeups by threads anywhere and by interrupts, sleeps, preemptions and idle time, at random. */
@@ -71,15 +71,14 @@ static void step(struct cpu *cpu, uint32_t number)
 	uint32_t waker = random_below(4) ? FIRST_TID + random_below(N_CPUS * THREADS_PER_CPU) : 0;
 
 	if (!cpu->waiting && tid != cpu->current && (!cpu->current || random_below(3) > 0)) {
-		put(cpu,
-		    record_body(RECORD_WAKEUP, waker ? RECORD_WAKER_THREAD : RECORD_WAKER_HARDIRQ,
-				tid, waker, number));
+		put(cpu, RECORD_WAKEUP,
+		    record_body(waker ? RECORD_WAKER_THREAD : RECORD_WAKER_HARDIRQ, tid, waker,
+				number));
 		cpu->waiting = tid;
 		return;
 	}
-	put(cpu,
-	    record_body(RECORD_SWITCH,
-			preempts || !cpu->current ? RECORD_STATE_RUNNABLE : RECORD_STATE_SLEEPING,
+	put(cpu, RECORD_SWITCH,
+	    record_body(preempts || !cpu->current ? RECORD_STATE_RUNNABLE : RECORD_STATE_SLEEPING,
 			cpu->current, cpu->waiting, pack_priority(120)));
 	tid = cpu->waiting;
 	cpu->waiting = preempts ? cpu->current : 0;
@@ -89,10 +88,10 @@ static void step(struct cpu *cpu, uint32_t number)
 static void set_up(event_sink_fn sink, void *userdata)
 {
 	must(tracker_new(sink, userdata, &drain.tracker), "tracker");
-	tracker_advance(drain.tracker, boot_time());
+	repair_advance(tracker_output(drain.tracker), boot_time());
 	for (uint16_t i = 0; i < N_CPUS; i++) {
 		cpus[i].records = calloc(SLOTS, sizeof(struct ring_record));
-		cpus[i].time = tracker_time(drain.tracker);
+		cpus[i].time = tracker_output(drain.tracker)->time;
 		if (!cpus[i].records)
 			err(EXIT_FAILURE, "rings");
 		must(merge_add_ring(&drain.merge, i, cpus[i].records, SLOTS, &cpus[i].control),
@@ -114,7 +113,7 @@ static void set_up(event_sink_fn sink, void *userdata)
 /* Returns the time that draining took; filling the rings does not count. */
 static uint64_t run_lap(clockid_t clock, uint64_t *ret_records)
 {
-	uint64_t from = tracker_time(drain.tracker), start;
+	uint64_t from = tracker_output(drain.tracker)->time, start;
 
 	for (uint32_t i = 0; i < N_CPUS; i++)
 		while (cpus[i].time < from + LAP_NS)
@@ -138,15 +137,16 @@ static void measure_encoding(void)
 {
 	CLEANUP(json_object_put)
 	json_object *header = header_new(NULL, CATEGORY_SCHED, wall_time());
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	CLEANUP(file_writer_free) struct file_writer *writer = NULL;
 	uint64_t bytes = 0, records = 0, elapsed = 0;
 
-	must(encoder_new(&encoder), "encoder");
-	must(encoder_open(encoder, 0, header, count_bytes, &bytes), "encoder");
-	set_up(encoder_write, encoder);
+	must(file_writer_new(fxt_codec.format, &(struct file_target){count_bytes, &bytes}, &writer),
+	     "writer");
+	must(file_writer_open(writer, 0, header), "writer");
+	set_up(file_writer_write, writer);
 	for (int lap = 0; lap < LAPS; lap++)
 		elapsed += run_lap(CLOCK_MONOTONIC, &records);
-	must(encoder_close(encoder, tracker_time(drain.tracker), true), "encoder");
+	must(file_writer_close(writer, tracker_output(drain.tracker)->time, true), "writer");
 	if (bytes < 32 * records)
 		errx(EXIT_FAILURE, "records were not encoded");
 	printf("%" PRIu64 "\n", records * NS_PER_SEC / elapsed);
@@ -154,8 +154,8 @@ static void measure_encoding(void)
 
 static int offer(void *userdata, const struct event *events, size_t count)
 {
-	return consumer_offer(&consumer, events, count, tracker_state(drain.tracker),
-			      tracker_time(drain.tracker));
+	return consumer_offer(&consumer, events, count, &tracker_output(drain.tracker)->state,
+			      tracker_output(drain.tracker)->time);
 }
 
 static struct store *default_store(const char *directory, uint64_t max_disk)
@@ -176,13 +176,13 @@ static void fill(const char *directory)
 
 	mean_step_ns = N_CPUS * NS_PER_SEC / FILL_EVENTS_PER_SECOND;
 	set_up(store_write, store);
-	tracker_add(drain.tracker,
-		    (struct event){.kind = EVENT_CLOCK, .wall_time = wall_time() - NS_PER_HOUR});
+	repair_add(tracker_output(drain.tracker),
+		   (struct event){.kind = EVENT_CLOCK, .wall_time = wall_time() - NS_PER_HOUR});
 	must(tracker_flush(drain.tracker), "drain");
-	must(store_start(store, tracker_time(drain.tracker)), "store");
+	must(store_start(store, tracker_output(drain.tracker)->time), "store");
 	while (store_status(store).usage.bytes < GIB)
 		run_lap(CLOCK_MONOTONIC, &records);
-	must(store_stop(store, tracker_time(drain.tracker)), "store");
+	must(store_stop(store, tracker_output(drain.tracker)->time), "store");
 	store_free(store);
 }
 
@@ -196,7 +196,8 @@ static void measure_storing(const char *directory)
 	consumer.max_backlog = 64 * MIB;
 	must(worker_new(loop, "store", store_write, store, &consumer.worker), "worker");
 	set_up(offer, NULL);
-	must(worker_call(consumer.worker, store_start, tracker_time(drain.tracker), NULL, NULL),
+	must(worker_call(consumer.worker, store_start, tracker_output(drain.tracker)->time, NULL,
+			 NULL),
 	     "store");
 
 	for (int lap = 0; lap < LAPS; lap++) {
@@ -207,7 +208,7 @@ static void measure_storing(const char *directory)
 		elapsed += boot_time() - start;
 	}
 	worker_free(consumer.worker);
-	must(store_stop(store, tracker_time(drain.tracker)), "store");
+	must(store_stop(store, tracker_output(drain.tracker)->time), "store");
 	store_free(store);
 	sd_event_unref(loop);
 	if (consumer.total_skipped == 0)

@@ -15,9 +15,8 @@ static __always_inline int send_interrupt(enum interrupt_source source, bool beg
 	struct cpu_control *control = bpf_map_lookup_elem(&controls, &cpu);
 
 	if (control)
-		send_record(cpu, control, 0,
-			    record_body(RECORD_INTERRUPT, source | (begins ? RECORD_BEGINS : 0), 0,
-					0, number));
+		send_record(cpu, control, record_tag(RECORD_INTERRUPT, 0),
+			    record_body(source | (begins ? RECORD_BEGINS : 0), 0, 0, number));
 	return 0;
 }
 

@@ -16,8 +16,9 @@
 /*
  * Each CPU has a ring of these.
  *
- *   stamp: the low 56 bits of boot time, then the priority of tid in 8 bits
- *   body:  kind 3, detail 4, extra 13, other 22, tid 22 bits, from the top down
+  *   stamp: the low 52 bits of boot time, then the tag: kind 4, the priority of tid 8 bits
+ *   body:  detail 7, extra 13, other 22, tid 22 bits, from the top down
+
  */
 struct ring_record {
 	__u64 stamp;
@@ -33,6 +34,7 @@ enum record_kind {
 	RECORD_LOST,      /* detail: lost_counter; the bits below it: that counter's total */
 	RECORD_RESUME,    /* there is room again, and tid is on this CPU */
 	RECORD_INTERRUPT, /* detail: interrupt_source, RECORD_BEGINS; extra: which of that source */
+	N_RECORD_KINDS,
 };
 
 enum interrupt_source {
@@ -80,10 +82,12 @@ enum lost_counter {
 	N_LOST_COUNTERS,
 };
 
-#define STAMP_TIME_SHIFT 8
+#define TAG_KIND_SHIFT 8
+#define STAMP_TIME_SHIFT 12
 #define BODY_EXTRA_SHIFT (2 * TID_BITS)
 #define BODY_DETAIL_SHIFT (BODY_EXTRA_SHIFT + CPU_BITS)
-#define BODY_KIND_SHIFT (BODY_DETAIL_SHIFT + 4)
+
+_Static_assert(N_RECORD_KINDS <= 1 << (STAMP_TIME_SHIFT - TAG_KIND_SHIFT), "a kind fits the tag");
 
 /* Kernel priorities run from -1, for deadline tasks, to 139. */
 static inline __u8 pack_priority(int priority)
@@ -96,26 +100,29 @@ static inline __s16 unpack_priority(__u8 packed)
 	return (__s16)(packed - 1);
 }
 
-static inline __u64 record_body(enum record_kind kind, __u64 detail, __u64 tid, __u64 other,
-				__u64 extra)
+static inline __u16 record_tag(enum record_kind kind, __u8 priority)
 {
-	return (__u64)kind << BODY_KIND_SHIFT | detail << BODY_DETAIL_SHIFT |
-	       extra << BODY_EXTRA_SHIFT | other << TID_BITS | tid;
+	return kind << TAG_KIND_SHIFT | priority;
+}
+
+static inline __u64 record_body(__u64 detail, __u64 tid, __u64 other, __u64 extra)
+{
+	return detail << BODY_DETAIL_SHIFT | extra << BODY_EXTRA_SHIFT | other << TID_BITS | tid;
 }
 
 static inline __u64 lost_body(enum lost_counter counter, __u64 total)
 {
-	return record_body(RECORD_LOST, counter, 0, 0, 0) | total;
+	return record_body(counter, 0, 0, 0) | total;
 }
 
-static inline enum record_kind body_kind(__u64 body)
+static inline enum record_kind tag_kind(__u16 tag)
 {
-	return body >> BODY_KIND_SHIFT;
+	return (tag & ((1U << STAMP_TIME_SHIFT) - 1)) >> TAG_KIND_SHIFT;
 }
 
 static inline __u8 body_detail(__u64 body)
 {
-	return body >> BODY_DETAIL_SHIFT & 15;
+	return body >> BODY_DETAIL_SHIFT;
 }
 
 static inline __u16 body_extra(__u64 body)
@@ -157,12 +164,11 @@ _Static_assert(sizeof(struct cpu_control) == 128, "two cache lines");
 
 /* Rare or large records are notes, and travel in one BPF ring buffer that all CPUs share. */
 enum note_kind {
-	NOTE_BELL,     /* only wakes the daemon */
-	NOTE_RECORD,   /* value: the body of a ring record that could not use the CPU's ring */
-	NOTE_THREAD,   /* value: the cgroup's id; this is a struct thread_note */
+	NOTE_BELL,   /* only wakes the daemon */
+	NOTE_RECORD, /* for a CPU's ring that could not take it; value: its body; flags: its kind */
+	NOTE_THREAD, /* value: the cgroup's id; this is a struct thread_note */
 	NOTE_SUSPEND,  /* value: when the machine was back */
-	NOTE_THROTTLE, /* value: how long ago it began; flags: whether it goes on; a throttle_note
-			*/
+	NOTE_THROTTLE, /* value: how long ago it began; flags: it goes on; a throttle_note */
 	NOTE_DEVICE,   /* value: a slot; this is a struct device_note */
 };
 

@@ -31,13 +31,14 @@ static __always_inline volatile __u64 *waker_slot(__u32 tid)
 	return &wakers[slot % WAKER_SLOTS];
 }
 
-static __always_inline void send_from_this_cpu(struct task_struct *task, __u64 body)
+static __always_inline void send_from_this_cpu(enum record_kind kind, struct task_struct *task,
+					       __u64 body)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct cpu_control *control = bpf_map_lookup_elem(&controls, &cpu);
 
 	if (control)
-		send_record(cpu, control, pack_priority(task->prio), body);
+		send_record(cpu, control, record_tag(kind, pack_priority(task->prio)), body);
 }
 
 SEC("tp_btf/sched_switch")
@@ -66,12 +67,12 @@ int on_switch(__u64 *arguments)
 	/* Any earlier, and the verifier would walk all of the above once for each state. */
 	state = outgoing_state(arguments, prev);
 	next_priority = pack_priority(next->prio);
-	send_record(cpu, control, pack_priority(prev->prio),
-		    record_body(RECORD_SWITCH, state, prev_tid, next_tid, next_priority));
+	send_record(cpu, control, record_tag(RECORD_SWITCH, pack_priority(prev->prio)),
+		    record_body(state, prev_tid, next_tid, next_priority));
 	control->current = next_tid;
 	control->current_priority = next_priority;
 
-	if (unlikely(state >= RECORD_STATE_ZOMBIE))
+	if (unlikely(state == RECORD_STATE_ZOMBIE || state == RECORD_STATE_DEAD))
 		mark_undescribed(prev_tid);
 	return 0;
 }
@@ -92,7 +93,7 @@ int on_waking(__u64 *arguments)
 		waker = current->pid;
 		describe_if_new(current, waker);
 	}
-	*waker_slot(tid) = record_body(RECORD_WAKEUP, context, tid, waker, 0);
+	*waker_slot(tid) = record_body(context, tid, waker, 0);
 	return 0;
 }
 
@@ -110,11 +111,11 @@ int on_wakeup(__u64 *arguments)
 	if (likely(body_tid(body) == tid))
 		*waker_slot(tid) = 0;
 	else
-		body = record_body(RECORD_WAKEUP, RECORD_WAKER_UNKNOWN, tid, 0, 0);
+		body = record_body(RECORD_WAKER_UNKNOWN, tid, 0, 0);
 
 	describe_if_new(task, tid);
 	check_throttling(task);
-	send_from_this_cpu(task, body | (__u64)task_cpu(task) << BODY_EXTRA_SHIFT);
+	send_from_this_cpu(RECORD_WAKEUP, task, body | (__u64)task_cpu(task) << BODY_EXTRA_SHIFT);
 	return 0;
 }
 
@@ -126,8 +127,9 @@ int on_wakeup_new(__u64 *arguments)
 	describe_if_new(parent, parent->pid);
 	describe(task, WORKSPACE_INTERRUPTS_OFF);
 	check_throttling(task);
-	send_from_this_cpu(task, record_body(RECORD_WAKEUP, RECORD_WAKER_THREAD | RECORD_NEW_THREAD,
-					     task->pid, parent->pid, task_cpu(task)));
+	send_from_this_cpu(RECORD_WAKEUP, task,
+			   record_body(RECORD_WAKER_THREAD | RECORD_NEW_THREAD, task->pid,
+				       parent->pid, task_cpu(task)));
 	return 0;
 }
 
@@ -144,7 +146,7 @@ int on_migration(__u64 *arguments)
 	 */
 	if (task_state(task) != TASK_WAKING)
 		check_throttling(task);
-	send_from_this_cpu(task, record_body(RECORD_MIGRATION, 0, task->pid, from, to));
+	send_from_this_cpu(RECORD_MIGRATION, task, record_body(0, task->pid, from, to));
 	return 0;
 }
 
@@ -197,8 +199,8 @@ static __always_inline void report_running(struct task_struct *current)
 		return;
 	control->current = current->pid;
 	control->current_priority = pack_priority(current->prio);
-	send_record_as_note(pack_priority(current->prio),
-			    record_body(RECORD_RUNNING, 0, current->pid, 0, 0), false);
+	send_record_as_note(record_tag(RECORD_RUNNING, pack_priority(current->prio)),
+			    record_body(0, current->pid, 0, 0), false);
 }
 
 /* The rename that is part of every exec has described the thread under its new tid already. */

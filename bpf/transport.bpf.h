@@ -47,7 +47,7 @@ static __noinline void ring_bell(void)
 }
 
 /* For a CPU whose ring is missing or in use, and for hooks that can be preempted. */
-static __noinline void send_record_as_note(__u8 priority, __u64 body, bool urgent)
+static __noinline void send_record_as_note(__u16 tag, __u64 body, bool urgent)
 {
 	struct note note = {
 		.time = bpf_ktime_get_boot_ns(),
@@ -55,7 +55,8 @@ static __noinline void send_record_as_note(__u8 priority, __u64 body, bool urgen
 		.size = sizeof(note),
 		.cpu = bpf_get_smp_processor_id(),
 		.kind = NOTE_RECORD,
-		.priority = priority,
+		.priority = tag,
+		.flags = tag_kind(tag),
 	};
 
 	if (!send_note(&note, sizeof(note), urgent))
@@ -63,8 +64,8 @@ static __noinline void send_record_as_note(__u8 priority, __u64 body, bool urgen
 }
 
 /* Appends a record. The caller has checked that there is room. */
-static __always_inline void ring_put(void *ring, struct cpu_control *control, __u64 time,
-				     __u8 priority, __u64 body)
+static __always_inline void ring_put(void *ring, struct cpu_control *control, __u64 time, __u16 tag,
+				     __u64 body)
 {
 	__u64 head = control->head;
 	__u32 slot = head & (ring_slots - 1);
@@ -72,7 +73,7 @@ static __always_inline void ring_put(void *ring, struct cpu_control *control, __
 
 	if (!record)
 		return;
-	record->stamp = time << STAMP_TIME_SHIFT | priority;
+	record->stamp = time << STAMP_TIME_SHIFT | tag;
 	record->body = body;
 #ifdef __TARGET_ARCH_x86
 	*(volatile __u64 *)&control->head = head + 1;
@@ -84,31 +85,32 @@ static __always_inline void ring_put(void *ring, struct cpu_control *control, __
 
 /* Opens, extends or ends a gap. Returns whether the record may be written. */
 static __noinline bool handle_full_ring(void *ring, struct cpu_control *control, __u64 time,
-					__u64 body, __u64 room)
+					__u16 tag, __u64 room)
 {
 	if (control->dropping && room >= ROOM_TO_RESUME) {
 		for (int i = 0; i < N_LOST_COUNTERS; i++)
-			ring_put(ring, control, time, 0, lost_body(i, control->lost[i]));
-		ring_put(ring, control, time, control->current_priority,
-			 record_body(RECORD_RESUME, 0, control->current, 0, 0));
+			ring_put(ring, control, time, record_tag(RECORD_LOST, 0),
+				 lost_body(i, control->lost[i]));
+		ring_put(ring, control, time, record_tag(RECORD_RESUME, control->current_priority),
+			 record_body(0, control->current, 0, 0));
 		control->dropping = false;
 		return true;
 	}
 
 	control->last_loss_time = time;
 	control->lost[LOST_EVENTS]++;
-	if (body_kind(body) == RECORD_SWITCH)
+	if (tag_kind(tag) == RECORD_SWITCH)
 		control->lost[LOST_SWITCHES]++;
 	if (!control->dropping) {
 		control->dropping = true;
-		ring_put(ring, control, time, 0, record_body(RECORD_GAP, 0, 0, 0, 0));
+		ring_put(ring, control, time, record_tag(RECORD_GAP, 0), 0);
 		ring_bell();
 	}
 	return false;
 }
 
 /* Most hooks run with interrupts off. One that does interrupt a writer keeps out of its way. */
-static __always_inline void send_record(__u32 cpu, struct cpu_control *control, __u8 priority,
+static __always_inline void send_record(__u32 cpu, struct cpu_control *control, __u16 tag,
 					__u64 body)
 {
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
@@ -116,7 +118,7 @@ static __always_inline void send_record(__u32 cpu, struct cpu_control *control, 
 	__u64 time, used;
 
 	if (unlikely(!ring || control->writing)) {
-		send_record_as_note(priority, body, !ring);
+		send_record_as_note(tag, body, !ring);
 		return;
 	}
 
@@ -126,8 +128,8 @@ static __always_inline void send_record(__u32 cpu, struct cpu_control *control, 
 	used = control->head - *(volatile __u64 *)&control->tail;
 	/* The last slot is kept for the record that opens a gap. */
 	if (likely(!control->dropping && used < ring_slots - 1) ||
-	    handle_full_ring(ring, control, time, body, ring_slots - used)) {
-		ring_put(ring, control, time, priority, body);
+	    handle_full_ring(ring, control, time, tag, ring_slots - used)) {
+		ring_put(ring, control, time, tag, body);
 		if (unlikely(used >= quarter) && (control->head & (quarter - 1)) == 0)
 			ring_bell();
 	}

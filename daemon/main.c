@@ -102,10 +102,11 @@ static int open_loop(struct service *service)
 	return r;
 }
 
-/* As against a mistake in the settings. A host may well boot with its disk in such a state. */
-static bool may_pass(int storage_error)
+/* Unlike a mistake in the settings, these may pass, and a host may well boot with them. */
+static bool is_transient(int storage_error)
 {
-	return storage_error == -ENOSPC || storage_error == -EDQUOT || storage_error == -EROFS ||
+	return storage_error == -ENOSPC || storage_error == -EDQUOT ||
+	       storage_error == ERROR_OVER_MAX_DISK || storage_error == -EROFS ||
 	       storage_error == -EIO;
 }
 
@@ -113,7 +114,7 @@ static bool may_pass(int storage_error)
 static void announce_ready(void *userdata, int result)
 {
 	struct service *service = userdata;
-	int r = may_pass(result) ? 0 : result;
+	int r = is_transient(result) ? 0 : result;
 
 	if (sd_event_get_state(service->loop) == SD_EVENT_FINISHED)
 		return;
@@ -161,6 +162,8 @@ static int start(struct daemon *daemon)
 		return log_error(r, "Cannot load the BPF programs: %m. Try 'tracectl doctor'.");
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
+	service->live = (struct live_analysis){service->loop, service->feed};
+	live_analysis_set_categories(&service->live, settings->store.categories.kernel);
 	r = apps_new(service->loop, daemon->listener.apps_fd, service->feed, &settings->apps,
 		     &service->apps);
 	if (r >= 0)
@@ -169,11 +172,10 @@ static int start(struct daemon *daemon)
 	if (r >= 0)
 		r = monitor_new(service, &service->monitor);
 	if (r >= 0)
-		r = incidents_new(service->loop, service->feed, service->continuous, settings,
+		r = incidents_new(&service->live, service->continuous, settings,
 				  &service->incidents);
 	if (r >= 0)
-		r = metrics_new(service->loop, service->feed, settings, describe, service,
-				&service->metrics);
+		r = metrics_new(&service->live, settings, describe, service, &service->metrics);
 	if (r >= 0)
 		r = varlink_server_new(service->loop, daemon->listener.fd, &tracerd_interface,
 				       service, &daemon->server);

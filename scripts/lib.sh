@@ -6,7 +6,7 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 # shellcheck disable=SC2034 # for the scripts that read this file
 {
 	readonly BUILD_PACKAGES=(gcc make autoconf automake libtool pkgconf clang bpftool libbpf-dev
-		libelf-dev libsystemd-dev libzstd-dev zlib1g-dev libjson-c-dev libinih-dev libarchive-dev)
+		libelf-dev libsystemd-dev libzstd-dev zlib1g-dev libjson-c-dev libarchive-dev)
 	readonly TEST_PACKAGES=(check jq zstd socat procps bsdutils varlink-go linux-perf xz-utils tzdata python3 time
 		g++ libsqlite3-dev chromium fonts-dejavu-core protobuf-compiler iproute2
 		qemu-system-x86 mmdebstrap e2fsprogs git bash-completion lintian abigail-tools curl sudo

@@ -17,7 +17,7 @@ struct convert {
 	struct query query;
 	const char *path;
 	bool force;
-	enum format format;
+	const struct file_format *format;
 };
 
 static int take_option(struct convert *convert, int code, const char *text)
@@ -54,24 +54,27 @@ static int parse(struct invocation *invocation, struct convert *convert)
 		return r;
 	if (!convert->path)
 		return log_error(EINVAL, "Say where to write with -o, such as -o report.html.");
-	if (convert->format == N_FORMATS)
+	if (!convert->format)
 		convert->format = format_for_path(convert->path);
-	if (convert->format == N_FORMATS)
+	if (!convert->format)
 		return log_error(EINVAL,
 				 "The name '%s' does not say which format to write. Add "
-				 "--format " FORMAT_NAMES ".",
-				 convert->path);
+				 "--format %s.",
+				 convert->path, format_names());
 	return 0;
 }
 
-static void print_result(const struct output *output, const struct event_counts *counts, bool json)
+static void print_result(const struct output *output, const struct conversion *conversion,
+			 bool json)
 {
-	CLEANUP(json_object_put) json_object *result = result_to_json(output, counts);
+	uint64_t left_out;
+	struct event_counts counts = conversion_counts(conversion, &left_out);
+	CLEANUP(json_object_put) json_object *result = result_to_json(output, &counts, left_out);
 
 	if (json)
 		fprintf(result_stream(output), "%s\n", json_format(result));
 	else
-		print_written(result_stream(output), output, counts, "");
+		print_written(result_stream(output), output, &counts, left_out, "");
 }
 
 static int write_output(const struct convert *convert, bool json)
@@ -100,13 +103,13 @@ static int write_output(const struct convert *convert, bool json)
 					"-, the sound part goes to standard output.");
 	r = r ?: output_finish(output);
 	if (r >= 0)
-		print_result(output, conversion_counts(conversion), json);
+		print_result(output, conversion, json);
 	return r;
 }
 
 static int run(struct invocation *invocation)
 {
-	struct convert convert = {.format = N_FORMATS};
+	struct convert convert = {};
 	int status = parse(invocation, &convert) < 0
 			     ? EXIT_USAGE
 			     : query_open(&convert.query, invocation, false);

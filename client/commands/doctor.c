@@ -135,14 +135,32 @@ static void check_disk(const struct daemon_state *state, struct finding *finding
 		conclude(finding, NULL, "%s has %s free.", directory, format_size(available).text);
 }
 
+/* Nothing mends this, so it is no failure. */
+static void check_switches(const struct daemon_state *state, struct finding *finding)
+{
+	uint64_t missing = json_get_number(state->status, "unreported_switches");
+
+	if (missing > 0)
+		conclude(finding, NULL,
+			 "This kernel did not report %s of its context switches. Some kernels "
+			 "report none while certain threads run. The runs and waits around those "
+			 "count as unknown.",
+			 format_count(missing).text);
+	else if (json_get_number(state->status, "switches") > 0 &&
+		 json_get(state->status, "unreported_switches", json_type_int))
+		conclude(finding, NULL, "No context switch has been found unreported so far.");
+	else
+		conclude(finding, NULL,
+			 "Whether the kernel reports every context switch shows only while tracerd "
+			 "records.");
+}
+
 static const struct {
 	const char *name;
 	void (*check)(const struct daemon_state *state, struct finding *finding);
 } checks[] = {
-	{"btf", check_btf},
-	{"privileges", check_privileges},
-	{"socket", check_socket},
-	{"disk", check_disk},
+	{"btf", check_btf},   {"privileges", check_privileges}, {"socket", check_socket},
+	{"disk", check_disk}, {"switches", check_switches},
 };
 
 static void print_finding(const char *name, const struct finding *finding)

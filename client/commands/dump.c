@@ -93,9 +93,11 @@ static void put_priority(const struct dump *dump, const char *prefix, int priori
 	printf("%d", priority);
 }
 
+/* Without a type, it is that of the event's kind. */
 static void begin_line(const struct dump *dump, const struct event *event, const char *type,
 		       bool has_cpu)
 {
+	type = type ?: event_kinds[event->kind].name;
 	if (dump->json)
 		printf("{\"time_ns\":%" PRIu64 ",\"type\":\"%s\"", event->time, type);
 	else
@@ -108,14 +110,14 @@ static void begin_line(const struct dump *dump, const struct event *event, const
 static void put_scheduling(const struct dump *dump, const struct event *event)
 {
 	if (event->kind == EVENT_SWITCH) {
-		begin_line(dump, event, "switch", true);
+		begin_line(dump, event, NULL, true);
 		put_thread(dump, "prev_", event->change.prev);
 		put_priority(dump, "prev_", event->change.prev_priority);
 		put_word(dump, "prev_state", thread_state_names[event->change.prev_state]);
 		put_thread(dump, "next_", event->change.next);
 		put_priority(dump, "next_", event->change.next_priority);
 	} else if (event->kind == EVENT_WAKEUP) {
-		begin_line(dump, event, "wakeup", true);
+		begin_line(dump, event, NULL, true);
 		put_thread(dump, "", event->wakeup.tid);
 		put_priority(dump, "", event->wakeup.priority);
 		put_word(dump, "waker_kind", waker_kind_names[event->wakeup.waker_kind]);
@@ -124,33 +126,27 @@ static void put_scheduling(const struct dump *dump, const struct event *event)
 		if (event->wakeup.new_thread)
 			put_flag(dump, "new", true);
 	} else {
-		begin_line(dump, event, "migrate", true);
+		begin_line(dump, event, NULL, true);
 		put_number(dump, "from_cpu", event->migration.from);
 		put_thread(dump, "", event->migration.tid);
 		put_priority(dump, "", event->migration.priority);
 	}
-	if (event->synthetic)
-		put_flag(dump, "synthetic", true);
 }
 
 static void put_interrupt(const struct dump *dump, const struct event *event)
 {
-	begin_line(dump, event, event->interrupt.begins ? "irq" : "irq_end", true);
+	begin_line(dump, event, event->interrupt.begins ? NULL : "irq_end", true);
 	put_word(dump, "kind", event->interrupt.soft ? "soft" : "hard");
 	put_text(dump, "", "name", interrupt_name(event->interrupt.name));
-	if (event->synthetic)
-		put_flag(dump, "synthetic", true);
 }
 
 static void put_throttle(const struct dump *dump, const struct event *event)
 {
-	begin_line(dump, event, "throttle", true);
+	begin_line(dump, event, NULL, true);
 	put_text(dump, "", "cgroup", event->throttle.cgroup->path);
 	put_number(dump, "began_us_ago", event->throttle.began_us_ago);
 	if (event->throttle.ended_us_ago != STILL_THROTTLED)
 		put_number(dump, "ended_us_ago", event->throttle.ended_us_ago);
-	if (event->synthetic)
-		put_flag(dump, "synthetic", true);
 }
 
 static void put_app(const struct dump *dump, const struct event *event)
@@ -175,19 +171,17 @@ static void put_app(const struct dump *dump, const struct event *event)
 		put_text(dump, "", "category", data->category.text);
 		put_text(dump, "", "name", data->name.text);
 	}
-	if (event->app.kind >= APP_ASYNC_BEGIN && event->app.kind <= APP_FLOW_END)
+	if (app_kind_is_async(event->app.kind) || app_kind_is_flow(event->app.kind))
 		put_number(dump, "id", data->id);
 	if (arguments)
 		put_json(dump, "arguments", arguments);
-	if (event->synthetic)
-		put_flag(dump, "synthetic", true);
 }
 
 static void put_description(const struct dump *dump, const struct event *event)
 {
 	const struct thread_info *info = event->thread;
 
-	begin_line(dump, event, "thread", false);
+	begin_line(dump, event, NULL, false);
 	put_number(dump, "tid", info->id.tid);
 	put_text(dump, "", "name", info->name);
 	put_number(dump, "pid", info->id.pid);
@@ -199,9 +193,9 @@ static void put_description(const struct dump *dump, const struct event *event)
 	put_number(dump, "start_ns", info->id.start_time);
 }
 
-static void put_loss(const struct dump *dump, const struct event *event, const char *type)
+static void put_loss(const struct dump *dump, const struct event *event)
 {
-	begin_line(dump, event, type, true);
+	begin_line(dump, event, NULL, true);
 	put_word(dump, "reason", loss_reason_names[event->reason]);
 	if (event->kind == EVENT_GAP_END) {
 		put_number(dump, "lost", event->gap_end.lost);
@@ -233,34 +227,37 @@ static void put_event(const struct dump *dump, const struct event *event)
 		put_description(dump, event);
 		break;
 	case EVENT_GAP:
-		put_loss(dump, event, "gap");
-		break;
 	case EVENT_GAP_END:
-		put_loss(dump, event, "gap_end");
-		break;
 	case EVENT_LOSS:
-		put_loss(dump, event, "loss");
+		put_loss(dump, event);
+		break;
+	case EVENT_CATEGORIES:
+		begin_line(dump, event, NULL, false);
+		put_json(dump, "missing_events",
+			 categories_to_event_names(event->missing_categories));
 		break;
 	case EVENT_CLOCK:
-		begin_line(dump, event, "clock", false);
+		begin_line(dump, event, NULL, false);
 		put_word(dump, "wall_time", format_rfc3339(event->wall_time).text);
 		put_number(dump, "wall_time_ns", event->wall_time);
 		break;
 	case EVENT_TOPOLOGY:
-		begin_line(dump, event, "topology", false);
+		begin_line(dump, event, NULL, false);
 		put_json(dump, "topology", topology_to_json(event->topology));
 		break;
 	case EVENT_FILE_BEGIN:
-		begin_line(dump, event, "begin", false);
+		begin_line(dump, event, NULL, false);
 		put_json(dump, "header", json_object_get(event->header));
 		break;
 	case EVENT_FILE_END:
-		begin_line(dump, event, "end", false);
+		begin_line(dump, event, NULL, false);
 		put_flag(dump, "complete", event->complete);
 		break;
 	case EVENT_THREAD_GONE:
 		return;
 	}
+	if (event->synthetic)
+		put_flag(dump, "synthetic", true);
 	fputs_unlocked(dump->json ? "}\n" : "\n", stdout);
 }
 

@@ -71,9 +71,9 @@ static void print_as_json(const struct contents *contents, const struct input_re
 	json_set_number(info, "end_ns", contents->end);
 	json_set_number(info, "duration_ns", contents->duration);
 	event_counts_to_json(&contents->counts, info);
-	if (!is_known(contents, contents->counts.wakeups))
+	if (!is_known(contents, contents->counts.of[COUNTS_WAKEUPS]))
 		json_set(info, "wakeups", NULL);
-	if (!is_known(contents, contents->counts.migrations))
+	if (!is_known(contents, contents->counts.of[COUNTS_MIGRATIONS]))
 		json_set(info, "migrations", NULL);
 	if (input->import.lost_is_unknown)
 		json_set(info, "lost", NULL);
@@ -199,12 +199,12 @@ static void print_info(const struct contents *contents, const struct input_repor
 	print_field("Format", input->import.format);
 	print_field("Duration", format_duration(contents->duration).text);
 	print_label("Events");
-	print_count(contents, counts->switches, "switch", "switches", ", ");
-	print_count(contents, counts->wakeups, "wakeup", "wakeups", ", ");
-	print_count(contents, counts->migrations, "migration", "migrations", "\n");
-	if (counts->app_events + counts->app_lost > 0) {
+	print_count(contents, counts->of[COUNTS_SWITCHES], "switch", "switches", ", ");
+	print_count(contents, counts->of[COUNTS_WAKEUPS], "wakeup", "wakeups", ", ");
+	print_count(contents, counts->of[COUNTS_MIGRATIONS], "migration", "migrations", "\n");
+	if (counts->of[COUNTS_APP_EVENTS] + counts->app_lost > 0) {
 		print_label("Programs");
-		printf("%s, %s lost\n", format_counted(counts->app_events, "event").text,
+		printf("%s, %s lost\n", format_counted(counts->of[COUNTS_APP_EVENTS], "event").text,
 		       format_count(counts->app_lost).text);
 	}
 	print_field("Threads", format_count(contents->threads).text);
@@ -245,7 +245,7 @@ static int run(struct invocation *invocation)
 	if (read_traces(invocation->argv[optind], add, contents, false, &input) < 0)
 		return EXIT_FAILURE;
 	if (input.import.format)
-		contents->counts.wakeups = input.import.wakeups;
+		contents->counts.of[COUNTS_WAKEUPS] = input.import.wakeups;
 	if (invocation->json)
 		print_as_json(contents, &input);
 	else

@@ -31,10 +31,10 @@ static int send_mark(const char *name, const char *text, int32_t *ret)
 
 static int explain(int32_t answer)
 {
-	if (answer == -ENODATA)
+	if (answer == MARK_NOT_RECORDED)
 		return log_error(answer, "Nothing is being recorded, so the mark would go nowhere. "
 					 "Start with 'tracectl resume' or 'tracectl record'.");
-	if (answer == -EDQUOT)
+	if (answer == MARK_OVER_RATE)
 		return log_error(answer,
 				 "This user has made too many marks. Try again in a moment.");
 	return answer < 0 ? log_error(answer, "tracerd could not record the mark: %m") : 0;

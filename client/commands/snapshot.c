@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/input/history-input.h"
+#include "client/input/source.h"
 #include "client/options/labels.h"
 #include "client/options/window.h"
 #include "client/output/conversion.h"
@@ -43,7 +44,7 @@ static int take_option(struct snapshot *snapshot, int code, const char *text)
 	switch (code) {
 	case 'o':
 		snapshot->path = text;
-		if (format_for_path(text) != FORMAT_FXT && format_for_path(text) != N_FORMATS)
+		if (format_for_path(text) && format_for_path(text) != fxt_codec.format)
 			return log_error(EINVAL,
 					 "A snapshot is FXT. For %s, give the same window to "
 					 "'tracectl convert'.",
@@ -116,20 +117,25 @@ static int take_events(void *userdata, const struct event *events, size_t count)
 	int r = excerpt_write(userdata, events, count);
 
 	stall_guard_feed();
+	if (r == ERROR_SEVERAL_HOSTS)
+		return log_error(
+			r,
+			"That window has files from more than one host, and a snapshot holds one.");
 	return r == -ENOMEM ? log_no_memory() : r;
 }
 
 static int copy_window(struct snapshot *snapshot)
 {
-	CLEANUP(history_input_free) struct history_input *input = NULL;
+	const struct source_request request = {snapshot->socket, .directory = snapshot->directory,
+					       &snapshot->window, &snapshot->window_options};
+	CLEANUP(source_free) struct source *source = NULL;
 	int r;
 
 	snapshot->excerpt = (struct excerpt){snapshot->labels, begin, write_out, snapshot};
-	r = history_input_open(snapshot->socket, snapshot->directory, &snapshot->window, &input)
-		    ?: history_input_read(input, take_events, &snapshot->excerpt);
+	r = source_open(&request, &source) ?: source_read(source, take_events, &snapshot->excerpt);
 	if (r < 0)
 		return r;
-	snapshot->coverage = *history_input_coverage(input);
+	snapshot->coverage = *source_coverage(source);
 	return excerpt_finish(&snapshot->excerpt);
 }
 
@@ -157,10 +163,10 @@ static void print_result(const struct snapshot *snapshot, bool json)
 	if (!json) {
 		snprintf(extent, sizeof(extent), " in %s from %s", format_duration(duration).text,
 			 format_local_time(coverage->earliest).text);
-		print_written(out, snapshot->output, &snapshot->excerpt.counts, extent);
+		print_written(out, snapshot->output, &snapshot->excerpt.counts, 0, extent);
 		return;
 	}
-	result = result_to_json(snapshot->output, &snapshot->excerpt.counts);
+	result = result_to_json(snapshot->output, &snapshot->excerpt.counts, 0);
 	json_set_number(result, "duration_ns", duration);
 	json_set_text(result, "start", format_rfc3339(coverage->earliest).text);
 	json_set_text(result, "end", format_rfc3339(coverage->latest).text);

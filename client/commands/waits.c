@@ -144,16 +144,17 @@ static void print_heading_once(struct lister *lister)
 	lister->has_heading = true;
 }
 
-static int on_actor(void *userdata, struct actor *actor, const struct actor *previous)
+static int on_actor(void *userdata, const struct actor *actor, struct actor_view *view,
+		    const struct actor_view *previous)
 {
 	struct lister *lister = userdata;
 
-	actor->selected = actor->info && selector_matches(&lister->query.selector, actor->info);
-	lister->matched |= actor->selected;
+	view->selected = actor->info && selector_matches(&lister->query.selector, actor->info);
+	lister->matched |= view->selected;
 	return 0;
 }
 
-static int on_wait(void *userdata, const struct wait *wait)
+static int on_wait(void *userdata, const struct actor_view *view, const struct wait *wait)
 {
 	struct lister *lister = userdata;
 	struct wait_record record;
@@ -178,8 +179,9 @@ static int list_waits(struct lister *lister)
 	const struct overview *overview;
 	int r;
 
-	r = analysis_new(&observer, &analysis) < 0 ? log_no_memory()
-						   : query_analyse(&lister->query, analysis);
+	r = analysis_new(&analysis) < 0 || analysis_add_observer(analysis, &observer) < 0
+		    ? log_no_memory()
+		    : query_analyse(&lister->query, analysis);
 	if (r < 0)
 		return r;
 	if (!lister->matched && lister->query.selector.criteria)

@@ -282,7 +282,7 @@ static int find_worst_victim(const struct query *query, struct thread_info **ret
 {
 	CLEANUP(report_free) struct report *report = NULL;
 	const struct account *worst = NULL;
-	int r = query_report(query, &(struct report_options){}, &report);
+	int r = query_report(query, &(struct report_options){.without_blame = true}, &report);
 
 	if (r < 0)
 		return r;

@@ -23,20 +23,7 @@ struct history_input {
 	struct present present; /* zeros without a daemon */
 	struct history *history;
 	bool has_warned, corrupt;
-
-	event_sink_fn sink;
-	void *userdata;
-	bool logged; /* the error that ended the reading */
 };
-
-static int pass_on(void *userdata, const struct event *events, size_t count)
-{
-	struct history_input *input = userdata;
-	int r = input->sink(input->userdata, events, count);
-
-	input->logged = r < 0;
-	return r;
-}
 
 static int on_trouble(void *userdata, const struct stored_file *file,
 		      const struct trace_outcome *outcome)
@@ -45,7 +32,7 @@ static int on_trouble(void *userdata, const struct stored_file *file,
 	int r = input->has_warned ? 0 : log_stored_file_trouble(input->directory, file, outcome);
 
 	input->corrupt |= counts_as_corrupt(outcome);
-	input->logged = r < 0;
+
 	return r;
 }
 
@@ -142,18 +129,16 @@ static void note_if_not_writing(const struct history_input *input)
 		log_info("tracerd is not writing files now. 'tracectl status' says why.");
 }
 
-int history_input_read(struct history_input *input, event_sink_fn sink, void *userdata)
+int history_input_read(struct history_input *input, struct pipeline *pipeline)
 {
-	const struct coverage *coverage = history_coverage(input->history);
-	int r;
+	struct window window = history_window(input->history);
+	struct coverage *coverage = &pipeline->coverage;
+	int r = history_read(input->history, pipeline, on_trouble, input)
+			?: pipeline_finish(pipeline);
 
-	input->sink = sink;
-	input->userdata = userdata;
-	r = history_read(input->history, &(struct history_reader){pass_on, on_trouble, input});
-	if (r < 0)
-		return input->logged ? r : log_unreadable(input->directory, r);
-	if (input->has_warned)
-		return 0;
+	coverage_finish(coverage, window.since, window.until);
+	if (r < 0 || input->has_warned)
+		return r;
 	input->has_warned = true;
 	if (coverage->any)
 		warn_of_holes(coverage, input->present.moment.wall_time);
@@ -163,9 +148,9 @@ int history_input_read(struct history_input *input, event_sink_fn sink, void *us
 	return r;
 }
 
-const struct coverage *history_input_coverage(const struct history_input *input)
+const struct range *history_input_range(const struct history_input *input)
 {
-	return history_coverage(input->history);
+	return history_range(input->history);
 }
 
 bool history_input_is_corrupt(const struct history_input *input)

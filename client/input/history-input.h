@@ -18,11 +18,12 @@ void history_input_free(struct history_input *input);
 DEFINE_CLEANUP(struct history_input *, history_input_free)
 
 /*
- * Gives the sink the window as one file, and empty batches as signs of life. The first time, it
- * warns of each part that is not kept. It fails if none is. Failures are logged, except the sink's.
+ * Gives the pipeline the files, and finishes it. The first time, it warns of each
+ * part that is not kept. It fails if none is. Failures are logged, except those of the pipeline.
  */
-int history_input_read(struct history_input *input, event_sink_fn sink, void *userdata);
-const struct coverage *history_input_coverage(const struct history_input *input);
+int history_input_read(struct history_input *input, struct pipeline *pipeline);
+
+const struct range *history_input_range(const struct history_input *input);
 bool history_input_is_corrupt(const struct history_input *input);
 
 /* The missing parts, as a list that the caller puts. */

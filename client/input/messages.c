@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "control/protocol.h"
@@ -18,17 +17,9 @@ const char *input_name(const char *path)
 	return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-int log_if_exhausted(int result)
-{
-	if (limit_explanation(result))
-		return log_error(result, "The trace %s.", limit_explanation(result));
-	return result == -ENOMEM ? log_no_memory() : result;
-}
-
 int log_unreadable(const char *name, int error)
 {
-	if (limit_explanation(error))
-		return log_error(error, "%s %s.", name, limit_explanation(error));
+
 	if (error == -EACCES)
 		return log_error(
 			error,
@@ -40,7 +31,7 @@ int log_unreadable(const char *name, int error)
 
 static void log_damage(const char *name, const struct trace_outcome *outcome)
 {
-	const char *what = outcome->error == -EBADMSG        ? "is corrupt"
+	const char *what = outcome->error == ERROR_CORRUPT   ? "is corrupt"
 			   : strstr(name, UNFINISHED_SUFFIX) ? "is unfinished, and ends"
 							     : "is cut off";
 	char where[96];
@@ -65,20 +56,20 @@ int log_trouble(const char *name, const struct trace_outcome *outcome)
 	switch (outcome->error) {
 	case 0:
 		return 0;
-	case -EMEDIUMTYPE:
-		return log_error(EMEDIUMTYPE, "%s is %s.", name,
+	case ERROR_NOT_A_TRACE:
+		return log_error(outcome->error, "%s is %s.", name,
 				 outcome->bytes == 0
 					 ? "empty"
 					 : "not a trace in any format that tracectl reads");
-	case -ENOMSG:
-		return log_error(ENOMSG, "%s is FXT, but has no tracerd header.", name);
-	case -EPROTONOSUPPORT:
-		return log_error(EPROTONOSUPPORT,
+	case ERROR_NO_HEADER:
+		return log_error(outcome->error, "%s is FXT, but has no tracerd header.", name);
+	case ERROR_NEWER_FORMAT:
+		return log_error(outcome->error,
 				 "%s has a newer format than version %d, the latest that this "
 				 "tracectl reads. Upgrade tracectl.",
 				 name, FORMAT_VERSION);
-	case -ENODATA:
-	case -EBADMSG:
+	case ERROR_CUT_OFF:
+	case ERROR_CORRUPT:
 		log_damage(name, outcome);
 		return outcome->any ? 0 : outcome->error;
 	default:
@@ -104,12 +95,12 @@ int log_import(const char *name, const struct import_outcome *import,
 	CLEANUP(free) char *line = escaped_dup(import->unreadable_text);
 
 	if (import->refused && !outcome->any && import->advice)
-		return log_error(EMEDIUMTYPE,
+		return log_error(outcome->error,
 				 "%s is %s, which tracectl does not read. Convert %s with '%s'.",
 				 name, import->refused, import->advice_is_for ?: "it",
 				 import->advice);
 	if (import->refused && !outcome->any)
-		return log_error(EMEDIUMTYPE, "%s is %s, which tracectl does not read.", name,
+		return log_error(outcome->error, "%s is %s, which tracectl does not read.", name,
 				 import->refused);
 	if (import->unreadable > 0)
 		log_warning(0, "%s: %s could not be read. The first is line %" PRIu64 ": %s", name,
@@ -132,12 +123,13 @@ int log_import(const char *name, const struct import_outcome *import,
 	if (import->cut_off)
 		log_warning(0, "%s is cut off within its last line. Using what comes before.",
 			    name);
-	if (outcome->error == -ELIBACC)
+	if (outcome->error == ERROR_NO_LIBARCHIVE)
 		return log_error(
-			ELIBACC,
+			outcome->error,
 			"%s is an archive. Reading it needs libarchive, which is not installed.",
 			name);
-	if (outcome->error == -ENOMSG && import->format)
-		return log_error(ENOMSG, "%s (%s) has no events in it.", name, import->format);
+	if (outcome->error == ERROR_NO_EVENTS)
+		return log_error(outcome->error, "%s (%s) has no events in it.", name,
+				 import->format);
 	return 0;
 }

@@ -9,8 +9,7 @@
 /* What a message calls that FILE. */
 const char *input_name(const char *path);
 int log_unreadable(const char *name, int error);
-/* Logs a lack of memory, or a limit that a sink has met. Returns the result, whatever it is. */
-int log_if_exhausted(int result);
+
 /* Says what is wrong with a rotating file. Returns an error unless the others are worth reading. */
 int log_stored_file_trouble(const char *directory, const struct stored_file *file,
 			    const struct trace_outcome *outcome);

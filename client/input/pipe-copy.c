@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/limits.h"
 #include "base/log.h"
 #include "client/input/messages.h"
 
@@ -53,7 +52,8 @@ static int copy_trace(const char *path, int from, int to)
 	import_trace(read_and_copy, &tee, discard, NULL, &outcome, &import);
 	if (tee.write_error < 0)
 		return log_no_copy(path, tee.write_error);
-	if (tee.read_error < 0 || outcome.error == -ENOMEM || limit_explanation(outcome.error))
+	if (tee.read_error < 0 || (outcome.error < 0 && !trace_is_damaged(&outcome) &&
+				   outcome.error != ERROR_NEWER_FORMAT))
 		return log_unreadable(input_name(path), tee.read_error ?: outcome.error);
 	return 0;
 }

@@ -7,10 +7,18 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "client/input/messages.h"
+
 #include "stream/handoff.h"
 
-static const struct option who_options[] = {WHO_OPTIONS};
+static const char *option_name(int code)
+{
+	static const struct option options[] = {WHO_OPTIONS};
+	const struct option *option = options;
+
+	while (option->val != code)
+		option++;
+	return option->name;
+}
 
 static int take_limit(struct query *query, const char *text)
 {
@@ -31,10 +39,12 @@ int query_take_option(struct query *query, int code, const char *text)
 		return 0;
 	if (code == OPTION_LIMIT)
 		return take_limit(query, text);
-	r = selector_add(&query->selector, code - OPTION_TID, text);
+	r = selector_add(&query->selector, code - OPTION_WHO, text);
 	if (r == -EINVAL)
-		return log_error(r, "--%s: '%s' is not %s.", who_options[code - OPTION_TID].name,
-				 text, code <= OPTION_PID ? "an id" : "a name");
+		return log_error(r, "--%s: '%s' is not %s.", option_name(code), text,
+				 code == OPTION_WHO + BY_TID || code == OPTION_WHO + BY_PID
+					 ? "an id"
+					 : "a name");
 	return r < 0 ? log_no_memory() : 0;
 }
 
@@ -43,18 +53,26 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 	char *const *paths = invocation->argv + optind;
 	size_t n_paths = invocation->argc - optind;
 	bool whole = n_paths > 0 && !window_is_given(&query->window);
-	bool undated = n_paths > 0 && window_lacks_date(&query->window);
+
 	struct window window;
 
 	if (n_paths == 1 && !strpbrk(*paths, "/.") && access(*paths, F_OK) < 0)
 		query->stray_word = *paths;
 	if (window_resolve(&query->window, n_paths == 0, &window) < 0)
 		return EXIT_USAGE;
-	if (source_open(invocation->socket, paths, n_paths, whole ? NULL : &window,
-			again || undated, &query->source) < 0 ||
-	    (undated && source_date_window(query->source, &query->window) < 0))
+	if (source_open(&(struct source_request){invocation->socket, paths, n_paths, NULL,
+						 whole ? NULL : &window, &query->window, again},
+			&query->source) < 0)
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;
+}
+
+/* An observer may fail for its output, which the program reports as it exits. */
+static int log_if_exhausted(int result)
+{
+	if (result == ERROR_ANALYSED_THREADS)
+		return log_error(result, "Cannot analyse the trace: %m.");
+	return result == -ENOMEM ? log_no_memory() : result;
 }
 
 static int analyse(void *userdata, const struct event *events, size_t count)
@@ -92,7 +110,7 @@ int log_no_match(const struct query *query)
 	for (const struct criterion *at = query->selector.criteria; at && length < sizeof(given);
 	     at = at->next)
 		length += snprintf(given + length, sizeof(given) - length, " --%s %s",
-				   who_options[at->kind].name, at->text);
+				   option_name(OPTION_WHO + at->kind), at->text);
 	return log_error(ESRCH,
 			 "No thread that matches%s ran or waited in that time. To see those that "
 			 "did, run 'tracectl report' with '--by thread' or '--by cgroup'.",

@@ -6,25 +6,19 @@
 #include "analysis/report.h"
 #include "client/input/source.h"
 
-/* In the order of the kinds of criteria. */
 enum {
-	OPTION_TID = 0x400,
-	OPTION_PID,
-	OPTION_COMM,
-	OPTION_CGROUP,
-	OPTION_UNIT,
-	OPTION_POD,
-	OPTION_LIMIT,
+	OPTION_LIMIT = 0x400,
+	OPTION_WHO, /* plus the kind of criterion */
 };
 
 // clang-format off
 #define WHO_OPTIONS \
-	{"tid", required_argument, NULL, OPTION_TID}, \
-	{"pid", required_argument, NULL, OPTION_PID}, \
-	{"comm", required_argument, NULL, OPTION_COMM}, \
-	{"cgroup", required_argument, NULL, OPTION_CGROUP}, \
-	{"unit", required_argument, NULL, OPTION_UNIT}, \
-	{"pod", required_argument, NULL, OPTION_POD}
+	{"tid", required_argument, NULL, OPTION_WHO + BY_TID}, \
+	{"pid", required_argument, NULL, OPTION_WHO + BY_PID}, \
+	{"comm", required_argument, NULL, OPTION_WHO + BY_COMM}, \
+	{"cgroup", required_argument, NULL, OPTION_WHO + BY_CGROUP}, \
+	{"unit", required_argument, NULL, OPTION_WHO + BY_UNIT}, \
+	{"pod", required_argument, NULL, OPTION_WHO + BY_POD}
 #define LIMIT_OPTION {"limit", required_argument, NULL, OPTION_LIMIT}
 // clang-format on
 

@@ -13,7 +13,6 @@
 #include "client/input/member.h"
 #include "client/input/pipe-copy.h"
 #include "client/input/trace-input.h"
-#include "stream/joiner.h"
 
 struct file {
 	char *path;              /* the source's own if it is of a fleet */
@@ -23,51 +22,27 @@ struct file {
 	uint64_t start;
 };
 
+/* How far the files of one boot reach. The wall times are 0 if they are not known. */
+struct extent {
+	struct boot_id boot;
+	uint64_t start, end, wall_start, wall_offset;
+};
+
 struct source {
 	struct history_input *history;
 	json_object *manifest;
+	bool has_window, has_warned, corrupt;
+	struct range range;
+	struct coverage coverage;
+
+	/* What the last reading has met. Without a pipeline, it only measures. */
+	struct pipeline *pipeline;
+	struct extent *extents;
+	size_t n_extents;
+
 	size_t n_paths;
-	bool has_window, in_own_time, has_warned, corrupt;
-	struct window window;
 	struct file files[];
 };
-
-/* How far the files reach. */
-struct extent {
-	uint64_t end, wall_start, wall_offset;
-};
-
-/* The sink's errors are told from ours by being the same as what it last returned. */
-struct relay {
-	event_sink_fn sink;
-	void *userdata;
-	int result;
-	struct extent extent;
-	bool any;
-};
-
-static int relay_events(void *userdata, const struct event *events, size_t count)
-{
-	struct relay *relay = userdata;
-
-	relay->any |= count > 0;
-	relay->result = relay->sink(relay->userdata, events, count);
-	return relay->result;
-}
-
-static int measure(void *userdata, const struct event *events, size_t count)
-{
-	struct extent *extent = userdata;
-
-	for (size_t i = 0; i < count; i++) {
-		if (events[i].kind == EVENT_CLOCK) {
-			extent->wall_start = extent->wall_start ?: events[i].wall_time;
-			extent->wall_offset = events[i].wall_time - events[i].time;
-		}
-		extent->end = events[i].time;
-	}
-	return 0;
-}
 
 static int read_file(struct source *source, const struct file *file, event_sink_fn sink,
 		     void *userdata)
@@ -98,23 +73,79 @@ static int read_file(struct source *source, const struct file *file, event_sink_
 	return r;
 }
 
-/* Several files may overlap, which a clipper with no range takes out. */
-static int read_joined(struct source *source, event_sink_fn sink, void *userdata)
+static int begin_extent(struct source *source, const struct event *begin)
 {
-	CLEANUP(clipper_free) struct clipper *clipper = NULL;
-	CLEANUP(joiner_free) struct joiner *joiner = NULL;
-	int r = joiner_new(sink, userdata, &joiner)
-			?: clipper_new(0, NO_END, joiner_write, joiner, &clipper);
+	struct boot_id boot = header_boot_id(begin->header);
+	struct extent *extents = source->extents;
 
-	if (r < 0)
-		return r;
-	clipper_ignore_wall_clock(clipper);
+	if (source->n_extents > 0 && boot_id_equal(&boot, &extents[source->n_extents - 1].boot))
+		return 0;
+	extents = reallocarray(extents, source->n_extents + 1, sizeof(*extents));
+	if (!extents)
+		return -ENOMEM;
+	extents[source->n_extents++] = (struct extent){boot, begin->time};
+	source->extents = extents;
+	return 0;
+}
+
+static int measure(void *userdata, const struct event *events, size_t count)
+{
+	struct source *source = userdata;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		struct extent *extent;
+
+		if (unlikely(event->kind == EVENT_FILE_BEGIN) && begin_extent(source, event) < 0)
+			return -ENOMEM;
+		extent = &source->extents[source->n_extents - 1];
+		extent->end = MAX(extent->end, event->time);
+		if (unlikely(event->kind == EVENT_CLOCK)) {
+			extent->wall_start = extent->wall_start ?: event->wall_time;
+			extent->wall_offset = event->wall_time - event->time;
+		}
+	}
+	return source->pipeline ? pipeline_write(source->pipeline, events, count) : 0;
+}
+
+static int read_files(struct source *source, struct pipeline *pipeline)
+{
+	int r = 0;
+
+	source->pipeline = pipeline;
+	source->n_extents = 0;
 	for (size_t i = 0; i < source->n_paths && r >= 0; i++)
-		r = source->n_paths > 1
-			    ? read_file(source, &source->files[i], clipper_write, clipper)
-			    : read_file(source, &source->files[i], joiner_write, joiner);
+		r = source->has_window
+			    ? read_file(source, &source->files[i], measure, source)
+			    : read_file(source, &source->files[i], pipeline_write, pipeline);
 	source->has_warned = true;
-	return r ?: clipper_finish(clipper) ?: joiner_finish(joiner);
+	return r < 0 || !pipeline ? r : pipeline_finish(pipeline);
+}
+
+static int log_empty_window(const struct source *source)
+{
+	const struct extent *first = source->extents, *last = first + source->n_extents - !!first;
+
+	if (!first || !first->wall_start)
+		return log_error(ENODATA, "The trace does not tell the time of day, so only --last "
+					  "can choose a part of it.");
+	return log_error(ENODATA, "The trace has nothing in that window. It reaches from %s to %s.",
+			 format_local_milliseconds(first->wall_start).text,
+			 format_local_milliseconds(last->end + last->wall_offset).text);
+}
+
+int source_read(struct source *source, event_sink_fn sink, void *userdata)
+{
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
+	bool needs_range = source->has_window || source->n_paths != 1;
+	int r = pipeline_init(&pipeline, needs_range ? &source->range : NULL, sink, userdata);
+
+	r = r
+		    ?: source->history ? history_input_read(source->history, &pipeline)
+				       : read_files(source, &pipeline);
+	source->coverage = pipeline.coverage;
+	if (r >= 0 && source->has_window && !source->history && !pipeline.any)
+		return log_empty_window(source);
+	return r == -ENOMEM && pipeline.sink_result >= 0 ? log_no_memory() : r;
 }
 
 static int take_beginning(void *userdata, const struct event *events, size_t count)
@@ -170,84 +201,69 @@ static int put_in_order(struct source *source)
 	return 0;
 }
 
-static int measure_and_clip(void *userdata, const struct event *events, size_t count)
+/* Goes back through the boots, and the reboots between them, until that much time has passed. */
+static int find_last(struct source *source, uint64_t length)
 {
-	struct relay *relay = userdata;
+	const struct extent *extent;
+	uint64_t wall_end = 0;
+	int r = read_files(source, NULL);
 
-	measure(&relay->extent, events, count);
-	return relay->sink(relay->userdata, events, count);
-}
-
-/* Joined again, since a clock that was set back can give more than one stretch. */
-static int read_window(struct source *source, struct relay *out)
-{
-	CLEANUP(clipper_free) struct clipper *clipper = NULL;
-	CLEANUP(joiner_free) struct joiner *joiner = NULL;
-	struct relay in = {clipper_write};
-	int r;
-
-	r = joiner_new(relay_events, out, &joiner)
-		    ?: clipper_new(source->window.since, source->window.until, joiner_write, joiner,
-				   &clipper);
-	if (r < 0)
+	if (r < 0 || source->n_extents == 0)
 		return r;
-	if (source->in_own_time)
-		clipper_ignore_wall_clock(clipper);
-	in.userdata = clipper;
-	r = read_joined(source, measure_and_clip, &in);
-	r = r ?: clipper_finish(clipper) ?: joiner_finish(joiner);
-	if (r < 0 || out->any)
-		return r;
-	if (!in.extent.wall_start)
-		return log_error(ENODATA, "The trace does not tell the time of day, so only --last "
-					  "can choose a part of it.");
-	return log_error(ENODATA, "The trace has nothing in that window. It reaches from %s to %s.",
-			 format_local_milliseconds(in.extent.wall_start).text,
-			 format_local_milliseconds(in.extent.end + in.extent.wall_offset).text);
+	for (extent = source->extents; extent < source->extents + source->n_extents; extent++)
+		wall_end = MAX(wall_end, extent->end + extent->wall_offset);
+	if (source_has_several_hosts(source)) {
+		source->range = (struct range){wall_end - MIN(wall_end, length), NO_END};
+		return 0;
+	}
+	for (extent--; extent > source->extents; extent--) {
+		uint64_t earlier_end = extent[-1].end + extent[-1].wall_offset;
+		uint64_t passed = extent->end - extent->start + extent->wall_start -
+				  MIN(earlier_end, extent->wall_start);
+
+		if (passed >= length)
+			break;
+		length -= passed;
+	}
+	source->range =
+		(struct range){extent->end - MIN(extent->end, length), NO_END, true, extent->boot};
+	return 0;
 }
 
-int source_read(struct source *source, event_sink_fn sink, void *userdata)
+static int take_first_clock(void *userdata, const struct event *events, size_t count)
 {
-	struct relay relay = {sink, userdata};
-	int r;
+	uint64_t *wall_time = userdata;
 
-	if (source->history)
-		return history_input_read(source->history, sink, userdata);
-	r = source->has_window ? read_window(source, &relay)
-			       : read_joined(source, relay_events, &relay);
-	return r == -ENOMEM && relay.result >= 0 ? log_no_memory() : r;
+	for (size_t i = 0; i < count && !*wall_time; i++)
+		*wall_time = events[i].kind == EVENT_CLOCK ? events[i].wall_time : 0;
+	return *wall_time ? SINK_SATISFIED : 0;
 }
 
-static int find_last(struct source *source)
+/* A time without a date belongs to the files, which a directory's names say as well. */
+static int place_window(struct source *source, const char *directory,
+			const struct window_options *options, struct window *window)
 {
-	struct extent extent = {};
-	int r = read_joined(source, measure, &extent);
-
-	source->window.since = extent.end - MIN(extent.end, source->window.last);
-	source->in_own_time = true;
-	return r;
-}
-
-static int measure_beginning(void *userdata, const struct event *events, size_t count)
-{
-	const struct extent *extent = userdata;
-
-	measure(userdata, events, count);
-	return extent->wall_start ? SINK_SATISFIED : 0;
-}
-
-int source_date_window(struct source *source, const struct window_options *options)
-{
-	struct extent extent = {};
+	CLEANUP(free) struct stored_file *stored = NULL;
+	uint64_t first = 0, last = 0;
+	size_t count = 0;
 	int r = 0;
 
-	if (source->manifest)
-		extent.wall_start = manifest_window(source->manifest).since;
-	else if (!source->history)
-		r = read_file(source, &source->files[0], measure_beginning, &extent);
-	return r < 0 || !extent.wall_start
-		       ? r
-		       : window_resolve_after(options, extent.wall_start, &source->window);
+	if (!window_lacks_date(options))
+		return window_place(options, 0, 0, window);
+	if (source->manifest) {
+		first = last = manifest_window(source->manifest).since;
+	} else if (directory) {
+		r = list_stored_files(directory, &stored, &count);
+		count = directory_drop_copies(stored, count);
+		first = count ? stored[0].start : 0;
+		last = count ? stored[count - 1].start : 0;
+	} else if (source->n_paths > 0) {
+		r = read_file(source, &source->files[0], take_first_clock, &first);
+		if (r >= 0 && source->n_paths > 1)
+			r = read_file(source, &source->files[source->n_paths - 1], take_first_clock,
+				      &last);
+	}
+	return r ?: window_place(options, first, MAX(first, last), window);
 }
 
 static bool is_directory(const char *path)
@@ -255,17 +271,6 @@ static bool is_directory(const char *path)
 	struct stat status;
 
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-static struct source *source_new(size_t capacity, const struct window *window)
-{
-	struct source *source = calloc(1, sizeof(*source) + capacity * sizeof(struct file));
-
-	if (source) {
-		source->has_window = window;
-		source->window = window ? *window : (struct window){.until = NO_END};
-	}
-	return source;
 }
 
 static int add_members(struct source *source, const char *directory)
@@ -286,69 +291,87 @@ static int add_members(struct source *source, const char *directory)
 	return 0;
 }
 
-static int open_fleet(const char *directory, const struct window *window, struct source **ret)
+static int open_fleet(struct source *source, const char *directory)
 {
-	CLEANUP(json_object_put) json_object *manifest = NULL;
-	CLEANUP(source_free) struct source *source = NULL;
 	struct host_names missing;
-	uint64_t end;
-	int r = manifest_load(directory, &manifest);
+	int r = add_members(source, directory);
 
-	if (r < 0)
-		return r;
-	source = source_new(json_length(manifest_hosts(manifest)), window);
-	if (!source)
-		return log_no_memory();
-	source->manifest = json_object_get(manifest);
-	r = add_members(source, directory);
 	if (r < 0)
 		return r;
 	if (source->n_paths == 0)
 		return log_error(ENOENT, "%s holds no host's file. Its " MANIFEST_NAME " says why.",
 				 directory);
-	missing = name_hosts(manifest, host_lacks_file);
+	missing = name_hosts(source->manifest, host_lacks_file);
 	if (missing.count > 0)
 		log_warning(0, "%s lacks %zu of its %zu hosts: %s.", directory, missing.count,
 			    missing.count + source->n_paths, missing.text);
-	end = manifest_window(manifest).until;
-	if (source->window.last)
-		source->window.since = end - MIN(end, source->window.last);
-	*ret = TAKE(source);
 	return 0;
 }
 
-int source_open(const char *socket, char *const *paths, size_t n_paths, const struct window *window,
-		bool again, struct source **ret)
+static int open_files(struct source *source, const struct source_request *request)
 {
-	CLEANUP(source_free) struct source *source = NULL;
-	bool wants_last = window && window->last;
+	bool again = request->again || request->n_paths > 1 ||
+		     (request->window && request->window->last) ||
+		     (request->options && window_lacks_date(request->options));
 	int r = 0;
 
-	if (n_paths == 1 && manifest_exists(paths[0]))
-		return open_fleet(paths[0], window, ret);
-	source = source_new(n_paths, window);
+	source->n_paths = request->n_paths;
+	for (size_t i = 0; i < request->n_paths && r >= 0; i++) {
+		source->files[i].path = request->paths[i];
+		r = again ? copy_if_pipe(request->paths[i], &source->files[i].copy) : 0;
+	}
+	return r < 0 || request->n_paths == 1 ? r : put_in_order(source);
+}
+
+static int choose_range(struct source *source, const struct window *window)
+{
+	uint64_t end = source->manifest ? manifest_window(source->manifest).until : 0;
+
+	/* Without a window, the range still takes out the time that several files share. */
+	source->range = (struct range){window->since, window->until, !source->has_window};
+	if (window->last && source->manifest)
+		source->range.since = end - MIN(end, window->last);
+	return window->last && !source->manifest ? find_last(source, window->last) : 0;
+}
+
+int source_open(const struct source_request *request, struct source **ret)
+{
+	struct window window =
+		request->window ? *request->window : (struct window){.until = NO_END};
+	const char *only = request->n_paths == 1 ? request->paths[0] : NULL,
+		   *directory = request->directory;
+	CLEANUP(json_object_put) json_object *manifest = NULL;
+	CLEANUP(source_free) struct source *source = NULL;
+	int r = only && manifest_exists(only) ? manifest_load(only, &manifest) : 0;
+
+	if (r < 0)
+		return r;
+	source = calloc(1, sizeof(*source) +
+				   (request->n_paths + json_length(manifest_hosts(manifest))) *
+					   sizeof(struct file));
 	if (!source)
 		return log_no_memory();
-	for (size_t i = 0; i < n_paths; i++)
-		source->files[i].path = paths[i];
-	source->n_paths = n_paths;
+	source->has_window = request->window;
+	source->manifest = json_object_get(manifest);
 
-	/* There, the names spare us reading what is outside the window. */
-	if (n_paths == 0 || (n_paths == 1 && is_directory(paths[0]))) {
-		r = history_input_open(socket, n_paths ? paths[0] : NULL, &source->window,
-				       &source->history);
-	} else {
-		for (size_t i = 0; i < n_paths && r >= 0 && (again || wants_last || n_paths > 1);
-		     i++)
-			r = copy_if_pipe(paths[i], &source->files[i].copy);
-		if (r >= 0 && n_paths > 1)
-			r = put_in_order(source);
-		if (r >= 0 && wants_last)
-			r = find_last(source);
-	}
+	if (manifest)
+		r = open_fleet(source, only);
+	else if (only && is_directory(only))
+		directory = only; /* whose names spare us reading what is outside the window */
+	else if (request->n_paths > 0)
+		r = open_files(source, request);
+	if (r >= 0 && request->window && request->options)
+		r = place_window(source, directory, request->options, &window);
 	if (r >= 0)
-		*ret = TAKE(source);
-	return r;
+		r = source->n_paths > 0 ? choose_range(source, &window)
+					: history_input_open(request->socket, directory, &window,
+							     &source->history);
+	if (r < 0)
+		return r;
+	if (source->history)
+		source->range = *history_input_range(source->history);
+	*ret = TAKE(source);
+	return 0;
 }
 
 void source_free(struct source *source)
@@ -364,7 +387,13 @@ void source_free(struct source *source)
 			fclose(source->files[i].copy);
 	}
 	json_object_put(source->manifest);
+	free(source->extents);
 	free(source);
+}
+
+const struct coverage *source_coverage(const struct source *source)
+{
+	return &source->coverage;
 }
 
 bool source_has_several_hosts(const struct source *source)

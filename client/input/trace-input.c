@@ -20,13 +20,13 @@ struct reading {
 
 bool counts_as_corrupt(const struct trace_outcome *outcome)
 {
-	return outcome->error < 0 && (outcome->error != -ENODATA || !outcome->any);
+	return outcome->error < 0 && (outcome->error != ERROR_CUT_OFF || !outcome->any);
 }
 
 static int read_one(struct reading *reading, int fd, bool is_stored, struct trace_outcome *outcome)
 {
 	struct input_report *report = &reading->report;
-	int r = is_stored ? trace_file_read(fd, reading->sink, reading->userdata, outcome)
+	int r = is_stored ? trace_read(read_from_fd, &fd, reading->sink, reading->userdata, outcome)
 			  : import_trace(read_from_fd, &fd, reading->sink, reading->userdata,
 					 outcome, &report->import);
 

@@ -10,16 +10,20 @@
 
 #define DEFAULT_LAST NS_PER_MINUTE
 #define DEFAULT_AROUND (10 * NS_PER_SEC)
+#define LAST_FILE_LENGTH NS_PER_HOUR /* a guess, since only its start is known */
 
 bool window_take_option(struct window_options *options, int code, const char *text)
 {
-	const char **const places[] = {&options->last, &options->since, &options->until,
-				       &options->around, &options->length};
+	const char **place = code == OPTION_LAST     ? &options->last
+			     : code == OPTION_SINCE  ? &options->since
+			     : code == OPTION_UNTIL  ? &options->until
+			     : code == OPTION_AROUND ? &options->around
+			     : code == OPTION_WINDOW ? &options->length
+						     : NULL;
 
-	if (code < OPTION_LAST || code > OPTION_WINDOW)
-		return false;
-	*places[code - OPTION_LAST] = text;
-	return true;
+	if (place)
+		*place = text;
+	return place;
 }
 
 bool window_is_given(const struct window_options *options)
@@ -27,40 +31,61 @@ bool window_is_given(const struct window_options *options)
 	return options->last || options->since || options->around;
 }
 
-static int time_option(const char *name, const char *text, uint64_t now, uint64_t *ret)
+/* How to read a time: on which day if it has no date, and which of the two if it came twice. */
+struct reading {
+	uint64_t day;
+	bool second;
+	bool warn;
+};
+
+static int time_option(const char *name, const char *text, struct reading how, uint64_t after,
+		       uint64_t *ret)
 {
-	if (parse_timestamp(text, now, ret) < 0)
+	uint64_t times[2];
+	bool second;
+
+	if (parse_timestamp_readings(text, how.day, times) < 0)
 		return log_error(EINVAL, "%s: '%s' is not a time such as %s.", name, text,
 				 TIMESTAMP_EXAMPLES);
+	second = how.second || times[0] <= after;
+	if (how.warn && times[0] != times[1])
+		log_warning(0,
+			    "%s %s is ambiguous, since the clock was set back then. This is %s; "
+			    "for the other, give '%s'.",
+			    name, text, format_local_time(times[second]).text,
+			    format_local_time(times[!second]).text);
+	*ret = times[second];
 	return 0;
 }
 
-static int resolve_around(const struct window_options *options, uint64_t now, struct window *window)
+static int resolve_times(const struct window_options *options, struct reading how,
+			 struct window *ret)
 {
 	uint64_t middle, length = DEFAULT_AROUND;
 
-	if (time_option("--around", options->around, now, &middle) < 0 ||
-	    (options->length &&
-	     duration_option("--window", options->length, NS_PER_US, &length) < 0))
-		return -EINVAL;
-	window->since = middle - MIN(middle, length / 2);
-	window->until = middle + (length - length / 2);
-	return 0;
+	*ret = (struct window){.until = NO_END};
+	if (options->around) {
+		if (time_option("--around", options->around, how, 0, &middle) < 0 ||
+		    (options->length &&
+		     duration_option("--window", options->length, NS_PER_US, &length) < 0))
+			return -EINVAL;
+		*ret = (struct window){middle - MIN(middle, length / 2),
+				       middle + (length - length / 2)};
+		return 0;
+	}
+	return time_option("--since", options->since, how, 0, &ret->since)
+		       ?: options->until
+			  ? time_option("--until", options->until, how, ret->since, &ret->until)
+			  : 0;
 }
 
-static int resolve_since(const struct window_options *options, uint64_t now, bool up_to_now,
-			 struct window *window)
+static int check_order(const struct window *window)
 {
-	if (time_option("--since", options->since, now, &window->since) < 0 ||
-	    (options->until && time_option("--until", options->until, now, &window->until) < 0))
-		return -EINVAL;
-	if (window->since >= window->until)
-		return log_error(EINVAL, "--since (%s) must come before --until (%s).",
-				 format_local_time(window->since).text,
-				 format_local_time(window->until).text);
-	if (up_to_now && !options->until && timestamp_is_relative(options->since))
-		window->last = now - window->since;
-	return 0;
+	if (window->since < window->until)
+		return 0;
+	return log_error(EINVAL, "--since (%s) must come before --until (%s).",
+			 format_local_time(window->since).text,
+			 format_local_time(window->until).text);
 }
 
 bool window_lacks_date(const struct window_options *options)
@@ -71,20 +96,49 @@ bool window_lacks_date(const struct window_options *options)
 	       (!options->until || timestamp_lacks_date(options->until));
 }
 
-static int resolve_on_day(const struct window_options *options, uint64_t day, struct window *ret)
+/* The first reading that does not end before the trace starts. */
+static struct reading first_in_trace(const struct window_options *options, uint64_t start)
 {
-	*ret = (struct window){.until = NO_END};
-	return options->around ? resolve_around(options, day, ret)
-			       : resolve_since(options, day, false, ret);
+	struct reading how = {start};
+	struct window window;
+
+	for (int second = 0; second <= 1; second++) {
+		how.second = second;
+		/* A window without an end is taken to begin as near to the start as it can. */
+		if (resolve_times(options, how, &window) < 0 ||
+		    (window.until == NO_END ? window.since + NS_PER_DAY / 2 : window.until) > start)
+			return how;
+	}
+	/* From noon, since a day may have 23 or 25 hours. */
+	parse_timestamp("12:00", start, &how.day);
+	return (struct reading){how.day + NS_PER_DAY};
 }
 
-int window_resolve_after(const struct window_options *options, uint64_t start, struct window *ret)
+int window_place(const struct window_options *options, uint64_t first_start, uint64_t last_start,
+		 struct window *window)
 {
-	int r = resolve_on_day(options, start, ret);
-	/* A window without an end is taken to begin as near to the start as it can. */
-	uint64_t end = ret->until == NO_END ? ret->since + NS_PER_DAY / 2 : ret->until;
+	bool undated = first_start && window_lacks_date(options);
+	struct reading how = {wall_time()};
+	struct window today = *window;
 
-	return r >= 0 && end <= start ? resolve_on_day(options, start + NS_PER_DAY, ret) : r;
+	if (window->last || !window_is_given(options))
+		return 0;
+	if (undated) {
+		struct reading first = first_in_trace(options, first_start);
+		uint64_t reach = last_start + LAST_FILE_LENGTH;
+
+		resolve_times(options, first, window);
+		/* In files of several days, a time is today's if they reach that far. */
+		if (today.since < window->since + NS_PER_DAY / 2 || today.since > reach)
+			how = first;
+		if (how.day == first.day && window->since + NS_PER_DAY <= last_start)
+			log_warning(0,
+				    "That time comes on more than one day in these files. This is "
+				    "the first, %s; for another, give its date.",
+				    format_local_time(window->since).text);
+	}
+	how.warn = true;
+	return resolve_times(options, how, undated ? window : &today) ?: check_order(window);
 }
 
 int window_resolve(const struct window_options *options, bool up_to_now, struct window *ret)
@@ -100,14 +154,16 @@ int window_resolve(const struct window_options *options, bool up_to_now, struct 
 	if (options->length && !options->around)
 		return log_error(EINVAL, "--window needs --around.");
 
-	if (options->around)
-		r = resolve_around(options, now, &window);
-	else if (options->since)
-		r = resolve_since(options, now, up_to_now, &window);
+	if (options->around || options->since)
+		r = resolve_times(options, (struct reading){now}, &window) ?: check_order(&window);
 	else if (options->last)
 		r = duration_option("--last", options->last, NS_PER_US, &window.last);
 	else
 		window.last = DEFAULT_LAST;
+	if (r >= 0 && up_to_now && options->since && !options->until &&
+	    timestamp_is_relative(options->since))
+		window.last = now - window.since;
+
 	if (r >= 0)
 		*ret = window;
 	return r;

@@ -41,7 +41,13 @@ bool window_take_option(struct window_options *options, int code, const char *te
 bool window_is_given(const struct window_options *options);
 /* Whether it is given as bare times of day. */
 bool window_lacks_date(const struct window_options *options);
-/* For such a one: the first time that it comes in a trace that starts then. */
-int window_resolve_after(const struct window_options *options, uint64_t start, struct window *ret);
+
 /* up_to_now says that the trace reaches the present, so that -10min is its last ten minutes. */
 int window_resolve(const struct window_options *options, bool up_to_now, struct window *ret);
+
+/*
+ * After window_resolve(): moves bare times of day into the trace whose first and last files start
+ * at these wall times, which are 0 if there are none. It warns of a time that could mean another.
+ */
+int window_place(const struct window_options *options, uint64_t first_start, uint64_t last_start,
+		 struct window *window);

@@ -2,59 +2,68 @@
 
 #include "client/output/conversion.h"
 
-#include "base/limits.h"
+#include <string.h>
+
 #include "base/log.h"
-#include "client/input/messages.h"
 #include "client/output/html/report.h"
-#include "codec/fxt/encoder.h"
+#include "codec/codec.h"
 #include "export/export.h"
 
-static const struct {
-	const char *name, *extensions[4];
-	const struct export_format *export;
-} formats[N_FORMATS] = {
-	[FORMAT_FXT] = {"fxt", {".fxt"}},
-	[FORMAT_PERFETTO] = {"perfetto",
-			     {".pftrace", ".perfetto-trace", ".perfetto"},
-			     &perfetto_format},
-	[FORMAT_JSON] = {"json", {".json"}, &chrome_format},
-	[FORMAT_SYSTRACE] = {"systrace", {".systrace", ".txt"}, &systrace_format},
-	[FORMAT_SCHEDVIZ] = {"schedviz", {".tar", ".tgz"}, &schedviz_archive_format},
-	[FORMAT_SCHEDVIZ_PROTO] = {"schedviz-proto", {".binproto"}, &schedviz_collection_format},
-	[FORMAT_HTML] = {"html", {".html", ".htm"}, &html_format},
-};
-
 struct conversion {
-	struct encoder *encoder; /* one of these two */
-	struct export *export;
+	const struct file_format *format;
+	struct file_writer *writer;
 	write_fn write;
 	void *userdata;
-	bool needs_switches, output_failed, began, complete;
-	uint64_t time;
+	bool output_failed;
+	unsigned hosts_left;
 	struct event_counts counts;
 	char *stem;
 };
 
-int format_option(const char *text, enum format *ret)
+/* Our own, the exporters' and then HTML. NULL after the last. */
+static const struct file_format *format_at(size_t index)
 {
-	for (enum format format = 0; format < N_FORMATS; format++)
-		if (strcmp(text, formats[format].name) == 0) {
-			*ret = format;
-			return 0;
-		}
-	return log_error(EINVAL, "--format: '%s' is not " FORMAT_NAMES ".", text);
+	size_t n_exports = 0;
+
+	while (export_formats[n_exports])
+		n_exports++;
+	return index == 0               ? fxt_codec.format
+	       : index <= n_exports     ? export_formats[index - 1]
+	       : index == n_exports + 1 ? &html_format
+					: NULL;
 }
 
-enum format format_for_path(const char *path)
+const char *format_names(void)
+{
+	static char names[256];
+	char *end = names;
+
+	for (size_t i = 0; format_at(i); i++)
+		end = stpcpy(stpcpy(end, i == 0             ? ""
+					 : format_at(i + 1) ? ", "
+							    : " or "),
+			     format_at(i)->name);
+	return names;
+}
+
+int format_option(const char *text, const struct file_format **ret)
+{
+	for (size_t i = 0; (*ret = format_at(i)); i++)
+		if (strcmp(text, (*ret)->name) == 0)
+			return 0;
+	return log_error(EINVAL, "--format: '%s' is not %s.", text, format_names());
+}
+
+const struct file_format *format_for_path(const char *path)
 {
 	size_t length = strlen(path) - strlen(compression_suffix(compression_for_path(path)));
 
-	for (enum format format = 0; format < N_FORMATS; format++)
-		for (const char *const *at = formats[format].extensions; *at; at++)
+	for (size_t i = 0; format_at(i); i++)
+		for (const char *const *at = format_at(i)->extensions; *at; at++)
 			if (length >= strlen(*at) &&
 			    strncasecmp(path + length - strlen(*at), *at, strlen(*at)) == 0)
-				return format;
-	return N_FORMATS;
+				return format_at(i);
+	return NULL;
 }
 
 /* The output logs its own failures. */
@@ -67,50 +76,16 @@ static int write_out(void *userdata, const void *data, size_t size)
 	return r;
 }
 
-static int check(const struct conversion *conversion, int result)
+static int log_failure(const struct conversion *conversion, int result)
 {
 	if (result >= 0 || conversion->output_failed)
 		return result;
-	switch (result) {
-	case -ENOMEM:
-	case TOO_MANY_ANALYSED_THREADS:
-		return log_if_exhausted(result);
-	case -EXDEV:
-		return log_error(result, "These traces are from more than one host, which only "
-					 "Perfetto's own format can "
-					 "hold. Write to a name that ends in .pftrace, or convert "
-					 "one host's at a time.");
-	case -EDOM:
-		return log_error(result, "One of these traces does not tell the time of day, so it "
-					 "cannot be aligned with the others.");
-	case -ERANGE:
-		return log_error(result,
-				 "Perfetto's own format has room for only 1,024 CPUs. Use FXT.");
-	case -ELIBACC:
-		return log_error(result,
-				 "Writing an archive needs libarchive, which is not installed.");
-	default:
+	if (result == -ENOMEM)
+		return log_no_memory();
+	if (error_is_errno(result))
 		return log_error(result,
 				 "Cannot write a temporary file: %m. TMPDIR says where they go.");
-	}
-}
-
-static int encode(struct conversion *conversion, const struct event *events, size_t count)
-{
-	int r = 0;
-
-	for (size_t i = 0; i < count && r >= 0; i++) {
-		if (events[i].kind == EVENT_FILE_BEGIN)
-			r = conversion->began
-				    ? -EXDEV
-				    : encoder_open(conversion->encoder, events[i].time,
-						   events[i].header, write_out, conversion);
-		else if (events[i].kind == EVENT_FILE_END)
-			conversion->complete = events[i].complete;
-		conversion->began = true;
-		conversion->time = events[i].time;
-	}
-	return r ?: encoder_write(conversion->encoder, events, count);
+	return log_error(result, "Cannot convert the trace: %m.");
 }
 
 int conversion_write(void *userdata, const struct event *events, size_t count)
@@ -118,43 +93,49 @@ int conversion_write(void *userdata, const struct event *events, size_t count)
 	struct conversion *conversion = userdata;
 
 	event_counts_add(&conversion->counts, events, count);
-	return check(conversion, conversion->export
-					 ? export_write(conversion->export, events, count)
-					 : encode(conversion, events, count));
+	for (size_t i = 0; i < count; i++)
+		if (unlikely(events[i].kind == EVENT_FILE_BEGIN) && conversion->hosts_left-- == 0)
+			return log_failure(conversion, ERROR_SEVERAL_HOSTS);
+	return log_failure(conversion, file_writer_write(conversion->writer, events, count));
+}
+
+int conversion_flush(struct conversion *conversion)
+{
+	return log_failure(conversion, file_writer_flush(conversion->writer));
 }
 
 int conversion_finish(struct conversion *conversion)
 {
-	if (conversion->needs_switches && conversion->counts.switches == 0)
+	if (conversion->format->needs_switches && conversion->counts.of[COUNTS_SWITCHES] == 0)
 		return log_error(
 			ENODATA,
 			"The trace has no context switches, which are all that SchedViz shows.");
-	return check(conversion, conversion->export
-					 ? export_finish(conversion->export)
-					 : encoder_close(conversion->encoder, conversion->time,
-							 conversion->complete));
+	return log_failure(conversion, file_writer_finish(conversion->writer));
 }
 
-const struct event_counts *conversion_counts(const struct conversion *conversion)
+struct event_counts conversion_counts(const struct conversion *conversion, uint64_t *ret_left_out)
 {
-	return &conversion->counts;
+	const struct event_counts *left_out = file_writer_left_out(conversion->writer);
+	struct event_counts written = conversion->counts;
+
+	for (size_t i = 0; i < N_EVENT_COUNTERS; i++)
+		written.of[i] -= left_out->of[i];
+	*ret_left_out = event_counts_recorded(left_out);
+	return written;
 }
 
-int conversion_new(enum format format, const char *path, bool several_hosts, write_fn write,
-		   void *userdata, struct conversion **ret)
+int conversion_new(const struct file_format *format, const char *path, bool several_hosts,
+		   write_fn write, void *userdata, struct conversion **ret)
 {
-	CLEANUP(conversion_free) struct conversion *conversion = calloc(1, sizeof(*conversion));
+	CLEANUP(conversion_free) struct conversion *conversion = malloc(sizeof(*conversion));
 	const char *name = path && strcmp(path, "-") != 0 ? basename(path) : NULL;
-	struct export_target target = {write_out, conversion, .several_hosts = several_hosts};
+	struct file_target target = {write_out, conversion, .several_hosts = several_hosts};
 	int r;
 
 	if (!conversion)
 		return log_no_memory();
-	if (several_hosts && format != FORMAT_PERFETTO)
-		return check(conversion, -EXDEV);
-	conversion->needs_switches = format == FORMAT_SCHEDVIZ || format == FORMAT_SCHEDVIZ_PROTO;
-	conversion->write = write;
-	conversion->userdata = userdata;
+	*conversion = (struct conversion){format, NULL, write, userdata,
+					  .hosts_left = several_hosts ? UINT32_MAX : 1};
 	if (name) {
 		const char *extension = strrchr(name, '.') ?: strchr(name, '\0');
 
@@ -162,21 +143,17 @@ int conversion_new(enum format format, const char *path, bool several_hosts, wri
 		target.plain_archive = compression_for_path(name) != COMPRESSION_NONE ||
 				       strcasecmp(extension, ".tar") == 0;
 	}
-	r = formats[format].export
-		    ? export_new(formats[format].export, &target, &conversion->export)
-		    : encoder_new(&conversion->encoder);
-	if (r < 0)
-		return check(conversion, r);
-	*ret = TAKE(conversion);
-	return 0;
+	r = log_failure(conversion, file_writer_new(format, &target, &conversion->writer));
+	if (r >= 0)
+		*ret = TAKE(conversion);
+	return r;
 }
 
 void conversion_free(struct conversion *conversion)
 {
 	if (!conversion)
 		return;
-	export_free(conversion->export);
-	encoder_free(conversion->encoder);
+	file_writer_free(conversion->writer);
 	free(conversion->stem);
 	free(conversion);
 }

@@ -9,7 +9,8 @@
 /* Standard output, unless the file has gone there. */
 FILE *result_stream(const struct output *output);
 /* The caller adds its own keys, and puts it. */
-json_object *result_to_json(const struct output *output, const struct event_counts *counts);
+json_object *result_to_json(const struct output *output, const struct event_counts *counts,
+			    uint64_t left_out);
 /* extent follows the number of events, as " in 10s" would. */
 void print_written(FILE *out, const struct output *output, const struct event_counts *counts,
-		   const char *extent);
+		   uint64_t left_out, const char *extent);

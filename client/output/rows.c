@@ -57,7 +57,8 @@ static void add_rows(struct rows *rows, const struct report *report)
 			const struct cpu_figures *cpu = analysis_cpu(analysis, i);
 
 			if (cpu->seen)
-				add_row(rows, (struct row){&cpu->tally, .cpu = cpu, .number = i});
+				add_row(rows, (struct row){report_cpu(report, i), .cpu = cpu,
+							   .number = i});
 		}
 	} else if (rows->grouping == GROUP_CGROUP) {
 		for (const struct cgroup_account *at = report_cgroups(report); at; at = at->next)

@@ -3,33 +3,14 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/log.h"
+
 #include "daemon/apps/program.h"
 
-#define COMPLAINT_INTERVAL NS_PER_MINUTE
 #define ACCEPTS_AT_ONCE 16
 #define ACCEPTS_IN_A_DRAIN 256
 #define WAKEUPS_PER_SECOND 500
 
 DEFINE_CLEANUP(struct apps *, apps_free)
-
-void program_unref(struct program *program)
-{
-	if (--program->references > 0)
-		return;
-	program->quota->memory -= sizeof(*program);
-	free(program);
-}
-
-void complain(struct apps *apps, const struct program *program, const char *what)
-{
-	uint64_t now = boot_time();
-
-	if (now < apps->next_complaint)
-		return;
-	apps->next_complaint = now + COMPLAINT_INTERVAL;
-	log_warning(0, "Process %d of user %u %s.", program->pid, program->quota->uid, what);
-}
 
 /* A program that has connected, written and exited since the last drain is still in time. */
 static void collect(void *userdata, uint64_t until)
@@ -55,11 +36,11 @@ static uint64_t next_time(void *userdata)
 	return queue_next_time(&((struct apps *)userdata)->queue);
 }
 
-static void take_next(void *userdata, struct tracker *tracker)
+static void take_next(void *userdata, struct repair *out)
 {
 	struct entry entry = queue_take(&((struct apps *)userdata)->queue);
 
-	place_entry(&entry, tracker);
+	place_entry(&entry, out);
 	entry_done(&entry);
 }
 

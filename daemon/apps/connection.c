@@ -129,9 +129,9 @@ static int32_t take_mark(struct program *program, const char *text, uint32_t siz
 	struct entry entry = {boot_time(), .event_kind = APP_INSTANT};
 
 	if (!feed_is_attached(program->apps->feed))
-		return -ENODATA;
+		return MARK_NOT_RECORDED;
 	if (!quota_take_mark(program->quota, MARK_OVERHEAD + size))
-		return -EDQUOT;
+		return MARK_OVER_RATE;
 	entry.data =
 		program_own(program, app_data_new(fxt_text(MARK_CATEGORY),
 						  (struct fxt_string){text, size}, 0, NULL, 0));
@@ -213,8 +213,7 @@ void program_receive(struct program *program)
 		program_skip(program);
 	if (r != -EPIPE) {
 		program->apps->refused++;
-		complain(program->apps, program,
-			 "does not speak libtracer's protocol, and was cut off");
+		program_log_fault(program, "does not speak libtracer's protocol, and was cut off");
 	}
 	program_disconnect(program);
 }
@@ -275,7 +274,7 @@ static void welcome(struct apps *apps, int fd)
 			program_receive(program);
 			return;
 		}
-		complain(apps, program, objection);
+		program_log_fault(program, objection);
 	}
 	apps->refused++;
 	free(program);

@@ -55,18 +55,18 @@ static uint32_t find_thread(const struct sched_state *state, struct program *pro
 	return *known = thread ? thread->tid : 0;
 }
 
-static const struct span_stack *stack_of(const struct tracker *tracker, uint32_t tid)
+static const struct span_stack *stack_of(const struct repair *out, uint32_t tid)
 {
-	return id_table_find(&tracker_state(tracker)->spans, tid);
+	return id_table_find(&out->state.spans, tid);
 }
 
-static void add(struct tracker *tracker, uint32_t tid, enum app_kind kind, struct app_data *data)
+static void add(struct repair *out, uint32_t tid, enum app_kind kind, struct app_data *data)
 {
-	tracker_add(tracker, (struct event){.kind = EVENT_APP, .app = {data, tid, kind}});
+	repair_add(out, (struct event){.kind = EVENT_APP, .app = {tid, kind, .data = data}});
 }
 
 /* An end with arguments of its own still gets the name of its beginning. */
-static void add_end(struct tracker *tracker, struct program *program, uint32_t tid,
+static void add_end(struct repair *out, struct program *program, uint32_t tid,
 		    struct app_data *span, const struct app_data *end)
 {
 	CLEANUP(app_data_unref) struct app_data *named = NULL;
@@ -74,16 +74,15 @@ static void add_end(struct tracker *tracker, struct program *program, uint32_t t
 	if (end)
 		named = program_own(program, app_data_new(span->category, span->name, 0,
 							  end->arguments, end->n_arguments));
-	tracker_add(tracker,
-		    (struct event){.kind = EVENT_APP,
-				   .app = {named ?: span, tid, APP_END, .repeats = !named}});
+	repair_add(out,
+		   (struct event){.kind = EVENT_APP, .app = {tid, APP_END, !named, named ?: span}});
 }
 
 /* Viewers need spans to nest, so those inside it end with it, and then begin again. */
-static void end_span(struct tracker *tracker, struct program *program, uint32_t tid,
+static void end_span(struct repair *out, struct program *program, uint32_t tid,
 		     const struct fxt_string *category, const struct entry *real)
 {
-	const struct span_stack *stack = stack_of(tracker, tid);
+	const struct span_stack *stack = stack_of(out, tid);
 	size_t depth = span_stack_find(stack, category), count = stack ? stack->depth - depth : 0;
 	struct app_data *spans[MAX_SPAN_DEPTH];
 
@@ -93,14 +92,14 @@ static void end_span(struct tracker *tracker, struct program *program, uint32_t 
 	for (size_t i = 0; i <= count; i++)
 		spans[i] = app_data_ref(stack->spans[depth - 1 + i]);
 	for (size_t i = count; i > 0; i--)
-		tracker_add(tracker, span_edge(tid, spans[i], APP_END, 0));
+		repair_add(out, span_edge(tid, spans[i], APP_END, 0));
 	if (real)
-		add_end(tracker, program, tid, spans[0], real->data);
+		add_end(out, program, tid, spans[0], real->data);
 	else
-		tracker_add(tracker, span_edge(tid, spans[0], APP_END, 0));
+		repair_add(out, span_edge(tid, spans[0], APP_END, 0));
 	for (size_t i = 0; i <= count; i++) {
 		if (i > 0 && quota_may_work(program->quota))
-			tracker_add(tracker, span_edge(tid, spans[i], APP_BEGIN, 0));
+			repair_add(out, span_edge(tid, spans[i], APP_BEGIN, 0));
 		app_data_unref(spans[i]);
 	}
 }
@@ -116,9 +115,9 @@ static struct app_data *find_cut(const struct span_stack *stack, const struct pr
 	return NULL;
 }
 
-static void cut_spans(struct tracker *tracker, struct program *program, const char *category)
+static void cut_spans(struct repair *out, struct program *program, const char *category)
 {
-	const struct id_table *table = &tracker_state(tracker)->spans;
+	const struct id_table *table = &out->state.spans;
 	CLEANUP(free) uint32_t *tids = calloc(table->count + 1, sizeof(*tids));
 	const struct span_stack *stack;
 	const struct app_data *span;
@@ -129,14 +128,14 @@ static void cut_spans(struct tracker *tracker, struct program *program, const ch
 		if (tids && find_cut(stack, program, category))
 			tids[count++] = stack->tid;
 	while (count-- > 0)
-		while ((span = find_cut(stack_of(tracker, tids[count]), program, category)))
-			end_span(tracker, program, tids[count], &span->category, NULL);
+		while ((span = find_cut(stack_of(out, tids[count]), program, category)))
+			end_span(out, program, tids[count], &span->category, NULL);
 }
 
 /* Its name lists the categories that may have lost any. */
-static void report_loss(struct tracker *tracker, struct program *program)
+static void report_loss(struct repair *out, struct program *program)
 {
-	uint32_t tid = program->lost ? find_thread(tracker_state(tracker), program, 0) : 0;
+	uint32_t tid = program->lost ? find_thread(&out->state, program, 0) : 0;
 	CLEANUP(app_data_unref) struct app_data *data = NULL;
 	char names[MAX_CATEGORIES * sizeof(program->categories[0].name)], *end = names;
 
@@ -152,45 +151,42 @@ static void report_loss(struct tracker *tracker, struct program *program)
 		return;
 	quota_charge(program->quota, data->size);
 	program->lost = 0;
-	add(tracker, tid, APP_LOSS, data);
+	add(out, tid, APP_LOSS, data);
 }
 
-static void place_event(const struct entry *entry, struct tracker *tracker)
+static void place_event(const struct entry *entry, struct repair *out)
 {
 	struct program *program = entry->program;
 	/* A mark comes from no ring, and names no thread. */
 	uint32_t tid = entry->tid || entry->event_kind == APP_INSTANT
-			       ? find_thread(tracker_state(tracker), program, entry->tid)
+			       ? find_thread(&out->state, program, entry->tid)
 			       : 0;
 	struct fxt_string category = fxt_text(program->categories[entry->category].name);
-	const struct span_stack *stack = stack_of(tracker, tid);
 
 	if (tid == 0) {
 		program->lost += entry->kind == ENTRY_EVENT;
 	} else if (entry->kind == ENTRY_CUT_THREAD) {
-		tracker_end_spans(tracker, tid);
+		repair_end_spans(out, tid);
 	} else if (entry->event_kind == APP_END) {
-		end_span(tracker, program, tid, &category, entry);
+		end_span(out, program, tid, &category, entry);
 	} else {
-		if (entry->event_kind == APP_BEGIN && stack && stack->depth == MAX_SPAN_DEPTH)
-			tracker_end_spans(tracker, tid);
-		add(tracker, tid, entry->event_kind, entry->data);
+
+		add(out, tid, entry->event_kind, entry->data);
 	}
 }
 
-void place_entry(const struct entry *entry, struct tracker *tracker)
+void place_entry(const struct entry *entry, struct repair *out)
 {
 	struct program *program = entry->program;
 
 	/* An event that comes late was still being written at the time that it now gets. */
-	tracker_advance(tracker, entry->time);
+	repair_advance(out, entry->time);
 	if (entry->kind == ENTRY_CUT_CATEGORY)
-		cut_spans(tracker, program, program->categories[entry->category].name);
+		cut_spans(out, program, program->categories[entry->category].name);
 	else if (entry->kind == ENTRY_CUT_PROGRAM)
-		cut_spans(tracker, program, NULL);
+		cut_spans(out, program, NULL);
 	else if (entry->kind == ENTRY_LOSS)
-		report_loss(tracker, program);
+		report_loss(out, program);
 	else
-		place_event(entry, tracker);
-	tracker_flush_if_full(tracker);
+		place_event(entry, out);
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The inside of the source, for the files that make it up. */
+/* The inside of the source. Each of its files calls only those that are declared above it here. */
 
 #include "channel/channel.h"
 #include "daemon/apps/apps.h"
 #include "daemon/apps/discard.h"
-#include "daemon/capture/tracker.h"
+#include "stream/repair.h"
 
 #define N_KNOWN_THREADS 64
 #define RENAMED_PREFIX "app."
@@ -93,33 +93,10 @@ struct apps {
 	uint64_t *words; /* a private copy of part of a ring */
 };
 
-/* apps.c */
-
+/* program.c */
 void program_unref(struct program *program);
-/* Logs it, unless there has been another such line lately. */
-void complain(struct apps *apps, const struct program *program, const char *what);
-
-/* connection.c */
-
-void accept_programs(struct apps *apps, unsigned most);
-void program_receive(struct program *program);
-void program_disconnect(struct program *program);
-/* Listens again to those that have had to wait. */
-void unmute_programs(struct apps *apps);
-
-/* categories.c */
-
-/* Reads the categories that are new, and says whether they are wanted. */
-void program_learn_categories(struct program *program);
-/* After what is wanted has changed. */
-void program_apply_requested_categories(struct program *program);
-
-/* reading.c */
-
-/* Queues all that it has written. Loss is reported as of that time. Fails with -EBADMSG. */
-int program_collect(struct program *program, uint64_t loss_time);
-/* Empties its rings without reading them. Returns how many events that drops. */
-uint64_t program_skip(struct program *program);
+/* Logs what the program has done wrong, unless there has been another such line lately. */
+void program_log_fault(const struct program *program, const char *what);
 
 /* queue.c */
 
@@ -137,4 +114,26 @@ void queue_clear(struct queue *queue);
 
 /* placing.c */
 
-void place_entry(const struct entry *entry, struct tracker *tracker);
+void place_entry(const struct entry *entry, struct repair *out);
+
+/* categories.c */
+
+/* Reads the categories that are new, and says whether they are wanted. */
+void program_learn_categories(struct program *program);
+/* After what is wanted has changed. */
+void program_apply_requested_categories(struct program *program);
+
+/* reading.c */
+
+/* Queues all that it has written. Loss is reported as of that time. Fails with -EBADMSG. */
+int program_collect(struct program *program, uint64_t loss_time);
+/* Empties its rings without reading them. Returns how many events that drops. */
+uint64_t program_skip(struct program *program);
+
+/* connection.c */
+
+void accept_programs(struct apps *apps, unsigned most);
+void program_receive(struct program *program);
+void program_disconnect(struct program *program);
+/* Listens again to those that have had to wait. */
+void unmute_programs(struct apps *apps);

@@ -125,7 +125,8 @@ static int copy(const struct program *program, uint32_t index, uint32_t position
 	return 0;
 }
 
-/* Counts the events that it takes off *left. Fails with -EDQUOT if it has to stop short. */
+/* Counts the events that it takes off *left. Fails with ERROR_OVER_ALLOWANCE if it has to stop
+ * short. */
 static int read_records(struct reading *reading, uint32_t index, uint32_t tail, uint32_t head,
 			uint32_t *left)
 {
@@ -137,13 +138,14 @@ static int read_records(struct reading *reading, uint32_t index, uint32_t tail, 
 		size_t size = MIN(head - tail, COPY_SIZE), count = size / sizeof(*words), done = 0;
 		/* Unless it reaches the head, the copy may end within a record. */
 		size_t end = size == head - tail ? count : count - MAX_RECORD_SIZE / sizeof(*words);
-		int r = quota_may_work(program->quota) ? copy(program, index, tail, size) : -EDQUOT;
+		int r = quota_may_work(program->quota) ? copy(program, index, tail, size)
+						       : ERROR_OVER_ALLOWANCE;
 
 		for (; r >= 0 && done < end; done += r) {
 			r = app_record_parse(words + done, count - done, &record);
 			if (r >= 0 && !take_record(reading, &record))
-				return -EDQUOT;
-			*left -= r >= 0 && record.kind <= FXT_EVENT_FLOW_END && *left > 0;
+				return ERROR_OVER_ALLOWANCE;
+			*left -= r >= 0 && kind_is_event(record.kind) && *left > 0;
 		}
 		if (r < 0)
 			return r;
@@ -169,12 +171,12 @@ static int read_ring(struct program *program, uint32_t index)
 	r = read_records(&reading, index, tail, head, &left);
 	__atomic_store_n(&ring->tail, head, __ATOMIC_RELEASE);
 	program->lost += r < 0 ? left : 0;
-	if (r != -EDQUOT)
+	if (r != ERROR_OVER_ALLOWANCE)
 		return r;
 	/* Which of its threads the rest was from is not known. */
 	queue_cut(program, ENTRY_CUT_PROGRAM, 0, reading.now);
-	complain(program->apps, program,
-		 "writes more than AppRate= or AppMemory= allows, and loses events");
+	program_log_fault(program,
+			  "writes more than AppRate= or AppMemory= allows, and loses events");
 	return 0;
 }
 
@@ -194,7 +196,7 @@ int program_collect(struct program *program, uint64_t loss_time)
 		r = read_ring(program, i);
 	program->lost += take_dropped(program);
 	if (r < 0)
-		complain(apps, program, "has written a malformed event, and was cut off");
+		program_log_fault(program, "has written a malformed event, and was cut off");
 	queue_cut(program, ENTRY_LOSS, 0, loss_time);
 	return r;
 }

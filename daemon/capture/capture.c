@@ -109,12 +109,16 @@ static ssize_t drain_to(struct capture *capture, uint64_t time, bool settle)
 	return r < 0 ? r : (ssize_t)drain_until(&capture->drain, time, settle);
 }
 
-/* Only a CPU that was offline both before and after the last drain cannot have run during it. */
+/*
+ * The kernel runs no hooks on a CPU that is offline, so its last switch is never reported. Only one
+ * that was offline both before and after the last drain cannot have run during it.
+ */
 static void end_offline_slices(struct capture *capture, const struct cpu_mask *online)
 {
 	for (unsigned cpu = 0; cpu < capture->possible_cpus; cpu++)
 		if (!cpu_mask_has(&capture->online, cpu) && !cpu_mask_has(online, cpu))
-			tracker_cpu_is_offline(capture->drain.tracker, cpu);
+			repair_put_on_cpu(tracker_output(capture->drain.tracker), cpu, 0,
+					  DEFAULT_PRIORITY, THREAD_STATE_UNKNOWN);
 }
 
 /* Returns whether the CPUs have changed. */
@@ -141,8 +145,8 @@ static int follow_cpus(struct capture *capture)
 	r = machine_read_topology("", &online, &topology);
 	if (r < 0 || topology_same_cpus(known, topology))
 		return r;
-	tracker_add(capture->drain.tracker,
-		    (struct event){.kind = EVENT_TOPOLOGY, .topology = topology});
+	repair_add(tracker_output(capture->drain.tracker),
+		   (struct event){.kind = EVENT_TOPOLOGY, .topology = topology});
 	return rings_follow(capture->rings, topology) ?: 1;
 }
 
@@ -169,8 +173,8 @@ static void follow_wall_clock(struct capture *capture)
 	/* Being preempted between the readings is not a step. */
 	if (known && (uint64_t)llabs((int64_t)(offset - known)) < MIN_CLOCK_STEP + after - before)
 		return;
-	tracker_add(
-		capture->drain.tracker,
+	repair_add(
+		tracker_output(capture->drain.tracker),
 		(struct event){.kind = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
 }
 
@@ -178,10 +182,11 @@ static void report_loss(struct capture *capture, enum loss_reason reason, uint64
 			uint64_t since)
 {
 	if (lost > 0)
-		tracker_add(capture->drain.tracker, (struct event){.kind = EVENT_LOSS,
-								   .cpu = ALL_CPUS,
-								   .reason = reason,
-								   .loss = {lost, since}});
+		repair_add(tracker_output(capture->drain.tracker),
+			   (struct event){.kind = EVENT_LOSS,
+					  .cpu = ALL_CPUS,
+					  .reason = reason,
+					  .loss = {lost, since}});
 }
 
 static void follow_losses(struct capture *capture, bool thorough)
@@ -242,7 +247,7 @@ static int attach_and_survey(struct capture *capture)
 		return r;
 	drain_discard(&capture->drain);
 	probes_describe_all_again(capture->probes);
-	tracker_advance(capture->drain.tracker, boot_time());
+	repair_advance(tracker_output(capture->drain.tracker), boot_time());
 
 	r = follow_cpus(capture);
 	if (r < 0)
@@ -297,12 +302,17 @@ int capture_bell_fd(const struct capture *capture)
 
 const struct sched_state *capture_state(const struct capture *capture)
 {
-	return tracker_state(capture->drain.tracker);
+	return &tracker_output(capture->drain.tracker)->state;
 }
 
 uint64_t capture_time(const struct capture *capture)
 {
-	return tracker_time(capture->drain.tracker);
+	return tracker_output(capture->drain.tracker)->time;
+}
+
+uint64_t capture_unreported_switches(const struct capture *capture)
+{
+	return tracker_output(capture->drain.tracker)->unreported_switches;
 }
 
 size_t capture_ring_count(const struct capture *capture)

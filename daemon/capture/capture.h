@@ -37,4 +37,5 @@ int capture_bell_fd(const struct capture *capture);
 
 const struct sched_state *capture_state(const struct capture *capture);
 uint64_t capture_time(const struct capture *capture);
+uint64_t capture_unreported_switches(const struct capture *capture);
 size_t capture_ring_count(const struct capture *capture);

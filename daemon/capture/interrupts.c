@@ -6,12 +6,6 @@
 
 #include "base/macros.h"
 
-/* As in /proc/softirqs, whose order the kernel keeps for the sake of tools. */
-static const char *const soft_names[MAX_SOFTIRQS] = {
-	"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
-	"IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU",
-};
-
 static const char *const vector_names[N_VECTORS] = {
 	[VECTOR_LOCAL_TIMER] = "local_timer",
 	[VECTOR_RESCHEDULE] = "reschedule",
@@ -38,7 +32,8 @@ uint16_t interrupt_table_find(struct interrupt_table *table, uint64_t body)
 
 	switch (body_detail(body) & RECORD_SOURCE_MASK) {
 	case INTERRUPT_SOFT:
-		return cached(&table->soft[index % MAX_SOFTIRQS], soft_names[index % MAX_SOFTIRQS]);
+		return cached(&table->soft[index % MAX_SOFTIRQS],
+			      index < N_SOFT_INTERRUPTS ? soft_interrupt_names[index] : NULL);
 	case INTERRUPT_VECTOR:
 		return cached(&table->vectors[index % N_VECTORS], vector_names[index % N_VECTORS]);
 	default:

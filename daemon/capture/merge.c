@@ -9,6 +9,7 @@
 /* A key is the time since base above the ring's index, so that one comparison settles both. */
 #define INDEX_MASK ((1U << CPU_BITS) - 1)
 #define EMPTY UINT64_MAX
+#define MAX_LATENESS (INT64_C(1) << 46) /* about 20 hours */
 /* The hardware follows a few streams by itself, but not hundreds. */
 #define PREFETCH_AHEAD 8
 
@@ -70,10 +71,11 @@ static inline uint64_t key_at(const struct ring *ring, uint64_t position, size_t
 
 	if (unlikely(position >= ring->end))
 		return EMPTY;
-	/* A stamp has only the low bits of the time, which the signed difference makes up for. */
-	since_base = (int64_t)(ring->records[position & ring->mask].stamp -
-			       (base << STAMP_TIME_SHIFT)) >>
-		     STAMP_TIME_SHIFT;
+	/* A stamp has only 52 days of time, which are taken to begin a little before base. */
+	since_base = (int64_t)((ring->records[position & ring->mask].stamp -
+				((base - MAX_LATENESS) << STAMP_TIME_SHIFT)) >>
+			       STAMP_TIME_SHIFT) -
+		     MAX_LATENESS;
 	return (uint64_t)CLAMP(since_base, 0, (int64_t)MERGE_MAX_SPAN) << CPU_BITS | index;
 }
 
@@ -115,7 +117,7 @@ size_t merge_take(struct merge *merge, uint64_t before, struct merged_record *ou
 		out[count] = (struct merged_record){.time = base + (key >> CPU_BITS),
 						    .body = record->body,
 						    .cpu = ring->cpu,
-						    .priority = (uint8_t)record->stamp};
+						    .tag = (uint16_t)record->stamp};
 
 		tree[node] = key = ring->key_after_next;
 		ring->key_after_next = key_at(ring, ring->next + 1, index, base);

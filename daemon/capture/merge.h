@@ -20,8 +20,7 @@ struct ring {
 struct merged_record {
 	uint64_t time;
 	uint64_t body;
-	uint16_t cpu;
-	uint8_t priority;
+	uint16_t cpu, tag;
 };
 
 /* Starts out as zeros. */

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-struct tracker;
+struct repair;
 
 struct side_source {
 	void *userdata;
@@ -15,7 +15,7 @@ struct side_source {
 	void (*collect)(void *userdata, uint64_t until);
 	/* Of the earliest event, or UINT64_MAX. */
 	uint64_t (*next_time)(void *userdata);
-	void (*take_next)(void *userdata, struct tracker *tracker);
+	void (*take_next)(void *userdata, struct repair *out);
 	/* The capture has stopped. */
 	void (*forget)(void *userdata);
 };

@@ -5,48 +5,59 @@
 #include "base/clock.h"
 #include "daemon/capture/tracking.h"
 
+/* Takes over the reference, which is NULL if memory ran out. Returns the thread, or NULL. */
+static struct thread_slot *describe(struct tracker *tracker, struct thread_info *info)
+{
+	struct thread_slot *thread = NULL;
+
+	record_error(&tracker->out, info ? 0 : -ENOMEM);
+	if (info) {
+		repair_add(&tracker->out, (struct event){.kind = EVENT_THREAD, .thread = info});
+		thread = sched_state_thread(&tracker->out.state, info->id.tid);
+	}
+	if (thread)
+		thread->tag = 0; /* the sweep starts anew with it */
+	thread_info_unref(info);
+	return thread;
+}
+
 /* The kernel reports one thread when it moves a whole process. */
-static void move_process(struct tracker *tracker, const struct thread_identity *moved)
+static void move_process(struct tracker *tracker, struct thread_identity moved)
 {
 	const struct thread_slot *thread;
 
-	ID_TABLE_FOREACH(thread, &tracker->state.threads) {
+	ID_TABLE_FOREACH(thread, &tracker->out.state.threads) {
 		const struct thread_info *info = thread->info;
 		struct thread_identity id = info->id;
 
-		if (id.pid != moved->pid || id.process_start_time != moved->process_start_time ||
+		if (id.pid != moved.pid || id.process_start_time != moved.process_start_time ||
 		    thread->activity == ACTIVITY_DEAD)
 			continue;
-		id.cgroup = moved->cgroup;
-		tracker_describe(tracker,
-				 thread_info_new(&id, info->name, thread_info_process_name(info)));
+		id.cgroup = moved.cgroup;
+		describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)));
 	}
 }
 
 static void take_thread(struct tracker *tracker, const struct thread_note *note)
 {
-	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
-	struct thread_slot *thread;
+	struct thread_slot *thread =
+		note->tid ? describe(tracker, identity_from_note(&tracker->cgroups, note)) : NULL;
 
-	if (note->tid == 0)
+	if (!thread)
 		return;
-	info = identity_from_note(&tracker->cgroups, note);
-	if (!info) {
-		record_error(tracker, -ENOMEM);
-		return;
+	if (thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE)) {
+		repair_add(&tracker->out, (struct event){.kind = EVENT_WAKEUP,
+							 .synthetic = true,
+							 .cpu = note->note.cpu,
+							 .wakeup = {.tid = note->tid,
+								    .priority = unpack_priority(
+									    note->note.priority)}});
+		/* It may as well have been preempted, so a wakeup that follows shows no missing
+		 * run. */
+		thread->woken = false;
 	}
-	tracker_describe(tracker, thread_info_ref(info));
 	if (note->note.flags & THREAD_NOTE_PROCESS_MOVED)
-		move_process(tracker, &info->id);
-
-	thread = sched_state_thread(&tracker->state, note->tid);
-	if (thread && thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE))
-		tracker_add(tracker, (struct event){.kind = EVENT_WAKEUP,
-						    .synthetic = true,
-						    .cpu = note->note.cpu,
-						    .wakeup = {.tid = note->tid,
-							       .priority = unpack_priority(
-								       note->note.priority)}});
+		move_process(tracker, thread->info->id);
 }
 
 static uint32_t to_microseconds(uint64_t ns)
@@ -56,21 +67,21 @@ static uint32_t to_microseconds(uint64_t ns)
 
 static void take_throttle(struct tracker *tracker, const struct throttle_note *note)
 {
-	const struct thread_slot *thread = sched_state_thread(&tracker->state, note->tid);
+	const struct thread_slot *thread = sched_state_thread(&tracker->out.state, note->tid);
 	const char *path = thread && thread->info->id.cgroup ? thread->info->id.cgroup->path : "/";
 	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
 	struct event event = {.kind = EVENT_THROTTLE, .cpu = note->note.cpu % MAX_CPUS};
 
 	cgroup = cgroup_info_new(0, path, cgroup_ancestor_length(path, note->level), NULL);
 	if (!cgroup) {
-		record_error(tracker, -ENOMEM);
+		record_error(&tracker->out, -ENOMEM);
 		return;
 	}
 	event.throttle.cgroup = cgroup;
 	event.throttle.began_us_ago = to_microseconds(note->note.value);
 	event.throttle.ended_us_ago =
 		note->note.flags ? STILL_THROTTLED : to_microseconds(note->ended_ago);
-	tracker_add(tracker, event);
+	repair_add(&tracker->out, event);
 }
 
 /* Nothing runs or waits while the machine sleeps, and afterwards all is as it was. */
@@ -79,24 +90,26 @@ static void take_suspend(struct tracker *tracker, uint64_t end)
 	CLEANUP(event_batch_done) struct event_batch before = {};
 	struct event gap = {.kind = EVENT_GAP, .cpu = ALL_CPUS, .reason = LOSS_SUSPEND};
 
-	record_error(tracker, sched_state_replay(&tracker->state, tracker->time, true,
-						 event_batch_append, &before));
-	tracker_add(tracker, gap);
-	tracker_advance(tracker, end);
+	record_error(&tracker->out, sched_state_replay(&tracker->out.state, tracker->out.time,
+						       event_batch_append, &before));
+	repair_add(&tracker->out, gap);
+	repair_advance(&tracker->out, end);
 	gap.kind = EVENT_GAP_END;
-	tracker_add(tracker, gap);
+	repair_add(&tracker->out, gap);
 	for (size_t i = 0; i < before.count; i++) {
 		if (before.events[i].kind == EVENT_CLOCK)
-			before.events[i].wall_time = tracker->time + tracker->state.wall_offset;
-		tracker_add(tracker, before.events[i]);
+			before.events[i].wall_time =
+				tracker->out.time + tracker->out.state.wall_offset;
+		repair_add(&tracker->out, before.events[i]);
 	}
 }
 
 void tracker_take_note(struct tracker *tracker, const struct note *note)
 {
-	const struct merged_record record = {note->time, note->value, note->cpu, note->priority};
+	const struct merged_record record = {note->time, note->value, note->cpu,
+					     record_tag(note->flags, note->priority)};
 
-	tracker_advance(tracker, note->time);
+	repair_advance(&tracker->out, note->time);
 	if (note->kind == NOTE_THREAD)
 		take_thread(tracker, (const struct thread_note *)note);
 	else if (note->kind == NOTE_RECORD)

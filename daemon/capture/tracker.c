@@ -11,83 +11,20 @@
 #define MIN_SWEEP_THREADS 64
 #define TAG_UNDESCRIBED 1 /* at the last sweep */
 
-void tracker_add(struct tracker *tracker, struct event event)
-{
-	event.time = tracker->time;
-	record_error(tracker, event_batch_add(&tracker->batch, &event));
-	record_error(tracker, sched_state_apply(&tracker->state, &event));
-}
-
-void tracker_advance(struct tracker *tracker, uint64_t time)
-{
-	tracker->time = MAX(tracker->time, time);
-}
-
 int tracker_flush(struct tracker *tracker)
 {
-	if (tracker->batch.count > 0 && tracker->error == 0)
-		record_error(tracker, tracker->sink(tracker->userdata, tracker->batch.events,
-						    tracker->batch.count));
-	event_batch_clear(&tracker->batch);
-	return tracker->error;
-}
-
-void tracker_end_spans(struct tracker *tracker, uint32_t tid)
-{
-	const struct span_stack *stack;
-
-	while ((stack = id_table_find(&tracker->state.spans, tid)) && stack->depth > 0 &&
-	       tracker->error == 0)
-		tracker_add(tracker, span_edge(tid, stack->spans[stack->depth - 1], APP_END, 0));
+	if (tracker->out.batch.count > 0 && tracker->out.error == 0)
+		record_error(&tracker->out,
+			     tracker->sink(tracker->userdata, tracker->out.batch.events,
+					   tracker->out.batch.count));
+	event_batch_clear(&tracker->out.batch);
+	return tracker->out.error;
 }
 
 void tracker_flush_if_full(struct tracker *tracker)
 {
-	if (tracker->batch.count >= BATCH_EVENTS)
+	if (tracker->out.batch.count >= BATCH_EVENTS)
 		tracker_flush(tracker);
-}
-
-void tracker_end_interrupts(struct tracker *tracker, uint16_t cpu, bool soft_too)
-{
-	struct event ends[2];
-	size_t count = sched_state_end_interrupts(&tracker->state, cpu, tracker->time, ends);
-
-	for (size_t i = 0; i < count; i++)
-		if (soft_too || !ends[i].interrupt.soft)
-			tracker_add(tracker, ends[i]);
-}
-
-void tracker_vacate(struct tracker *tracker, uint16_t cpu)
-{
-	tracker_add(tracker, sched_state_vacate(&tracker->state, cpu, tracker->time));
-}
-
-void tracker_cpu_is_offline(struct tracker *tracker, uint16_t cpu)
-{
-	tracker_end_interrupts(tracker, cpu, true);
-	if (tracker->state.cpus[cpu].current != 0)
-		tracker_vacate(tracker, cpu);
-}
-
-void tracker_describe(struct tracker *tracker, struct thread_info *info)
-{
-	struct thread_slot *thread =
-		info ? sched_state_thread(&tracker->state, info->id.tid) : NULL;
-
-	if (!info) {
-		record_error(tracker, -ENOMEM);
-	} else if (thread && thread->activity != ACTIVITY_DEAD &&
-		   thread_info_equal(thread->info, info)) {
-		thread->tag = 0;
-	} else {
-		if (thread && !thread_info_continues(thread->info, info)) {
-			tracker_end_spans(tracker, info->id.tid);
-			if (thread->activity == ACTIVITY_RUNNING)
-				tracker_vacate(tracker, thread->cpu);
-		}
-		tracker_add(tracker, (struct event){.kind = EVENT_THREAD, .thread = info});
-	}
-	thread_info_unref(info);
 }
 
 /*
@@ -96,34 +33,35 @@ void tracker_describe(struct tracker *tracker, struct thread_info *info)
  */
 void tracker_sweep(struct tracker *tracker, const __u64 *described)
 {
-	size_t first = tracker->batch.count;
+	CLEANUP(event_batch_done) struct event_batch gone = {};
+	struct repair *out = &tracker->out;
 	struct thread_slot *thread;
 
-	if (tracker->maybe_dead < MIN_SWEEP_THREADS + tracker->state.threads.count / 8 ||
-	    tracker->time - tracker->last_sweep < MIN_SWEEP_INTERVAL)
+	if ((tracker->sweeps_due == 0 &&
+	     tracker->maybe_dead + out->stand_ins <
+		     MIN_SWEEP_THREADS + out->state.threads.count / 8) ||
+	    out->time - tracker->last_sweep < MIN_SWEEP_INTERVAL)
 		return;
-	tracker->last_sweep = tracker->time;
-	tracker->maybe_dead = 0;
+	tracker->last_sweep = out->time;
+	tracker->maybe_dead = out->stand_ins = 0;
+	tracker->sweeps_due -= tracker->sweeps_due > 0;
 
-	ID_TABLE_FOREACH(thread, &tracker->state.threads) {
+	ID_TABLE_FOREACH(thread, &out->state.threads) {
 		uint64_t word = __atomic_load_n(&described[thread->tid / 64], __ATOMIC_RELAXED);
-		const struct event gone = {
-			.time = tracker->time, .kind = EVENT_THREAD_GONE, .gone_tid = thread->tid};
 
 		if ((word >> thread->tid % 64 & 1) || thread->activity == ACTIVITY_RUNNING ||
-		    sched_state_is_waiting(&tracker->state, thread)) {
+		    sched_state_is_waiting(&out->state, thread)) {
 			thread->tag = 0;
 		} else if (thread->tag == TAG_UNDESCRIBED) {
-			tracker_end_spans(tracker, thread->tid);
-			record_error(tracker, event_batch_add(&tracker->batch, &gone));
+			record_error(out, event_batch_add(
+						  &gone, &(struct event){.kind = EVENT_THREAD_GONE,
+									 .gone_tid = thread->tid}));
 		} else {
 			thread->tag = TAG_UNDESCRIBED;
 			tracker->maybe_dead++;
 		}
 	}
-	for (size_t i = first; i < tracker->batch.count; i++)
-		if (tracker->batch.events[i].kind == EVENT_THREAD_GONE)
-			sched_state_apply(&tracker->state, &tracker->batch.events[i]);
+	repair_write(out, gone.events, gone.count);
 }
 
 int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret)
@@ -134,7 +72,7 @@ int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret)
 		return -ENOMEM;
 	tracker->sink = sink;
 	tracker->userdata = userdata;
-	sched_state_init(&tracker->state);
+	repair_init(&tracker->out);
 	*ret = tracker;
 	return 0;
 }
@@ -146,11 +84,9 @@ void tracker_name_pods(struct tracker *tracker, struct pod_names *names)
 
 void tracker_reset(struct tracker *tracker)
 {
-	event_batch_done(&tracker->batch);
-	sched_state_reset(&tracker->state);
+	repair_reset(&tracker->out);
 	cgroup_cache_clear(&tracker->cgroups);
 	tracker->maybe_dead = 0;
-	tracker->error = 0;
 }
 
 void tracker_free(struct tracker *tracker)
@@ -161,12 +97,7 @@ void tracker_free(struct tracker *tracker)
 	free(tracker);
 }
 
-const struct sched_state *tracker_state(const struct tracker *tracker)
+struct repair *tracker_output(struct tracker *tracker)
 {
-	return &tracker->state;
-}
-
-uint64_t tracker_time(const struct tracker *tracker)
-{
-	return tracker->time;
+	return &tracker->out;
 }

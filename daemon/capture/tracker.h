@@ -7,12 +7,12 @@
  */
 
 #include "daemon/capture/merge.h"
-#include "model/state.h"
+#include "stream/repair.h"
 
 struct tracker;
 
 /*
- * Whenever the sink is called, tracker_state() is the state after the last event in the batch. The
+ * Whenever the sink is called, its output has the state after the last event in the batch. The
  * caller frees *ret with tracker_free(), which accepts NULL.
  */
 int tracker_new(event_sink_fn sink, void *userdata, struct tracker **ret);
@@ -26,16 +26,8 @@ void tracker_reset(struct tracker *tracker);
 void tracker_take_records(struct tracker *tracker, const struct merged_record *records,
 			  size_t count);
 void tracker_take_note(struct tracker *tracker, const struct note *note);
-/* Adds an event that comes from elsewhere, at the present time, which it fills in. */
-void tracker_add(struct tracker *tracker, struct event event);
-/* Moves the present time on, with no event. */
-void tracker_advance(struct tracker *tracker, uint64_t time);
-
-/* For a thread whose spans will not be seen to end. */
-void tracker_end_spans(struct tracker *tracker, uint32_t tid);
-
-/* The kernel runs no hooks on a CPU that is offline, so its last switch is never reported. */
-void tracker_cpu_is_offline(struct tracker *tracker, uint16_t cpu);
+/* Where its events go. Those that come from elsewhere are added there too. */
+struct repair *tracker_output(struct tracker *tracker);
 
 /* Accounts for the CPU's losses up to these totals now, though its gap goes on. */
 void tracker_settle_gap(struct tracker *tracker, uint16_t cpu, const __u64 *totals);
@@ -47,5 +39,3 @@ void tracker_sweep(struct tracker *tracker, const __u64 *described);
 
 void tracker_flush_if_full(struct tracker *tracker);
 int tracker_flush(struct tracker *tracker);
-const struct sched_state *tracker_state(const struct tracker *tracker);
-uint64_t tracker_time(const struct tracker *tracker);

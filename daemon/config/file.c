@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
@@ -23,7 +22,7 @@ struct parser {
 	bool in_bad_section, failed;
 };
 
-PRINTF_LIKE(2, 3) static void complain(struct parser *parser, const char *format, ...)
+PRINTF_LIKE(2, 3) static void add_mistake(struct parser *parser, const char *format, ...)
 {
 	va_list arguments;
 	char text[1024];
@@ -55,7 +54,7 @@ static size_t make_last_character_plain(char *line, size_t length)
 	return length;
 }
 
-/* Returns the line without the space around it, or NULL at the end and after a complaint. */
+/* Returns the line without the space around it, or NULL at the end and after a mistake. */
 static char *read_physical_line(struct parser *parser, char line[static MAX_LINE_SIZE])
 {
 	size_t length = 0;
@@ -63,15 +62,15 @@ static char *read_physical_line(struct parser *parser, char line[static MAX_LINE
 
 	while ((c = getc(parser->file)) != EOF && c != '\n' && c != '\r') {
 		if (c == '\0' || length == MAX_LINE_SIZE - 1) {
-			complain(parser, c ? "The line is too long."
-					   : "This is not UTF-8 text. Is it UTF-16?");
+			add_mistake(parser, c ? "The line is too long."
+					      : "This is not UTF-8 text. Is it UTF-16?");
 			return NULL;
 		}
 		line[length++] = (char)c;
 		length = make_last_character_plain(line, length);
 	}
 	if (c == EOF && ferror(parser->file))
-		complain(parser, "%m.");
+		add_mistake(parser, "%m.");
 	if (c == EOF && length == 0)
 		return NULL;
 	if (c == '\r' && (c = getc(parser->file)) != '\n')
@@ -112,15 +111,6 @@ static size_t cut_comment(char *line)
 	return at - line;
 }
 
-/* inih would report only the first of these, and not how a line should look. */
-static bool has_known_shape(const char *line)
-{
-	if (*line == '[')
-		return strchr(line, ']') == line + strlen(line) - 1;
-	return !*line || strchr(line + 1, '=');
-}
-
-/* Here, since inih does not tell two sections of one name apart. */
 static void begin_section(struct parser *parser, const char *line)
 {
 	char kind[64] = "", name[128] = "";
@@ -143,13 +133,13 @@ static void begin_section(struct parser *parser, const char *line)
 			 parser->path, parser->line);
 	parser->in_bad_section = *problem.text;
 	if (parser->in_bad_section)
-		complain(parser, "%s", problem.text);
+		add_mistake(parser, "%s", problem.text);
 }
 
-/* For inih, which has no backslash at a line's end, and takes an indented line for a sequel. */
-static char *read_line(char *out, int size, void *userdata)
+/* Joins the lines that end in a backslash, without their comments. Returns whether there was any.
+ */
+static bool read_line(struct parser *parser, char out[static MAX_LINE_SIZE])
 {
-	struct parser *parser = userdata;
 	char buffer[MAX_LINE_SIZE];
 	size_t length = 0;
 	const char *line;
@@ -158,12 +148,12 @@ static char *read_line(char *out, int size, void *userdata)
 	parser->line = parser->lines_read + 1;
 	while ((line = read_physical_line(parser, buffer))) {
 		if (is_comment(line) && length == 0)
-			return out;
+			return true;
 		if (is_comment(line))
 			continue;
-		if (length + strlen(line) + 2 >= (size_t)size) {
-			complain(parser, "The line is too long.");
-			return NULL;
+		if (length + strlen(line) + 2 >= MAX_LINE_SIZE) {
+			add_mistake(parser, "The line is too long.");
+			return false;
 		}
 		stpcpy(out + length, line);
 		length = cut_comment(out);
@@ -171,14 +161,7 @@ static char *read_line(char *out, int size, void *userdata)
 			break;
 		out[length - 1] = ' ';
 	}
-	if (!has_known_shape(out)) {
-		complain(parser, "'%s' is neither Key=value, [" CONFIG_SECTION "] nor a # comment.",
-			 out);
-		*out = '\0';
-	}
-	if (*out == '[')
-		begin_section(parser, out);
-	return line || length > 0 ? out : NULL;
+	return line || length > 0;
 }
 
 /*
@@ -203,7 +186,7 @@ static bool take_word(struct parser *parser, const char **text, const char *sepa
 	*end = '\0';
 	*text = at;
 	if (quote)
-		complain(parser, "The closing %c is missing.", quote);
+		add_mistake(parser, "The closing %c is missing.", quote);
 	return at > start && !quote;
 }
 
@@ -214,18 +197,18 @@ static void set(struct parser *parser, const struct setting *setting, const char
 	if (!*text)
 		return;
 	if (setting->kind == SETTING_PATH && text[0] != '/')
-		complain(parser, "%s: '%s' is not an absolute path.", setting->key, text);
+		add_mistake(parser, "%s: '%s' is not an absolute path.", setting->key, text);
 	else if (settings_set(parser->settings, setting, setting->key, text, &problem) < 0)
-		complain(parser, "%s", problem.text);
+		add_mistake(parser, "%s", problem.text);
 }
 
-static void complain_of_key(struct parser *parser, const char *key)
+static void add_unknown_key(struct parser *parser, const char *key)
 {
 	char keys[512] = "", *end = keys;
 
 	for (size_t i = 0; i < N_SETTINGS; i++)
 		end = stpcpy(stpcpy(end, i > 0 ? ", " : ""), all_settings[i].key);
-	complain(parser, "Unknown key '%s'. The keys are %s.", key, keys);
+	add_mistake(parser, "Unknown key '%s'. The keys are %s.", key, keys);
 }
 
 static bool is_empty(const char *value)
@@ -244,45 +227,60 @@ static void set_in_trigger(struct parser *parser, const char *key, const char *v
 		if (*word)
 			trigger_set(parser->trigger, key, word, &problem);
 	if (*problem.text)
-		complain(parser, "%s", problem.text);
+		add_mistake(parser, "%s", problem.text);
 }
 
-static int take_assignment(void *userdata, const char *section, const char *key, const char *value)
+static void take_assignment(struct parser *parser, const char *key, const char *value)
 {
 	const struct setting *setting = setting_for_key(key);
-	struct parser *parser = userdata;
 	char word[MAX_LINE_SIZE];
 
 	if (parser->in_bad_section)
-		return true;
+		return;
 	if (parser->trigger && setting)
-		complain(parser, "%s belongs under [" CONFIG_SECTION "].", setting->key);
+		add_mistake(parser, "%s belongs under [" CONFIG_SECTION "].", setting->key);
 	else if (parser->trigger)
 		set_in_trigger(parser, key, value);
 	else if (is_trigger_key(key))
-		complain(parser, "%s belongs under [" TRIGGER_SECTION " NAME].", key);
+		add_mistake(parser, "%s belongs under [" TRIGGER_SECTION " NAME].", key);
 	else if (!setting)
-		complain_of_key(parser, key);
+		add_unknown_key(parser, key);
 	else if (is_empty(value))
 		settings_reset(parser->settings, setting);
 	else
 		while (take_word(parser, &value, setting_is_list(setting) ? LIST_SEPARATORS : "",
 				 word))
 			set(parser, setting, word);
-	return true;
+}
+
+static char *trim(char *text)
+{
+	for (char *end = strchr(text, '\0'); end > text && isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	return text + strspn(text, " \t\f\v");
 }
 
 int config_file_read(FILE *file, const char *path, struct settings *settings,
 		     struct problem *problem)
 {
 	struct parser parser = {file, path, settings, problem};
+	char buffer[MAX_LINE_SIZE];
 
-#if HAVE_DECL_INI_MAX_LINE
-	ini_max_line = MAX_LINE_SIZE;
-	ini_allow_inline_comments = false;
-#endif
-	if (ini_parse_stream(read_line, &parser, take_assignment, &parser) != 0)
-		return problem_add(
-			problem, "%s: A line is neither Key=value nor [" CONFIG_SECTION "].", path);
+	while (read_line(&parser, buffer)) {
+		char *line = trim(buffer), *key;
+
+		if (*line == '[' && strchr(line, ']') == line + strlen(line) - 1) {
+			begin_section(&parser, line);
+		} else if (*line && *line != '[' && strchr(line + 1, '=')) {
+			/* A colon ends the key too, as in "Property: rack=12". */
+			key = trim(strsep(&line, "=:"));
+			take_assignment(&parser, key, trim(line));
+		} else if (*line) {
+			add_mistake(&parser,
+				    "'%s' is neither Key=value, [" CONFIG_SECTION
+				    "] nor a # comment.",
+				    line);
+		}
+	}
 	return parser.failed ? -EINVAL : 0;
 }

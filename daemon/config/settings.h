@@ -52,7 +52,7 @@ extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)
 {
-	return setting->kind >= SETTING_LABELS;
+	return setting->kind == SETTING_LABELS || setting->kind == SETTING_PROPERTIES;
 }
 
 /* Gives the defaults. The caller ends with settings_done(). */

@@ -39,7 +39,7 @@ static void fail_to_start(struct varlink_call *call, int error)
 {
 	char message[MESSAGE_SIZE];
 
-	snprintf(message, sizeof(message), "The daemon cannot do that: %s.", strerror(-error));
+	snprintf(message, sizeof(message), "The daemon cannot do that: %s.", error_text(error));
 	fail(call, error, message);
 }
 

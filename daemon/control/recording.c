@@ -7,13 +7,13 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
-#include "codec/fxt/encoder.h"
+#include "codec/codec.h"
 #include "model/header.h"
 
 /* How long a client may go without reading, once its recording has ended. */
-#define PATIENCE (5 * NS_PER_MINUTE)
+#define CLIENT_TIMEOUT (5 * NS_PER_MINUTE)
 /* How long all clients together may take, once the daemon is stopping. */
-#define PATIENCE_AT_EXIT (3 * NS_PER_SEC)
+#define EXIT_TIMEOUT (3 * NS_PER_SEC)
 #define POLL_MS 250
 
 struct recording {
@@ -26,15 +26,16 @@ struct recording {
 	_Atomic uint64_t end_time, exit_deadline; /* 0 until they apply */
 
 	/* These belong to the worker's thread. */
-	struct encoder *encoder;
+	struct file_writer *writer;
 	json_object *header;
 };
 
-static bool out_of_patience(const struct recording *recording, uint64_t waiting_since)
+static bool has_timed_out(const struct recording *recording, uint64_t waiting_since)
 {
 	uint64_t now = boot_time(), end = recording->end_time, deadline = recording->exit_deadline;
 
-	return (end && now > MAX(end, waiting_since) + PATIENCE) || (deadline && now > deadline);
+	return (end && now > MAX(end, waiting_since) + CLIENT_TIMEOUT) ||
+	       (deadline && now > deadline);
 }
 
 static int send_to_client(void *userdata, const void *data, size_t size)
@@ -52,7 +53,7 @@ static int send_to_client(void *userdata, const void *data, size_t size)
 			last_progress = boot_time();
 		} else if (errno != EAGAIN) {
 			return -errno;
-		} else if (out_of_patience(recording, last_progress)) {
+		} else if (has_timed_out(recording, last_progress)) {
 			return -ETIMEDOUT;
 		} else {
 			poll(&writable, 1, POLL_MS);
@@ -73,21 +74,20 @@ static int write_events(void *context, const struct event *events, size_t count)
 {
 	struct recording *recording = context;
 
-	return hang_up_on_failure(recording, encoder_write(recording->encoder, events, count));
+	return hang_up_on_failure(recording, file_writer_write(recording->writer, events, count));
 }
 
 static int flush(void *context, uint64_t time)
 {
 	struct recording *recording = context;
 
-	return hang_up_on_failure(recording, encoder_flush(recording->encoder));
+	return hang_up_on_failure(recording, file_writer_flush(recording->writer));
 }
 
 static int open_file(void *context, uint64_t time)
 {
 	struct recording *recording = context;
-	int r = encoder_open(recording->encoder, time, recording->header, send_to_client,
-			     recording);
+	int r = file_writer_open(recording->writer, time, recording->header);
 
 	return hang_up_on_failure(recording, r) ?: flush(recording, time);
 }
@@ -96,14 +96,14 @@ static int close_file(void *context, uint64_t time)
 {
 	struct recording *recording = context;
 
-	return encoder_close(recording->encoder, time, true);
+	return file_writer_close(recording->writer, time, true);
 }
 
 static int close_file_early(void *context, uint64_t time)
 {
 	struct recording *recording = context;
 
-	return encoder_close(recording->encoder, time, false);
+	return file_writer_close(recording->writer, time, false);
 }
 
 static void recording_free(struct recording *recording)
@@ -114,7 +114,7 @@ static void recording_free(struct recording *recording)
 	sd_event_source_disable_unref(recording->timer);
 	sd_event_source_disable_unref(recording->client);
 	close_fd(recording->fd);
-	encoder_free(recording->encoder);
+	file_writer_free(recording->writer);
 	json_object_put(recording->header);
 	LIST_REMOVE(recording, link);
 	recording->owner->count--;
@@ -174,7 +174,8 @@ static int begin(struct recording *recording, const struct recording_request *re
 	recording->consumer = (struct consumer){.categories = request->categories,
 						.max_backlog = request->buffer_size,
 						.tick = flush};
-	r = encoder_new(&recording->encoder);
+	r = file_writer_new(fxt_codec.format, &(struct file_target){send_to_client, recording},
+			    &recording->writer);
 	if (r >= 0)
 		r = worker_new(owner->loop, "tracerd-record", write_events, recording,
 			       &recording->consumer.worker);
@@ -228,7 +229,7 @@ void recordings_done(struct recordings *recordings)
 	struct recording *recording, *next;
 
 	LIST_FOREACH(recording, &recordings->list, link) {
-		recording->exit_deadline = boot_time() + PATIENCE_AT_EXIT;
+		recording->exit_deadline = boot_time() + EXIT_TIMEOUT;
 		end(recording, close_file_early);
 	}
 	for (recording = LIST_FIRST(&recordings->list); recording; recording = next) {

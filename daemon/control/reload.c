@@ -81,6 +81,7 @@ static void apply(struct service *service, struct settings *settings, json_objec
 	follow_continuous(service, settings->continuous, warnings);
 	service->settings = *settings;
 	*settings = old;
+	live_analysis_set_categories(&service->live, service->settings.store.categories.kernel);
 	incidents_follow(service->incidents);
 	metrics_follow(service->metrics);
 	log_info("Reloaded the configuration.");

@@ -6,6 +6,7 @@
 #include "daemon/apps/apps.h"
 #include "daemon/config/options.h"
 #include "daemon/control/recording.h"
+#include "daemon/live/live-analysis.h"
 #include "daemon/storage/continuous.h"
 
 struct service {
@@ -18,6 +19,7 @@ struct service {
 	struct continuous *continuous;
 	struct recordings recordings;
 	struct monitor *monitor;
+	struct live_analysis live;
 	struct incidents *incidents;
 	struct metrics *metrics;
 	STAILQ_HEAD(, reload) reloads; /* the first is under way */

@@ -71,6 +71,7 @@ json_object *status_to_json(const struct service *service)
 	json_set_bool(status, "recording", continuous_is_on(service->continuous));
 	event_counts_to_json(&feed.counts, status);
 	json_set(status, "lost_by_cpu", losses_to_json(feed.lost_on_cpu));
+	json_set_number(status, "unreported_switches", feed.unreported_switches);
 	json_set_number(status, "events_per_second", rates.events_per_second);
 	json_set_bool(status, "attached", feed.attached);
 	json_set_number(status, "clients", service->recordings.count);

@@ -26,9 +26,9 @@ int consumer_choose(const struct consumer *consumer, const struct event *events,
 	int r = 0;
 
 	for (const struct event *event = events; count-- > 0 && r >= 0; event++)
-		if (event->kind == EVENT_INTERRUPT
-			    ? categories->kernel & CATEGORY_IRQ
-			    : event->kind != EVENT_APP || wants_app(categories, event))
+		if (event->kind == EVENT_APP ? wants_app(categories, event)
+					     : !(event_kinds[event->kind].category &
+						 ~(categories->kernel | CATEGORY_SCHED)))
 			r = event_batch_add(batch, event);
 	return r;
 }
@@ -46,41 +46,34 @@ static int push_chosen(struct consumer *consumer, struct event_batch *all)
 int consumer_begin(struct consumer *consumer, const struct sched_state *state, uint64_t time)
 {
 	CLEANUP(event_batch_done) struct event_batch batch = {};
-	int r = sched_state_replay(state, time, true, event_batch_append, &batch);
+	int r = sched_state_replay(state, time, event_batch_append, &batch);
 
 	consumer->state_size = batch.count * sizeof(struct event);
 	return r < 0 ? r : push_chosen(consumer, &batch);
 }
 
-static int push_span_edges(struct consumer *consumer, const struct sched_state *state,
-			   enum app_kind kind, uint64_t time)
+/* Begins or ends the open spans, or the interrupts, that are in the consumer's categories. */
+static int push_edges(struct consumer *consumer, bool spans, bool interrupts, bool begin,
+		      const struct sched_state *state, uint64_t time)
 {
 	CLEANUP(event_batch_done) struct event_batch batch = {};
+	int r = spans ? sched_state_span_edges(state, begin, time, event_batch_append, &batch) : 0;
 
-	return sched_state_span_edges(state, kind, time, event_batch_append, &batch)
-		       ?: push_chosen(consumer, &batch);
+	for (uint16_t cpu = 0; interrupts && cpu < MAX_CPUS && r >= 0; cpu++)
+		r = sched_state_interrupt_edges(state, cpu, begin, time, event_batch_append,
+						&batch);
+	return r < 0 || consumer->behind || batch.count == 0 ? r : push_chosen(consumer, &batch);
 }
 
 int consumer_set_categories(struct consumer *consumer, const struct categories *categories,
 			    const struct sched_state *state, uint64_t time)
 {
-	bool stops = (consumer->categories.kernel & ~categories->kernel & CATEGORY_IRQ) &&
-		     !consumer->behind;
-	bool renews = strcmp(consumer->categories.programs, categories->programs) != 0 &&
-		      !consumer->behind;
-	int r = renews ? push_span_edges(consumer, state, APP_END, time) : 0;
+	bool interrupts = (consumer->categories.kernel ^ categories->kernel) & CATEGORY_IRQ;
+	bool spans = strcmp(consumer->categories.programs, categories->programs) != 0;
+	int r = push_edges(consumer, spans, interrupts, false, state, time);
 
 	consumer->categories = *categories;
-	if (renews && r >= 0)
-		r = push_span_edges(consumer, state, APP_BEGIN, time);
-	for (uint16_t cpu = 0; stops && cpu < MAX_CPUS && r >= 0; cpu++) {
-		struct event ends[2];
-		size_t count = sched_state_end_interrupts(state, cpu, time, ends);
-
-		if (count > 0)
-			r = worker_push(consumer->worker, ends, count);
-	}
-	return r;
+	return r ?: push_edges(consumer, spans, interrupts, true, state, time);
 }
 
 int consumer_end(struct consumer *consumer, uint64_t time)
@@ -93,7 +86,7 @@ int consumer_end(struct consumer *consumer, uint64_t time)
 		.reason = LOSS_QUEUE,
 		/* The reports of what the kernel lost meanwhile were skipped too. */
 		.gap_end.lost = event_counts_recorded(skipped) + skipped->lost + skipped->app_lost,
-		.gap_end.lost_switches = skipped->switches + skipped->lost_switches,
+		.gap_end.lost_switches = skipped->of[COUNTS_SWITCHES] + skipped->lost_switches,
 	};
 
 	if (!consumer->behind)

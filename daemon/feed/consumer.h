@@ -31,7 +31,7 @@ int consumer_tick(struct consumer *consumer, const struct sched_state *state, ui
 /* Adds to the batch those of the events that are in its categories. */
 int consumer_choose(const struct consumer *consumer, const struct event *events, size_t count,
 		    struct event_batch *batch);
-/* Ends the interrupts and spans that it will hear no more of. */
+/* Ends the open interrupts and spans that it loses by that, and begins those that it gains. */
 int consumer_set_categories(struct consumer *consumer, const struct categories *categories,
 			    const struct sched_state *state, uint64_t time);
 int consumer_end(struct consumer *consumer, uint64_t time);

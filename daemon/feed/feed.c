@@ -31,10 +31,9 @@ struct feed {
 	struct capture *capture;
 	sd_event_source *timer, *bell;
 	LIST_HEAD(, consumer) consumers;
-	const struct consumer
-		*joining; /* one of those, whose wishes count but who has yet to begin */
+	const struct consumer *joining; /* its categories count, but it has yet to begin */
 	const struct side_source *side;
-	bool has_had_choices; /* events that not every consumer wants */
+	bool must_choose; /* there may be events that not every consumer wants */
 	struct event_batch chosen;
 	struct event_counts counts;
 	uint64_t ring_size, last_drain, last_tick, busy_until;
@@ -74,7 +73,7 @@ static int distribute(void *userdata, const struct event *events, size_t count)
 	if (feed_is_attached(feed))
 		count_events(feed, events, count);
 	LIST_FOREACH(consumer, &feed->consumers, link) {
-		bool all = !feed->has_had_choices;
+		bool all = !feed->must_choose;
 
 		if (consumer == feed->joining)
 			continue;
@@ -98,7 +97,7 @@ static void schedule_drain(struct feed *feed, uint64_t interval)
 
 static void drain(struct feed *feed)
 {
-	uint64_t app_events = feed->counts.app_events;
+	uint64_t app_events = feed->counts.of[COUNTS_APP_EVENTS];
 	ssize_t count = capture_drain(feed->capture, false);
 	uint64_t now = capture_time(feed->capture), interval;
 	struct consumer *consumer;
@@ -113,7 +112,7 @@ static void drain(struct feed *feed)
 
 	interval = MIN(now - feed->last_drain, MAX_INTERVAL) * RECORDS_PER_DRAIN / MAX(count, 1);
 	feed->last_drain = now;
-	if (feed->counts.app_events - app_events >= BUSY_EVENTS)
+	if (feed->counts.of[COUNTS_APP_EVENTS] - app_events >= BUSY_EVENTS)
 		feed->busy_until = now + BUSY_TIME;
 	schedule_drain(feed, CLAMP(interval, MIN_INTERVAL,
 				   now < feed->busy_until ? BUSY_INTERVAL : MAX_INTERVAL));
@@ -222,7 +221,7 @@ static int apply_requested_categories(struct feed *feed)
 {
 	bool interrupts = feed_kernel_categories(feed) & CATEGORY_IRQ;
 
-	feed->has_had_choices |= interrupts || feed_wants_programs(feed);
+	feed->must_choose |= interrupts || feed_wants_programs(feed);
 	if (feed->side)
 		feed->side->apply_requested_categories(feed->side->userdata);
 	return capture_watch_interrupts(feed->capture, interrupts);
@@ -247,7 +246,7 @@ static void stop_if_unused(struct feed *feed)
 	apply_requested_categories(feed);
 	if (feed_is_attached(feed))
 		return;
-	feed->has_had_choices = false;
+	feed->must_choose = false;
 	sd_event_source_set_enabled(feed->timer, SD_EVENT_OFF);
 	capture_stop(feed->capture);
 }
@@ -305,6 +304,7 @@ struct feed_status feed_status(struct feed *feed)
 		.attached = feed_is_attached(feed),
 		.ring_size = feed->ring_size,
 		.threads = capture_state(feed->capture)->threads.count,
+		.unreported_switches = capture_unreported_switches(feed->capture),
 		.rings = capture_ring_count(feed->capture),
 	};
 }

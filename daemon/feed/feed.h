@@ -12,7 +12,7 @@ struct feed_status {
 	struct event_counts counts; /* of all that any consumer was offered */
 	const uint64_t *lost_on_cpu;
 	bool attached;
-	uint64_t ring_size;
+	uint64_t ring_size, unreported_switches;
 	size_t threads, rings;
 };
 

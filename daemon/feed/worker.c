@@ -15,7 +15,7 @@ struct job {
 	STAILQ_ENTRY(job) link;
 	work_fn work;
 	work_done_fn done;
-	void *userdata;
+	void *context, *userdata;
 	uint64_t time;
 	int result;
 	size_t count, size; /* the second is with what they point to */
@@ -52,7 +52,7 @@ static void perform(struct worker *worker, struct job *job)
 		worker->sink(worker->context, job->events, job->count);
 	events_unref(job->events, job->count);
 	if (job->work)
-		job->result = job->work(worker->context, job->time);
+		job->result = job->work(job->context, job->time);
 }
 
 static void *run(void *userdata)
@@ -186,8 +186,8 @@ int worker_push(struct worker *worker, const struct event *events, size_t count)
 	return 0;
 }
 
-int worker_call(struct worker *worker, work_fn work, uint64_t time, work_done_fn done,
-		void *userdata)
+static int enqueue_work(struct worker *worker, work_fn work, void *context, uint64_t time,
+			work_done_fn done, void *userdata)
 {
 	struct job *job = malloc(job_size(0));
 
@@ -196,10 +196,23 @@ int worker_call(struct worker *worker, work_fn work, uint64_t time, work_done_fn
 	*job = (struct job){.work = work,
 			    .time = time,
 			    .done = done,
+			    .context = context,
 			    .userdata = userdata,
 			    .size = job_size(0)};
 	enqueue(worker, job);
 	return 0;
+}
+
+int worker_call(struct worker *worker, work_fn work, uint64_t time, work_done_fn done,
+		void *userdata)
+{
+	return enqueue_work(worker, work, worker->context, time, done, userdata);
+}
+
+int worker_run(struct worker *worker, work_fn work, uint64_t time, work_done_fn done,
+	       void *userdata)
+{
+	return enqueue_work(worker, work, userdata, time, done, userdata);
 }
 
 size_t worker_backlog(struct worker *worker)

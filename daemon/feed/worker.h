@@ -26,5 +26,9 @@ int worker_push(struct worker *worker, const struct event *events, size_t count)
 /* work and done may be NULL. */
 int worker_call(struct worker *worker, work_fn work, uint64_t time, work_done_fn done,
 		void *userdata);
+/* worker_call() for work that takes the userdata, and not the worker's context. */
+int worker_run(struct worker *worker, work_fn work, uint64_t time, work_done_fn done,
+	       void *userdata);
+
 /* The bytes that are queued. */
 size_t worker_backlog(struct worker *worker);

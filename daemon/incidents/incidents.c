@@ -9,22 +9,20 @@
 #include "base/units.h"
 #include "daemon/incidents/saver.h"
 
-#define MAX_BACKLOG (32 * MIB)
 #define BUSY_INTERVAL_USEC (500 * NS_PER_MS / NS_PER_US)
 #define TIDY_INTERVAL NS_PER_MINUTE
 #define MAX_WAITING 64
-#define PATIENCE_AT_EXIT (10 * NS_PER_SEC)
+#define EXIT_TIMEOUT (10 * NS_PER_SEC)
 
 DEFINE_CLEANUP(struct incidents *, incidents_free)
 
 struct incidents {
-	sd_event *loop;
-	struct feed *feed;
+	struct live_analysis *live;
 	struct continuous *continuous;
 	const struct settings *settings;
 	struct watcher *watcher;
-	struct consumer consumer; /* has a worker while it watches */
-	char *watched;            /* the triggers that it does so for, as text */
+	struct live_user user;
+	char *watched; /* the triggers, as text, while it watches */
 	uint64_t logged_skips, next_skip_log;
 	sd_event_source *timer;
 	struct incident_list waiting;
@@ -36,31 +34,11 @@ struct incidents {
 
 static void begin_next_job(struct incidents *incidents);
 
-static void stop_watching(struct incidents *incidents)
+static int attach(void *userdata, struct analysis *analysis)
 {
-	if (!incidents->consumer.worker)
-		return;
-	feed_remove(incidents->feed, &incidents->consumer);
-	worker_free(TAKE(incidents->consumer.worker));
-	watcher_take_incidents(incidents->watcher, &incidents->waiting);
-}
+	const struct incidents *incidents = userdata;
 
-static int start_watching(struct incidents *incidents)
-{
-	struct consumer *consumer = &incidents->consumer;
-	uint64_t time;
-	int r;
-
-	*consumer =
-		(struct consumer){.categories.kernel = incidents->settings->store.categories.kernel,
-				  .max_backlog = MAX_BACKLOG};
-	r = watcher_restart(incidents->watcher, &incidents->settings->triggers)
-		    ?: worker_new(incidents->loop, "tracerd-watch", watcher_write,
-				  incidents->watcher, &consumer->worker);
-	r = r ?: feed_add(incidents->feed, consumer, &time);
-	if (r < 0)
-		worker_free(TAKE(consumer->worker));
-	return r;
+	return watcher_attach(incidents->watcher, &incidents->settings->triggers, analysis);
 }
 
 /* With all that the store has flushed by this time. */
@@ -133,7 +111,7 @@ static void begin_next_job(struct incidents *incidents)
 			       continuous_status(incidents->continuous).usage.incident_disk == 0))
 		return;
 	incidents->next_tidy = now + TIDY_INTERVAL;
-	r = worker_new(incidents->loop, "tracerd-save", NULL, job, &incidents->saver)
+	r = worker_new(incidents->live->loop, "tracerd-save", NULL, job, &incidents->saver)
 		    ?: continuous_flush(incidents->continuous, &job->present.moment.time,
 					on_flushed, incidents);
 	if (r < 0) {
@@ -164,11 +142,11 @@ static void take_new_incidents(struct incidents *incidents)
 
 static void log_skips(struct incidents *incidents)
 {
-	uint64_t skipped = incidents->consumer.total_skipped;
+	uint64_t skipped = incidents->live->consumer.total_skipped;
 
 	if (skipped <= incidents->logged_skips || boot_time() < incidents->next_skip_log)
 		return;
-	log_warning(0, "The triggers fell behind, and did not see %s.",
+	log_warning(0, "The triggers and the metrics fell behind, and did not see %s.",
 		    format_counted(skipped - incidents->logged_skips, "event").text);
 	incidents->logged_skips = skipped;
 	incidents->next_skip_log = boot_time() + NS_PER_MINUTE;
@@ -182,7 +160,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	take_new_incidents(incidents);
 	log_skips(incidents);
 	begin_next_job(incidents);
-	busy = incidents->consumer.worker || !STAILQ_EMPTY(&incidents->waiting);
+	busy = incidents->watched || !STAILQ_EMPTY(&incidents->waiting);
 	return sd_event_source_set_time_relative(source, busy ? BUSY_INTERVAL_USEC
 							      : TIDY_INTERVAL / NS_PER_US);
 }
@@ -199,7 +177,7 @@ static char *describe_watch(const struct incidents *incidents)
 	out = open_memstream(&text, &size);
 	if (!out)
 		return NULL;
-	fprintf(out, "%u", incidents->settings->store.categories.kernel);
+
 	triggers_print(&incidents->settings->triggers, out);
 	fclose(out);
 	return text;
@@ -210,18 +188,14 @@ void incidents_follow(struct incidents *incidents)
 {
 	CLEANUP(free) char *old = incidents->watched;
 	const char *wanted = incidents->watched = describe_watch(incidents);
-	int r = 0;
+	uint64_t now = clock_now(CLOCK_MONOTONIC) / NS_PER_US, due = UINT64_MAX;
 
 	if (!old || !wanted || strcmp(old, wanted) != 0)
-		stop_watching(incidents);
-	if (wanted && !incidents->consumer.worker) {
-		incidents->logged_skips = 0;
-		r = start_watching(incidents);
-	}
-	if (r < 0)
-		log_error(r, "Cannot start the triggers: %m");
+		live_analysis_set_user(incidents->live, &incidents->user, wanted);
 	incidents->next_tidy = 0;
-	sd_event_source_set_time_relative(incidents->timer, BUSY_INTERVAL_USEC);
+	/* Never later than it was, or frequent reloads would keep it from firing. */
+	sd_event_source_get_time(incidents->timer, &due);
+	sd_event_source_set_time(incidents->timer, MIN(due, now + BUSY_INTERVAL_USEC));
 }
 
 uint64_t incidents_count(const struct incidents *incidents)
@@ -234,7 +208,7 @@ uint64_t incidents_latest(const struct incidents *incidents)
 	return incidents->latest;
 }
 
-int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous,
+int incidents_new(struct live_analysis *live, struct continuous *continuous,
 		  const struct settings *settings, struct incidents **ret)
 {
 	CLEANUP(incidents_free) struct incidents *incidents = calloc(1, sizeof(*incidents));
@@ -242,11 +216,12 @@ int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuo
 
 	if (!incidents)
 		return -ENOMEM;
-	*incidents = (struct incidents){loop, feed, continuous, settings};
+	*incidents =
+		(struct incidents){live, continuous, settings, .user = {attach, NULL, incidents}};
 	STAILQ_INIT(&incidents->waiting);
 	r = watcher_new(&incidents->watcher);
 	if (r >= 0)
-		r = sd_event_add_time(incidents->loop, &incidents->timer, CLOCK_MONOTONIC,
+		r = sd_event_add_time(incidents->live->loop, &incidents->timer, CLOCK_MONOTONIC,
 				      UINT64_MAX, 0, on_timer, incidents);
 	if (r >= 0)
 		r = sd_event_source_set_enabled(incidents->timer, SD_EVENT_ON);
@@ -258,11 +233,13 @@ int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuo
 
 void incidents_free(struct incidents *incidents)
 {
-	uint64_t deadline = boot_time() + PATIENCE_AT_EXIT;
+	uint64_t deadline = boot_time() + EXIT_TIMEOUT;
 	if (!incidents)
 		return;
-	stop_watching(incidents);
-	/* Which completes the files, and hands the saver a job that was waiting for them. */
+	live_analysis_set_user(incidents->live, &incidents->user, false);
+	if (incidents->watcher)
+		watcher_take_incidents(incidents->watcher, &incidents->waiting);
+	/* This completes the files, and hands the saver a job that was waiting for them. */
 	continuous_stop(incidents->continuous);
 	worker_free(TAKE(incidents->saver));
 	end_job(incidents);

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Triggers at work: the watcher and the saver, each on its own thread, steered from the event loop.
- */
+/* Triggers: what the watcher finds is saved on a thread of its own, steered from the event loop. */
 
 #include "daemon/config/settings.h"
+#include "daemon/live/live-analysis.h"
 #include "daemon/storage/continuous.h"
 
 struct incidents;
 
 /* Borrows them all. The caller frees *ret with incidents_free(), which accepts NULL. */
-int incidents_new(sd_event *loop, struct feed *feed, struct continuous *continuous,
+int incidents_new(struct live_analysis *live, struct continuous *continuous,
 		  const struct settings *settings, struct incidents **ret);
 /* Before the service's other parts are freed. It saves what there is of those that are waiting. */
 void incidents_free(struct incidents *incidents);

@@ -82,7 +82,7 @@ static int write_within_limit(void *userdata, const void *data, size_t size)
 	struct writing *writing = userdata;
 
 	if (trace_directory_newest(writing->directory)->size + size > writing->max_size)
-		return -EFBIG;
+		return ERROR_OVER_INCIDENT_DISK;
 	return trace_directory_write(writing->directory, data, size);
 }
 
@@ -101,13 +101,6 @@ static int compress(void *userdata, const void *data, size_t size)
 	return compressor_write(((struct writing *)userdata)->compressor, data, size);
 }
 
-/* What cannot be read shows as a gap. */
-static int pass_over_trouble(void *userdata, const struct stored_file *file,
-			     const struct trace_outcome *outcome)
-{
-	return 0;
-}
-
 static int cut(const struct save_job *job, struct trace_directory *directory, json_object *labels,
 	       uint64_t divisor)
 {
@@ -120,27 +113,19 @@ static int cut(const struct save_job *job, struct trace_directory *directory, js
 	struct writing writing = {directory, NULL, job->limits.max_disk / 2};
 	CLEANUP(excerpt_done) struct excerpt excerpt = {labels, begin_file, compress, &writing};
 	CLEANUP(history_free) struct history *history = NULL;
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
 	int r;
 
 	r = fd < 0 ? -errno : history_open(fd, &window, &job->present, &history);
-	r = r
-		    ?: history_read(history, &(struct history_reader){excerpt_write,
-								      pass_over_trouble, &excerpt});
+	r = r ?: pipeline_init(&pipeline, history_range(history), excerpt_write, &excerpt);
+	r = r ?: history_read(history, &pipeline, NULL, NULL) ?: pipeline_finish(&pipeline);
 	r = r ?: excerpt_finish(&excerpt) ?: compressor_finish(writing.compressor);
 	if (r >= 0 && (excerpt.start >= wait->start + wait->length || excerpt.end <= wait->start))
-		r = -ENODATA;
+		r = ERROR_NOT_KEPT;
 	r = r ?: trace_directory_finish_file(directory, excerpt.end - excerpt.start);
 	trace_directory_abandon_file(directory);
 	compressor_free(writing.compressor);
 	return r;
-}
-
-static const char *explain(int error)
-{
-	return error == -EFBIG     ? "it does not fit in IncidentDisk="
-	       : error == -ENODATA ? "the rotating files do not hold it"
-	       : error == -ENOBUFS ? "too many others are waiting to be saved"
-				   : strerror(-error);
 }
 
 static void announce(const struct incident *incident, json_object *facts, int result)
@@ -158,7 +143,7 @@ static void announce(const struct incident *incident, json_object *facts, int re
 	log_with_fields(LOG_WARNING, fields, "Trigger %s: %s. %s %s.", incident->trigger,
 			wait_label(&incident->wait).text,
 			result < 0 ? "Cannot save it:" : "Saved in",
-			result < 0 ? explain(result) : json_get_text(facts, "file"));
+			result < 0 ? error_text(result) : json_get_text(facts, "file"));
 	while (count > 0)
 		free(fields[--count]);
 }
@@ -168,7 +153,7 @@ void pass_over_incident(const struct incident *incident)
 	CLEANUP(json_object_put) json_object *facts = facts_of(incident);
 
 	if (facts)
-		announce(incident, facts, -ENOBUFS);
+		announce(incident, facts, ERROR_INCIDENT_BACKLOG);
 }
 
 int save_incident(void *context, uint64_t time)
@@ -194,7 +179,8 @@ int save_incident(void *context, uint64_t time)
 	if (!facts)
 		return log_no_memory();
 	labels = labels_of(job->incident, facts);
-	for (int attempt = 0; directory && attempt < MAX_ATTEMPTS && (attempt == 0 || r == -EFBIG);
+	for (int attempt = 0;
+	     directory && attempt < MAX_ATTEMPTS && (attempt == 0 || r == ERROR_OVER_INCIDENT_DISK);
 	     attempt++, divisor *= NARROWING)
 		r = cut(job, directory, labels, divisor);
 	if (r >= 0) {

@@ -20,7 +20,6 @@ struct watcher {
 	struct armed_trigger armed[MAX_TRIGGERS];
 	size_t count;
 	uint64_t least_wait;
-	struct analysis *analysis;
 
 	pthread_mutex_t lock;
 	struct incident_list found;
@@ -33,13 +32,13 @@ void incident_free(struct incident *incident)
 	free(incident);
 }
 
-static int on_actor(void *userdata, struct actor *actor, const struct actor *previous)
+static int on_actor(void *userdata, const struct actor *actor, struct actor_view *view,
+		    const struct actor_view *previous)
 {
 	const struct watcher *watcher = userdata;
 
-	for (size_t i = 0; i < watcher->count && actor->info && !actor->selected; i++)
-		actor->selected =
-			selector_matches(&watcher->armed[i].trigger.selector, actor->info);
+	for (size_t i = 0; i < watcher->count && actor->info && !view->selected; i++)
+		view->selected = selector_matches(&watcher->armed[i].trigger.selector, actor->info);
 	return 0;
 }
 
@@ -63,7 +62,7 @@ static bool fires(struct armed_trigger *armed, const struct wait *wait)
 	return true;
 }
 
-static int on_wait(void *userdata, const struct wait *wait)
+static int on_wait(void *userdata, const struct actor_view *view, const struct wait *wait)
 {
 	struct watcher *watcher = userdata;
 
@@ -87,17 +86,6 @@ static int on_wait(void *userdata, const struct wait *wait)
 	return 0;
 }
 
-int watcher_write(void *userdata, const struct event *events, size_t count)
-{
-	struct watcher *watcher = userdata;
-	int r = watcher->analysis ? analysis_write(watcher->analysis, events, count) : 0;
-
-	if (r >= 0)
-		return 0;
-	analysis_free(TAKE(watcher->analysis));
-	return log_error(r, "The triggers are off until they are changed, or the next resume: %m");
-}
-
 void watcher_take_incidents(struct watcher *watcher, struct incident_list *list)
 {
 	pthread_mutex_lock(&watcher->lock);
@@ -107,12 +95,13 @@ void watcher_take_incidents(struct watcher *watcher, struct incident_list *list)
 
 static void disarm(struct watcher *watcher)
 {
-	analysis_free(TAKE(watcher->analysis));
+
 	for (size_t i = 0; i < watcher->count; i++)
 		selector_done(&watcher->armed[i].trigger.selector);
 }
 
-int watcher_restart(struct watcher *watcher, const struct triggers *triggers)
+int watcher_attach(struct watcher *watcher, const struct triggers *triggers,
+		   struct analysis *analysis)
 {
 	const struct observer observer = {.on_actor = on_actor,
 					  .on_wait = on_wait,
@@ -136,7 +125,7 @@ int watcher_restart(struct watcher *watcher, const struct triggers *triggers)
 	}
 	memcpy(watcher->armed, armed, sizeof(armed));
 	watcher->count = triggers->count;
-	return r ?: analysis_new(&observer, &watcher->analysis);
+	return r ?: analysis_add_observer(analysis, &observer);
 }
 
 int watcher_new(struct watcher **ret)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The sink that analyses the live stream and applies the triggers. */
+/* The observer that applies the triggers to the live stream. */
 
 #include <sys/queue.h>
 
@@ -27,11 +27,10 @@ int watcher_new(struct watcher **ret);
 void watcher_free(struct watcher *watcher);
 
 /*
- * Begins anew, with a copy of the triggers, while no thread is writing to it. A trigger that has
- * kept its name keeps its cooldown and its count for the day.
+ * Makes it an observer of the analysis, with a copy of the triggers, once its last analysis has
+ * stopped. A trigger that has kept its name keeps its cooldown and its count for the day.
  */
-int watcher_restart(struct watcher *watcher, const struct triggers *triggers);
-/* An event_sink_fn whose userdata is the watcher. A failure is logged. */
-int watcher_write(void *userdata, const struct event *events, size_t count);
+int watcher_attach(struct watcher *watcher, const struct triggers *triggers,
+		   struct analysis *analysis);
 /* Moves those that it has found to the end of the list. Any thread may call this. */
 void watcher_take_incidents(struct watcher *watcher, struct incident_list *list);

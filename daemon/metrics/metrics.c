@@ -9,17 +9,15 @@
 #include "base/units.h"
 #include "daemon/metrics/publisher.h"
 
-#define MAX_BACKLOG (32 * MIB)
-
 struct metrics {
-	sd_event *loop;
-	struct feed *feed;
+	struct live_analysis *live;
 	const struct settings *settings;
 	describe_fn describe;
 	void *userdata;
 
 	sd_event_source *timer;
-	struct consumer consumer; /* has a worker while it is on */
+	struct live_user user;
+	struct worker *writer; /* while it is on */
 	struct publisher publisher;
 	bool is_writing;
 	int error;
@@ -35,75 +33,66 @@ static void on_written(void *userdata, int result)
 	metrics->error = result;
 }
 
+static void on_formatted(void *userdata, int result)
+{
+	struct metrics *metrics = container_of(userdata, struct metrics, publisher);
+
+	metrics->is_writing = result >= 0 && worker_call(metrics->writer, publisher_write, 0,
+							 on_written, metrics) >= 0;
+}
+
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	struct metrics *metrics = userdata;
 	const struct metrics_options *options = &metrics->settings->metrics;
 	struct metrics_request *request = &metrics->publisher.request;
+	struct worker *analyser = metrics->live->consumer.worker;
 
-	if (!metrics->is_writing) {
-		uint64_t time = feed_sync(metrics->feed);
+	if (!metrics->is_writing && analyser) {
+		uint64_t time = feed_sync(metrics->live->feed);
 
 		json_object_put(request->status);
 		request->status = metrics->describe(metrics->userdata, &request->last_incident);
 		request->max_cgroups = options->cgroups;
 		memcpy(request->path, options->file, sizeof(request->path));
-		metrics->is_writing = worker_call(metrics->consumer.worker, publisher_write, time,
-						  on_written, metrics) >= 0;
+		metrics->is_writing = worker_run(analyser, publisher_format, time, on_formatted,
+						 &metrics->publisher) >= 0;
 	}
 	return sd_event_source_set_time_relative(source, options->every / NS_PER_US);
-}
-
-static int start(struct metrics *metrics, const struct categories *categories)
-{
-	struct consumer *consumer = &metrics->consumer;
-	uint64_t time;
-	int r;
-
-	*consumer = (struct consumer){.categories = *categories, .max_backlog = MAX_BACKLOG};
-	r = report_new(&(struct report_options){.without_threads = true},
-		       &metrics->publisher.report)
-		    ?: worker_new(metrics->loop, "tracerd-metrics", publisher_take_events,
-				  &metrics->publisher, &consumer->worker);
-	r = r ?: feed_add(metrics->feed, consumer, &time);
-	if (r < 0) {
-		worker_free(TAKE(consumer->worker));
-		publisher_done(&metrics->publisher);
-	}
-	return r;
 }
 
 /* At exit the file stays, and its age tells that the daemon is gone. */
 static void stop(struct metrics *metrics, bool withdraw)
 {
-	if (!metrics->consumer.worker)
+	if (!metrics->writer)
 		return;
 	sd_event_source_set_enabled(metrics->timer, SD_EVENT_OFF);
-	feed_remove(metrics->feed, &metrics->consumer);
+	live_analysis_set_user(metrics->live, &metrics->user, false);
 	if (withdraw)
-		worker_call(metrics->consumer.worker, publisher_withdraw, 0, NULL, NULL);
-	worker_free(TAKE(metrics->consumer.worker));
+		worker_call(metrics->writer, publisher_withdraw, 0, NULL, NULL);
+	worker_free(TAKE(metrics->writer));
 	publisher_done(&metrics->publisher);
 	metrics->error = 0;
 }
 
 void metrics_follow(struct metrics *metrics)
 {
-	const struct settings *settings = metrics->settings;
-	const struct categories categories = {settings->store.categories.kernel};
 	int r;
 
-	if (!*settings->metrics.file) {
+	if (!*metrics->settings->metrics.file) {
 		stop(metrics, true);
 		return;
 	}
-	r = metrics->consumer.worker
-		    ? feed_set_categories(metrics->feed, &metrics->consumer, &categories)
-		    : start(metrics, &categories);
-	if (r < 0)
-		log_error(r, "Cannot start the metrics: %m");
-	if (!metrics->consumer.worker)
-		return;
+	if (!metrics->writer) {
+		r = worker_new(metrics->live->loop, "tracerd-metrics", NULL, &metrics->publisher,
+			       &metrics->writer);
+		if (r < 0) {
+			log_error(r, "Cannot start the metrics: %m");
+			return;
+		}
+		metrics->publisher.request.max_cgroups = metrics->settings->metrics.cgroups;
+		live_analysis_set_user(metrics->live, &metrics->user, true);
+	}
 	sd_event_source_set_time_relative(metrics->timer, 0);
 	sd_event_source_set_enabled(metrics->timer, SD_EVENT_ON);
 }
@@ -115,20 +104,22 @@ void metrics_add_warning(const struct metrics *metrics, json_object *warnings)
 	if (metrics->error == 0)
 		return;
 	snprintf(text, sizeof(text), METRICS_FAILURE, metrics->settings->metrics.file,
-		 strerror(-metrics->error));
+		 error_text(metrics->error));
 	json_append(warnings, json_text(text));
 }
 
-int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settings,
-		describe_fn describe, void *userdata, struct metrics **ret)
+int metrics_new(struct live_analysis *live, const struct settings *settings, describe_fn describe,
+		void *userdata, struct metrics **ret)
 {
 	CLEANUP(metrics_free) struct metrics *metrics = calloc(1, sizeof(*metrics));
 	int r;
 
 	if (!metrics)
 		return -ENOMEM;
-	*metrics = (struct metrics){loop, feed, settings, describe, userdata};
-	r = sd_event_add_time(loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0, on_timer,
+	*metrics =
+		(struct metrics){live, settings, describe, userdata,
+				 .user = {publisher_attach, publisher_detach, &metrics->publisher}};
+	r = sd_event_add_time(live->loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0, on_timer,
 			      metrics);
 	if (r < 0)
 		return r;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The metrics file: a consumer of the feed for as long as MetricsFile= is set. */
+/* The metrics file: a user of the live analysis for as long as MetricsFile= is set. */
 
 #include "daemon/config/settings.h"
-#include "daemon/feed/feed.h"
+#include "daemon/live/live-analysis.h"
 
 struct metrics;
 
@@ -13,8 +13,8 @@ typedef json_object *(*describe_fn)(void *userdata, uint64_t *ret_last_incident)
 
 /* The caller frees *ret with metrics_free(), which accepts NULL, before the service's other parts.
  */
-int metrics_new(sd_event *loop, struct feed *feed, const struct settings *settings,
-		describe_fn describe, void *userdata, struct metrics **ret);
+int metrics_new(struct live_analysis *live, const struct settings *settings, describe_fn describe,
+		void *userdata, struct metrics **ret);
 void metrics_free(struct metrics *metrics);
 
 /* After the start or a reload. */

@@ -12,19 +12,6 @@
 /* node_exporter runs as another user. The cgroups' names are no secret. */
 #define FILE_MODE 0644
 
-int publisher_take_events(void *context, const struct event *events, size_t count)
-{
-	struct publisher *publisher = context;
-	int r = publisher->report
-			? analysis_write(report_analysis(publisher->report), events, count)
-			: 0;
-
-	if (r >= 0)
-		return 0;
-	report_free(TAKE(publisher->report));
-	return log_error(r, "The metrics of waits stand still until the next restart: %m");
-}
-
 static int gather(struct publisher *publisher, uint64_t time)
 {
 	struct analysis *analysis = report_analysis(publisher->report);
@@ -43,18 +30,41 @@ static int gather(struct publisher *publisher, uint64_t time)
 	return r;
 }
 
-static int write_file(const struct publisher *publisher)
+int publisher_attach(void *userdata, struct analysis *analysis)
 {
-	CLEANUP(free) char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	return report_new(&(struct report_options){.without_threads = true,
+						   .without_blame = true,
+						   .analysis = analysis},
+			  &((struct publisher *)userdata)->report);
+}
 
-	if (!out)
-		return -ENOMEM;
-	exposition_print(publisher->request.status, &publisher->host, &publisher->series, out);
-	if (fclose(out) != 0)
-		return -ENOMEM;
-	return replace_file(publisher->request.path, text, size, FILE_MODE, false);
+void publisher_detach(void *userdata, uint64_t time)
+{
+	struct publisher *publisher = userdata;
+
+	if (publisher->report && time != 0)
+		gather(publisher, time);
+	report_free(TAKE(publisher->report));
+}
+
+int publisher_format(void *context, uint64_t time)
+{
+	struct publisher *publisher = context;
+	uint64_t lost = json_get_number(publisher->request.status, "lost");
+	FILE *out;
+
+	if (lost > publisher->lost)
+		publisher->host.last_loss = wall_time();
+	publisher->lost = lost;
+	publisher->host.last_incident = publisher->request.last_incident;
+
+	free(TAKE(publisher->text));
+	out = gather(publisher, time) < 0 ? NULL
+					  : open_memstream(&publisher->text, &publisher->size);
+	if (out)
+		exposition_print(publisher->request.status, &publisher->host, &publisher->series,
+				 out);
+	return out && fclose(out) == 0 ? 0 : log_no_memory();
 }
 
 int publisher_withdraw(void *context, uint64_t time)
@@ -71,28 +81,23 @@ int publisher_write(void *context, uint64_t time)
 {
 	struct publisher *publisher = context;
 	const struct metrics_request *request = &publisher->request;
-	uint64_t lost = json_get_number(request->status, "lost");
 	int r;
 
-	if (lost > publisher->lost)
-		publisher->host.last_loss = wall_time();
-	publisher->lost = lost;
-	publisher->host.last_incident = request->last_incident;
 	if (strcmp(publisher->written, request->path) != 0)
 		publisher_withdraw(publisher, time);
 
-	r = (publisher->report ? gather(publisher, time) : 0) ?: write_file(publisher);
+	r = replace_file(request->path, publisher->text, publisher->size, FILE_MODE, false);
 	if (r >= 0)
 		memcpy(publisher->written, request->path, sizeof(request->path));
 	if (r < 0 && r != publisher->error)
-		log_error(r, METRICS_FAILURE, request->path, strerror(-r));
+		log_error(r, METRICS_FAILURE, request->path, error_text(r));
 	publisher->error = r;
 	return r;
 }
 
 void publisher_done(struct publisher *publisher)
 {
-	report_free(publisher->report);
+	free(publisher->text);
 	series_set_done(&publisher->series);
 	json_object_put(publisher->request.status);
 	*publisher = (struct publisher){};

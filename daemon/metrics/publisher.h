@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The sink that analyses the live stream and writes the metrics file, all on one worker's thread.
- */
+/* Turns a report on the live stream into the metrics file. */
 
 #include <limits.h>
 
@@ -13,7 +12,8 @@
 	"Cannot write the metrics to %s: %s. The service may write to /run/tracerd/metrics, and " \
 	"to a directory that is open to its user and in its ReadWritePaths=."
 
-/* The event loop fills this in before each publisher_write(), and leaves it alone until the end. */
+/* The event loop fills this in before publisher_format(), and leaves it until the file is written.
+ */
 struct metrics_request {
 	char path[PATH_MAX];
 	size_t max_cgroups;
@@ -28,12 +28,23 @@ struct publisher {
 	struct series_set series;
 	struct host_figures host;
 	uint64_t lost;
+
+	char *text;
+	size_t size;
 	char written[PATH_MAX]; /* the file that we made last */
 	int error;              /* of the last write */
 };
 
-/* An event_sink_fn and two work_fns, whose context is the publisher. Failures are logged. */
-int publisher_take_events(void *context, const struct event *events, size_t count);
+/* The functions of a live_user. What the report has gained is kept when it is detached. */
+int publisher_attach(void *userdata, struct analysis *analysis);
+void publisher_detach(void *userdata, uint64_t time);
+
+/*
+ * work_fns whose context is the publisher. The first runs on the analysis's thread and makes the
+ * text. The others run on another, so that a slow disk holds up no trigger. Failures are logged.
+ */
+int publisher_format(void *context, uint64_t time);
 int publisher_write(void *context, uint64_t time);
 int publisher_withdraw(void *context, uint64_t time);
+
 void publisher_done(struct publisher *publisher);

@@ -107,7 +107,7 @@ int continuous_pause(struct continuous *continuous, work_done_fn done, void *use
 int continuous_rotate(struct continuous *continuous, work_done_fn done, void *userdata)
 {
 	if (!continuous->on)
-		return -EPERM;
+		return ERROR_PAUSED;
 	return worker_call(continuous->consumer.worker, store_rotate, feed_sync(continuous->feed),
 			   done, userdata);
 }

@@ -19,7 +19,7 @@ void continuous_stop(struct continuous *continuous);
 /* Unless they fail at once, these call done when the disk has caught up. */
 int continuous_resume(struct continuous *continuous, work_done_fn done, void *userdata);
 int continuous_pause(struct continuous *continuous, work_done_fn done, void *userdata);
-/* -EPERM while paused. */
+/* ERROR_PAUSED while paused. */
 int continuous_rotate(struct continuous *continuous, work_done_fn done, void *userdata);
 
 /* Makes the open file readable up to *ret_time, which is the present. */

@@ -229,7 +229,7 @@ int retention_make_room(struct retention *retention, uint64_t size, uint64_t new
 	int r = look_at_disk(retention, NULL);
 
 	if (r >= 0 && fixed > limits->max_disk)
-		r = -EDQUOT;
+		r = ERROR_OVER_MAX_DISK;
 	while (r >= 0 && fixed + retention->bytes > limits->max_disk)
 		r = delete_oldest(retention);
 	return r ?: free_up(retention, wanted, size);
@@ -248,7 +248,7 @@ int retention_make_room_for_copy(struct retention *retention, const struct store
 	if (r >= 0 && retention->available < retention->limits.keep_free + size)
 		r = -ENOSPC;
 	if (r >= 0 && needed > retention->limits.max_disk)
-		r = -EDQUOT;
+		r = ERROR_OVER_MAX_DISK;
 	return r ?: retention_make_room(retention, 0, size);
 }
 

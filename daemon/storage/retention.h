@@ -40,9 +40,9 @@ int retention_scan(struct retention *retention, uint64_t open_sequence);
 int retention_add(struct retention *retention, const struct stored_file *file);
 
 /*
- * Deletes what it takes for the open file to grow between these sizes, or fails with -EDQUOT for
- * max_disk. If keep_free would take most of the files, with some of the last hour, it deletes none
- * and fails with -ENOSPC.
+ * Deletes what it takes for the open file to grow between these sizes, or fails with
+ * ERROR_OVER_MAX_DISK for max_disk. If keep_free would take most of the files, with some of the
+ * last hour, it deletes none and fails with -ENOSPC.
  */
 int retention_make_room(struct retention *retention, uint64_t size, uint64_t new_size);
 /* Makes room for a second copy of the file, without giving up that file or any for keep_free. */

@@ -8,7 +8,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "codec/fxt/encoder.h"
+#include "codec/codec.h"
 #include "daemon/storage/repair.h"
 #include "model/header.h"
 
@@ -26,7 +26,7 @@
 /* The rate of writing is an average over about this long. */
 #define RATE_MEMORY (20 * NS_PER_MINUTE)
 
-/* The events that a failure would take. */
+/* Events that would be lost if writing failed now. */
 struct pending_events {
 	uint64_t since;
 	struct event_counts counts;
@@ -35,7 +35,7 @@ struct pending_events {
 struct store {
 	struct store_options options, proposed;
 	struct trace_directory *directory;
-	struct encoder *encoder;
+	struct file_writer *writer;
 	struct compressor *compressor; /* while a file is open */
 	bool started, repaired, tried_repair, will_record;
 	uint64_t last_sequence; /* which outlasts the directory, so that copies stay in order */
@@ -55,7 +55,7 @@ void store_explain(const char *directory, int error, char *text, size_t size)
 {
 	const char *advice = "";
 
-	if (error == -EBUSY) {
+	if (error == ERROR_DIRECTORY_IN_USE) {
 		snprintf(text, size,
 			 "Another tracerd is using %s. Stop it, or choose another --dir.",
 			 directory);
@@ -63,11 +63,10 @@ void store_explain(const char *directory, int error, char *text, size_t size)
 	}
 	if (error == -ENOSPC)
 		advice = " The disk is full, or down to the reserve that --keep-free sets.";
-	else if (error == -EDQUOT)
-		advice = " Check that --max-disk has room for a file.";
+
 	else if (error == -EROFS && getenv("INVOCATION_ID"))
 		advice = " If it is writable for others, add it to the unit's ReadWritePaths=.";
-	snprintf(text, size, "Cannot write trace files in %s: %s.%s", directory, strerror(-error),
+	snprintf(text, size, "Cannot write trace files in %s: %s.%s", directory, error_text(error),
 		 advice);
 }
 
@@ -116,7 +115,6 @@ static void release_directory(struct store *store)
 	store->status.usage = (struct disk_usage){};
 }
 
-/* On failure, abandons the file until the next try. */
 static void abandon_file_on_error(struct store *store, uint64_t time, int result)
 {
 	char text[PATH_MAX + 256];
@@ -133,7 +131,7 @@ static void abandon_file_on_error(struct store *store, uint64_t time, int result
 	}
 	store->status.error = result;
 	store->deadline = time + RETRY_INTERVAL;
-	encoder_abandon(store->encoder);
+	file_writer_abandon(store->writer);
 	compressor_free(TAKE(store->compressor));
 	store->repaired = false;
 	if (store->directory && trace_directory_has_moved(store->directory))
@@ -150,10 +148,15 @@ static int write_counting(void *userdata, const void *data, size_t size)
 	return trace_directory_write(store->directory, data, size);
 }
 
+static int compress(void *userdata, const void *data, size_t size)
+{
+	return compressor_write(((struct store *)userdata)->compressor, data, size);
+}
+
 static void commit(struct store *store, uint64_t time)
 {
 	trace_directory_commit(store->directory);
-	store->flushed_size = encoder_size(store->encoder);
+	store->flushed_size = file_writer_size(store->writer);
 	store->recent_time += time - MAX(store->unflushed.since, store->file_start);
 	if (store->recent_time > RATE_MEMORY) {
 		store->recent_time /= 2;
@@ -165,7 +168,7 @@ static void commit(struct store *store, uint64_t time)
 
 static int flush(struct store *store, uint64_t time)
 {
-	int r = encoder_flush(store->encoder) ?: compressor_flush(store->compressor);
+	int r = file_writer_flush(store->writer) ?: compressor_flush(store->compressor);
 
 	if (r >= 0)
 		commit(store, time);
@@ -183,7 +186,7 @@ static int recover(struct store *store, uint64_t time)
 		.reason = LOSS_STORAGE,
 		.loss = {lost + store->unflushed.counts.lost, store->unflushed.since},
 	};
-	int r = loss.loss.lost > 0 ? encoder_write(store->encoder, &loss, 1) : 0;
+	int r = loss.loss.lost > 0 ? file_writer_write(store->writer, &loss, 1) : 0;
 
 	r = r ?: flush(store, time);
 	if (r < 0)
@@ -239,7 +242,7 @@ static int open_file(struct store *store, uint64_t time)
 	if (r >= 0)
 		r = compressor_new(options->compression, write_counting, store, &store->compressor);
 	if (r >= 0)
-		r = encoder_open(store->encoder, time, header, compressor_write, store->compressor);
+		r = file_writer_open(store->writer, time, header);
 	r = r ?: recover(store, time);
 	if (r < 0)
 		return r;
@@ -256,7 +259,7 @@ static int close_file(struct store *store, uint64_t time)
 
 	if (!store->compressor)
 		return 0;
-	r = encoder_close(store->encoder, time, true) ?: compressor_finish(store->compressor);
+	r = file_writer_close(store->writer, time, true) ?: compressor_finish(store->compressor);
 	if (r < 0)
 		return r;
 	commit(store, time);
@@ -289,7 +292,7 @@ static void rotate_until(struct store *store, uint64_t time)
 static void rotate_if_full(struct store *store, uint64_t time)
 {
 	uint64_t margin = MIN(store->size_limit / 8, MAX_SIZE_MARGIN);
-	uint64_t unflushed = encoder_size(store->encoder) - store->flushed_size;
+	uint64_t unflushed = file_writer_size(store->writer) - store->flushed_size;
 	const uint64_t most_held_back = 256 * KIB; /* by the encoder and the compressor together */
 
 	if (trace_directory_newest(store->directory)->size + MIN(unflushed, most_held_back) +
@@ -312,7 +315,7 @@ static void take_clock(struct store *store, const struct event *clock)
 	if (stepped)
 		abandon_file_on_error(store, clock->time, close_file(store, clock->time));
 	store->wall_offset = offset;
-	abandon_file_on_error(store, clock->time, encoder_write(store->encoder, clock, 1));
+	abandon_file_on_error(store, clock->time, file_writer_write(store->writer, clock, 1));
 	if (stepped)
 		rotate(store, clock->time);
 }
@@ -331,7 +334,8 @@ static size_t take_slice(struct store *store, const struct event *events, size_t
 	       events[n].kind != EVENT_CLOCK)
 		n++;
 	event_counts_add(&store->unflushed.counts, events, n);
-	abandon_file_on_error(store, events[n - 1].time, encoder_write(store->encoder, events, n));
+	abandon_file_on_error(store, events[n - 1].time,
+			      file_writer_write(store->writer, events, n));
 	if (store->compressor)
 		rotate_if_full(store, events[n - 1].time);
 	return n;
@@ -378,7 +382,7 @@ int store_stop(void *userdata, uint64_t time)
 	abandon_file_on_error(store, time, r);
 	store->started = false;
 	store->status.error = 0;
-	encoder_reset(store->encoder);
+	file_writer_reset(store->writer);
 	publish(store);
 	return r;
 }
@@ -463,7 +467,8 @@ int store_new(const struct store_options *options, struct store **ret)
 
 	if (!store)
 		return -ENOMEM;
-	r = encoder_new(&store->encoder);
+	r = file_writer_new(fxt_codec.format, &(struct file_target){compress, store},
+			    &store->writer);
 	if (r < 0)
 		return r;
 	copy_options(&store->options, options);
@@ -476,7 +481,7 @@ void store_free(struct store *store)
 {
 	if (!store)
 		return;
-	encoder_free(store->encoder);
+	file_writer_free(store->writer);
 	compressor_free(store->compressor);
 	trace_directory_free(store->directory);
 	json_object_put(store->options.labels);

@@ -68,7 +68,7 @@ int trace_directory_new(const char *path, const struct disk_limits *limits,
 	if (directory->directory_fd < 0)
 		return -errno;
 	if (flock(directory->directory_fd, LOCK_EX | LOCK_NB) < 0)
-		return errno == EWOULDBLOCK ? -EBUSY : -errno;
+		return errno == EWOULDBLOCK ? ERROR_DIRECTORY_IN_USE : -errno;
 	/* This also shows whether the file system can be written. */
 	if ((unlinkat(directory->directory_fd, REPLACEMENT_NAME, 0) < 0 && errno != ENOENT) ||
 	    faccessat(directory->directory_fd, ".", W_OK, AT_EACCESS) < 0)

@@ -8,8 +8,9 @@
 struct trace_directory;
 
 /*
- * Creates the directory if need be, and locks it: -EBUSY means that another daemon has it. The
- * caller frees *ret with trace_directory_free(), which accepts NULL and abandons an open file.
+ * Creates the directory if need be, and locks it: ERROR_DIRECTORY_IN_USE means that another daemon
+ * has it. The caller frees *ret with trace_directory_free(), which accepts NULL and abandons an
+ * open file.
  */
 int trace_directory_new(const char *path, const struct disk_limits *limits,
 			struct trace_directory **ret);

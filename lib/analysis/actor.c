@@ -11,15 +11,16 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct cgroup_node *)a)->path, ((const struct cgroup_node *)b)->path);
 }
 
-static struct cgroup_node *cgroup_node_for(struct cast *cast, struct cgroup_info *info)
+static struct cgroup_node *cgroup_node_for(struct registry *registry, struct cgroup_info *info)
 {
-	const struct cgroup_node key = {.path = info ? info->path : "", .info = info};
-	struct cgroup_node **found = tfind(&key, &cast->cgroups, compare_paths);
-	struct cgroup_node *node = found ? *found : malloc(sizeof(*node));
+	const struct cgroup_node key = {info ? info->path : "", info, .registry = registry};
+	struct cgroup_node **found = tfind(&key, &registry->cgroups, compare_paths);
+	struct cgroup_node *node =
+		found ? *found : calloc(1, sizeof(*node) + registry->n_observers * sizeof(void *));
 
 	if (node && !found) {
 		*node = key;
-		if (!tsearch(node, &cast->cgroups, compare_paths)) {
+		if (!tsearch(node, &registry->cgroups, compare_paths)) {
 			free(node);
 			return NULL;
 		}
@@ -30,68 +31,64 @@ static struct cgroup_node *cgroup_node_for(struct cast *cast, struct cgroup_info
 	return node;
 }
 
-void cgroup_node_unref(struct cast *cast, struct cgroup_node *node)
+void cgroup_node_unref(struct cgroup_node *node)
 {
 	if (!node || --node->references > 0)
 		return;
-	tdelete(node, &cast->cgroups, compare_paths);
+	tdelete(node, &node->registry->cgroups, compare_paths);
 	cgroup_info_unref(node->info);
 	free(node);
 }
 
-static void release(struct actor *actor)
+void actor_destroy(struct actor *actor)
 {
-	cgroup_node_unref(actor->cast, actor->cgroup);
+	const struct observer *observers = actor->registry->observers;
+
+	for (size_t i = 0; i < actor->registry->n_observers; i++)
+		if (observers[i].on_actor_gone)
+			observers[i].on_actor_gone(observers[i].userdata, &actor->views[i]);
+	cgroup_node_unref(actor->cgroup);
 	thread_info_unref(actor->info);
 	free(actor);
 }
 
-static int introduce(struct actor *actor, const struct actor *previous, struct actor **ret)
+static int actor_new(struct actor model, const struct actor *previous, struct actor **ret)
 {
-	const struct observer *observer = actor->cast->observer;
-	int r = actor->info && !actor->cgroup ? -ENOMEM : 0;
+	struct registry *registry = model.registry;
+	struct actor *actor =
+		calloc(1, sizeof(*actor) + registry->n_observers * sizeof(struct actor_view));
+	int r = 0;
 
-	if (r >= 0 && observer->on_actor)
-		r = observer->on_actor(observer->userdata, actor, previous);
+	if (!actor)
+		return -ENOMEM;
+	*actor = model;
+	if (actor->info &&
+	    !(actor->cgroup = cgroup_node_for(registry, thread_info_ref(actor->info)->id.cgroup)))
+		r = -ENOMEM;
+	for (size_t i = 0; i < registry->n_observers && r >= 0; i++) {
+		const struct observer *observer = &registry->observers[i];
+
+		if (observer->on_actor)
+			r = observer->on_actor(observer->userdata, actor, &actor->views[i],
+					       previous ? &previous->views[i] : NULL);
+		actor->wants_culprits |= actor->views[i].selected && observer->wants_culprits;
+	}
 	if (r < 0)
-		release(actor);
+		actor_destroy(actor);
 	else
 		*ret = actor;
 	return r;
 }
 
-int actor_for_thread(struct cast *cast, struct thread_info *info, const struct actor *previous,
-		     struct actor **ret)
+int actor_for_thread(struct registry *registry, struct thread_info *info,
+		     const struct actor *previous, struct actor **ret)
 {
-	struct actor *actor = malloc(sizeof(*actor));
-
-	if (!actor)
-		return -ENOMEM;
-	*actor = (struct actor){
-		.references = 1,
-		.kernel = info->id.kernel,
-		.cgroup = cgroup_node_for(cast, info->id.cgroup),
-		.info = thread_info_ref(info),
-		.cast = cast,
-	};
-	return introduce(actor, previous, ret);
+	return actor_new(
+		(struct actor){1, .kernel = info->id.kernel, .info = info, .registry = registry},
+		previous, ret);
 }
 
-int actor_for_interrupt(struct cast *cast, uint16_t name, bool soft, struct actor **ret)
+int actor_for_interrupt(struct registry *registry, uint16_t name, bool soft, struct actor **ret)
 {
-	struct actor *actor = malloc(sizeof(*actor));
-
-	if (!actor)
-		return -ENOMEM;
-	*actor = (struct actor){.references = 1, .interrupt = name, .soft = soft, .cast = cast};
-	return introduce(actor, NULL, ret);
-}
-
-void actor_destroy(struct actor *actor)
-{
-	const struct observer *observer = actor->cast->observer;
-
-	if (observer->on_actor_gone)
-		observer->on_actor_gone(observer->userdata, actor);
-	release(actor);
+	return actor_new((struct actor){1, name, soft, .registry = registry}, NULL, ret);
 }

@@ -7,19 +7,14 @@
 
 #define PREFETCH_DISTANCE 6
 
-static void recount(struct analysis *analysis, struct cpu *cpu)
-{
-	count_out(analysis, cpu);
-	cpu->counted = cpu->online && !cpu->in_gap && !analysis->all_in_gap;
-	count_in(analysis, cpu);
-}
+#define FOREACH_OBSERVER(observer, analysis) \
+	for (struct observer * (observer) = (analysis)->registry.observers; \
+	     (observer) < (analysis)->registry.observers + (analysis)->registry.n_observers; \
+	     (observer)++)
 
-void set_online(struct analysis *analysis, unsigned number, bool online)
+static uint64_t gap_time(const struct analysis *analysis)
 {
-	analysis->overview.n_cpus = MAX(analysis->overview.n_cpus, number + 1);
-	analysis->cpus[number].figures.seen |= online;
-	analysis->cpus[number].online = online;
-	recount(analysis, &analysis->cpus[number]);
+	return analysis->gap_time + (analysis->n_gaps ? analysis->time - analysis->gap_start : 0);
 }
 
 static void empty_cpu(struct analysis *analysis, struct cpu *cpu)
@@ -37,40 +32,62 @@ static void set_in_gap(struct analysis *analysis, bool *in_gap, bool value)
 	*in_gap = value;
 	analysis->gap_time = gap_time(analysis);
 	analysis->gap_start = analysis->last_gap_end = analysis->time;
+	analysis->first_gap_start = MIN(analysis->first_gap_start, analysis->time);
 	analysis->n_gaps += value ? 1 : -1;
 }
 
-static void bring_up_to_date(struct analysis *analysis, struct thread *thread)
+/* Without a thread, the stream has broken off. */
+static void tell_of_app(struct analysis *analysis, struct thread *thread, const struct event *event)
 {
-	if (thread->state == TIME_WAIT)
-		tally_wait_so_far(analysis, thread);
-	else
-		pass_time(analysis, thread);
+	struct thread *each;
+
+	FOREACH_OBSERVER(observer, analysis) {
+		if (!observer->on_app)
+			continue;
+		if (thread)
+			bring_up_to_date(analysis, thread);
+		else
+			ID_TABLE_FOREACH(each, &analysis->threads)
+				bring_up_to_date(analysis, each);
+		record_error(analysis, observer->on_app(observer->userdata,
+							thread ? thread->actor : NULL, event));
+	}
 }
 
-static void take_app(struct analysis *analysis, const struct event *event)
+/*
+ * While events are missing, a sleeper may wake and exit, so its state is unknown until it is seen
+ * again. Only a suspend leaves it asleep.
+ */
+static void lose_sleepers(struct analysis *analysis, const struct event *event)
 {
-	struct thread *thread = find_thread(analysis, event->app.tid);
+	bool is_suspend = event->reason == LOSS_SUSPEND,
+	     voids_all = event->kind == EVENT_GAP && event->cpu == ALL_CPUS;
+	struct thread *thread;
 
-	if (event->app.kind == APP_LOSS)
-		analysis->overview.app_lost += event->app.data->id;
-	if (!thread || !analysis->observer.on_app)
-		return;
-	bring_up_to_date(analysis, thread);
-	record_error(analysis,
-		     analysis->observer.on_app(analysis->observer.userdata, thread->actor, event));
+	analysis->lost_sleepers |= !is_suspend;
+	analysis->has_undescribed |= voids_all;
+	ID_TABLE_FOREACH(thread, &analysis->threads) {
+		bool is_asleep =
+			thread->state == TIME_SLEEP || thread->state == TIME_UNINTERRUPTIBLE;
+
+		thread->undescribed |= voids_all;
+		thread->state_after_gap = is_asleep && is_suspend ? thread->state : TIME_UNKNOWN;
+		if (is_asleep) {
+			tell_interval(analysis, thread, analysis->time, NULL);
+			thread->state = TIME_UNKNOWN;
+		}
+	}
 }
 
-static void break_off_spans(struct analysis *analysis)
+static void resume_sleepers(struct analysis *analysis)
 {
 	struct thread *thread;
 
-	if (!analysis->observer.on_app)
-		return;
 	ID_TABLE_FOREACH(thread, &analysis->threads)
-		bring_up_to_date(analysis, thread);
-	analysis->observer.on_app(analysis->observer.userdata, NULL,
-				  &(struct event){.time = analysis->time});
+		if (thread->state == TIME_UNKNOWN) {
+			tell_interval(analysis, thread, analysis->time, NULL);
+			thread->state = thread->state_after_gap;
+		}
 }
 
 static void take_gap_edge(struct analysis *analysis, const struct event *event)
@@ -79,8 +96,10 @@ static void take_gap_edge(struct analysis *analysis, const struct event *event)
 	unsigned first = all ? 0 : event->cpu, end = all ? analysis->overview.n_cpus : first + 1;
 
 	cut_all_waits(analysis);
+	if (begins && (all || analysis->n_gaps == 0))
+		lose_sleepers(analysis, event);
 	if (begins && all)
-		break_off_spans(analysis);
+		tell_of_app(analysis, NULL, event);
 	if (begins && event->reason == LOSS_REBOOT)
 		end_all_threads(analysis);
 	set_in_gap(analysis, all ? &analysis->all_in_gap : &use_cpu(analysis, first)->in_gap,
@@ -90,17 +109,22 @@ static void take_gap_edge(struct analysis *analysis, const struct event *event)
 			empty_cpu(analysis, cpu);
 		if (all)
 			set_in_gap(analysis, &cpu->in_gap, false);
-		recount(analysis, cpu);
+		set_online(analysis, cpu - analysis->cpus, cpu->online);
 	}
-	if (!begins)
-		analysis->overview.lost += event->gap_end.lost;
+	if (!begins && all && event->reason == LOSS_SUSPEND)
+		resume_sleepers(analysis);
+	analysis->overview.lost += event_lost(event);
 }
 
 static void take_loss(struct analysis *analysis, const struct event *event)
 {
 	analysis->overview.lost += event->loss.lost;
-	if (loss_hides_schedule(event))
+	if (loss_hides_schedule(event)) {
 		cut_all_waits(analysis);
+		lose_sleepers(analysis, event);
+		analysis->first_gap_start = MIN(analysis->first_gap_start, analysis->time);
+		analysis->last_gap_end = analysis->time;
+	}
 	if (event->reason == LOSS_THROTTLE)
 		analysis->overview.categories &= ~CATEGORY_THROTTLING;
 }
@@ -141,9 +165,10 @@ static void take_header(struct analysis *analysis, json_object *header)
 	overview->has_wakeups = overview->has_migrations = overview->categories & CATEGORY_SCHED;
 	overview->wall_offset = 0;
 	overview->n_hosts++;
-	if (analysis->observer.on_stream_begin)
-		record_error(analysis, analysis->observer.on_stream_begin(
-					       analysis->observer.userdata, overview));
+	FOREACH_OBSERVER(observer, analysis)
+		if (observer->on_stream_begin)
+			record_error(analysis,
+				     observer->on_stream_begin(observer->userdata, overview));
 }
 
 static void update_overview(struct analysis *analysis)
@@ -162,11 +187,14 @@ static void begin_stream(struct analysis *analysis, uint64_t time)
 	analysis->started = true;
 	analysis->start = analysis->time = analysis->load.time = analysis->reported_time = time;
 	analysis->gap_time = analysis->reported_gap_time = analysis->last_gap_end = 0;
+	analysis->first_gap_start = UINT64_MAX;
+	analysis->lost_sleepers = false;
 }
 
 static void end_stream(struct analysis *analysis)
 {
-	break_off_spans(analysis);
+	cut_all_waits(analysis);
+	tell_of_app(analysis, NULL, &(struct event){analysis->time, EVENT_FILE_END});
 	end_all_threads(analysis);
 	update_overview(analysis);
 	set_in_gap(analysis, &analysis->all_in_gap, false);
@@ -192,7 +220,7 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		take_interrupt(analysis, event);
 		break;
 	case EVENT_THREAD:
-		take_thread(analysis, event->thread);
+		take_thread(analysis, event);
 		break;
 	case EVENT_THREAD_GONE:
 		thread = find_thread(analysis, event->gone_tid);
@@ -200,7 +228,11 @@ static void take_other(struct analysis *analysis, const struct event *event)
 			remove_thread(analysis, thread);
 		break;
 	case EVENT_APP:
-		take_app(analysis, event);
+		thread = find_thread(analysis, event->app.tid);
+		if (thread)
+			tell_of_app(analysis, thread, event);
+		analysis->overview.app_lost +=
+			event->app.kind == APP_LOSS ? event->app.data->id : 0;
 		break;
 	case EVENT_THROTTLE:
 		take_throttle(analysis, event);
@@ -221,15 +253,19 @@ static void take_other(struct analysis *analysis, const struct event *event)
 	case EVENT_FILE_BEGIN:
 		take_header(analysis, event->header);
 		break;
-	case EVENT_FILE_END:
-		analysis->overview.categories &= ~event->lacking;
-		end_stream(analysis);
-		if (analysis->observer.on_stream_end)
-			record_error(analysis,
-				     analysis->observer.on_stream_end(analysis->observer.userdata,
-								      &analysis->overview));
+	case EVENT_CATEGORIES:
+		analysis->overview.categories &= ~event->missing_categories;
 		break;
-	default:
+	case EVENT_FILE_END:
+		end_stream(analysis);
+		FOREACH_OBSERVER(observer, analysis)
+			if (observer->on_stream_end)
+				record_error(analysis,
+					     observer->on_stream_end(observer->userdata,
+								     &analysis->overview));
+		break;
+	case EVENT_SWITCH: /* the caller takes these two */
+	case EVENT_WAKEUP:
 		break;
 	}
 }
@@ -239,14 +275,14 @@ int analysis_write(void *userdata, const struct event *events, size_t count)
 	struct analysis *analysis = userdata;
 
 	for (const struct event *event = events; count-- > 0 && analysis->error == 0; event++) {
-		/* A wakeup has its two tids in the same place. */
+
 		if (count >= PREFETCH_DISTANCE) {
-			id_table_prefetch(&analysis->threads, event[PREFETCH_DISTANCE].change.prev);
-			id_table_prefetch(&analysis->threads, event[PREFETCH_DISTANCE].change.next);
+			id_table_prefetch(&analysis->threads, event[PREFETCH_DISTANCE].tids[0]);
+			id_table_prefetch(&analysis->threads, event[PREFETCH_DISTANCE].tids[1]);
 		}
 		if (unlikely(!analysis->started))
 			begin_stream(analysis, event->time);
-		analysis->time = MAX(analysis->time, event->time);
+		analysis->time = event->time;
 		load_advance(&analysis->load, analysis->time);
 
 		if (event->kind == EVENT_SWITCH)
@@ -259,14 +295,35 @@ int analysis_write(void *userdata, const struct event *events, size_t count)
 	return analysis->error;
 }
 
+void analysis_forget_vanished(struct analysis *analysis)
+{
+	CLEANUP(free) uint32_t *tids = NULL;
+	const struct thread *thread;
+	size_t count = 0;
+
+	/* The descriptions come at the moment that the gap ends. */
+	if (!analysis->has_undescribed || analysis->all_in_gap ||
+	    analysis->time == analysis->last_gap_end ||
+	    !(tids = calloc(analysis->threads.count + 1, sizeof(*tids))))
+		return;
+	analysis->has_undescribed = false;
+	ID_TABLE_FOREACH(thread, &analysis->threads)
+		if (thread->undescribed)
+			tids[count++] = thread->tid;
+	while (count-- > 0)
+		remove_thread(analysis, find_thread(analysis, tids[count]));
+}
+
 void analysis_checkpoint(struct analysis *analysis)
 {
 	struct thread *thread;
 
+	analysis_forget_vanished(analysis);
+
 	ID_TABLE_FOREACH(thread, &analysis->threads)
 		bring_up_to_date(analysis, thread);
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++)
-		put_on_cpu(analysis, &analysis->cpus[i], analysis->cpus[i].thread);
+		count_busy_time(analysis, &analysis->cpus[i]);
 	update_overview(analysis);
 }
 
@@ -274,10 +331,8 @@ void analysis_restart_figures(struct analysis *analysis)
 {
 	struct overview *overview = &analysis->overview;
 
-	for (unsigned i = 0; i < overview->n_cpus; i++) {
+	for (unsigned i = 0; i < overview->n_cpus; i++)
 		analysis->cpus[i].figures.busy = 0;
-		tally_done(&analysis->cpus[i].figures.tally);
-	}
 	overview->wall_start = analysis->time + overview->wall_offset;
 	overview->duration = overview->gap_time = overview->lost = overview->app_lost = 0;
 	overview->load = analysis->load.figures = (struct load_figures){};
@@ -293,15 +348,28 @@ const struct cpu_figures *analysis_cpu(const struct analysis *analysis, unsigned
 	return &analysis->cpus[cpu].figures;
 }
 
-int analysis_new(const struct observer *observer, struct analysis **ret)
+int analysis_add_observer(struct analysis *analysis, const struct observer *observer)
+{
+	struct registry *registry = &analysis->registry;
+	struct observer *list =
+		reallocarray(registry->observers, registry->n_observers + 1, sizeof(*list));
+
+	if (!list)
+		return -ENOMEM;
+	registry->observers = list;
+	list[registry->n_observers] = *observer;
+	return (int)registry->n_observers++;
+}
+
+int analysis_new(struct analysis **ret)
 {
 	struct analysis *analysis = calloc(1, sizeof(*analysis));
 
 	if (!analysis)
 		return -ENOMEM;
-	analysis->observer = *observer;
-	analysis->cast.observer = &analysis->observer;
+
 	analysis->threads = ID_TABLE(struct thread);
+	analysis->unreported = ID_TABLE(uint32_t);
 	analysis->overview.categories = UINT32_MAX;
 	analysis->blank_wait.overview = &analysis->overview;
 	*ret = analysis;
@@ -310,12 +378,14 @@ int analysis_new(const struct observer *observer, struct analysis **ret)
 
 void analysis_stop(struct analysis *analysis)
 {
-	analysis->observer.on_wait = NULL;
+	FOREACH_OBSERVER(observer, analysis)
+		observer->on_wait = NULL;
 	end_stream(analysis);
 	for (size_t soft = 0; soft < ELEMENTS(analysis->interrupts); soft++)
 		for (size_t name = 0; name < MAX_INTERRUPT_NAMES; name++)
 			if (analysis->interrupts[soft][name])
 				actor_unref(TAKE(analysis->interrupts[soft][name]));
+	analysis->registry.n_observers = 0;
 }
 
 void analysis_free(struct analysis *analysis)
@@ -323,7 +393,7 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	analysis_stop(analysis);
-	analysis_restart_figures(analysis);
+	free(analysis->registry.observers);
 	while (analysis->spare_waiters) {
 		struct waiter *waiter = analysis->spare_waiters;
 

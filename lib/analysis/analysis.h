@@ -43,25 +43,38 @@ struct overview {
 
 struct cpu_figures {
 	bool seen;
-	uint64_t busy;      /* with any thread, selected or not */
-	struct tally tally; /* a migration counts where it arrives */
+	uint64_t busy; /* with any thread */
 };
 
 struct analysis;
 
-/* Copies the observer. The caller frees *ret with analysis_free(), which accepts NULL. */
-int analysis_new(const struct observer *observer, struct analysis **ret);
+/* The caller frees *ret with analysis_free(), which accepts NULL. */
+int analysis_new(struct analysis **ret);
 void analysis_free(struct analysis *analysis);
 DEFINE_CLEANUP(struct analysis *, analysis_free)
 
-/* An event_sink_fn whose userdata is the analysis. EVENT_FILE_END completes the tallies. */
+/* Before the first event. Copies the observer, and returns its index in each actor's views. */
+int analysis_add_observer(struct analysis *analysis, const struct observer *observer);
+
+/*
+ * An event_sink_fn whose userdata is the analysis, for a stream that keeps the promises in event.h.
+ * EVENT_FILE_END ends every run, sleep and wait.
+ */
 int analysis_write(void *userdata, const struct event *events, size_t count);
-/* Brings the tallies up to the last event, without ending any wait. */
+
+/*
+ * For a live stream, now and then. It forgets the threads that have not been described since a gap
+ * on all CPUs, and so have exited in it.
+ */
+void analysis_forget_vanished(struct analysis *analysis);
+
+/* Does that too, and tells the observers of all time up to the last event, without ending any wait.
+ */
 void analysis_checkpoint(struct analysis *analysis);
 /* After a checkpoint: starts the overview and the CPUs' figures again from nothing. */
 void analysis_restart_figures(struct analysis *analysis);
 
-/* Ends the stream without telling of any more waits, and lets go of every actor. */
+/* Ends the stream without telling of any more waits, and lets go of every actor and observer. */
 void analysis_stop(struct analysis *analysis);
 
 const struct overview *analysis_overview(const struct analysis *analysis);

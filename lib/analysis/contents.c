@@ -80,27 +80,18 @@ static int add_event(struct contents *contents, const struct event *event)
 		contents->duration += event->time - contents->end;
 	contents->end = event->time;
 
-	switch (event->kind) {
-	case EVENT_THREAD:
+	if (event->kind == EVENT_THREAD)
 		return add_thread(contents, &event->thread->id);
-	case EVENT_TOPOLOGY:
+	if (event->kind == EVENT_TOPOLOGY)
 		return topology_accumulate(&contents->topology, event->topology);
-	case EVENT_CLOCK:
-		if (!contents->wall_start)
-			contents->wall_start = event->wall_time - (event->time - contents->start);
-		return 0;
-	case EVENT_GAP:
+	if (event->kind == EVENT_CLOCK && !contents->wall_start)
+		contents->wall_start = event->wall_time - (event->time - contents->start);
+	else if (event->kind == EVENT_GAP)
 		*gap_start = event->time;
-		return 0;
-	case EVENT_GAP_END:
-		add_gap(contents, event, *gap_start, event->gap_end.lost);
-		return 0;
-	case EVENT_LOSS:
-		add_gap(contents, event, event->loss.since, event->loss.lost);
-		return 0;
-	default:
-		return 0;
-	}
+	else if (event->kind == EVENT_GAP_END || event->kind == EVENT_LOSS)
+		add_gap(contents, event, event->kind == EVENT_LOSS ? event->loss.since : *gap_start,
+			event_lost(event));
+	return 0;
 }
 
 int contents_add(void *userdata, const struct event *events, size_t count)

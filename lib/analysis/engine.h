@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The inside of the analysis, for the files that make it up. */
-
-#include <errno.h>
+/* The inside of the analysis. Each of its files calls only those that are declared above it here.
+ */
 
 #include "analysis/analysis.h"
 #include "base/first-error.h"
@@ -24,28 +23,28 @@ struct waiter {
 
 struct thread {
 	uint32_t tid;
-	uint16_t cpu; /* while it runs */
+	uint16_t cpu : 15;    /* while it runs */
+	bool undescribed : 1; /* since a gap on all CPUs */
 	enum time_kind state;
+	enum time_kind state_after_gap; /* a sleep goes on after a suspend; otherwise unknown */
 	struct actor *actor;
-	uint64_t since; /* its time is tallied up to here */
-	union {
-		struct waiter *waiter;
-		uint64_t gap_time; /* for a sleeper: the total as of since */
-	};
+	uint64_t since; /* the observers have been told of its time up to here */
+	struct waiter *waiter;
 };
 
 struct cpu {
 	bool online, in_gap, counted;       /* the last is whether it is in the load */
 	struct actor *thread, *soft, *hard; /* borrowed */
 	uint64_t since;                     /* when the thread got it */
+	uint64_t busy_until;                /* its busy time is counted up to here */
+	uint64_t last_unreported; /* when a slice last turned out to have ended unreported */
 	struct run_queue queue;
 	const struct cpu_place *place;
 	struct cpu_figures figures;
 };
 
 struct analysis {
-	struct observer observer;
-	struct cast cast;
+	struct registry registry;
 	int error;
 	bool started;
 	uint64_t start, time;
@@ -54,72 +53,38 @@ struct analysis {
 	struct topology *topology;
 
 	unsigned n_gaps;
-	bool all_in_gap;
-	uint64_t gap_time, gap_start, last_gap_end; /* gap_time is without the present gap */
-	uint64_t reported_time, reported_gap_time;  /* how far the overview has got */
+	bool all_in_gap, has_undescribed;
+	bool lost_sleepers; /* there has been a gap in which a sleeper may have run and exited */
+	uint64_t gap_time, gap_start;              /* gap_time is without the present gap */
+	uint64_t first_gap_start, last_gap_end;    /* UINT64_MAX and 0 before any */
+	uint64_t reported_time, reported_gap_time; /* how far the overview has got */
 
 	struct wait blank_wait; /* copying it is faster than clearing one */
 	struct id_table threads;
+	struct id_table
+		unreported; /* the ids of processes whose threads have left a CPU unreported */
 	struct waiter *spare_waiters;
 	struct actor *interrupts[2][MAX_INTERRUPT_NAMES];
 	struct cpu cpus[MAX_CPUS];
 };
 
-/* Goes through the tallies that the actor's doings on that CPU count in. */
-#define FOREACH_TALLY(tally, actor, cpu) \
-	for (struct tally * \
-		     all_[] = {(actor)->own_tally, (actor)->cgroup_tally, &(cpu)->figures.tally}, \
-		     **at_ = all_, *(tally); \
-	     at_ < all_ + 3 && ((tally) = *at_); at_++)
+/* Calls that function of each observer that has selected the actor. */
+#define NOTIFY(analysis, actor, function, ...) \
+	({ \
+		const struct observer *observer_ = (analysis)->registry.observers; \
+		for (size_t i_ = 0; i_ < (analysis)->registry.n_observers; i_++, observer_++) \
+			if (observer_->function && (actor)->views[i_].selected) \
+				record_error(analysis, observer_->function(observer_->userdata, \
+									   &(actor)->views[i_], \
+									   __VA_ARGS__)); \
+	})
 
 static inline struct thread *find_thread(const struct analysis *analysis, uint32_t tid)
 {
 	return id_table_find(&analysis->threads, tid);
 }
 
-static inline uint64_t gap_time(const struct analysis *analysis)
-{
-	return analysis->gap_time + (analysis->n_gaps ? analysis->time - analysis->gap_start : 0);
-}
-
-/* waiting.c. Around these two, the caller counts the CPU out of the load and in again. */
-
-/* NULL during any gap: the thread may be moved into it and run there, so no wait is certain. */
-struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16_t cpu,
-			int16_t priority);
-/* Leaves the thread's state unknown from that time, which is the present unless it is in doubt. */
-void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
-
-/* end_wait(), with the counting. */
-void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
-/* For one that ended unseen, at any time. What has not been tallied of it becomes unknown. */
-void discard_wait(struct analysis *analysis, struct thread *thread);
-/* To another CPU, or with another actor for the thread. */
-void requeue(struct analysis *analysis, struct thread *thread, uint16_t number,
-	     struct actor *actor);
-void tally_wait_so_far(struct analysis *analysis, struct thread *thread);
-
-/* threads.c */
-
-void take_thread(struct analysis *analysis, struct thread_info *info);
-/* Ends a run or a wait that no event has ended. */
-void lose_sight(struct analysis *analysis, struct thread *thread);
-void remove_thread(struct analysis *analysis, struct thread *thread);
-void end_all_threads(struct analysis *analysis);
-void cut_all_waits(struct analysis *analysis);
-
-/* scheduling.c */
-
-void take_switch(struct analysis *analysis, const struct event *event);
-void take_wakeup(struct analysis *analysis, const struct event *event);
-void take_migration(struct analysis *analysis, const struct event *event);
-void take_interrupt(struct analysis *analysis, const struct event *event);
-void take_throttle(struct analysis *analysis, const struct event *event);
-
-/* analysis.c */
-
-void set_online(struct analysis *analysis, unsigned number, bool online);
-
+/* A change to a CPU's thread or waiters goes between these two, which keep the load up to date. */
 static inline void count_out(struct analysis *analysis, const struct cpu *cpu)
 {
 	if (likely(cpu->counted))
@@ -132,6 +97,19 @@ static inline void count_in(struct analysis *analysis, const struct cpu *cpu)
 		load_count(&analysis->load, 1, cpu->thread, cpu->queue.n_waiters);
 }
 
+/* Also after a gap's edge. */
+static inline void set_online(struct analysis *analysis, unsigned number, bool online)
+{
+	struct cpu *cpu = &analysis->cpus[number];
+
+	analysis->overview.n_cpus = MAX(analysis->overview.n_cpus, number + 1);
+	cpu->figures.seen |= online;
+	cpu->online = online;
+	count_out(analysis, cpu);
+	cpu->counted = online && !cpu->in_gap && !analysis->all_in_gap;
+	count_in(analysis, cpu);
+}
+
 /* A CPU is in use a moment before the topology says so. */
 static inline struct cpu *use_cpu(struct analysis *analysis, unsigned number)
 {
@@ -140,41 +118,72 @@ static inline struct cpu *use_cpu(struct analysis *analysis, unsigned number)
 	return &analysis->cpus[number];
 }
 
+static inline void count_busy_time(const struct analysis *analysis, struct cpu *cpu)
+{
+	cpu->figures.busy += cpu->thread ? analysis->time - cpu->busy_until : 0;
+	cpu->busy_until = analysis->time;
+}
+
 static inline void log_holder(struct analysis *analysis, struct cpu *cpu)
 {
-	struct actor *interrupt = cpu->hard ?: cpu->soft;
-
-	record_error(analysis,
-		     run_queue_hand_to(&cpu->queue, interrupt ?: cpu->thread, analysis->time));
+	record_error(analysis, run_queue_hand_to(&cpu->queue, cpu->hard ?: cpu->soft ?: cpu->thread, analysis->time));
 }
 
 static inline void put_on_cpu(struct analysis *analysis, struct cpu *cpu, struct actor *actor)
 {
-	cpu->figures.busy += cpu->thread ? analysis->time - cpu->since : 0;
+	count_busy_time(analysis, cpu);
 	cpu->thread = actor;
 	cpu->since = analysis->time;
 	log_holder(analysis, cpu);
 }
 
-/* Tallies the time up to now of a thread that is not waiting. A sleeper may have run in a gap. */
-static inline void pass_time(struct analysis *analysis, struct thread *thread)
+/* Tells of the time of a thread that is not waiting. end is the event that ends it, or NULL. */
+static inline void tell_interval(struct analysis *analysis, struct thread *thread, uint64_t until,
+				 const struct event *end)
 {
-	uint64_t ns = analysis->time - thread->since, unknown = 0;
-	const struct actor *actor = thread->actor;
+	const struct interval interval = {thread->actor, thread->since, until - thread->since,
+					  thread->state, thread->cpu,   end};
 
-	thread->since = analysis->time;
-	if (thread->state == TIME_SLEEP || thread->state == TIME_UNINTERRUPTIBLE) {
-		unknown = gap_time(analysis) - thread->gap_time;
-		thread->gap_time += unknown;
-	}
-	if (!actor->own_tally)
+	thread->since = until;
+	if (interval.length == 0 && !end)
 		return;
-	actor->own_tally->time[thread->state] += ns - unknown;
-	actor->cgroup_tally->time[thread->state] += ns - unknown;
-	if (thread->state == TIME_RUN)
-		analysis->cpus[thread->cpu].figures.tally.time[TIME_RUN] += ns;
-	if (unlikely(unknown)) {
-		actor->own_tally->time[TIME_UNKNOWN] += unknown;
-		actor->cgroup_tally->time[TIME_UNKNOWN] += unknown;
-	}
+	if (interval.kind == TIME_RUN)
+		NOTIFY(analysis, interval.actor, on_run, &interval);
+	else if (likely(interval.kind != TIME_UNKNOWN))
+		NOTIFY(analysis, interval.actor, on_sleep, &interval);
+	else
+		NOTIFY(analysis, interval.actor, on_unknown, &interval);
 }
+
+/* waiting.c. Around the first two, the caller counts the CPU out of the load and in again. */
+
+/* NULL during any gap: the thread may be moved into it and run there, so no wait is certain. */
+struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16_t cpu,
+			int16_t priority);
+/* Leaves the thread's state unknown from that time, which is the present unless it is in doubt. */
+void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
+/* end_wait(), with the counting. At the thread's since, what is untold of the wait becomes unknown.
+ */
+void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
+/* For a wait that no switch has ended: up to when the trace vouches for it. */
+uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thread);
+/* To another CPU, or with another actor for the thread. */
+void requeue(struct analysis *analysis, struct thread *thread, uint16_t number,
+	     struct actor *actor);
+/* Tells of its time so far, whatever its state, but not of a wait that is in doubt. */
+void bring_up_to_date(struct analysis *analysis, struct thread *thread);
+
+/* threads.c */
+void take_thread(struct analysis *analysis, const struct event *event);
+/* Ends a run or a wait that no event has ended. */
+void lose_sight(struct analysis *analysis, struct thread *thread);
+void remove_thread(struct analysis *analysis, struct thread *thread);
+void end_all_threads(struct analysis *analysis);
+void cut_all_waits(struct analysis *analysis);
+
+/* scheduling.c */
+void take_switch(struct analysis *analysis, const struct event *event);
+void take_wakeup(struct analysis *analysis, const struct event *event);
+void take_migration(struct analysis *analysis, const struct event *event);
+void take_interrupt(struct analysis *analysis, const struct event *event);
+void take_throttle(struct analysis *analysis, const struct event *event);

@@ -1,38 +1,79 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What the analysis tells its user. Any function may be NULL. An error ends the analysis. */
-
-#include <stdbool.h>
+/*
+ * What the analysis tells each of its observers. Any function may be NULL, and an error ends the
+ * analysis. An observer hears of the time of the threads that it has selected. Each nanosecond of
+ * such a thread's life comes once, in order: to on_run, on_sleep, on_queued or on_unknown.
+ */
 
 #include "analysis/tally.h"
+#include "model/event.h"
 
 struct actor;
 struct cgroup_node;
-struct event;
 struct overview;
 struct wait;
 
+/* What one observer has made of an actor. */
+struct actor_view {
+	bool selected;
+	void *thread_data, *cgroup_data; /* for its own use */
+};
+
+/* A run or a sleep comes in several of these if the thread changes, or at a checkpoint. */
+struct interval {
+	const struct actor *actor;
+	uint64_t start, length;
+	enum time_kind kind;
+	uint16_t cpu;            /* of a run */
+	const struct event *end; /* the switch or wakeup that ends it, or NULL */
+};
+
+/* The part of a wait that was spent on one CPU's run queue since the last such part. */
+struct wait_part {
+	uint64_t length, idle_elsewhere;
+	uint16_t cpu;
+	unsigned has_cause; /* a bit for each of the causes that is filled in */
+	uint64_t causes[N_CAUSES];
+};
+
 struct observer {
-	/* One host's stream begins, or has ended and is tallied. A live stream has neither. */
+	/* One host's stream begins, or has ended. A live stream has neither. */
 	int (*on_stream_begin)(void *userdata, const struct overview *overview);
 	int (*on_stream_end)(void *userdata, const struct overview *overview);
-	/*
-	 * Says whether a new actor is selected, and where it is tallied. previous is what the same
-	 * thread was until now, or NULL.
+
+	/* Fills in the view of a new actor. previous is that of the same thread until now, or NULL.
 	 */
-	int (*on_actor)(void *userdata, struct actor *actor, const struct actor *previous);
-	void (*on_actor_gone)(void *userdata, struct actor *actor);
-	/* Selected threads of a cgroup have waited behind the culprit, this long between them. */
-	void (*on_blame)(void *userdata, const struct cgroup_node *victims,
-			 const struct actor *culprit, enum cause cause, uint64_t ns);
-	/* A selected thread's wait has ended. */
-	int (*on_wait)(void *userdata, const struct wait *wait);
+	int (*on_actor)(void *userdata, const struct actor *actor, struct actor_view *view,
+			const struct actor_view *previous);
+	void (*on_actor_gone)(void *userdata, const struct actor_view *view);
+
+	int (*on_run)(void *userdata, const struct actor_view *view, const struct interval *run);
+	int (*on_sleep)(void *userdata, const struct actor_view *view,
+			const struct interval *sleep);
+	int (*on_unknown)(void *userdata, const struct actor_view *view,
+			  const struct interval *unknown);
+	int (*on_queued)(void *userdata, const struct actor_view *view,
+			 const struct wait_part *part);
+	/* A wait has ended, and all its parts have come. */
+	int (*on_wait)(void *userdata, const struct actor_view *view, const struct wait *wait);
+	int (*on_migration)(void *userdata, const struct actor_view *view, uint16_t to,
+			    enum distance distance);
+
 	/*
-	 * A program's event, with the thread's tally brought up to its time. Without an actor, it
-	 * says that the stream has broken off, and all tallies are up to then.
+	 * Selected threads of a cgroup have waited behind the culprit, this long between them. It
+	 * is negative when a wait turns out to have ended earlier.
+	 */
+	void (*on_blame)(void *userdata, const struct cgroup_node *victims,
+			 const struct actor *culprit, enum cause cause, int64_t ns);
+
+	/*
+	 * A program's event, on any thread, whose time has been told up to then. Without an actor,
+	 * it says that the stream has broken off, and that every thread's time has been told.
 	 */
 	int (*on_app)(void *userdata, const struct actor *actor, const struct event *event);
+
 	bool wants_culprits; /* whether on_wait may call wait_culprits() */
 	void *userdata;
 };

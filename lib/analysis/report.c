@@ -21,6 +21,8 @@ struct pair {
 struct report {
 	struct report_options options;
 	struct analysis *analysis;
+	size_t index; /* among its observers */
+
 	struct account *accounts, everybody;
 	size_t n_accounts;
 	struct cgroup_account *cgroups;
@@ -28,6 +30,7 @@ struct report {
 	struct host_account *hosts; /* the first is being read */
 	struct id_table pairs;
 	struct spans *spans;
+	struct tally cpus[MAX_CPUS];
 	size_t n_worst;
 	struct wait_record worst[];
 };
@@ -59,14 +62,15 @@ static void number_cgroup(struct report *report, struct cgroup_account *cgroup)
 static struct cgroup_account *cgroup_account_for(struct report *report, const struct actor *actor)
 {
 	struct cgroup_node *node = actor->cgroup;
-	struct cgroup_account *cgroup = node->userdata;
+	struct cgroup_account *cgroup = node->userdata[report->index];
 
 	if (cgroup || !(cgroup = malloc(sizeof(*cgroup))))
 		return cgroup;
-	*cgroup = (struct cgroup_account){
-		.info = node->info, .next = report->cgroups, .node = node, .cast = actor->cast};
+	*cgroup =
+		(struct cgroup_account){.info = node->info, .next = report->cgroups, .node = node};
+	cgroup->current = report->options.with_hosts ? &cgroup->tally_here : &cgroup->tally;
 	number_cgroup(report, cgroup);
-	report->cgroups = node->userdata = cgroup;
+	report->cgroups = node->userdata[report->index] = cgroup;
 	node->references++;
 	return cgroup;
 }
@@ -95,9 +99,10 @@ static bool make_room(struct report *report)
 	return report->n_accounts < MAX_ANALYSED_THREADS - MAX_ANALYSED_THREADS / 16;
 }
 
-static int on_actor(void *userdata, struct actor *actor, const struct actor *previous)
+static int on_actor(void *userdata, const struct actor *actor, struct actor_view *view,
+		    const struct actor_view *previous)
 {
-	struct account *account = previous ? previous->userdata : NULL;
+	struct account *account = previous ? previous->thread_data : NULL;
 	struct report *report = userdata;
 	struct cgroup_account *cgroup = actor->info ? cgroup_account_for(report, actor) : NULL;
 
@@ -107,7 +112,7 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 		account = &report->everybody;
 	if (!account) {
 		if (!make_room(report))
-			return TOO_MANY_ANALYSED_THREADS;
+			return ERROR_ANALYSED_THREADS;
 		account = malloc(sizeof(*account));
 		if (!account)
 			return -ENOMEM;
@@ -119,60 +124,121 @@ static int on_actor(void *userdata, struct actor *actor, const struct actor *pre
 		report->n_accounts++;
 	}
 	account->n_actors++;
-	actor->userdata = account;
+	view->thread_data = account;
+	view->cgroup_data = cgroup;
 	if (!cgroup)
 		return 0;
 
-	actor->selected = is_selected(report, actor->info);
+	view->selected = is_selected(report, actor->info);
 	/* It keeps the name that it was selected by. */
-	if (actor->selected || !account->selected) {
+	if (view->selected || !account->selected) {
 		thread_info_unref(account->holder.thread);
 		account->holder.thread = thread_info_ref(actor->info);
 	}
-	if (actor->selected) {
-		account->selected = cgroup->selected = true;
-		actor->own_tally = &account->tally;
-		actor->cgroup_tally =
-			report->options.with_hosts ? &cgroup->tally_here : &cgroup->tally;
-	}
+	account->selected |= view->selected;
+	cgroup->selected |= view->selected;
 	return 0;
 }
 
-static void on_actor_gone(void *userdata, struct actor *actor)
+static void on_actor_gone(void *userdata, const struct actor_view *view)
 {
-	struct account *account = actor->userdata;
+	struct account *account = view->thread_data;
 
 	/* One that could not be given an account has none. */
 	if (account)
 		account->n_actors--;
 }
 
-static void on_blame(void *userdata, const struct cgroup_node *victims, const struct actor *culprit,
-		     enum cause cause, uint64_t ns)
-{
-	const struct cgroup_account *victim = victims->userdata;
-	struct report *report = userdata;
-	struct cgroup_account *cgroup;
-	struct pair *pair;
+/* Goes through the tallies that a thread's doings on that CPU count in. */
+#define FOREACH_TALLY(each, report, view, cpu) \
+	for (struct tally * all_[] = {&((struct account *)(view)->thread_data)->tally, \
+				      ((struct cgroup_account *)(view)->cgroup_data)->current, \
+				      &(report)->cpus[cpu]}, \
+			    **at_ = all_, *(each); \
+	     at_ < all_ + 3 && ((each) = *at_, true); at_++)
 
-	((struct account *)culprit->userdata)->holder.ns += ns;
-	if (cause < CAUSE_OWN)
-		return;
-	cgroup = culprit->cgroup->userdata;
-	cgroup->blame += ns;
-	if (cause == CAUSE_OWN)
-		return;
-	cgroup->blame_here += ns;
-	pair = id_table_ensure(&report->pairs, victim->number << 16 | cgroup->number);
-	if (likely(pair))
-		*pair = (struct pair){pair->numbers, pair->ns + ns, victim, cgroup};
+static int on_run(void *userdata, const struct actor_view *view, const struct interval *run)
+{
+	FOREACH_TALLY(tally, (struct report *)userdata, view, run->cpu) {
+		tally->time[TIME_RUN] += run->length;
+		tally->switches += run->end && !run->end->synthetic;
+	}
+	return 0;
 }
 
-static int on_wait(void *userdata, const struct wait *wait)
+/* For sleep and unknown time, which belong to no CPU. */
+static int on_off_cpu(void *userdata, const struct actor_view *view,
+		      const struct interval *interval)
 {
-	struct cgroup_account *cgroup = wait->actor->cgroup->userdata;
+	const struct event *end = interval->end;
+
+	((struct account *)view->thread_data)->tally.time[interval->kind] += interval->length;
+	((struct cgroup_account *)view->cgroup_data)->current->time[interval->kind] +=
+		interval->length;
+	if (end && !end->synthetic)
+		FOREACH_TALLY(tally, (struct report *)userdata, view, end->cpu)
+			++*(end->kind == EVENT_WAKEUP ? &tally->wakeups : &tally->switches);
+	return 0;
+}
+
+static int on_queued(void *userdata, const struct actor_view *view, const struct wait_part *part)
+{
+	FOREACH_TALLY(tally, (struct report *)userdata, view, part->cpu) {
+		tally->time[TIME_WAIT] += part->length;
+		tally->idle_elsewhere += part->idle_elsewhere;
+	}
+	for (unsigned left = part->has_cause; left; left &= left - 1)
+		FOREACH_TALLY(tally, (struct report *)userdata, view, part->cpu)
+			tally->causes[__builtin_ctz(left)] += part->causes[__builtin_ctz(left)];
+	return 0;
+}
+
+static int on_migration(void *userdata, const struct actor_view *view, uint16_t to,
+			enum distance distance)
+{
+	FOREACH_TALLY(tally, (struct report *)userdata, view, to)
+		tally->migrations[distance]++;
+	return 0;
+}
+
+/* What is taken back may have been given before the last restart. */
+static inline void add_blame(uint64_t *sum, int64_t ns)
+{
+	*sum = MAX((int64_t)*sum + ns, 0);
+}
+
+static void on_blame(void *userdata, const struct cgroup_node *victims, const struct actor *culprit,
+		     enum cause cause, int64_t ns)
+{
+	struct report *report = userdata;
+	const struct cgroup_account *victim = victims->userdata[report->index];
+	struct cgroup_account *cgroup = culprit->views[report->index].cgroup_data;
+	struct pair *pair;
+
+	add_blame(&((struct account *)culprit->views[report->index].thread_data)->holder.ns, ns);
+	if (cause == CAUSE_OWN || cause == CAUSE_NEIGHBOUR)
+		add_blame(&cgroup->blame, ns);
+	if (cause != CAUSE_NEIGHBOUR)
+		return;
+	add_blame(&cgroup->blame_here, ns);
+	pair = id_table_ensure(&report->pairs, victim->number << 16 | cgroup->number);
+	if (likely(pair)) {
+		*pair = (struct pair){pair->numbers, pair->ns, victim, cgroup};
+		add_blame(&pair->ns, ns);
+	}
+}
+
+static int on_wait(void *userdata, const struct actor_view *view, const struct wait *wait)
+{
+	struct cgroup_account *cgroup = view->cgroup_data;
 	struct report *report = userdata;
 	size_t at;
+
+	FOREACH_TALLY(tally, report, view, wait->cpu)
+		if (unlikely(wait->partial))
+			tally->partial_waits++;
+		else if (histogram_add(&tally->waits, wait->length) < 0)
+			return -ENOMEM;
 
 	if (unlikely(wait->length > cgroup->worst_wait)) {
 		cgroup->worst_wait = wait->length;
@@ -231,18 +297,20 @@ static int on_stream_end(void *userdata, const struct overview *overview)
 static int on_app(void *userdata, const struct actor *actor, const struct event *event)
 {
 	const struct report *report = userdata;
+	const struct actor_view *view = actor ? &actor->views[report->index] : NULL;
 
 	if (!actor) {
 		spans_cut(report->spans, event->time);
 		return 0;
 	}
-	return spans_take(report->spans, event, actor->info, actor->own_tally,
+	return spans_take(report->spans, event, actor->info,
+			  view->selected ? &((struct account *)view->thread_data)->tally : NULL,
 			  analysis_overview(report->analysis)->wall_offset);
 }
 
 int report_new(const struct report_options *options, struct report **ret)
 {
-	CLEANUP(free)
+	CLEANUP(report_free)
 	struct report *report =
 		calloc(1, sizeof(*report) + options->n_worst * sizeof(struct wait_record));
 	const struct observer observer = {
@@ -250,21 +318,29 @@ int report_new(const struct report_options *options, struct report **ret)
 		.on_stream_end = options->with_hosts ? on_stream_end : NULL,
 		.on_actor = on_actor,
 		.on_actor_gone = on_actor_gone,
-		.on_blame = on_blame,
+		.on_run = on_run,
+		.on_sleep = on_off_cpu,
+		.on_unknown = on_off_cpu,
+		.on_queued = on_queued,
+		.on_migration = on_migration,
+		.on_blame = options->without_blame ? NULL : on_blame,
 		.on_wait = on_wait,
 		.on_app = options->with_spans ? on_app : NULL,
 		.wants_culprits = options->n_worst > 0,
 		.userdata = report,
 	};
+	int index;
 
-	if (!report || (options->with_spans && !(report->spans = spans_new())))
+	if (!report)
 		return -ENOMEM;
-	if (analysis_new(&observer, &report->analysis) < 0) {
-		spans_free(report->spans);
-		return -ENOMEM;
-	}
 	report->options = *options;
+	report->analysis = options->analysis;
 	report->pairs = ID_TABLE(struct pair);
+	if ((options->with_spans && !(report->spans = spans_new())) ||
+	    (!report->analysis && analysis_new(&report->analysis) < 0) ||
+	    (index = analysis_add_observer(report->analysis, &observer)) < 0)
+		return -ENOMEM;
+	report->index = index;
 	*ret = TAKE(report);
 	return 0;
 }
@@ -294,13 +370,15 @@ static void restart_cgroups(struct report *report)
 			continue;
 		}
 		*link = cgroup->next;
-		cgroup_node_unref(cgroup->cast, cgroup->node);
+		cgroup_node_unref(cgroup->node);
 		free(cgroup);
 	}
 }
 
 void report_restart(struct report *report)
 {
+	for (unsigned i = 0; i < analysis_overview(report->analysis)->n_cpus; i++)
+		tally_done(&report->cpus[i]);
 	analysis_restart_figures(report->analysis);
 	tally_done(&report->everybody.tally);
 	restart_accounts(report);
@@ -315,9 +393,12 @@ void report_free(struct report *report)
 	if (!report)
 		return;
 	/* Once the actors have gone, a restart frees every account. */
-	analysis_stop(report->analysis);
-	report_restart(report);
-	analysis_free(report->analysis);
+	if (report->analysis) {
+		analysis_stop(report->analysis);
+		report_restart(report);
+	}
+	if (!report->options.analysis)
+		analysis_free(report->analysis);
 	spans_free(report->spans);
 	host_accounts_free(report->hosts);
 	thread_info_unref(report->everybody.holder.thread);
@@ -337,6 +418,11 @@ const struct account *report_accounts(const struct report *report)
 const struct cgroup_account *report_cgroups(const struct report *report)
 {
 	return report->cgroups;
+}
+
+const struct tally *report_cpu(const struct report *report, unsigned cpu)
+{
+	return &report->cpus[cpu];
 }
 
 const struct host_account *report_hosts(const struct report *report)
@@ -383,11 +469,12 @@ int report_blame(const struct report *report, struct blame **ret, size_t *ret_co
 	if (!list)
 		return -ENOMEM;
 	ID_TABLE_FOREACH(pair, &report->pairs)
-		list[count++] =
-			(struct blame){pair->victim, pair->culprit, CAUSE_NEIGHBOUR, pair->ns};
+		if (pair->ns > 0)
+			list[count++] = (struct blame){pair->victim, pair->culprit, CAUSE_NEIGHBOUR,
+						       pair->ns};
 	for (const struct cgroup_account *cgroup = report->cgroups; cgroup; cgroup = cgroup->next)
-		for (enum cause cause = 0; cause < CAUSE_NEIGHBOUR; cause++)
-			if (cgroup->tally.causes[cause] > 0)
+		for (enum cause cause = 0; cause < N_CAUSES; cause++)
+			if (cause != CAUSE_NEIGHBOUR && cgroup->tally.causes[cause] > 0)
 				list[count++] =
 					(struct blame){cgroup, cause == CAUSE_OWN ? cgroup : NULL,
 						       cause, cgroup->tally.causes[cause]};

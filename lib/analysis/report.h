@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The analysis, with an account kept of every thread and cgroup: its time, and its blame. */
+/* The observer that keeps an account of every thread and cgroup: its time, and its blame. */
 
 #include "analysis/hosts.h"
 #include "analysis/selector.h"
@@ -25,9 +25,9 @@ struct cgroup_account {
 	struct tally tally_here;
 	uint64_t blame_here; /* from other cgroups alone */
 
+	struct tally *current; /* whichever of the two is being added to */
 	uint32_t number;
 	struct cgroup_node *node;
-	struct cast *cast;
 };
 
 /* Of a thread, or of an interrupt. */
@@ -53,7 +53,10 @@ struct report_options {
 	const char *only_host;          /* where that thread is, if it is known */
 	bool with_hosts;                /* for files: cgroups are complete only at their end */
 	bool without_threads; /* keeps no account of any, so that the dead take no memory */
-	bool with_spans;      /* not with the above, nor with report_restart() */
+	bool without_blame;
+	bool with_spans; /* not with the above, nor with report_restart() */
+	struct analysis
+		*analysis; /* to observe, which report_free() stops; NULL for one of its own */
 };
 
 struct report;
@@ -71,6 +74,8 @@ void report_restart(struct report *report);
 /* Lists, in no order. */
 const struct account *report_accounts(const struct report *report);
 const struct cgroup_account *report_cgroups(const struct report *report);
+/* What the selected threads did on that CPU. A migration counts where it arrives. */
+const struct tally *report_cpu(const struct report *report, unsigned cpu);
 /* These two are NULL unless they were asked for. */
 const struct host_account *report_hosts(const struct report *report);
 const struct spans *report_spans(const struct report *report);

@@ -11,28 +11,27 @@
 #define MIN_SLICES 16
 /* Past this, a wait keeps its causes but forgets its first culprits. */
 #define MAX_SLICES 16384
-#define MAX_SPANS 8
+#define MAX_STRETCHES 8
 
-struct span {
+struct stretch {
 	uint64_t start, end;
 };
 
 struct wait_group {
 	struct wait_group *next;
 	const struct cgroup_node *cgroup;
-	const struct observer *observer;
 	bool realtime; /* quotas do not apply to these */
 	uint32_t n_waiters;
 	uint64_t settled; /* the totals are good up to here, */
 	uint64_t slice;   /* which is in this slice or a later one */
 	uint64_t causes[N_CAUSES];
 	unsigned grown; /* a bit for each that has, since it had no waiters */
-	/* Beside n_waiters, GCC would update both with one wide load, which stalls. */
-	uint64_t n_selected;
 
-	uint32_t n_spans;
-	uint64_t spans_since; /* from here on, the spans hold all of its throttling */
-	struct span throttled[MAX_SPANS];
+	uint32_t n_stretches;
+	uint64_t stretches_since; /* from here on, the stretches hold all of its throttling */
+	struct stretch throttled[MAX_STRETCHES];
+
+	int64_t n_selected[]; /* of its waiters, by observer */
 };
 
 struct throttle {
@@ -57,36 +56,59 @@ static bool is_throttled(const struct run_queue *queue, const struct wait_group 
 
 static void settle_as_throttled(struct wait_group *group, uint64_t time)
 {
-	struct span *spans = group->throttled;
+	struct stretch *stretches = group->throttled;
 
-	if (group->n_spans == 0 || spans[group->n_spans - 1].end != group->settled) {
-		if (group->n_spans == MAX_SPANS) {
-			group->spans_since = spans[0].end;
-			memmove(spans, spans + 1, --group->n_spans * sizeof(*spans));
+	if (group->n_stretches == 0 || stretches[group->n_stretches - 1].end != group->settled) {
+		if (group->n_stretches == MAX_STRETCHES) {
+			group->stretches_since = stretches[0].end;
+			memmove(stretches, stretches + 1,
+				--group->n_stretches * sizeof(*stretches));
 		}
-		spans[group->n_spans++].start = group->settled;
+		stretches[group->n_stretches++].start = group->settled;
 	}
-	spans[group->n_spans - 1].end = time;
+	stretches[group->n_stretches - 1].end = time;
 	group->grown |= 1U << CAUSE_THROTTLED;
 	group->causes[CAUSE_THROTTLED] += time - group->settled;
 	group->settled = time;
 }
 
+static inline enum cause cause_for(const struct wait_group *group, const struct actor *holder)
+{
+	return !holder                                         ? CAUSE_IDLE
+	       : holder->interrupt                             ? CAUSE_IRQ
+	       : holder->kernel                                ? CAUSE_KERNEL
+	       : !holder->cgroup->info || !group->cgroup->info ? CAUSE_UNKNOWN
+	       : holder->cgroup == group->cgroup               ? CAUSE_OWN
+							       : CAUSE_NEIGHBOUR;
+}
+
+/* For all of the group's waiters, or else for one alone. */
+static inline void blame(const struct wait_group *group, const struct actor *only,
+			 const struct actor *holder, enum cause cause, int64_t ns)
+{
+	for (size_t i = 0; holder && i < holder->registry->n_observers; i++) {
+		const struct observer *observer = &holder->registry->observers[i];
+		int64_t victims = only ? only->views[i].selected : group->n_selected[i];
+
+		if (observer->on_blame && victims > 0)
+			observer->on_blame(observer->userdata, group->cgroup, holder, cause,
+					   ns * victims);
+	}
+}
+
 static inline void charge(struct wait_group *group, const struct actor *holder, uint64_t ns)
 {
-	const struct observer *observer = group->observer;
-	enum cause cause = !holder                                         ? CAUSE_IDLE
-			   : holder->interrupt                             ? CAUSE_IRQ
-			   : holder->kernel                                ? CAUSE_KERNEL
-			   : !holder->cgroup->info || !group->cgroup->info ? CAUSE_UNKNOWN
-			   : holder->cgroup == group->cgroup               ? CAUSE_OWN
-									   : CAUSE_NEIGHBOUR;
+	enum cause cause = cause_for(group, holder);
 
 	group->grown |= 1U << cause;
 	group->causes[cause] += ns;
-	if (observer->on_blame && holder && group->n_selected > 0)
-		observer->on_blame(observer->userdata, group->cgroup, holder, cause,
-				   ns * group->n_selected);
+	blame(group, NULL, holder, cause, (int64_t)ns);
+}
+
+static inline void count_selected(struct wait_group *group, const struct actor *actor, int64_t sign)
+{
+	for (size_t i = 0; i < actor->registry->n_observers; i++)
+		group->n_selected[i] += sign * actor->views[i].selected;
 }
 
 static inline uint64_t slice_end(const struct run_queue *queue, size_t index)
@@ -133,9 +155,7 @@ static bool is_needed_since(const struct run_queue *queue, uint64_t time)
 	const struct queue_place *place;
 
 	LIST_FOREACH(place, &queue->places, link)
-		if ((place->group->observer->wants_culprits && place->selected
-			     ? place->joined
-			     : place->group->settled) < time)
+		if ((place->actor->wants_culprits ? place->joined : place->group->settled) < time)
 			return true;
 	return false;
 }
@@ -251,16 +271,17 @@ static struct wait_group *add_group(struct run_queue *queue, const struct actor 
 		return NULL;
 	if (likely(group))
 		queue->spare_groups = group->next;
-	else if (!(group = calloc(1, sizeof(*group))))
+	else if (!(group = calloc(1, sizeof(*group) + actor->registry->n_observers *
+							      sizeof(*group->n_selected))))
 		return NULL;
 
 	/* The totals go on from whatever they were, since only their growth counts. */
 	group->cgroup = actor->cgroup;
-	group->observer = actor->cast->observer;
+
 	group->realtime = realtime;
 	group->settled = time;
 	group->slice = queue->n_dropped + queue->n_slices - 1;
-	group->grown = group->n_spans = 0;
+	group->grown = group->n_stretches = 0;
 	group->next = queue->groups;
 	queue->groups = group;
 	return group;
@@ -279,29 +300,75 @@ int run_queue_join(struct run_queue *queue, struct queue_place *place, const str
 		return -ENOMEM;
 
 	place->group = group;
-	place->selected = actor->selected;
-	place->joined = time;
+	place->actor = actor;
+	place->joined = place->collected_until = time;
 	/* One at a time, since a wider load would stall on the total that has just been stored. */
 	for (size_t i = 0; i < N_CAUSES; i++)
 		place->collected[i] = ((const volatile uint64_t *)group->causes)[i];
 	LIST_INSERT_HEAD(&queue->places, place, link);
 	group->n_waiters++;
-	group->n_selected += place->selected;
+	count_selected(group, actor, 1);
 	queue->n_waiters++;
 	return 0;
+}
+
+static uint64_t unthrottled_part(const struct wait_group *group, uint64_t start, uint64_t end)
+{
+	uint64_t length = end - MIN(start, end);
+
+	for (const struct stretch *stretch = group->throttled;
+	     stretch < group->throttled + group->n_stretches; stretch++)
+		if (MAX(stretch->start, start) < MIN(stretch->end, end))
+			length -= MIN(stretch->end, end) - MAX(stretch->start, start);
+	return length;
+}
+
+/* The group has been settled past the end of this one wait. */
+static void take_back(const struct run_queue *queue, const struct queue_place *place,
+		      uint64_t since, uint64_t causes[static N_CAUSES])
+{
+	const struct wait_group *group = place->group;
+
+	for (size_t i = queue->n_slices; i-- > 0 && slice_end(queue, i) > since;) {
+		const struct slice *slice = &queue->slices[i];
+		uint64_t start = MAX(slice->start, since),
+			 end = MAX(MIN(slice_end(queue, i), group->settled), start);
+		uint64_t ns = unthrottled_part(group, start, end);
+		enum cause cause = cause_for(group, slice->actor);
+
+		if (group->grown & 1U << CAUSE_THROTTLED)
+			causes[CAUSE_THROTTLED] -= MIN(causes[CAUSE_THROTTLED], end - start - ns);
+		ns = group->grown & 1U << cause ? MIN(causes[cause], ns) : 0;
+		if (ns > 0) {
+			causes[cause] -= ns;
+			blame(group, place->actor, slice->actor, cause, -(int64_t)ns);
+		}
+	}
+}
+
+uint64_t run_queue_idle_time(struct run_queue *queue, const struct queue_place *place, uint64_t now)
+{
+	settle(queue, place->group, now);
+	return place->group->causes[CAUSE_IDLE] - place->collected[CAUSE_IDLE];
 }
 
 unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, uint64_t time,
 			   uint64_t ret[static N_CAUSES])
 {
-	const uint64_t *causes = place->group->causes;
-	settle(queue, place->group, time);
-	for (unsigned left = place->group->grown; left; left &= left - 1) {
+	struct wait_group *group = place->group;
+	bool has_any = time > place->collected_until;
+
+	settle(queue, group, time);
+	for (unsigned left = group->grown; left; left &= left - 1) {
 		unsigned i = __builtin_ctz(left);
-		ret[i] = causes[i] - place->collected[i];
-		place->collected[i] = causes[i];
+
+		ret[i] = group->causes[i] - place->collected[i];
+		place->collected[i] = group->causes[i];
 	}
-	return place->group->grown;
+	place->collected_until = MAX(place->collected_until, time);
+	if (unlikely(time < group->settled))
+		take_back(queue, place, place->collected_until, ret);
+	return has_any ? group->grown : 0;
 }
 
 void run_queue_leave(struct run_queue *queue, struct queue_place *place)
@@ -310,7 +377,7 @@ void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 
 	LIST_REMOVE(place, link);
 	queue->n_waiters--;
-	group->n_selected -= place->selected;
+	count_selected(group, place->actor, -1);
 	if (--group->n_waiters > 0)
 		return;
 	while (*link != group)
@@ -318,17 +385,6 @@ void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 	*link = group->next;
 	group->next = queue->spare_groups;
 	queue->spare_groups = group;
-}
-
-static uint64_t unthrottled_part(const struct wait_group *group, uint64_t start, uint64_t end)
-{
-	uint64_t length = end - MIN(start, end);
-
-	for (const struct span *span = group->throttled; span < group->throttled + group->n_spans;
-	     span++)
-		if (MAX(span->start, start) < MIN(span->end, end))
-			length -= MIN(span->end, end) - MAX(span->start, start);
-	return length;
 }
 
 /* Moves the actor's scratch into the ranking, which keeps the largest. */
@@ -352,16 +408,16 @@ size_t run_queue_rank_culprits(const struct run_queue *queue, const struct queue
 			       struct culprit *list, size_t count, size_t capacity)
 {
 	const struct wait_group *group = place->group;
-	uint64_t since = MAX(place->joined, group->spans_since);
+	uint64_t since = MAX(place->joined, group->stretches_since);
 	size_t first = queue->n_slices, ranked = 0;
 
 	while (first > 0 && slice_end(queue, first - 1) > since) {
 		const struct slice *slice = &queue->slices[--first];
 
 		if (slice->actor)
-			slice->actor->scratch +=
-				unthrottled_part(group, MAX(slice->start, since),
-						 MIN(slice_end(queue, first), group->settled));
+			slice->actor->scratch += unthrottled_part(
+				group, MAX(slice->start, since),
+				MIN(slice_end(queue, first), place->collected_until));
 	}
 	/* In place: the ranking never grows past the entry that has just been read. */
 	for (size_t i = 0; i < count; i++) {

@@ -22,8 +22,8 @@ struct slice {
 struct queue_place {
 	LIST_ENTRY(queue_place) link;
 	struct wait_group *group;
-	bool selected;
-	uint64_t joined;
+	const struct actor *actor;
+	uint64_t joined, collected_until;
 	uint64_t collected[N_CAUSES]; /* the group's totals when they were last looked at */
 };
 
@@ -56,9 +56,14 @@ int run_queue_throttle(struct run_queue *queue, struct cgroup_info *cgroup, uint
 /* A thread that runs shows that its cgroups have quota, should the news of that have been lost. */
 void run_queue_unthrottle(struct run_queue *queue, const struct actor *actor, uint64_t time);
 
+/* How long the CPU has been idle, and the waiter not throttled, since it last collected. */
+uint64_t run_queue_idle_time(struct run_queue *queue, const struct queue_place *place,
+			     uint64_t now);
+
 /*
- * Gives the causes since the last call, up to this time, or further if others of its cgroup have
- * been that far. Returns a bit for each that it has filled in; the others are nothing.
+ * Gives the causes since the last call, up to this time, and returns a bit for each that it has
+ * filled in. After a time before the present, the waiter must leave: the blame for the rest has
+ * been taken back, as far as the log reaches.
  */
 unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, uint64_t time,
 			   uint64_t ret[static N_CAUSES]);

@@ -15,22 +15,25 @@ static inline void switch_out(struct analysis *analysis, struct cpu *cpu, struct
 	struct wait *wait;
 
 	/* The recorder did not see it leave, so it may have done so at any time. */
-	if (unlikely(state == THREAD_STATE_UNKNOWN))
+	if (unlikely(state == THREAD_STATE_UNKNOWN)) {
 		thread->state = TIME_UNKNOWN;
-	pass_time(analysis, thread);
-	FOREACH_TALLY(tally, thread->actor, cpu)
-		tally->switches += !event->synthetic;
+		cpu->last_unreported = analysis->time;
+		record_error(analysis,
+			     id_table_ensure(&analysis->unreported, thread->actor->info->id.pid)
+				     ? 0
+				     : -ENOMEM);
+	}
+	tell_interval(analysis, thread, analysis->time, event);
 
 	if (thread_state_is_runnable(state)) {
 		wait = begin_wait(analysis, thread, event->cpu, event->change.prev_priority);
 		if (likely(wait))
 			wait->preempted = true;
-		return;
+	} else if (unlikely(state == THREAD_STATE_UNKNOWN || analysis->n_gaps > 0)) {
+		thread->state = TIME_UNKNOWN;
+	} else {
+		thread->state = state == THREAD_UNINTERRUPTIBLE ? TIME_UNINTERRUPTIBLE : TIME_SLEEP;
 	}
-	thread->gap_time = gap_time(analysis);
-	thread->state = state == THREAD_UNINTERRUPTIBLE ? TIME_UNINTERRUPTIBLE
-			: state == THREAD_STATE_UNKNOWN ? TIME_UNKNOWN
-							: TIME_SLEEP;
 }
 
 /* For a thread that gets a CPU without having waited for it, as far as is known. */
@@ -40,10 +43,8 @@ static void arrive_unexpected(struct analysis *analysis, struct thread *thread,
 	/* A synthetic switch only says that it got there at some time in the last slice. */
 	if (thread->state == TIME_WAIT)
 		cut_wait(analysis, thread, synthetic ? cpu->since : analysis->time, synthetic);
-	else if (thread->state == TIME_RUN)
-		lose_sight(analysis, thread);
 	thread->state = TIME_UNKNOWN;
-	pass_time(analysis, thread);
+	tell_interval(analysis, thread, analysis->time, NULL);
 }
 
 void take_switch(struct analysis *analysis, const struct event *event)
@@ -54,12 +55,6 @@ void take_switch(struct analysis *analysis, const struct event *event)
 	bool expected = next && next->state == TIME_WAIT && next->waiter->wait.cpu == event->cpu &&
 			!event->synthetic;
 
-	/* Only a damaged file gets here. */
-	if (unlikely(cpu->thread != (prev ? prev->actor : NULL) || (prev && prev == next))) {
-		if (cpu->thread)
-			lose_sight(analysis, find_thread(analysis, cpu->thread->info->id.tid));
-		prev = NULL;
-	}
 	if (next && unlikely(!expected))
 		arrive_unexpected(analysis, next, cpu, event->synthetic);
 
@@ -90,18 +85,17 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 	struct wait *wait;
 
 	analysis->overview.has_wakeups |= !event->synthetic;
-	if (unlikely(thread && thread->state == TIME_WAIT && !event->synthetic))
-		discard_wait(analysis, thread);
-	if (unlikely(!thread || thread->state == TIME_RUN || thread->state == TIME_WAIT))
+	if (unlikely(!thread))
 		return;
+	/* It has run since its last wakeup, and nothing says when. */
+	if (unlikely(thread->state == TIME_WAIT))
+		cut_wait(analysis, thread, thread->since, true);
 	/* Being forked is not sleep. */
 	if (unlikely(event->wakeup.new_thread)) {
 		thread->since = analysis->time;
 		thread->state = TIME_UNKNOWN;
 	}
-	pass_time(analysis, thread);
-	FOREACH_TALLY(tally, thread->actor, cpu)
-		tally->wakeups += !event->synthetic;
+	tell_interval(analysis, thread, analysis->time, event);
 
 	count_out(analysis, cpu);
 	wait = begin_wait(analysis, thread, event->cpu, event->wakeup.priority);
@@ -110,9 +104,7 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 		return;
 	wait->partial = event->synthetic;
 	wait->waker_kind = event->wakeup.waker_kind;
-	waker = analysis->observer.wants_culprits && thread->actor->selected
-			? find_thread(analysis, event->wakeup.waker)
-			: NULL;
+	waker = thread->actor->wants_culprits ? find_thread(analysis, event->wakeup.waker) : NULL;
 	wait->waker = waker ? actor_ref(waker->actor) : NULL;
 }
 
@@ -135,10 +127,15 @@ void take_migration(struct analysis *analysis, const struct event *event)
 	analysis->overview.has_migrations = true;
 	if (!thread)
 		return;
-	FOREACH_TALLY(tally, thread->actor, to)
-		tally->migrations[distance_between(analysis->cpus[event->migration.from].place,
-						   to->place)]++;
-	if (thread->state == TIME_WAIT)
+	NOTIFY(analysis, thread->actor, on_migration, event->cpu,
+	       distance_between(analysis->cpus[event->migration.from].place, to->place));
+	if (thread->state != TIME_WAIT)
+		return;
+	/* One that has run unseen and slept is moved just before the wakeup that shows it. */
+	if (unlikely(analysis->unreported.count > 0) &&
+	    wait_certain_until(analysis, thread) == thread->since && thread->since < analysis->time)
+		cut_wait(analysis, thread, thread->since, true);
+	else
 		requeue(analysis, thread, event->cpu, thread->actor);
 }
 
@@ -148,8 +145,9 @@ void take_interrupt(struct analysis *analysis, const struct event *event)
 	struct cpu *cpu = use_cpu(analysis, event->cpu);
 
 	if (unlikely(!*actor))
-		record_error(analysis, actor_for_interrupt(&analysis->cast, event->interrupt.name,
-							   event->interrupt.soft, actor));
+		record_error(analysis,
+			     actor_for_interrupt(&analysis->registry, event->interrupt.name,
+						 event->interrupt.soft, actor));
 	*(event->interrupt.soft ? &cpu->soft : &cpu->hard) =
 		event->interrupt.begins ? *actor : NULL;
 	log_holder(analysis, cpu);

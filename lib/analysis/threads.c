@@ -10,8 +10,8 @@ void lose_sight(struct analysis *analysis, struct thread *thread)
 	struct cpu *cpu = &analysis->cpus[thread->cpu];
 
 	if (thread->state == TIME_WAIT)
-		cut_wait(analysis, thread, analysis->time, true);
-	pass_time(analysis, thread);
+		cut_wait(analysis, thread, wait_certain_until(analysis, thread), true);
+	tell_interval(analysis, thread, analysis->time, NULL);
 	if (thread->state != TIME_RUN)
 		return;
 	thread->state = TIME_UNKNOWN;
@@ -28,23 +28,27 @@ static void end_thread(struct analysis *analysis, struct thread *thread)
 
 void remove_thread(struct analysis *analysis, struct thread *thread)
 {
+	uint32_t *process = id_table_find(&analysis->unreported, thread->tid);
+
 	end_thread(analysis, thread);
+	if (process)
+		id_table_remove(&analysis->unreported, process);
 	id_table_remove(&analysis->threads, thread);
 }
 
-static void recast(struct analysis *analysis, struct thread *thread, struct actor *actor)
+static void replace_actor(struct analysis *analysis, struct thread *thread, struct actor *actor)
 {
 	if (thread->state == TIME_WAIT)
 		requeue(analysis, thread, thread->waiter->wait.cpu, actor);
 	else
-		pass_time(analysis, thread);
+		tell_interval(analysis, thread, analysis->time, NULL);
 	if (thread->state == TIME_RUN)
 		put_on_cpu(analysis, &analysis->cpus[thread->cpu], actor);
 	actor_unref(thread->actor);
 	thread->actor = actor;
 }
 
-/* A stream begins with all who run or wait, so any other thread has been asleep until it is met. */
+/* A stream begins with all who run or wait, so any other thread was asleep until the first gap. */
 static void add_thread(struct analysis *analysis, struct actor *actor)
 {
 	struct thread *thread = id_table_ensure(&analysis->threads, actor->info->id.tid);
@@ -56,28 +60,36 @@ static void add_thread(struct analysis *analysis, struct actor *actor)
 		return;
 	}
 	if (unlikely(analysis->threads.count > MAX_ANALYSED_THREADS))
-		record_error(analysis, TOO_MANY_ANALYSED_THREADS);
-	thread->actor = actor;
-	thread->since = born;
-	thread->state = TIME_SLEEP;
-	thread->gap_time = born == analysis->start ? 0 : gap_time(analysis);
-	if (born > analysis->start && (analysis->n_gaps > 0 || born < analysis->last_gap_end))
-		thread->state = TIME_UNKNOWN;
+		record_error(analysis, ERROR_ANALYSED_THREADS);
+	*thread = (struct thread){thread->tid, .state = TIME_SLEEP, .state_after_gap = TIME_UNKNOWN,
+				  .actor = actor, .since = born};
+	if (analysis->n_gaps == 0 && born >= analysis->last_gap_end)
+		return;
+
+	tell_interval(analysis, thread, MAX(born, analysis->first_gap_start), NULL);
+	thread->state = TIME_UNKNOWN;
+	if (analysis->n_gaps == 0 && !analysis->lost_sleepers) {
+		tell_interval(analysis, thread, analysis->last_gap_end, NULL);
+		thread->state = TIME_SLEEP;
+	}
 }
 
-void take_thread(struct analysis *analysis, struct thread_info *info)
+void take_thread(struct analysis *analysis, const struct event *event)
 {
+	struct thread_info *info = event->thread;
 	struct thread *thread = find_thread(analysis, info->id.tid);
 	struct actor *actor = NULL;
 
-	if (thread && thread_info_equal(thread->actor->info, info))
-		return;
-	if (thread && !thread_info_continues(thread->actor->info, info))
+	if (thread && (event->exited || !thread_info_continues(thread->actor->info, info)))
 		remove_thread(analysis, TAKE(thread));
-	record_error(analysis, actor_for_thread(&analysis->cast, info,
+	if (thread)
+		thread->undescribed = false;
+	if (event->exited || (thread && thread_info_equal(thread->actor->info, info)))
+		return;
+	record_error(analysis, actor_for_thread(&analysis->registry, info,
 						thread ? thread->actor : NULL, &actor));
 	if (actor && thread)
-		recast(analysis, thread, actor);
+		replace_actor(analysis, thread, actor);
 	else if (actor)
 		add_thread(analysis, actor);
 }
@@ -88,8 +100,7 @@ void cut_all_waits(struct analysis *analysis)
 		struct queue_place *place;
 
 		while ((place = LIST_FIRST(&analysis->cpus[i].queue.places))) {
-			const struct waiter *waiter =
-				(const void *)((char *)place - offsetof(struct waiter, place));
+			const struct waiter *waiter = container_of(place, struct waiter, place);
 
 			lose_sight(analysis,
 				   find_thread(analysis, waiter->wait.actor->info->id.tid));
@@ -105,4 +116,5 @@ void end_all_threads(struct analysis *analysis)
 	ID_TABLE_FOREACH(thread, &analysis->threads)
 		end_thread(analysis, thread);
 	id_table_clear(&analysis->threads);
+	id_table_clear(&analysis->unreported);
 }

@@ -5,6 +5,10 @@
 #include <string.h>
 
 #include "analysis/engine.h"
+#include "base/clock.h"
+
+/* A CPU does not idle for this long while a thread that may run is really on its queue. */
+#define MAX_CREDIBLE_IDLE (10 * NS_PER_MS)
 
 static inline struct cpu *cpu_of(struct analysis *analysis, const struct waiter *waiter)
 {
@@ -27,35 +31,61 @@ static inline bool join(struct analysis *analysis, struct waiter *waiter, uint16
 static inline void collect(struct analysis *analysis, struct thread *thread, uint64_t time)
 {
 	struct waiter *waiter = thread->waiter;
-	struct cpu *cpu = cpu_of(analysis, waiter);
-	uint64_t causes[N_CAUSES], ns = 0, idle_elsewhere;
-	uint64_t throttled = waiter->wait.causes[CAUSE_THROTTLED];
+	uint64_t length = 0, throttled = waiter->wait.causes[CAUSE_THROTTLED];
+	struct wait_part part;
 
-	for (unsigned left = run_queue_collect(waiter->queue, &waiter->place, time, causes); left;
-	     left &= left - 1) {
+	part.has_cause = run_queue_collect(waiter->queue, &waiter->place, time, part.causes);
+	for (unsigned left = part.has_cause; left; left &= left - 1) {
 		unsigned cause = __builtin_ctz(left);
 
-		ns += causes[cause];
-		waiter->wait.causes[cause] += causes[cause];
-		FOREACH_TALLY(tally, thread->actor, cpu)
-			tally->causes[cause] += causes[cause];
+		length += part.causes[cause];
+		waiter->wait.causes[cause] += part.causes[cause];
 	}
 	/* A free CPU is no use to a thread that is out of quota. */
 	throttled = waiter->wait.causes[CAUSE_THROTTLED] - throttled;
-	idle_elsewhere = MIN(analysis->load.any_idle - waiter->any_idle, ns - throttled);
-	thread->since += ns;
+	part.idle_elsewhere = MIN(analysis->load.any_idle - waiter->any_idle, length - throttled);
+	part.length = length;
+	part.cpu = waiter->wait.cpu;
+
+	thread->since += length;
 	waiter->any_idle = analysis->load.any_idle;
-	waiter->wait.length += ns;
-	waiter->wait.idle_elsewhere += idle_elsewhere;
-	FOREACH_TALLY(tally, thread->actor, cpu) {
-		tally->time[TIME_WAIT] += ns;
-		tally->idle_elsewhere += idle_elsewhere;
-	}
+	waiter->wait.length += length;
+	waiter->wait.idle_elsewhere += part.idle_elsewhere;
+	NOTIFY(analysis, thread->actor, on_queued, &part);
 }
 
-void tally_wait_so_far(struct analysis *analysis, struct thread *thread)
+static bool leaves_unreported(const struct analysis *analysis, const struct actor *actor)
 {
-	collect(analysis, thread, analysis->time);
+	return actor && id_table_find(&analysis->unreported, actor->info->id.pid);
+}
+
+/*
+ * Some kernels report no switch while certain threads are on the CPU, so the thread that follows
+ * one of those runs unseen and seems to wait. One that is starved has none of these signs.
+ */
+uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thread)
+{
+	const struct waiter *waiter = thread->waiter;
+	const struct cpu *cpu = cpu_of(analysis, waiter);
+
+	if (waiter->wait.causes[CAUSE_IDLE] +
+		    run_queue_idle_time(waiter->queue, &waiter->place, analysis->time) >
+	    MAX_CREDIBLE_IDLE)
+		return thread->since;
+	/* If it is such a thread itself, it may have come and gone within another's slice. */
+	if (cpu->last_unreported >= waiter->wait.start &&
+	    leaves_unreported(analysis, thread->actor))
+		return thread->since;
+	return leaves_unreported(analysis, cpu->thread) ? MAX(cpu->since, thread->since)
+							: analysis->time;
+}
+
+void bring_up_to_date(struct analysis *analysis, struct thread *thread)
+{
+	if (thread->state != TIME_WAIT)
+		tell_interval(analysis, thread, analysis->time, NULL);
+	else if (wait_certain_until(analysis, thread) == analysis->time)
+		collect(analysis, thread, analysis->time);
 }
 
 size_t wait_culprits(const struct wait *wait, struct culprit ret[static MAX_CULPRITS])
@@ -73,7 +103,7 @@ static inline void forget_culprits(struct waiter *waiter)
 		actor_unref(waiter->earlier[--waiter->n_earlier].actor);
 }
 
-static inline void retire(struct analysis *analysis, struct thread *thread)
+static inline void release_waiter(struct analysis *analysis, struct thread *thread)
 {
 	struct waiter *waiter = thread->waiter;
 
@@ -91,18 +121,10 @@ void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 
 	collect(analysis, thread, time);
 	wait->partial |= partial;
-	if (thread->actor->selected && likely(!wait->partial || wait->length > 0)) {
-		FOREACH_TALLY(tally, thread->actor, cpu_of(analysis, waiter))
-			if (likely(!wait->partial))
-				record_error(analysis, histogram_add(&tally->waits, wait->length));
-			else
-				tally->partial_waits++;
-		if (analysis->observer.on_wait)
-			record_error(analysis,
-				     analysis->observer.on_wait(analysis->observer.userdata, wait));
-	}
+	if (likely(!wait->partial || wait->length > 0))
+		NOTIFY(analysis, thread->actor, on_wait, wait);
 	run_queue_leave(waiter->queue, &waiter->place);
-	retire(analysis, thread);
+	release_waiter(analysis, thread);
 }
 
 void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial)
@@ -111,16 +133,6 @@ void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 
 	count_out(analysis, cpu);
 	end_wait(analysis, thread, time, partial);
-	count_in(analysis, cpu);
-}
-
-void discard_wait(struct analysis *analysis, struct thread *thread)
-{
-	const struct cpu *cpu = cpu_of(analysis, thread->waiter);
-
-	count_out(analysis, cpu);
-	run_queue_leave(thread->waiter->queue, &thread->waiter->place);
-	retire(analysis, thread);
 	count_in(analysis, cpu);
 }
 
@@ -146,7 +158,7 @@ struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16
 	thread->state = TIME_WAIT;
 	if (likely(join(analysis, waiter, cpu)))
 		return &waiter->wait;
-	retire(analysis, thread);
+	release_waiter(analysis, thread);
 	return NULL;
 }
 
@@ -156,7 +168,7 @@ void requeue(struct analysis *analysis, struct thread *thread, uint16_t number, 
 	struct cpu *from = cpu_of(analysis, waiter), *to = use_cpu(analysis, number);
 
 	collect(analysis, thread, analysis->time);
-	if (analysis->observer.wants_culprits && actor->selected) {
+	if (actor->wants_culprits) {
 		struct culprit culprits[MAX_CULPRITS];
 		size_t count = wait_culprits(&waiter->wait, culprits);
 
@@ -173,6 +185,6 @@ void requeue(struct analysis *analysis, struct thread *thread, uint16_t number, 
 	waiter->wait.actor = actor;
 	count_out(analysis, to);
 	if (!join(analysis, waiter, number))
-		retire(analysis, thread);
+		release_waiter(analysis, thread);
 	count_in(analysis, to);
 }

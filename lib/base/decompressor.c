@@ -24,7 +24,7 @@ struct decompressor {
 	z_stream gzip;
 	bool inside_frame, corrupt, failed;
 	uint64_t buffer_offset, sound_offset; /* in the input */
-	uint64_t unpacked;
+	uint64_t input_size, unpacked;
 	size_t start, end;
 	unsigned char buffer[64 * 1024];
 
@@ -32,6 +32,11 @@ struct decompressor {
 	size_t held_start, held_end;
 	bool released;
 	unsigned char held[ZSTD_FRAME_SIZE + 1];
+
+	/* What has been peeked at is read first, and then the error that cut it short. */
+	size_t peek_start, peek_end;
+	int peek_error;
+	char peeked[MAX_PEEK_SIZE];
 };
 
 /* pzstd begins with a frame that readers skip. */
@@ -45,12 +50,19 @@ static bool is_zstd(const unsigned char start[static SIGNATURE_SIZE])
 	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
+static ssize_t read_input(struct decompressor *decompressor, void *buffer, size_t size)
+{
+	ssize_t n = decompressor->read(decompressor->userdata, buffer, size);
+
+	decompressor->input_size += MAX(n, 0);
+	return n;
+}
+
 static int detect(struct decompressor *decompressor)
 {
 	while (decompressor->end < SIGNATURE_SIZE) {
-		ssize_t n = decompressor->read(decompressor->userdata,
-					       decompressor->buffer + decompressor->end,
-					       sizeof(decompressor->buffer) - decompressor->end);
+		ssize_t n = read_input(decompressor, decompressor->buffer + decompressor->end,
+				       sizeof(decompressor->buffer) - decompressor->end);
 		if (n <= 0)
 			return (int)n;
 		decompressor->end += n;
@@ -174,17 +186,17 @@ static size_t step(struct decompressor *decompressor, void *buffer, size_t size)
 		return step_zstd(decompressor, buffer, size);
 	case COMPRESSION_GZIP:
 		return step_gzip(decompressor, buffer, size);
-	default:
-		size = MIN(size, decompressor->end - decompressor->start);
-		memcpy(buffer, decompressor->buffer + decompressor->start, size);
-		decompressor->start += size;
-		return size;
+	case COMPRESSION_NONE:
+		break;
 	}
+	size = MIN(size, decompressor->end - decompressor->start);
+	memcpy(buffer, decompressor->buffer + decompressor->start, size);
+	decompressor->start += size;
+	return size;
 }
 
-ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
+static ssize_t unpack(struct decompressor *decompressor, void *buffer, size_t size)
 {
-	struct decompressor *decompressor = userdata;
 
 	while (!decompressor->corrupt) {
 		ssize_t n = (ssize_t)step(decompressor, buffer, size);
@@ -192,16 +204,15 @@ ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
 		decompressor->unpacked += n;
 		if (expands_too_much(decompressor->unpacked,
 				     decompressor->buffer_offset + decompressor->start))
-			return TOO_MUCH_EXPANSION;
+			return ERROR_EXPANSION;
 		if (n > 0)
 			return n;
 		if (decompressor->corrupt || decompressor->start < decompressor->end)
 			continue;
 
 		if (decompressor->compression == COMPRESSION_NONE)
-			return decompressor->read(decompressor->userdata, buffer, size);
-		n = decompressor->read(decompressor->userdata, decompressor->buffer,
-				       sizeof(decompressor->buffer));
+			return read_input(decompressor, buffer, size);
+		n = read_input(decompressor, decompressor->buffer, sizeof(decompressor->buffer));
 		if (n < 0 || (n == 0 && !decompressor->inside_frame))
 			return n;
 		if (n == 0) {
@@ -216,7 +227,36 @@ ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
 		decompressor->end = n;
 	}
 	decompressor->failed = true;
-	return decompressor->corrupt ? -EBADMSG : -ENODATA;
+	return decompressor->corrupt ? ERROR_CORRUPT : ERROR_CUT_OFF;
+}
+
+size_t decompressor_peek(struct decompressor *decompressor, size_t size, const char **ret)
+{
+	for (ssize_t n = 1; n > 0 && decompressor->peek_end < size && !decompressor->peek_error;) {
+		n = unpack(decompressor, decompressor->peeked + decompressor->peek_end,
+			   MAX_PEEK_SIZE - decompressor->peek_end);
+		decompressor->peek_end += MAX(n, 0);
+		decompressor->peek_error = (int)MIN(n, 0);
+	}
+	*ret = decompressor->peeked;
+	return decompressor->peek_end;
+}
+
+ssize_t decompressor_read(void *userdata, void *buffer, size_t size)
+{
+	struct decompressor *decompressor = userdata;
+
+	if (decompressor->peek_start == decompressor->peek_end)
+		return decompressor->peek_error ?: unpack(decompressor, buffer, size);
+	size = MIN(size, decompressor->peek_end - decompressor->peek_start);
+	memcpy(buffer, decompressor->peeked + decompressor->peek_start, size);
+	decompressor->peek_start += size;
+	return (ssize_t)size;
+}
+
+uint64_t decompressor_input_size(const struct decompressor *decompressor)
+{
+	return decompressor->input_size;
 }
 
 uint64_t decompressor_damage_offset(const struct decompressor *decompressor)

@@ -23,5 +23,5 @@ struct libarchive {
 	LIBARCHIVE_FUNCTIONS(LIBARCHIVE_MEMBER)
 };
 
-/* NULL if it is not installed, for which the error is -ELIBACC. */
+/* NULL if it is not installed, for which the error is ERROR_NO_LIBARCHIVE. */
 const struct libarchive *libarchive_load(void);

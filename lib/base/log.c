@@ -91,13 +91,19 @@ static void emit(int level, char *const *fields, const char *format, va_list arg
 
 void log_message(int level, int error, const char *format, ...)
 {
-	char number[32];
+	const char *cause = error_is_errno(error) ? NULL : strstr(format, "%m");
+	char number[32], own_format[1024];
 	va_list arguments;
 
+	/* printf() knows only the system's errors. */
+	if (cause)
+		snprintf(own_format, sizeof(own_format), "%.*s%s%s", (int)(cause - format), format,
+			 error_text(error), cause + strlen("%m"));
 	snprintf(number, sizeof(number), "ERRNO=%d", abs(error));
 	errno = abs(error);
 	va_start(arguments, format);
-	emit(level, (char *const[]){error ? number : NULL, NULL}, format, arguments);
+	emit(level, (char *const[]){error && error_is_errno(error) ? number : NULL, NULL},
+	     cause ? own_format : format, arguments);
 	va_end(arguments);
 }
 

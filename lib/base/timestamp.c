@@ -22,7 +22,7 @@ static bool cut_suffix(char *text, const char *suffix)
 	return true;
 }
 
-static int add_duration(uint64_t base, bool subtract, const char *text, uint64_t *ret)
+static int add_duration(uint64_t base, bool subtract, const char *text, uint64_t ret[static 2])
 {
 	uint64_t span;
 	int r;
@@ -32,7 +32,7 @@ static int add_duration(uint64_t base, bool subtract, const char *text, uint64_t
 		return r;
 	if (subtract ? span > base : span > INT64_MAX - base)
 		return -ERANGE;
-	*ret = subtract ? base - span : base + span;
+	ret[0] = ret[1] = subtract ? base - span : base + span;
 	return 0;
 }
 
@@ -100,12 +100,30 @@ static int take_clock(const char *text, struct tm *time, uint64_t *ret_fraction)
 	return end && !*end ? 0 : -EINVAL;
 }
 
+/* The other moment at which the local clock showed the same, as it was set back; or else this one.
+ */
+static time_t other_reading(time_t seconds)
+{
+	const time_t day = NS_PER_DAY / NS_PER_SEC;
+	long offset = localtime_r(&seconds, &(struct tm){})->tm_gmtoff;
+
+	for (time_t near = seconds - day; near <= seconds + day; near += 2 * day) {
+		long near_offset = localtime_r(&near, &(struct tm){})->tm_gmtoff;
+		time_t other = seconds + offset - near_offset;
+
+		if (other > 0 && other != seconds &&
+		    localtime_r(&other, &(struct tm){})->tm_gmtoff == near_offset)
+			return other;
+	}
+	return seconds;
+}
+
 /* summer is as tm_isdst. */
-static int parse_calendar(char *text, uint64_t now, int summer, uint64_t *ret)
+static int parse_calendar(char *text, uint64_t now, int summer, uint64_t ret[static 2])
 {
 	long offset;
 	bool zoned = cut_zone(text, &offset);
-	time_t seconds = (time_t)(now / NS_PER_SEC) + offset;
+	time_t seconds = (time_t)(now / NS_PER_SEC) + offset, other;
 	uint64_t fraction;
 	struct tm time;
 	int r;
@@ -123,7 +141,9 @@ static int parse_calendar(char *text, uint64_t now, int summer, uint64_t *ret)
 	seconds = zoned ? timegm(&time) - offset : mktime(&time);
 	if (seconds < 0 || (uint64_t)seconds >= INT64_MAX / NS_PER_SEC)
 		return -ERANGE;
-	*ret = seconds * NS_PER_SEC + fraction;
+	other = zoned || summer >= 0 ? seconds : other_reading(seconds);
+	ret[0] = MIN(seconds, other) * NS_PER_SEC + fraction;
+	ret[1] = MAX(seconds, other) * NS_PER_SEC + fraction;
 	return 0;
 }
 
@@ -136,7 +156,7 @@ static bool is_known_zone(const char *name)
 	       read_attribute(magic, sizeof(magic), "%s", path) > 0 && strcmp(magic, "TZif") == 0;
 }
 
-static int parse_in_zone(char *text, const char *zone, uint64_t now, uint64_t *ret)
+static int parse_in_zone(char *text, const char *zone, uint64_t now, uint64_t ret[static 2])
 {
 	const char *own = getenv("TZ");
 	CLEANUP(free) char *saved = own ? strdup(own) : NULL;
@@ -155,7 +175,7 @@ static int parse_in_zone(char *text, const char *zone, uint64_t now, uint64_t *r
 }
 
 /* The last word may be the local zone's abbreviation, or any zone's name. */
-static int parse_with_named_zone(char *text, uint64_t now, uint64_t *ret)
+static int parse_with_named_zone(char *text, uint64_t now, uint64_t ret[static 2])
 {
 	char *space = strrchr(text, ' ');
 
@@ -171,7 +191,7 @@ static int parse_with_named_zone(char *text, uint64_t now, uint64_t *ret)
 	return parse_in_zone(text, space + 1, now, ret);
 }
 
-int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
+int parse_timestamp_readings(const char *text, uint64_t now, uint64_t ret[static 2])
 {
 	char copy[128];
 	size_t length;
@@ -195,6 +215,16 @@ int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
 	if (cut_suffix(copy, " left"))
 		return add_duration(now, false, copy, ret);
 	return parse_with_named_zone(copy, now, ret);
+}
+
+int parse_timestamp(const char *text, uint64_t now, uint64_t *ret)
+{
+	uint64_t readings[2];
+	int r = parse_timestamp_readings(text, now, readings);
+
+	if (r >= 0)
+		*ret = readings[0];
+	return r;
 }
 
 bool timestamp_is_relative(const char *text)

@@ -75,6 +75,10 @@ struct hello {
 
 #define MAX_MARK_SIZE 1000
 
+/* The answer to a mark is 0, a negative errno, or one of these. */
+#define MARK_NOT_RECORDED (-ENODATA)
+#define MARK_OVER_RATE (-EDQUOT)
+
 struct mark {
 	uint32_t kind;
 	char text[MAX_MARK_SIZE];

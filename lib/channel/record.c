@@ -64,7 +64,7 @@ static bool take_argument(struct cursor *cursor, unsigned kind, struct fxt_argum
 
 static bool is_known(unsigned kind)
 {
-	return kind <= FXT_EVENT_END || kind_has_id(kind) || kind >= KIND_EARLY_DROP;
+	return kind <= FXT_EVENT_END || kind_has_id(kind) || !kind_is_event(kind);
 }
 
 int app_record_parse(const uint64_t *words, size_t count, struct app_record *ret)

@@ -50,6 +50,11 @@ struct app_record {
 	struct fxt_argument arguments[MAX_RECORD_ARGUMENTS];
 };
 
+static inline bool kind_is_event(unsigned kind)
+{
+	return kind != KIND_EARLY_DROP && kind != KIND_THREAD_NAME && kind != KIND_DROP;
+}
+
 static inline bool kind_has_id(unsigned kind)
 {
 	return kind >= FXT_EVENT_ASYNC_BEGIN && kind <= FXT_EVENT_FLOW_END;

@@ -1,30 +1,44 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Reads one trace, plain or compressed, from a file descriptor into a sink. */
+/* A codec stores a stream without loss, and reads it back. Files are told apart by content. */
 
-#include "base/compressor.h"
-#include "model/event.h"
-
-/* A sink returns this when it wants no more. */
-#define SINK_SATISFIED 1
+#include "base/decompressor.h"
+#include "stream/file-writer.h"
 
 struct trace_outcome {
 	enum compression compression;
 	uint64_t bytes;
 	bool any;      /* whether the sink got any event */
 	bool complete; /* whether it is whole, and was not cut short while it was recorded */
-	int error;     /* as from decoder_read() */
+	int error;     /* what is wrong with the input; the sink has had all that is sound */
 	/* Where the damage begins in the unpacked data, and in a compressed file if that is known.
 	 */
 	uint64_t offset, packed_offset;
 };
 
-/* Returns the sink's error, or 0. What is wrong with the input goes into *ret. */
-int trace_file_read(int fd, event_sink_fn sink, void *userdata, struct trace_outcome *ret);
-/* The same for unpacked data. It leaves what only the file can tell as it is. */
-int trace_stream_read(read_fn read, void *input, event_sink_fn sink, void *userdata,
-		      struct trace_outcome *ret);
+struct codec {
+	const struct file_format *format; /* writes it */
+	bool (*recognizes)(struct decompressor *input);
+	/*
+	 * Gives the sink the events of one file, or of several in a row, as they were stored.
+	 * Events in hand are not kept waiting for more input. Returns the sink's error, or 0.
+	 */
+	int (*decode)(struct decompressor *input, event_sink_fn sink, void *userdata,
+		      struct trace_outcome *outcome);
+};
+
+extern const struct codec fxt_codec;
+
+/* NULL for another program's file. */
+const struct codec *codec_for(struct decompressor *input);
+
+/* Fills in what the input can tell, once it has been read. */
+void trace_outcome_finish(struct trace_outcome *outcome, const struct decompressor *input);
+
+/* Decodes a trace of tracerd's, plain or compressed. Returns the sink's error, or 0. */
+int trace_read(read_fn read, void *source, event_sink_fn sink, void *userdata,
+	       struct trace_outcome *ret);
 
 /* Whether the error is in the content, so that other files may still be worth reading. */
 bool trace_is_damaged(const struct trace_outcome *outcome);

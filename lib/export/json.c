@@ -6,14 +6,18 @@
 #include "chrome-json/chrome-json.h"
 #include "export/systrace.h"
 
-/* The process of the one event that spans the trace; no real one has this id. */
+/* Ids that no real process or thread has: for the one event that spans the trace, and for
+ * interrupts. */
 #define WHOLE_TRACE (MAX_TID + 1)
+#define INTERRUPTS (MAX_TID + 2)
+#define INTERRUPTS_OF(cpu) (INTERRUPTS + 1 + (cpu))
 
 struct json_export {
-	struct export_target target;
+	const struct file_target *target;
 	struct chrome_json *json;
 	FILE *scheduler; /* its text, which has to wait for the end of the list */
 	uint64_t start;
+	bool has_interrupts[MAX_CPUS];
 };
 
 static int put_name(struct json_export *export, enum fxt_object_kind kind, uint32_t id,
@@ -58,28 +62,49 @@ static int put_whole_trace(struct json_export *export, uint64_t end)
 	return r ?: chrome_json_write(export->json, &record);
 }
 
-static int put(void *self, const struct event *event, const struct sched_state *state)
+static int put_interrupt(struct json_export *export, const struct event *event)
 {
-	struct json_export *export = self;
-	const struct thread_info *info = event->thread;
+	const struct fxt_record record = {
+		FXT_RECORD_EVENT,
+		.event = {event->interrupt.begins ? FXT_EVENT_BEGIN : FXT_EVENT_END, event->time,
+			  INTERRUPTS, INTERRUPTS_OF(event->cpu),
+			  fxt_text(event->interrupt.soft ? "softirq" : "hardirq"),
+			  fxt_text(interrupt_name(event->interrupt.name))}};
+	char name[16];
 
-	switch (event->kind) {
-	case EVENT_FILE_BEGIN:
-		export->start = event->time;
-		return 0;
-	case EVENT_FILE_END:
+	if (!export->has_interrupts[event->cpu]) {
+		export->has_interrupts[event->cpu] = true;
+		snprintf(name, sizeof(name), "CPU %u", event->cpu);
+		put_name(export, FXT_OBJECT_PROCESS, INTERRUPTS, INTERRUPTS, "Interrupts");
+		put_name(export, FXT_OBJECT_THREAD, INTERRUPTS_OF(event->cpu), INTERRUPTS, name);
+	}
+	return chrome_json_write(export->json, &record);
+}
+
+/* What has no form of its own here goes into the text. */
+static int put(void *self, const struct event *event, const struct event_context *context)
+{
+	const struct sched_state *state = context->state;
+	const struct thread_info *info = event->thread;
+	struct json_export *export = self;
+	int r;
+
+	if (event->kind == EVENT_APP)
+		return put_app(export, event, state);
+	if (event->kind == EVENT_INTERRUPT)
+		return put_interrupt(export, event);
+	if (event->kind == EVENT_FILE_END)
 		return put_whole_trace(export, event->time);
-	case EVENT_THREAD:
+	if (event->kind == EVENT_THREAD) {
 		if (info->id.tid == info->id.pid || !sched_state_thread(state, info->id.pid))
 			put_name(export, FXT_OBJECT_PROCESS, info->id.pid, info->id.pid,
 				 thread_info_process_name(info));
 		return put_name(export, FXT_OBJECT_THREAD, info->id.tid, info->id.pid, info->name);
-	case EVENT_APP:
-		return put_app(export, event, state);
-	default:
-		systrace_print(export->scheduler, event, state);
-		return ferror(export->scheduler) ? -errno : 0;
 	}
+	if (event->kind == EVENT_FILE_BEGIN)
+		export->start = event->time;
+	r = systrace_print(export->scheduler, event, state);
+	return ferror(export->scheduler) ? -errno : r;
 }
 
 /* The text has no control character but the newline. */
@@ -98,7 +123,7 @@ static int write_escaped(void *userdata, const void *data, size_t size)
 static int finish(void *self)
 {
 	struct json_export *export = self;
-	struct text_output *text = text_output_new(export->target.write, export->target.userdata);
+	struct text_output *text = text_output_new(export->target->write, export->target->userdata);
 	int r = text ? chrome_json_finish(export->json) : -ENOMEM;
 
 	if (r >= 0) {
@@ -111,36 +136,34 @@ static int finish(void *self)
 	return r;
 }
 
-static void destroy(void *self)
+static void done(void *self)
 {
 	struct json_export *export = self;
 
 	chrome_json_free(export->json);
 	if (export->scheduler)
 		fclose(export->scheduler);
-	free(export);
 }
 
-static int create(const struct export_target *target, void **ret)
+static int init(void *self, const struct file_target *target)
 {
 	static const char start[] = "{\"traceEvents\":";
-	struct json_export *export = calloc(1, sizeof(*export));
-	int r;
+	struct json_export *export = self;
 
-	if (!export)
-		return -ENOMEM;
-	export->target = *target;
+	export->target = target;
 	export->scheduler = temporary_file();
-	r = export->scheduler ? chrome_json_new(target->write, target->userdata, &export->json)
-			      : -errno;
-	r = r ?: target->write(target->userdata, start, strlen(start));
-	if (r < 0) {
-		destroy(export);
-		return r;
-	}
-	fputs(SYSTRACE_HEADER, export->scheduler);
-	*ret = export;
-	return 0;
+	if (!export->scheduler)
+		return -errno;
+	return chrome_json_new(target->write, target->userdata, &export->json)
+		       ?: target->write(target->userdata, start, strlen(start));
 }
 
-const struct export_format chrome_format = {create, put, finish, destroy};
+const struct file_format chrome_format = {
+	.name = "json",
+	.extensions = {".json"},
+	.size = sizeof(struct json_export),
+	.init = init,
+	.put = put,
+	.finish = finish,
+	.done = done,
+};

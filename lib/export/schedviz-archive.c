@@ -71,22 +71,41 @@ static void put_scheduling(struct archive_export *export, const struct event *ev
 	}
 }
 
-static int put(void *self, const struct event *event, const struct sched_state *state)
+static int put(void *self, const struct event *event, const struct event_context *context)
 {
+	const struct sched_state *state = context->state;
 	struct archive_export *export = self;
 	struct named *named;
 
-	if (event->kind <= EVENT_MIGRATION) {
+	switch (event->kind) {
+	case EVENT_SWITCH:
+	case EVENT_WAKEUP:
+	case EVENT_MIGRATION:
 		put_scheduling(export, event, state);
-	} else if (event->kind == EVENT_THREAD &&
-		   (named = id_table_find(&export->named, event->thread->id.tid))) {
-		named->is_named = false;
-	} else if (event->kind == EVENT_FILE_BEGIN) {
+		break;
+	case EVENT_THREAD:
+		named = id_table_find(&export->named, event->thread->id.tid);
+		if (named)
+			named->is_named = false;
+		break;
+	case EVENT_FILE_BEGIN:
 		export->start = event->time;
 		export->time = event->time - 1;
 		fprintf(export->trace, "ST:0:%" PRIx64 "\n", event->time);
-	} else if (event->kind == EVENT_TOPOLOGY) {
+		break;
+	case EVENT_TOPOLOGY:
 		return topology_accumulate(&export->topology, event->topology);
+	case EVENT_INTERRUPT:
+	case EVENT_THROTTLE:
+	case EVENT_APP:
+	case EVENT_THREAD_GONE:
+	case EVENT_LOSS:
+	case EVENT_CATEGORIES:
+	case EVENT_CLOCK:
+	case EVENT_FILE_END:
+	case EVENT_GAP:
+	case EVENT_GAP_END:
+		return EVENT_LEFT_OUT;
 	}
 	return ferror(export->trace) ? -errno : 0;
 }
@@ -205,7 +224,7 @@ static int finish(void *self)
 	return r ?: export->error ?: compressor_finish(export->compressor);
 }
 
-static void destroy(void *self)
+static void done(void *self)
 {
 	struct archive_export *export = self;
 
@@ -218,28 +237,28 @@ static void destroy(void *self)
 	compressor_free(export->compressor);
 	topology_unref(export->topology);
 	id_table_clear(&export->named);
-	free(export);
 }
 
-static int create(const struct export_target *target, void **ret)
+static int init(void *self, const struct file_target *target)
 {
-	struct archive_export *export = calloc(1, sizeof(*export));
-	int r;
+	struct archive_export *export = self;
 
-	if (!export)
-		return -ENOMEM;
 	export->named = ID_TABLE(struct named);
 	export->library = libarchive_load();
 	export->trace = temporary_file();
-	r = !export->trace ? -errno : !export->library ? -ELIBACC : 0;
-	r = r
-		    ?: compressor_new(target->plain_archive ? COMPRESSION_NONE : COMPRESSION_GZIP,
-				      target->write, target->userdata, &export->compressor);
-	if (r < 0)
-		destroy(export);
-	else
-		*ret = export;
-	return r;
+	if (!export->trace || !export->library)
+		return export->trace ? ERROR_NO_LIBARCHIVE : -errno;
+	return compressor_new(target->plain_archive ? COMPRESSION_NONE : COMPRESSION_GZIP,
+			      target->write, target->userdata, &export->compressor);
 }
 
-const struct export_format schedviz_archive_format = {create, put, finish, destroy};
+const struct file_format schedviz_archive_format = {
+	.name = "schedviz",
+	.extensions = {".tar", ".tgz"},
+	.needs_switches = true,
+	.size = sizeof(struct archive_export),
+	.init = init,
+	.put = put,
+	.finish = finish,
+	.done = done,
+};

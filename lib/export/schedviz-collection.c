@@ -47,7 +47,7 @@ struct string {
 };
 
 struct collection {
-	struct export_target target;
+	const struct file_target *target;
 	struct protobuf part, out;
 	void *strings; /* a tree */
 	int64_t n_strings;
@@ -117,7 +117,7 @@ static void put_list(struct protobuf *out, unsigned field, const json_object *li
 static void put_metadata(struct collection *collection, const json_object *header)
 {
 	const json_object *labels = json_get(header, "metadata", json_type_object);
-	const char *name = collection->target.name ?: json_get_text(labels, "name");
+	const char *name = collection->target->name ?: json_get_text(labels, "name");
 	struct protobuf *out = &collection->out;
 	size_t metadata = protobuf_begin(out, COLLECTION_METADATA), time;
 	uint64_t created = wall_time();
@@ -162,9 +162,7 @@ static void put_entry(struct collection *collection, const struct event *event,
 static void put_scheduling(struct collection *collection, const struct event *event,
 			   const struct sched_state *state)
 {
-	/* The three kinds have their first tid in the same place. */
-	int64_t name =
-		intern(collection, export_thread_name(state, event->change.prev, event->cpu));
+	int64_t name = intern(collection, export_thread_name(state, event->tids[0], event->cpu));
 
 	if (event->kind == EVENT_SWITCH)
 		put_entry(collection, event, SWITCH,
@@ -191,24 +189,41 @@ static int flush(struct collection *collection)
 		       collection->part.size);
 	collection->out.failed |= collection->part.failed;
 	collection->part.size = 0;
-	return protobuf_flush(&collection->out, collection->target.write,
-			      collection->target.userdata);
+	return protobuf_flush(&collection->out, collection->target->write,
+			      collection->target->userdata);
 }
 
-static int put(void *self, const struct event *event, const struct sched_state *state)
+static int put(void *self, const struct event *event, const struct event_context *context)
 {
+	const struct sched_state *state = context->state;
 	struct collection *collection = self;
 
-	if (event->kind <= EVENT_MIGRATION)
+	switch (event->kind) {
+	case EVENT_SWITCH:
+	case EVENT_WAKEUP:
+	case EVENT_MIGRATION:
 		put_scheduling(collection, event, state);
-	else if (event->kind == EVENT_FILE_BEGIN)
+		break;
+	case EVENT_FILE_BEGIN:
 		put_metadata(collection, event->header);
-	else if (event->kind == EVENT_TOPOLOGY)
+		break;
+	case EVENT_TOPOLOGY:
 		return topology_accumulate(&collection->topology, event->topology);
-	else if (event->kind == EVENT_GAP)
-		collection->n_gaps = event->cpu == ALL_CPUS ? 1 : collection->n_gaps + 1;
-	else if (event->kind == EVENT_GAP_END && collection->n_gaps > 0)
-		collection->n_gaps--;
+	case EVENT_GAP:
+	case EVENT_GAP_END:
+		collection->n_gaps += event->kind == EVENT_GAP ? 1 : -1;
+		break;
+	case EVENT_INTERRUPT:
+	case EVENT_THROTTLE:
+	case EVENT_APP:
+	case EVENT_THREAD_GONE:
+	case EVENT_LOSS:
+	case EVENT_CATEGORIES:
+	case EVENT_CLOCK:
+	case EVENT_FILE_END:
+	case EVENT_THREAD:
+		return EVENT_LEFT_OUT;
+	}
 	return collection->part.size >= PART_SIZE ? flush(collection) : 0;
 }
 
@@ -241,19 +256,14 @@ static int finish(void *self)
 	return flush(collection);
 }
 
-static int create(const struct export_target *target, void **ret)
+static int init(void *self, const struct file_target *target)
 {
-	struct collection *collection = calloc(1, sizeof(*collection));
-
-	if (!collection)
-		return -ENOMEM;
-	collection->target = *target;
-	put_descriptors(collection);
-	*ret = collection;
+	((struct collection *)self)->target = target;
+	put_descriptors(self);
 	return 0;
 }
 
-static void destroy(void *self)
+static void done(void *self)
 {
 	struct collection *collection = self;
 
@@ -261,7 +271,15 @@ static void destroy(void *self)
 	topology_unref(collection->topology);
 	protobuf_done(&collection->part);
 	protobuf_done(&collection->out);
-	free(collection);
 }
 
-const struct export_format schedviz_collection_format = {create, put, finish, destroy};
+const struct file_format schedviz_collection_format = {
+	.name = "schedviz-proto",
+	.extensions = {".binproto"},
+	.needs_switches = true,
+	.size = sizeof(struct collection),
+	.init = init,
+	.put = put,
+	.finish = finish,
+	.done = done,
+};

@@ -4,6 +4,9 @@
 
 #include "base/clock.h"
 #include "export/systrace.h"
+#include "model/header.h"
+
+#define SYSTRACE_HEADER "# tracer: nop\n#\n"
 
 /* Text that can be mistaken neither for the end of a line nor for the start of a field. */
 static void print_plain(FILE *out, const char *text, char separator)
@@ -62,28 +65,23 @@ static void print_wakeup(FILE *out, const struct event *event, const struct sche
 	}
 }
 
-void systrace_print(FILE *out, const struct event *event, const struct sched_state *state)
+/* A trace does not keep a device's number, so each name gets one. */
+static void print_interrupt(FILE *out, const struct event *event, const struct sched_state *state)
 {
-	if (event->kind == EVENT_SWITCH) {
-		print_switch(out, event, state);
-	} else if (event->kind == EVENT_WAKEUP) {
-		print_wakeup(out, event, state);
-	} else if (event->kind == EVENT_MIGRATION) {
-		print_start(out, event->time, state, state->cpus[event->cpu].current, event->cpu,
-			    "d..2", "sched_migrate_task");
-		print_task(out, "", state, event->migration.tid, event->cpu,
-			   event->migration.priority);
-		fprintf(out, " orig_cpu=%u dest_cpu=%u\n", event->migration.from, event->cpu);
-	} else if (event->kind == EVENT_CLOCK) {
-		print_start(out, event->time, state, 0, 0, "...1", "tracing_mark_write");
-		fprintf(out, "trace_event_clock_sync: realtime_ts=%" PRIu64 "\n",
-			event->wall_time / NS_PER_MS);
-	} else if (event->kind == EVENT_GAP_END || event->kind == EVENT_LOSS) {
-		/* As a comment, since Perfetto gives up at the kernel's own line. */
-		fprintf(out, "# CPU:%u [LOST %" PRIu64 " EVENTS]\n",
-			event->cpu == ALL_CPUS ? 0 : event->cpu,
-			event->kind == EVENT_LOSS ? event->loss.lost : event->gap_end.lost);
-	}
+	static const char *const names[2][2] = {{"irq_handler_exit", "irq_handler_entry"},
+						{"softirq_exit", "softirq_entry"}};
+	const char *name = interrupt_name(event->interrupt.name);
+	bool soft = event->interrupt.soft, begins = event->interrupt.begins;
+	unsigned number = soft ? 0 : event->interrupt.name;
+
+	while (soft && number < N_SOFT_INTERRUPTS &&
+	       strcmp(soft_interrupt_names[number], name) != 0)
+		number++;
+	print_start(out, event->time, state, state->cpus[event->cpu].current, event->cpu,
+		    soft ? "..s1" : "d.h1", names[soft][begins]);
+	fprintf(out, soft ? "vec=%u [action=" : begins ? "irq=%u name=" : "irq=%u ret=", number);
+	print_plain(out, soft || begins ? name : "handled", '\0');
+	fputs_unlocked(soft ? "]\n" : "\n", out);
 }
 
 static void print_marker_start(FILE *out, const struct event *event,
@@ -116,7 +114,7 @@ static void print_counter(FILE *out, const struct event *event, const struct sch
 	}
 }
 
-static void print_marker(FILE *out, const struct event *event, const struct sched_state *state)
+static int print_marker(FILE *out, const struct event *event, const struct sched_state *state)
 {
 	static const char letters[APP_LOSS + 1] = {
 		[APP_INSTANT] = 'I',     [APP_BEGIN] = 'B',         [APP_END] = 'E',
@@ -124,7 +122,7 @@ static void print_marker(FILE *out, const struct event *event, const struct sche
 	char letter = letters[event->app.kind];
 
 	if (!letter)
-		return;
+		return EVENT_LEFT_OUT;
 	print_marker_start(out, event, state, letter);
 	if (letter != 'E') {
 		putc_unlocked('|', out);
@@ -134,40 +132,94 @@ static void print_marker(FILE *out, const struct event *event, const struct sche
 	if (letter == 'S' || letter == 'F')
 		fprintf(out, "|%" PRId64, (int64_t)event->app.data->id);
 	putc_unlocked('\n', out);
-}
-
-static int put(void *self, const struct event *event, const struct sched_state *state)
-{
-	struct text_output *text = self;
-
-	if (event->kind != EVENT_APP)
-		systrace_print(text->file, event, state);
-	else if (event->app.kind == APP_COUNTER)
-		print_counter(text->file, event, state);
-	else
-		print_marker(text->file, event, state);
-	return text->error;
-}
-
-static int create(const struct export_target *target, void **ret)
-{
-	struct text_output *text = text_output_new(target->write, target->userdata);
-
-	if (!text)
-		return -ENOMEM;
-	fputs(SYSTRACE_HEADER, text->file);
-	*ret = text;
 	return 0;
+}
+
+int systrace_print(FILE *out, const struct event *event, const struct sched_state *state)
+{
+	switch (event->kind) {
+	case EVENT_SWITCH:
+		print_switch(out, event, state);
+		break;
+	case EVENT_WAKEUP:
+		print_wakeup(out, event, state);
+		break;
+	case EVENT_MIGRATION:
+		print_start(out, event->time, state, state->cpus[event->cpu].current, event->cpu,
+			    "d..2", "sched_migrate_task");
+		print_task(out, "", state, event->migration.tid, event->cpu,
+			   event->migration.priority);
+		fprintf(out, " orig_cpu=%u dest_cpu=%u\n", event->migration.from, event->cpu);
+		break;
+	case EVENT_INTERRUPT:
+		print_interrupt(out, event, state);
+		break;
+	case EVENT_APP:
+		if (event->app.kind != APP_COUNTER)
+			return print_marker(out, event, state);
+		print_counter(out, event, state);
+		break;
+	case EVENT_CLOCK:
+		print_start(out, event->time, state, 0, 0, "...1", "tracing_mark_write");
+		fprintf(out, "trace_event_clock_sync: realtime_ts=%" PRIu64 "\n",
+			event->wall_time / NS_PER_MS);
+		break;
+	case EVENT_GAP_END:
+	case EVENT_LOSS:
+		/* As a comment, since Perfetto gives up at the kernel's own line. */
+		fprintf(out, "# CPU:%u [LOST %" PRIu64 " EVENTS]\n",
+			event->cpu == ALL_CPUS ? 0 : event->cpu, event_lost(event));
+		break;
+	case EVENT_FILE_BEGIN:
+		fputs(SYSTRACE_HEADER, out);
+		if (header_categories(event->header) & CATEGORY_IRQ)
+			fputs(INTERRUPTS_COMMENT "\n", out);
+		break;
+	case EVENT_THROTTLE:
+	case EVENT_THREAD:
+	case EVENT_THREAD_GONE:
+	case EVENT_GAP:
+	case EVENT_CATEGORIES:
+	case EVENT_TOPOLOGY:
+	case EVENT_FILE_END:
+		return EVENT_LEFT_OUT;
+	}
+	return 0;
+}
+
+/* Its self points to a text output. */
+static int put(void *self, const struct event *event, const struct event_context *context)
+{
+	struct text_output *text = *(struct text_output **)self;
+	int r = systrace_print(text->file, event, context->state);
+
+	return text->error ?: r;
+}
+
+static int init(void *self, const struct file_target *target)
+{
+	struct text_output **text = self;
+
+	*text = text_output_new(target->write, target->userdata);
+	return *text ? 0 : -ENOMEM;
 }
 
 static int finish(void *self)
 {
-	return text_output_flush(self);
+	return text_output_flush(*(struct text_output **)self);
 }
 
-static void destroy(void *self)
+static void done(void *self)
 {
-	text_output_free(self);
+	text_output_free(*(struct text_output **)self);
 }
 
-const struct export_format systrace_format = {create, put, finish, destroy};
+const struct file_format systrace_format = {
+	.name = "systrace",
+	.extensions = {".systrace", ".txt"},
+	.size = sizeof(struct text_output *),
+	.init = init,
+	.put = put,
+	.finish = finish,
+	.done = done,
+};

@@ -6,7 +6,5 @@
 #include "base/text-output.h"
 #include "export/export.h"
 
-#define SYSTRACE_HEADER "# tracer: nop\n#\n"
-
-/* For all but a program's events. A failure shows in the stream's error flag. */
-void systrace_print(FILE *out, const struct event *event, const struct sched_state *state);
+/* Returns 0 or EVENT_LEFT_OUT. A failure shows in the stream's error flag. */
+int systrace_print(FILE *out, const struct event *event, const struct sched_state *state);

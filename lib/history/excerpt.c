@@ -6,7 +6,7 @@
 
 #include "model/header.h"
 
-/* Not before the first clock pair, since names hold the wall time. The encoder keeps what came. */
+/* Not before the first clock pair, since names hold the wall time. The writer keeps what came. */
 static int begin(struct excerpt *excerpt, const struct event *clock)
 {
 	CLEANUP(json_object_put)
@@ -15,39 +15,48 @@ static int begin(struct excerpt *excerpt, const struct event *clock)
 	int r = header ? excerpt->begin(excerpt->userdata, header, clock) : -ENOMEM;
 
 	excerpt->began = r >= 0;
-	excerpt->start = clock->time;
-	return r
-		       ?: encoder_open(excerpt->encoder, clock->time, header, excerpt->write,
-				       excerpt->userdata);
+	excerpt->start = excerpt->end = clock->time;
+	return r ?: file_writer_open(excerpt->writer, clock->time, header);
 }
 
 int excerpt_write(void *userdata, const struct event *events, size_t count)
 {
 	struct excerpt *excerpt = userdata;
-	int r = excerpt->encoder ? 0 : encoder_new(&excerpt->encoder);
-	size_t done = 0;
+	int r = excerpt->writer
+			? 0
+			: file_writer_new(fxt_codec.format,
+					  &(struct file_target){excerpt->write, excerpt->userdata},
+					  &excerpt->writer);
 
-	if (count == 0)
-		return r;
-	for (; r >= 0 && done < count && !excerpt->began; done++) {
-		if (events[done].kind == EVENT_FILE_BEGIN && !excerpt->original_header)
-			excerpt->original_header = json_object_get(events[done].header);
-		r = encoder_write(excerpt->encoder, &events[done], 1);
-		if (r >= 0 && events[done].kind == EVENT_CLOCK)
-			r = begin(excerpt, &events[done]);
-	}
 	event_counts_add(&excerpt->counts, events, count);
+	for (; r >= 0 && count > 0 && !excerpt->began; events++, count--) {
+		if (events->kind != EVENT_FILE_BEGIN)
+			r = file_writer_write(excerpt->writer, events, 1);
+		else if (!excerpt->original_header)
+			excerpt->original_header = json_object_get(events->header);
+		if (r >= 0 && events->kind == EVENT_CLOCK)
+			r = begin(excerpt, events);
+	}
+	if (r < 0 || count == 0)
+		return r;
+	/* Only another host's files begin a second stream. */
+	for (size_t i = 0; i < count; i++)
+		if (unlikely(events[i].kind == EVENT_FILE_BEGIN))
+			return ERROR_SEVERAL_HOSTS;
 	excerpt->end = events[count - 1].time;
-	return r ?: encoder_write(excerpt->encoder, events + done, count - done);
+	/* It is complete in itself, even if the files that it is from were not. */
+	return file_writer_write(excerpt->writer, events,
+				 count - (events[count - 1].kind == EVENT_FILE_END));
 }
 
 int excerpt_finish(struct excerpt *excerpt)
 {
-	return excerpt->began ? encoder_close(excerpt->encoder, excerpt->end, true) : -ENODATA;
+	return excerpt->began ? file_writer_close(excerpt->writer, excerpt->end, true)
+			      : ERROR_NOT_KEPT;
 }
 
 void excerpt_done(struct excerpt *excerpt)
 {
-	encoder_free(TAKE(excerpt->encoder));
+	file_writer_free(TAKE(excerpt->writer));
 	json_object_put(TAKE(excerpt->original_header));
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The sink that writes what history_read() gives as one file. */
+/* The sink that writes a joined stream as one FXT file, with a new name and labels. */
 
-#include "codec/fxt/encoder.h"
+#include "codec/codec.h"
 
 /* The owner fills in the first four fields, leaves the rest as zeros, and ends with excerpt_done().
  */
@@ -15,7 +15,7 @@ struct excerpt {
 	write_fn write;
 	void *userdata;
 
-	struct encoder *encoder;
+	struct file_writer *writer;
 	json_object *original_header;
 	bool began;
 	uint64_t start, end;
@@ -24,7 +24,7 @@ struct excerpt {
 
 /* An event_sink_fn whose userdata is the excerpt. */
 int excerpt_write(void *userdata, const struct event *events, size_t count);
-/* -ENODATA if there was nothing. */
+/* ERROR_NOT_KEPT if there was nothing. */
 int excerpt_finish(struct excerpt *excerpt);
 void excerpt_done(struct excerpt *excerpt);
 

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "stream/joiner.h"
-
 /* Within a file, the clock steps back by less than this. */
 #define MAX_STEP NS_PER_SEC
 #define NOT_OPENED (-EBADF)
@@ -14,15 +12,17 @@
 struct history {
 	int directory_fd;
 	struct window window;
+	struct range range;
 	struct present present;
 	struct stored_file *files;
 	int *fds; /* or why not */
 	size_t count, n_spare;
 
-	const struct history_reader *reader;
+	/* While it is being read. */
 	struct clipper *clipper;
+	trouble_fn on_trouble;
+	void *userdata;
 	bool in_present_boot, reached_present;
-	struct coverage coverage;
 };
 
 static int open_files(struct history *history)
@@ -59,11 +59,14 @@ int history_open(int directory_fd, const struct window *window, const struct pre
 		return r;
 	count = directory_drop_copies(history->files, count);
 	if (window->last) {
-		history->window.until = NO_END;
-		history->count =
-			select_last(directory_fd, history->files, count, window->last,
-				    present ? &present->moment : NULL, &history->window.since);
+		struct moment start;
+
+		history->count = select_last(directory_fd, history->files, count, window->last,
+					     present ? &present->moment : NULL, &start);
+		history->window = (struct window){start.wall_time, NO_END};
+		history->range = (struct range){start.time, NO_END, true, start.boot};
 	} else {
+		history->range = (struct range){window->since, window->until};
 		history->count = select_range(history->files, count, window,
 					      history->present.moment.wall_time, &history->n_spare);
 	}
@@ -80,18 +83,9 @@ void history_free(struct history *history)
 		return;
 	for (size_t i = 0; history->fds && i < history->count; i++)
 		close_fd(history->fds[i]);
-	clipper_free(history->clipper);
 	free(history->fds);
 	free(history->files);
 	free(history);
-}
-
-static int deliver(void *userdata, const struct event *events, size_t count)
-{
-	struct history *history = userdata;
-
-	coverage_add(&history->coverage, events, count);
-	return history->reader->sink(history->reader->userdata, events, count);
 }
 
 /* The daemon goes on writing, but what it has written since the present is not part of it. */
@@ -130,49 +124,46 @@ static int read_file(struct history *history, struct stored_file *file, int open
 		return 0;
 	history->reached_present = false;
 	lseek(fd, 0, SEEK_SET);
-	r = fd < 0 ? 0 : trace_file_read(fd, take_from_file, history, &outcome);
+	r = fd < 0 ? 0 : trace_read(read_from_fd, &fd, take_from_file, history, &outcome);
 	if (r < 0)
 		return r;
 
 	/* A file that is being written has no end yet, and may have been quiet for a while. */
-	if (is_open && outcome.error == -ENODATA)
+	if (is_open && outcome.error == ERROR_CUT_OFF)
 		history->reached_present = true;
-	else if (outcome.error < 0 && (file->finished || file->size > 0))
-		r = history->reader->on_trouble(history->reader->userdata, file, &outcome);
+	else if (outcome.error < 0 && (file->finished || file->size > 0) && history->on_trouble)
+		r = history->on_trouble(history->userdata, file, &outcome);
 	return r
 		       ?: clipper_end_file(history->clipper, history->reached_present
 								     ? history->present.moment.time
 								     : 0);
 }
 
-int history_read(struct history *history, const struct history_reader *reader)
+int history_read(struct history *history, struct pipeline *pipeline, trouble_fn on_trouble,
+		 void *userdata)
 {
-	CLEANUP(joiner_free) struct joiner *joiner = NULL;
-	const struct window *window = &history->window;
-	int r;
+	int r = 0;
 
-	history->reader = reader;
-	history->coverage = (struct coverage){};
-	clipper_free(TAKE(history->clipper));
-	r = joiner_new(deliver, history, &joiner)
-		    ?: clipper_new(window->since, window->until, joiner_write, joiner,
-				   &history->clipper);
-	for (size_t i = 0; r >= 0 && i < history->count; i++) {
-		if (i >= history->count - history->n_spare && !clipper_owes_gaps(history->clipper))
-			break;
-		r = read_file(history, &history->files[i], history->fds[i]);
-		/* The start is on the first file's clock, and means nothing on another's. */
-		if (window->last)
-			clipper_drop_start(history->clipper);
-	}
-	r = r ?: clipper_finish(history->clipper) ?: joiner_finish(joiner);
-	coverage_finish(&history->coverage, window->since,
-			window->until == NO_END ? history->present.moment.wall_time
-						: window->until);
+	history->clipper = pipeline->clipper;
+	history->on_trouble = on_trouble;
+	history->userdata = userdata;
+	for (size_t i = 0; r >= 0 && i < history->count; i++)
+		if (i < history->count - history->n_spare ||
+		    clipper_awaits_gap_counts(history->clipper))
+			r = read_file(history, &history->files[i], history->fds[i]);
 	return r;
 }
 
-const struct coverage *history_coverage(const struct history *history)
+const struct range *history_range(const struct history *history)
 {
-	return &history->coverage;
+	return &history->range;
+}
+
+struct window history_window(const struct history *history)
+{
+	const struct window *window = &history->window;
+
+	return (struct window){window->since, window->until == NO_END
+						      ? history->present.moment.wall_time
+						      : window->until};
 }

@@ -4,8 +4,9 @@
 /* A window of the rotating files, as the events of one file. */
 
 #include "codec/codec.h"
-#include "history/coverage.h"
+
 #include "history/selection.h"
+#include "stream/pipeline.h"
 
 /* How things stood when the daemon that writes the directory last flushed. */
 struct present {
@@ -13,14 +14,9 @@ struct present {
 	struct stored_name open_file; /* empty if there is none */
 };
 
-struct history_reader {
-	/* It gets empty batches too, which show that reading goes on. */
-	event_sink_fn sink;
-	/* Told of a file that cannot be read to its end. Returns 0 to go on, or an error. */
-	int (*on_trouble)(void *userdata, const struct stored_file *file,
+/* Told of a file that cannot be read to its end. Returns 0 to go on, or an error. */
+typedef int (*trouble_fn)(void *userdata, const struct stored_file *file,
 			  const struct trace_outcome *outcome);
-	void *userdata;
-};
 
 struct history;
 
@@ -34,6 +30,11 @@ int history_open(int directory_fd, const struct window *window, const struct pre
 void history_free(struct history *history);
 DEFINE_CLEANUP(struct history *, history_free)
 
-/* Each call gives the same events. If no part of the window is kept, the sink gets no event. */
-int history_read(struct history *history, const struct history_reader *reader);
-const struct coverage *history_coverage(const struct history *history);
+/* The window, as the pipeline's range; and as wall time, up to the present if it has no end. */
+const struct range *history_range(const struct history *history);
+struct window history_window(const struct history *history);
+
+/* Gives the pipeline the files, the same each time. Without on_trouble, damage shows only as a gap.
+ */
+int history_read(struct history *history, struct pipeline *pipeline, trouble_fn on_trouble,
+		 void *userdata);

@@ -65,7 +65,7 @@ static bool find_moment(int directory_fd, struct stored_file *file, bool end, st
 	struct trace_outcome outcome;
 
 	if (fd >= 0)
-		trace_file_read(fd, follow, &probe, &outcome);
+		trace_read(read_from_fd, &fd, follow, &probe, &outcome);
 	*ret = probe.moment;
 	return ret->wall_time != 0;
 }
@@ -95,7 +95,7 @@ static int64_t clock_lead(const struct stored_file *file, const struct moment *s
 }
 
 size_t select_last(int directory_fd, struct stored_file *files, size_t count, uint64_t length,
-		   const struct moment *end, uint64_t *ret_since)
+		   const struct moment *end, struct moment *ret_start)
 {
 	struct moment later = end ? *end : (struct moment){}, start;
 	size_t first = count;
@@ -114,7 +114,11 @@ size_t select_last(int directory_fd, struct stored_file *files, size_t count, ui
 			later = start;
 		}
 
-	*ret_since = MAX(since, 0);
+	/* If the files begin later than that, all of them are wanted. */
+	*ret_start = (struct moment){later.boot, later.time + (since - (int64_t)later.wall_time),
+				     MAX(since, 0)};
+	if (since <= (int64_t)later.wall_time)
+		ret_start->time = 0;
 	if (first < count)
 		memmove(files, files + first, (count - first) * sizeof(*files));
 	return count - first;

@@ -30,9 +30,9 @@ size_t select_range(struct stored_file *files, size_t count, const struct window
 void measure_unfinished(int directory_fd, struct stored_file *file);
 
 /*
- * The same for the time before a moment, or with NULL before the end of the newest file. That
- * takes reading how each file starts, since the clock may have been set in between. *ret_since is
- * the start on the clock of the first file that is kept.
+ * Keeps in the list only the files that hold that much time before a moment, or with NULL before
+ * the end of the newest file. That takes reading how each file starts, since the clock may have
+ * been set in between. *ret_start is on the clocks of the first file that is kept.
  */
 size_t select_last(int directory_fd, struct stored_file *files, size_t count, uint64_t length,
-		   const struct moment *end, uint64_t *ret_since);
+		   const struct moment *end, struct moment *ret_start);

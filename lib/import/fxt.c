@@ -64,7 +64,7 @@ static int add_scheduling(struct sorter *sorter, const struct fxt_record *record
 			    .cpu = is_switch ? record->change.cpu : record->wakeup.cpu};
 
 	if (item.cpu >= MAX_CPUS)
-		return CPU_OUT_OF_RANGE;
+		return ERROR_CPU_NUMBER;
 	if (is_switch) {
 		item.state = thread_state_implied_by(record->change.outgoing_state);
 		item.tid = scheduled(record, record->change.outgoing, WORD_OUTGOING_WEIGHT,
@@ -201,8 +201,7 @@ int import_fxt(struct importer *importer)
 	uint64_t time;
 	void *item;
 
-	importer->outcome->format = "FXT";
-	if (!sorter || fxt_reader_new(importer->read, importer->userdata, &reader) < 0)
+	if (!sorter || fxt_reader_new(decompressor_read, importer->input, &reader) < 0)
 		return -ENOMEM;
 	while ((damage = fxt_reader_next(reader, &record)) > 0 &&
 	       (damage = take_record(importer, sorter, record)
@@ -210,7 +209,8 @@ int import_fxt(struct importer *importer)
 		;
 	importer->offset = fxt_reader_offset(reader);
 	fxt_reader_free(reader);
-	if (damage < 0 && damage != -EBADMSG && damage != -ENODATA)
+	damage = error_from_fxt(damage);
+	if (damage < 0 && damage != ERROR_CORRUPT && damage != ERROR_CUT_OFF)
 		return damage;
 	while (!rebuilder_has_stopped(importer->rebuilder) &&
 	       (r = sorter_next(sorter, &time, &item)) > 0) {

@@ -10,11 +10,13 @@
 /* What another program's file held, as against what could be made of it. */
 struct import_outcome {
 	const char *format; /* NULL for tracerd's own */
-	/* With -EMEDIUMTYPE, for a format that is known and not read. The second may be NULL. */
+	/* With ERROR_NOT_A_TRACE, for a format that is known and not read. The second may be NULL.
+	 */
 	const char *refused, *advice;
 	const char *advice_is_for; /* NULL unless it is only for some such files */
 
-	uint64_t wakeups; /* with those that began no wait, which the stream leaves out */
+	unsigned categories; /* that the file is known to hold in full */
+	uint64_t wakeups;    /* with those that began no wait, which the stream leaves out */
 	uint64_t markers, other_events;
 	uint64_t unreadable, first_unreadable; /* lines, and the number of the first */
 	char unreadable_text[MAX_QUOTED_LINE + 1];
@@ -25,7 +27,7 @@ struct import_outcome {
 	bool cut_off;             /* within its last line */
 };
 
-/* As trace_file_read(). An imported file is one stream that keeps the promises in event.h. */
+/* As trace_read(). An imported file is one stream that keeps the promises in event.h. */
 int import_trace(read_fn read, void *source, event_sink_fn sink, void *userdata,
 		 struct trace_outcome *ret, struct import_outcome *ret_import);
 

@@ -109,7 +109,7 @@ static ssize_t unpack(struct lines *lines, char *out, size_t room)
 	/* atrace may leave stray bytes after the end. */
 	lines->ended = status != Z_OK && status != Z_BUF_ERROR;
 	if (lines->ended && status != Z_STREAM_END)
-		lines->error = -EBADMSG;
+		lines->error = ERROR_CORRUPT;
 	return (ssize_t)(room - zlib->avail_out);
 }
 
@@ -126,7 +126,7 @@ static ssize_t read_text(struct lines *lines, char *out, size_t room)
 		n = lines->read(lines->userdata, lines->raw + lines->raw_size,
 				BUFFER_SIZE - lines->raw_size);
 		if (n <= 0)
-			return n == 0 && lines->inflates ? -ENODATA : n;
+			return n == 0 && lines->inflates ? ERROR_CUT_OFF : n;
 		lines->raw_size += n;
 	}
 }
@@ -176,7 +176,7 @@ static int take_line(struct lines *lines, struct line *ret)
 	lines->offset += ret->size + ret->is_whole;
 	lines->since_event += ret->size + LINE_COST;
 	if (unlikely(lines->since_event > MAX_WITHOUT_EVENTS))
-		return TOO_LONG_WITHOUT_EVENTS;
+		return ERROR_LONG_WITHOUT_EVENTS;
 	while (ret->size > 0 && ret->text[ret->size - 1] == '\r')
 		ret->size--;
 	ret->text[ret->size] = '\0';

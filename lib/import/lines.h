@@ -23,7 +23,7 @@ DEFINE_CLEANUP(struct lines *, lines_free)
 
 /* Returns 1 for a line, which lasts until the next call, 0 at the end, or the input's error. */
 int lines_next(struct lines *lines, struct line *ret);
-/* Says that the last line held an event. Without any, TOO_LONG_WITHOUT_EVENTS ends the input. */
+/* Says that the last line held an event. Without any, ERROR_LONG_WITHOUT_EVENTS ends the input. */
 void lines_note_event(struct lines *lines);
 /* How many bytes of text it has given. */
 uint64_t lines_offset(const struct lines *lines);

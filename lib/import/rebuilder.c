@@ -2,12 +2,11 @@
 
 #include "import/rebuilder.h"
 
-#include "base/first-error.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "import/import.h"
 #include "model/header.h"
-#include "model/state.h"
+#include "stream/repair.h"
 
 #define BATCH_EVENTS 1024
 #define NAME_SIZE 64
@@ -26,28 +25,24 @@ struct rebuilder {
 	event_sink_fn sink;
 	void *userdata;
 	struct import_outcome *outcome;
-	struct event_batch batch;
-	int error, sink_result;
+	int sink_result;
 	bool began;
-	uint64_t time;
 	struct id_table known;
-	struct sched_state state;
+	struct repair out;
 };
 
 static void flush(struct rebuilder *rebuilder)
 {
-	if (rebuilder->sink_result == 0 && rebuilder->batch.count > 0)
-		rebuilder->sink_result =
-			event_batch_pass(&rebuilder->batch, rebuilder->sink, rebuilder->userdata);
-	event_batch_clear(&rebuilder->batch);
+	if (rebuilder->sink_result == 0 && rebuilder->out.batch.count > 0)
+		rebuilder->sink_result = event_batch_pass(&rebuilder->out.batch, rebuilder->sink,
+							  rebuilder->userdata);
+	event_batch_clear(&rebuilder->out.batch);
 }
 
 void rebuilder_add(struct rebuilder *rebuilder, struct event event)
 {
-	event.time = rebuilder->time;
-	record_error(rebuilder, event_batch_add(&rebuilder->batch, &event));
-	record_error(rebuilder, sched_state_apply(&rebuilder->state, &event));
-	if (rebuilder->batch.count >= BATCH_EVENTS)
+	repair_add(&rebuilder->out, event);
+	if (rebuilder->out.batch.count >= BATCH_EVENTS)
 		flush(rebuilder);
 }
 
@@ -55,17 +50,17 @@ void rebuilder_advance(struct rebuilder *rebuilder, uint64_t time)
 {
 	json_object *header;
 
-	if (unlikely(time < rebuilder->time) && time != 0) {
+	if (unlikely(time < rebuilder->out.time) && time != 0) {
 		rebuilder->outcome->late++;
 		rebuilder->outcome->most_late =
-			MAX(rebuilder->outcome->most_late, rebuilder->time - time);
+			MAX(rebuilder->outcome->most_late, rebuilder->out.time - time);
 	}
-	rebuilder->time = MAX(rebuilder->time, time);
+	rebuilder->out.time = MAX(rebuilder->out.time, time);
 	if (likely(rebuilder->began))
 		return;
 	rebuilder->began = true;
-	header = header_for_import(rebuilder->outcome->format);
-	record_error(rebuilder, header ? 0 : -ENOMEM);
+	header = header_for_import(rebuilder->outcome->format, rebuilder->outcome->categories);
+	record_error(&rebuilder->out, header ? 0 : -ENOMEM);
 	rebuilder_add(rebuilder, (struct event){.kind = EVENT_FILE_BEGIN, .header = header});
 	json_object_put(header);
 }
@@ -88,10 +83,10 @@ static struct known *learn(struct rebuilder *rebuilder, const struct task *task)
 	struct known *known = id_table_ensure(&rebuilder->known, task->tid);
 
 	if (unlikely(rebuilder->known.count > MAX_IMPORTED_THREADS))
-		record_error(rebuilder, TOO_MANY_IMPORTED_THREADS);
+		record_error(&rebuilder->out, ERROR_IMPORTED_THREADS);
 
 	if (unlikely(!known)) {
-		record_error(rebuilder, -ENOMEM);
+		record_error(&rebuilder->out, -ENOMEM);
 		return NULL;
 	}
 	if ((!task->name_is_hint || known->name_size == 0) &&
@@ -143,95 +138,58 @@ static void describe(struct rebuilder *rebuilder, struct known *known)
 				*process_name ? process_name : UNKNOWN_THREAD_NAME);
 
 	known->described = true;
-	record_error(rebuilder, info ? 0 : -ENOMEM);
+	record_error(&rebuilder->out, info ? 0 : -ENOMEM);
 	if (info)
 		rebuilder_add(rebuilder, (struct event){.kind = EVENT_THREAD, .thread = info});
 	thread_info_unref(info);
 }
 
-/* NULL for an idle task. It may move other threads. A dead thread that acts is a new one. */
-static struct thread_slot *mention(struct rebuilder *rebuilder, const struct task *task, bool acts)
+/* Describes the thread if that is due. One that has exited and then acts is a new one. */
+static void mention(struct rebuilder *rebuilder, const struct task *task, bool acts)
 {
 	struct known *known = task->tid ? learn(rebuilder, task) : NULL;
-	struct thread_slot *thread = sched_state_thread(&rebuilder->state, task->tid);
+	const struct thread_slot *thread = sched_state_thread(&rebuilder->out.state, task->tid);
 
-	if (likely(!known ||
-		   (thread && (thread->activity == ACTIVITY_DEAD ? !acts : known->described))))
-		return thread;
-	describe(rebuilder, known);
-	return sched_state_thread(&rebuilder->state, task->tid);
-}
-
-static void vacate(struct rebuilder *rebuilder, uint16_t cpu)
-{
-	rebuilder_add(rebuilder, sched_state_vacate(&rebuilder->state, cpu, 0));
-}
-
-static void take_off_other_cpu(struct rebuilder *rebuilder, const struct thread_slot *thread)
-{
-	if (unlikely(thread && thread->activity == ACTIVITY_RUNNING))
-		vacate(rebuilder, thread->cpu);
-}
-
-static void end_spans(struct rebuilder *rebuilder, uint32_t tid)
-{
-	const struct span_stack *stack;
-
-	while ((stack = id_table_find(&rebuilder->state.spans, tid)) && stack->depth > 0)
-		rebuilder_add(rebuilder,
-			      span_edge(tid, stack->spans[stack->depth - 1], APP_END, 0));
+	if (unlikely(known &&
+		     (!thread || (thread->activity == ACTIVITY_DEAD ? acts : !known->described))))
+		describe(rebuilder, known);
 }
 
 void rebuilder_switch(struct rebuilder *rebuilder, uint16_t cpu, const struct task *prev,
 		      enum thread_state state, const struct task *next)
 {
-	const struct thread_slot *thread = mention(rebuilder, prev, true);
-	struct event event = {.kind = EVENT_SWITCH, .cpu = cpu};
-
-	if (unlikely(rebuilder->state.cpus[cpu].current != prev->tid)) {
-		take_off_other_cpu(rebuilder, thread);
-		rebuilder_add(rebuilder, sched_state_arrival(&rebuilder->state, cpu, 0, prev->tid,
-							     prev->priority));
-	}
-	if (unlikely(prev->tid == next->tid && prev->tid != 0))
-		return;
-	take_off_other_cpu(rebuilder, mention(rebuilder, next, true));
-	if (unlikely(thread_state_is_final(state)))
-		end_spans(rebuilder, prev->tid);
-	event.change.prev = prev->tid;
-	event.change.next = next->tid;
-	event.change.prev_priority = (int16_t)(prev->tid ? prev->priority : DEFAULT_PRIORITY);
-	event.change.next_priority = (int16_t)(next->tid ? next->priority : DEFAULT_PRIORITY);
-	event.change.prev_state = state;
-	rebuilder_add(rebuilder, event);
+	mention(rebuilder, prev, true);
+	mention(rebuilder, next, true);
+	rebuilder_add(
+		rebuilder,
+		(struct event){.kind = EVENT_SWITCH,
+			       .cpu = cpu,
+			       .change = {prev->tid, next->tid,
+					  (int16_t)(prev->tid ? prev->priority : DEFAULT_PRIORITY),
+					  (int16_t)(next->tid ? next->priority : DEFAULT_PRIORITY),
+					  state}});
 }
 
 void rebuilder_wakeup(struct rebuilder *rebuilder, uint16_t cpu, const struct task *task,
 		      enum waker_kind kind, const struct task *waker, bool new_thread)
 {
-	const struct thread_slot *thread;
-
-	if (kind == WAKER_THREAD && !mention(rebuilder, waker, false))
-		kind = WAKER_UNKNOWN;
-	thread = mention(rebuilder, task, true);
-	if (thread && thread->activity != ACTIVITY_RUNNING &&
-	    !sched_state_is_waiting(&rebuilder->state, thread))
-		rebuilder_add(
-			rebuilder,
-			(struct event){.kind = EVENT_WAKEUP,
-				       .cpu = cpu,
-				       .wakeup = {task->tid, kind == WAKER_THREAD ? waker->tid : 0,
-						  task->priority, kind, new_thread}});
+	if (kind == WAKER_THREAD)
+		mention(rebuilder, waker, false);
+	mention(rebuilder, task, true);
+	rebuilder_add(rebuilder,
+		      (struct event){.kind = EVENT_WAKEUP,
+				     .cpu = cpu,
+				     .wakeup = {task->tid, kind == WAKER_THREAD ? waker->tid : 0,
+						task->priority, kind, new_thread}});
 }
 
 void rebuilder_migration(struct rebuilder *rebuilder, const struct task *task, uint16_t from,
 			 uint16_t to)
 {
-	if (mention(rebuilder, task, true))
-		rebuilder_add(rebuilder,
-			      (struct event){.kind = EVENT_MIGRATION,
-					     .cpu = to,
-					     .migration = {task->tid, from, task->priority}});
+	mention(rebuilder, task, true);
+	rebuilder_add(rebuilder, (struct event){.kind = EVENT_MIGRATION,
+						.cpu = to,
+						.migration = {task->tid, from, task->priority}});
 }
 
 /* The gap should begin at the CPU's last event, but time cannot go back past other CPUs' events. */
@@ -239,15 +197,11 @@ void rebuilder_loss(struct rebuilder *rebuilder, uint16_t cpu, uint64_t lost, ui
 {
 	if (!rebuilder->began)
 		rebuilder_advance(rebuilder, until);
-	if (rebuilder->state.cpus[cpu].current != 0)
-		vacate(rebuilder, cpu);
+	repair_put_on_cpu(&rebuilder->out, cpu, 0, DEFAULT_PRIORITY, THREAD_STATE_UNKNOWN);
 	rebuilder_add(rebuilder,
 		      (struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = LOSS_RING});
-	rebuilder->time = MAX(rebuilder->time, until);
-	rebuilder_add(rebuilder, (struct event){.kind = EVENT_GAP_END,
-						.cpu = cpu,
-						.reason = LOSS_RING,
-						.gap_end.lost = lost});
+	rebuilder_add(rebuilder, (struct event){until, .kind = EVENT_GAP_END, .cpu = cpu,
+						.reason = LOSS_RING, .gap_end.lost = lost});
 }
 
 static void end_innermost(struct rebuilder *rebuilder, const struct span_stack *stack,
@@ -261,7 +215,7 @@ static void end_innermost(struct rebuilder *rebuilder, const struct span_stack *
 				     end->n_arguments);
 	rebuilder_add(rebuilder,
 		      (struct event){.kind = EVENT_APP,
-				     .app = {named ?: span, stack->tid, APP_END, !named}});
+				     .app = {stack->tid, APP_END, !named, named ?: span}});
 }
 
 void rebuilder_app(struct rebuilder *rebuilder, const struct task *task, enum app_kind kind,
@@ -269,20 +223,26 @@ void rebuilder_app(struct rebuilder *rebuilder, const struct task *task, enum ap
 {
 	const struct span_stack *stack;
 
-	record_error(rebuilder, data ? 0 : -ENOMEM);
-	if (!data || !mention(rebuilder, task, true)) {
+	record_error(&rebuilder->out, data ? 0 : -ENOMEM);
+	if (!data || task->tid == 0) {
 		app_data_unref(data);
 		return;
 	}
-	stack = id_table_find(&rebuilder->state.spans, task->tid);
-	if (kind == APP_BEGIN && stack && stack->depth == MAX_SPAN_DEPTH)
-		end_spans(rebuilder, task->tid);
+	mention(rebuilder, task, true);
+	stack = id_table_find(&rebuilder->out.state.spans, task->tid);
 	if (kind != APP_END)
-		rebuilder_add(rebuilder,
-			      (struct event){.kind = EVENT_APP, .app = {data, task->tid, kind}});
+		rebuilder_add(rebuilder, (struct event){.kind = EVENT_APP,
+							.app = {task->tid, kind, .data = data}});
 	else if (stack && stack->depth > 0)
 		end_innermost(rebuilder, stack, data);
 	app_data_unref(data);
+}
+
+bool rebuilder_is_waiting(const struct rebuilder *rebuilder, uint32_t tid)
+{
+	const struct thread_slot *thread = sched_state_thread(&rebuilder->out.state, tid);
+
+	return thread && thread->activity == ACTIVITY_WAITING;
 }
 
 bool rebuilder_began(const struct rebuilder *rebuilder)
@@ -292,19 +252,18 @@ bool rebuilder_began(const struct rebuilder *rebuilder)
 
 bool rebuilder_has_stopped(const struct rebuilder *rebuilder)
 {
-	return rebuilder->error < 0 || rebuilder->sink_result != 0;
+	return rebuilder->out.error < 0 || rebuilder->sink_result != 0;
 }
 
 int rebuilder_own_error(const struct rebuilder *rebuilder)
 {
-	return rebuilder->error;
+	return rebuilder->out.error;
 }
 
 int rebuilder_finish(struct rebuilder *rebuilder, bool complete)
 {
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
-		if (rebuilder->state.cpus[cpu].current != 0)
-			vacate(rebuilder, cpu);
+		repair_put_on_cpu(&rebuilder->out, cpu, 0, DEFAULT_PRIORITY, THREAD_STATE_UNKNOWN);
 	if (rebuilder->began)
 		rebuilder_add(rebuilder,
 			      (struct event){.kind = EVENT_FILE_END, .complete = complete});
@@ -322,14 +281,14 @@ struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata, struct impor
 	rebuilder->userdata = userdata;
 	rebuilder->outcome = outcome;
 	rebuilder->known = ID_TABLE(struct known);
-	sched_state_init(&rebuilder->state);
+	repair_init(&rebuilder->out);
 	return rebuilder;
 }
 
 void rebuilder_free(struct rebuilder *rebuilder)
 {
-	event_batch_done(&rebuilder->batch);
+
 	id_table_clear(&rebuilder->known);
-	sched_state_reset(&rebuilder->state);
+	repair_reset(&rebuilder->out);
 	free(rebuilder);
 }

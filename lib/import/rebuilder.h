@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Makes a stream that keeps the promises in event.h out of what another program has recorded, which
- * may have holes, repeats and small steps back in time. Failures are held until the end.
+ * Makes a stream out of another program's records, which name their threads as they go. It keeps
+ * those names, and leaves holes and repeats to stream/repair.h. Failures are held until the end.
  */
 
 #include "model/event.h"
@@ -45,9 +45,10 @@ void rebuilder_loss(struct rebuilder *rebuilder, uint16_t cpu, uint64_t lost, ui
 /* Takes over the data, which is NULL if memory ran out. An end closes the innermost span. */
 void rebuilder_app(struct rebuilder *rebuilder, const struct task *task, enum app_kind kind,
 		   struct app_data *data);
-/* For a clock or a topology. */
+/* For an event that mentions no thread. */
 void rebuilder_add(struct rebuilder *rebuilder, struct event event);
 
+bool rebuilder_is_waiting(const struct rebuilder *rebuilder, uint32_t tid);
 bool rebuilder_began(const struct rebuilder *rebuilder);
 /* Whether the sink wants no more, or anything has failed. */
 bool rebuilder_has_stopped(const struct rebuilder *rebuilder);

@@ -37,8 +37,8 @@ struct archive_import {
 static la_ssize_t feed_archive(struct archive *archive, void *userdata, const void **ret)
 {
 	struct archive_import *import = userdata;
-	ssize_t n = import->importer->read(import->importer->userdata, import->buffer,
-					   sizeof(import->buffer));
+	ssize_t n =
+		decompressor_read(import->importer->input, import->buffer, sizeof(import->buffer));
 
 	import->input_error = (int)MIN(n, 0);
 	import->importer->offset += MAX(n, 0);
@@ -51,7 +51,7 @@ static ssize_t read_member(void *userdata, void *buffer, size_t size)
 	struct archive_import *import = userdata;
 	la_ssize_t n = import->library->archive_read_data(import->archive, buffer, size);
 
-	return n >= 0 ? n : import->input_error ?: -ENODATA;
+	return n >= 0 ? n : import->input_error ?: ERROR_CUT_OFF;
 }
 
 /* Returns what follows that many hexadecimal numbers, each after a colon, or NULL. */
@@ -85,7 +85,7 @@ static int check_ranges(const struct item *item)
 		cpu = MAX(field[1], field[2]);
 		tid = field[3];
 	}
-	return cpu >= MAX_CPUS ? CPU_OUT_OF_RANGE : tid > MAX_TID ? -EBADMSG : 0;
+	return cpu >= MAX_CPUS ? ERROR_CPU_NUMBER : tid > MAX_TID ? ERROR_CORRUPT : 0;
 }
 
 static int take_line(struct archive_import *import, struct lines *lines, const struct line *line)
@@ -106,8 +106,9 @@ static int take_line(struct archive_import *import, struct lines *lines, const s
 			    : item.letter == 'W' ? 4
 						 : 5,
 			    item.fields);
-	r = rest && *rest == (item.letter == 'P' ? ':' : '\0') ? check_ranges(&item) : -EBADMSG;
-	if (r == CPU_OUT_OF_RANGE)
+	r = rest && *rest == (item.letter == 'P' ? ':' : '\0') ? check_ranges(&item)
+							       : ERROR_CORRUPT;
+	if (r == ERROR_CPU_NUMBER)
 		return r;
 	if (r < 0) {
 		if (line->is_whole)
@@ -196,8 +197,8 @@ static int read_members(struct archive_import *import)
 			read_topology_file(import, path);
 	}
 	if (r < 0 || status != ARCHIVE_EOF)
-		return r ?: import->input_error ?: -ENODATA;
-	return import->has_trace ? 0 : -EMEDIUMTYPE;
+		return r ?: import->input_error ?: ERROR_CUT_OFF;
+	return import->has_trace ? 0 : ERROR_NOT_A_TRACE;
 }
 
 static void give_topology(struct archive_import *import)
@@ -253,18 +254,18 @@ int import_schedviz(struct importer *importer)
 	uint64_t time;
 	void *item;
 
-	importer->outcome->format = "SchedViz archive";
 	if (!import.library)
-		return -ELIBACC;
+		return ERROR_NO_LIBARCHIVE;
 	if (!topology || !sorter || !(import.archive = import.library->archive_read_new()))
 		return -ENOMEM;
 	for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
 		topology->cpus[cpu].cpu = -1;
 	damage = read_members(&import);
 	import.library->archive_read_free(import.archive);
-	if (limit_explanation(damage))
+	if (damage < 0 && damage != ERROR_NOT_A_TRACE && damage != ERROR_CUT_OFF &&
+	    damage != ERROR_CORRUPT)
 		return damage;
-	if (damage == -EMEDIUMTYPE && !importer->outcome->refused)
+	if (damage == ERROR_NOT_A_TRACE && !importer->outcome->refused)
 		importer->outcome->refused = "a tar archive with no ebpf_trace in it";
 	while (!rebuilder_has_stopped(importer->rebuilder) &&
 	       (r = sorter_next(sorter, &time, &item)) > 0)

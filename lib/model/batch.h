@@ -37,7 +37,7 @@ static inline int event_batch_add(struct event_batch *batch, const struct event 
 	if (!place)
 		return -ENOMEM;
 	*place = *event;
-	if (event->kind >= EVENT_THREAD)
+	if (event_kinds[event->kind].reference != REFERS_TO_NOTHING)
 		events_ref(place, 1);
 	return 0;
 }

@@ -27,81 +27,88 @@ const char *const loss_reason_names[N_LOSS_REASONS] = {
 	[LOSS_REBOOT] = "reboot",     [LOSS_OUTSIDE] = "outside",
 };
 
+static const char *const counter_keys[N_EVENT_COUNTERS] = {
+	[COUNTS_SWITCHES] = "switches",     [COUNTS_WAKEUPS] = "wakeups",
+	[COUNTS_MIGRATIONS] = "migrations", [COUNTS_INTERRUPT_EDGES] = "interrupt_edges",
+	[COUNTS_APP_EVENTS] = "app_events",
+};
+
+/* Takes or drops the event's reference. */
+static size_t count_reference(const struct event *event, bool add)
+{
+	switch (event_kinds[event->kind].reference) {
+	case REFERS_TO_NOTHING:
+		break;
+	case REFERS_TO_THREAD:
+		add ? (void)thread_info_ref(event->thread) : thread_info_unref(event->thread);
+		break;
+	case REFERS_TO_CGROUP:
+		add ? (void)cgroup_info_ref(event->throttle.cgroup)
+		    : cgroup_info_unref(event->throttle.cgroup);
+		break;
+	case REFERS_TO_APP_DATA:
+		if (add)
+			return app_data_ref(event->app.data)->size;
+		app_data_unref(event->app.data);
+		break;
+	case REFERS_TO_TOPOLOGY:
+		add ? (void)topology_ref(event->topology) : topology_unref(event->topology);
+		break;
+	case REFERS_TO_HEADER:
+		add ? (void)json_object_get(event->header) : (void)json_object_put(event->header);
+		break;
+	}
+	return 0;
+}
+
 size_t events_ref(const struct event *events, size_t count)
 {
 	size_t size = 0;
-	for (const struct event *event = events; count-- > 0; event++) {
-		if (likely(event->kind < EVENT_THREAD))
-			continue;
-		if (event->kind == EVENT_THREAD)
-			thread_info_ref(event->thread);
-		else if (event->kind == EVENT_THROTTLE)
-			cgroup_info_ref(event->throttle.cgroup);
-		else if (event->kind == EVENT_TOPOLOGY)
-			topology_ref(event->topology);
-		else if (event->kind == EVENT_FILE_BEGIN)
-			json_object_get(event->header);
-		else if (event->kind == EVENT_APP)
-			size += app_data_ref(event->app.data)->size;
-	}
+
+	for (size_t i = 0; i < count; i++)
+		if (unlikely(event_kinds[events[i].kind].reference != REFERS_TO_NOTHING))
+			size += count_reference(&events[i], true);
 	return size;
 }
 
 void events_unref(const struct event *events, size_t count)
 {
-	for (const struct event *event = events; count-- > 0; event++) {
-		if (likely(event->kind < EVENT_THREAD))
-			continue;
-		if (event->kind == EVENT_THREAD)
-			thread_info_unref(event->thread);
-		else if (event->kind == EVENT_THROTTLE)
-			cgroup_info_unref(event->throttle.cgroup);
-		else if (event->kind == EVENT_TOPOLOGY)
-			topology_unref(event->topology);
-		else if (event->kind == EVENT_FILE_BEGIN)
-			json_object_put(event->header);
-		else if (event->kind == EVENT_APP)
-			app_data_unref(event->app.data);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (unlikely(event_kinds[events[i].kind].reference != REFERS_TO_NOTHING))
+			count_reference(&events[i], false);
 }
 
 void event_counts_add(struct event_counts *counts, const struct event *events, size_t count)
 {
-	struct event_counts sum = *counts;
-
 	for (const struct event *event = events; count-- > 0; event++) {
-		/* Sums rather than branches: the order of these three cannot be predicted. */
-		bool real = !event->synthetic;
+		enum event_counter counter = event_kinds[event->kind].counter;
 
-		sum.switches += real & (event->kind == EVENT_SWITCH);
-		sum.wakeups += real & (event->kind == EVENT_WAKEUP);
-		sum.migrations += event->kind == EVENT_MIGRATION;
-		if (likely(event->kind <= EVENT_MIGRATION))
-			continue;
-		if (event->kind == EVENT_INTERRUPT) {
-			sum.interrupt_edges += real;
-		} else if (event->kind == EVENT_APP && event->app.kind == APP_LOSS) {
-			sum.app_lost += event->app.data->id;
-		} else if (event->kind == EVENT_APP) {
-			sum.app_events += real;
-		} else if (unlikely(event->kind == EVENT_GAP_END)) {
-			sum.lost += event->gap_end.lost;
-			sum.lost_switches += event->gap_end.lost_switches;
-		} else if (unlikely(event->kind == EVENT_LOSS)) {
-			sum.lost += event->loss.lost;
+		if (unlikely(event->kind == EVENT_APP) && event->app.kind == APP_LOSS) {
+			counts->app_lost += event->app.data->id;
+		} else if (likely(counter != COUNTS_NOTHING)) {
+			counts->of[counter] += !event->synthetic;
+		} else {
+			counts->lost += event_lost(event);
+			counts->lost_switches +=
+				event->kind == EVENT_GAP_END ? event->gap_end.lost_switches : 0;
 		}
 	}
-	*counts = sum;
+}
+
+uint64_t event_counts_recorded(const struct event_counts *counts)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < N_EVENT_COUNTERS; i++)
+		sum += counts->of[i];
+	return sum;
 }
 
 void event_counts_to_json(const struct event_counts *counts, json_object *object)
 {
 	json_set_number(object, "events", event_counts_recorded(counts));
-	json_set_number(object, "switches", counts->switches);
-	json_set_number(object, "wakeups", counts->wakeups);
-	json_set_number(object, "migrations", counts->migrations);
-	json_set_number(object, "interrupt_edges", counts->interrupt_edges);
-	json_set_number(object, "app_events", counts->app_events);
+	for (size_t i = 0; i < N_EVENT_COUNTERS; i++)
+		json_set_number(object, counter_keys[i], counts->of[i]);
 	json_set_number(object, "app_lost", counts->app_lost);
 	json_set_number(object, "lost", counts->lost);
 	json_set_number(object, "lost_switches", counts->lost_switches);
@@ -109,11 +116,8 @@ void event_counts_to_json(const struct event_counts *counts, json_object *object
 
 void event_counts_sum(struct event_counts *counts, const struct event_counts *more)
 {
-	counts->switches += more->switches;
-	counts->wakeups += more->wakeups;
-	counts->migrations += more->migrations;
-	counts->interrupt_edges += more->interrupt_edges;
-	counts->app_events += more->app_events;
+	for (size_t i = 0; i < N_EVENT_COUNTERS; i++)
+		counts->of[i] += more->of[i];
 	counts->app_lost += more->app_lost;
 	counts->lost += more->lost;
 	counts->lost_switches += more->lost_switches;

@@ -2,18 +2,27 @@
 #pragma once
 
 /*
- * The one stream that every source produces and every sink consumes. A source promises that
+ * The one stream that every source produces and every sink consumes. Within a file, or a live
+ * stream, it promises that
  *
  *  - time never goes back;
  *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
+ *  - a thread that has exited is mentioned only as a waker, or by a program's event that is no
+ * span;
  *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
- *  - a wakeup is of a thread that was not running; if it was waiting, it has run unseen since;
+ *  - a wakeup is of a thread that is neither running nor preempted; if the thread was woken
+ *    already, it has run since without the kernel reporting it;
  *  - on a CPU, a hard interrupt may nest in a soft one, and no switch falls within either;
- *  - a thread's spans nest, and end before it does, or with a gap on ALL_CPUS or the file.
+ *  - a thread's spans nest, and end before it does, or with a gap on ALL_CPUS or the file;
+ *  - a gap begins before it ends, and holds no switch or interrupt of its CPU. One on ALL_CPUS
+ *    holds nothing about any thread or CPU.
+ *
+ * stream/repair.h makes a stream keep these promises, and stream/validate.h checks them.
  */
 
 #include "base/units.h"
 #include "model/app-data.h"
+#include "model/event-kinds.h"
 #include "model/interrupt-names.h"
 #include "model/thread-info.h"
 #include "model/topology.h"
@@ -23,56 +32,33 @@
 #define DEFAULT_PRIORITY 120 /* the kernel's for nice 0, and for idle tasks */
 
 #define STILL_THROTTLED UINT32_MAX
-/* Its end is reported only if a thread meets it. A cgroup in debt stays out for several periods. */
+/*
+ * The end of throttling is reported only when one of the cgroup's threads is next scheduled, so it
+ * is forgotten after this long. A cgroup that has overrun its quota stays out for several periods.
+ */
 #define MAX_THROTTLE_SILENCE (UINT64_C(20) * 1000 * 1000 * 1000)
 
-enum __attribute__((packed)) event_kind {
-	EVENT_SWITCH,
-	EVENT_WAKEUP,
-	EVENT_MIGRATION,   /* cpu is the destination */
-	EVENT_INTERRUPT,   /* one begins or ends */
-	EVENT_THREAD,      /* a thread is new, renamed or in another cgroup */
-	EVENT_THREAD_GONE, /* it will not be mentioned again unless it is described again */
-	/*
-	 * A cgroup, with all below it, is or was out of quota on the CPU. That is known only
-	 * afterwards, but is said before any wait that it bears on begins, moves or ends. The root
-	 * has no quota, and stands for a cgroup that cannot be named.
-	 */
-	EVENT_THROTTLE,
-	EVENT_APP, /* from a program */
-	/*
-	 * What the CPU does is unknown from here on. A gap on ALL_CPUS also voids all that was
-	 * said before, and its end is followed by the whole state again.
-	 */
-	EVENT_GAP,
-	EVENT_GAP_END,
-	EVENT_LOSS, /* records were lost that cannot be tied to one CPU */
-	EVENT_CLOCK,
-	EVENT_TOPOLOGY,
-	EVENT_FILE_BEGIN, /* these two come only from files */
-	EVENT_FILE_END,
-};
-
+/* The HTML report's script has these numbers, and those of the next enum. */
 enum __attribute__((packed)) thread_state {
-	THREAD_RUNNABLE,
-	THREAD_PREEMPTED,
-	THREAD_SLEEPING,
-	THREAD_UNINTERRUPTIBLE,
-	THREAD_IDLE,
-	THREAD_STOPPED,
-	THREAD_TRACED,
-	THREAD_PARKED,
-	THREAD_ZOMBIE,
-	THREAD_DEAD,
-	THREAD_STATE_UNKNOWN,
+	THREAD_RUNNABLE = 0,
+	THREAD_PREEMPTED = 1,
+	THREAD_SLEEPING = 2,
+	THREAD_UNINTERRUPTIBLE = 3,
+	THREAD_IDLE = 4,
+	THREAD_STOPPED = 5,
+	THREAD_TRACED = 6,
+	THREAD_PARKED = 7,
+	THREAD_ZOMBIE = 8,
+	THREAD_DEAD = 9,
+	THREAD_STATE_UNKNOWN = 10,
 	N_THREAD_STATES,
 };
 
 enum __attribute__((packed)) waker_kind {
-	WAKER_UNKNOWN,
-	WAKER_THREAD,
-	WAKER_HARDIRQ,
-	WAKER_SOFTIRQ,
+	WAKER_UNKNOWN = 0,
+	WAKER_THREAD = 1,
+	WAKER_HARDIRQ = 2,
+	WAKER_SOFTIRQ = 3,
 	N_WAKER_KINDS,
 };
 
@@ -93,7 +79,7 @@ enum __attribute__((packed)) loss_reason {
 	N_LOSS_REASONS,
 };
 
-/* But for the last, these are FXT's. */
+/* The values are FXT's, except for APP_LOSS. */
 enum __attribute__((packed)) app_kind {
 	APP_INSTANT = FXT_EVENT_INSTANT,
 	APP_COUNTER = FXT_EVENT_COUNTER,
@@ -105,24 +91,25 @@ enum __attribute__((packed)) app_kind {
 	APP_FLOW_BEGIN = FXT_EVENT_FLOW_BEGIN,
 	APP_FLOW_STEP = FXT_EVENT_FLOW_STEP,
 	APP_FLOW_END = FXT_EVENT_FLOW_END,
-	APP_LOSS, /* the id counts its process's events that were lost, and the name lists their
-		     categories */
+	/* Its id counts the process's events that were lost, and its name lists their categories.
+	 */
+	APP_LOSS,
 };
 
 struct event {
 	uint64_t time; /* CLOCK_BOOTTIME */
 	enum event_kind kind;
-	/* An event that only states how things stand at a boundary. Never
-	 * counted. */
-	bool synthetic;
-	uint16_t cpu;
-	enum loss_reason reason; /* of a gap, its end or a loss; see also clipper.h */
+	bool synthetic; /* it did not happen then, but says how things stand; never counted */
+	uint16_t cpu;   /* for a wakeup or a migration, the thread's new CPU */
+	enum loss_reason reason; /* of a gap, its end or a loss */
+	bool closing; /* only for a file format: it ends what a gap or the file's end cuts off */
 	union {
+		uint32_t tids[2]; /* each kind that mentions threads has their tids first */
 		struct {
 			uint32_t prev, next;
 			int16_t prev_priority, next_priority;
 			enum thread_state prev_state;
-		} change;
+		} change; /* EVENT_SWITCH */
 		struct {
 			uint32_t tid, waker;
 			int16_t priority;
@@ -138,41 +125,66 @@ struct event {
 			uint16_t name; /* see interrupt-names.h */
 			bool soft, begins;
 		} interrupt;
+		/*
+		 * A cgroup, with all below it, is or was out of quota on the CPU. That is known
+		 * only afterwards, but is reported before any wait that it affects begins, moves or
+		 * ends. The root has no quota, and stands for a cgroup that cannot be named.
+		 */
 		struct {
 			struct cgroup_info *cgroup;
 			uint32_t began_us_ago, ended_us_ago; /* the second may be STILL_THROTTLED */
 		} throttle;
+		/* From a program. */
 		struct {
-			struct app_data *data;
 			uint32_t tid;
 			enum app_kind kind;
-			bool repeats; /* an end that has its beginning's data, and so no arguments
+			bool repeats; /* an end whose data is its beginning's, without the arguments
 				       */
+			struct app_data *data;
 		} app;
+		/* EVENT_THREAD: it is new, renamed or in another cgroup. */
+		struct {
+			struct thread_info *thread;
+			bool exited; /* it is described only because it may yet be named as a waker
+				      */
+		};
+		/* EVENT_THREAD_GONE: it is not mentioned again unless it is described again. */
+		uint32_t gone_tid;
+		/*
+		 * After an EVENT_GAP, what the CPU does is unknown. A gap on ALL_CPUS also voids
+		 * all that was said of threads and CPUs, and its end is followed by the whole state
+		 * again.
+		 */
 		struct {
 			uint64_t lost, lost_switches;
 		} gap_end;
+		/* Records were lost that cannot be tied to one CPU. */
 		struct {
 			uint64_t lost, since;
 		} loss;
-		struct thread_info *thread;
-		uint32_t gone_tid;
-		uint64_t wall_time;
+		/* EVENT_CATEGORIES: those that the header lists, but that are not recorded from
+		 * here on. */
+		unsigned missing_categories;
+		uint64_t wall_time; /* EVENT_CLOCK */
 		struct topology *topology;
-		json_object *header; /* see header.h */
+		/* EVENT_FILE_BEGIN and EVENT_FILE_END, which a live stream does not have. */
 		struct {
-			bool complete;    /* whether the file that ends holds all it was meant to */
-			unsigned lacking; /* categories that some part of it did not record */
+			json_object *header; /* at the beginning; see header.h */
+			bool complete; /* at the end: the file holds all that it was meant to */
+			bool clipped;  /* a window made this edge; see stream/clipper.h */
 		};
 	};
 };
 
-/* Takes a batch that it only borrows, and returns 0 or a negative errno. */
+/* Takes a batch that it only borrows. Returns 0, an error, or SINK_SATISFIED if it wants no more.
+ */
 typedef int (*event_sink_fn)(void *userdata, const struct event *events, size_t count);
+
+#define SINK_SATISFIED 1
 
 static inline bool thread_state_is_runnable(enum thread_state state)
 {
-	return state <= THREAD_PREEMPTED;
+	return state == THREAD_RUNNABLE || state == THREAD_PREEMPTED;
 }
 
 static inline bool thread_state_is_final(enum thread_state state)
@@ -180,13 +192,29 @@ static inline bool thread_state_is_final(enum thread_state state)
 	return state == THREAD_ZOMBIE || state == THREAD_DEAD;
 }
 
+static inline bool app_kind_is_async(enum app_kind kind)
+{
+	return kind == APP_ASYNC_BEGIN || kind == APP_ASYNC_INSTANT || kind == APP_ASYNC_END;
+}
+
+static inline bool app_kind_is_flow(enum app_kind kind)
+{
+	return kind == APP_FLOW_BEGIN || kind == APP_FLOW_STEP || kind == APP_FLOW_END;
+}
+
+/* How many of the kernel's events it reports as lost. */
+static inline uint64_t event_lost(const struct event *event)
+{
+	return event->kind == EVENT_GAP_END ? event->gap_end.lost
+	       : event->kind == EVENT_LOSS  ? event->loss.lost
+					    : 0;
+}
+
 /* Whether it is something that happened, rather than a statement of how things stand. */
 static inline bool event_is_occurrence(const struct event *event)
 {
-	return event->kind <= EVENT_INTERRUPT || event->kind == EVENT_APP
-		       ? !event->synthetic
-		       : event->kind == EVENT_LOSS ||
-				 (event->kind == EVENT_GAP_END && event->gap_end.lost > 0);
+	return event_kinds[event->kind].counter != COUNTS_NOTHING ? !event->synthetic
+								  : event_lost(event) > 0;
 }
 
 static inline size_t app_argument_count(const struct event *event)
@@ -194,7 +222,7 @@ static inline size_t app_argument_count(const struct event *event)
 	return event->app.repeats ? 0 : event->app.data->n_arguments;
 }
 
-/* Whether, after it, no thread can be known to be waiting any more. */
+/* Whether the lost records may include switches and wakeups. */
 static inline bool loss_hides_schedule(const struct event *loss)
 {
 	return loss->reason == LOSS_RINGLESS || loss->reason == LOSS_RECURSION;
@@ -213,8 +241,7 @@ size_t events_ref(const struct event *events, size_t count);
 void events_unref(const struct event *events, size_t count);
 
 struct event_counts {
-	uint64_t switches, wakeups, migrations;
-	uint64_t interrupt_edges, app_events;
+	uint64_t of[N_EVENT_COUNTERS];
 	uint64_t lost, lost_switches;
 	uint64_t app_lost; /* by programs, which leaves the schedule whole */
 };
@@ -227,8 +254,4 @@ struct short_text format_loss(uint64_t lost);
 /* A list of the CPUs that have lost any, which the caller puts. */
 json_object *losses_to_json(const uint64_t lost_on_cpu[static MAX_CPUS]);
 
-static inline uint64_t event_counts_recorded(const struct event_counts *counts)
-{
-	return counts->switches + counts->wakeups + counts->migrations + counts->interrupt_edges +
-	       counts->app_events;
-}
+uint64_t event_counts_recorded(const struct event_counts *counts);

@@ -71,9 +71,9 @@ json_object *header_for_excerpt(json_object *original, json_object *labels, uint
 	return header;
 }
 
-json_object *header_for_import(const char *format)
+json_object *header_for_import(const char *format, unsigned categories)
 {
-	json_object *header = json_object_new_object(), *metadata = metadata_new(NULL, 0);
+	json_object *header = json_object_new_object(), *metadata = metadata_new(NULL, categories);
 
 	json_set_text(metadata, "creator", NULL);
 	json_set_text(metadata, "recorder", NULL);

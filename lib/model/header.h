@@ -14,8 +14,8 @@
 json_object *header_new(json_object *labels, unsigned categories, uint64_t creation_time);
 /* The same for a part of another file, whose origin and labels it keeps. */
 json_object *header_for_excerpt(json_object *original, json_object *labels, uint64_t creation_time);
-/* For another program's file, in that format, which says nothing of its origin or what it lacks. */
-json_object *header_for_import(const char *format);
+/* For another program's file, in that format, which says nothing of its origin. */
+json_object *header_for_import(const char *format, unsigned categories);
 
 unsigned header_categories(const json_object *header);
 /* By its boot, or else by its name. */

@@ -11,6 +11,10 @@
 #define OTHER 1
 #define MAX_NAME_SIZE 64
 
+const char *const soft_interrupt_names[N_SOFT_INTERRUPTS] = {
+	"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+	"IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const char *names[MAX_INTERRUPT_NAMES];
 static uint16_t count = OTHER + 1;

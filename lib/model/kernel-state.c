@@ -33,8 +33,8 @@ enum thread_state kernel_state_from_number(uint64_t number, const struct fxt_str
 	if (low == numbers[THREAD_PARKED] &&
 	    (name->size == 0 || !memchr(name->text, '/', name->size)))
 		return THREAD_DEAD;
-	for (int state = THREAD_SLEEPING; state < THREAD_STATE_UNKNOWN; state++)
-		if (numbers[state] == low)
+	for (int state = 0; state < N_THREAD_STATES; state++)
+		if (numbers[state] == low && state != THREAD_STATE_UNKNOWN)
 			return state;
 	return THREAD_STATE_UNKNOWN;
 }

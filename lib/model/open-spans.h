@@ -30,5 +30,5 @@ static inline struct event span_edge(uint32_t tid, struct app_data *span, enum a
 	return (struct event){.time = time,
 			      .kind = EVENT_APP,
 			      .synthetic = true,
-			      .app = {span, tid, kind, kind == APP_END}};
+			      .app = {tid, kind, kind == APP_END, span}};
 }

@@ -35,7 +35,7 @@ void sched_state_reset(struct sched_state *state)
 	sched_state_init(state);
 }
 
-static int describe(struct sched_state *state, struct thread_info *info)
+static int describe(struct sched_state *state, struct thread_info *info, bool exited)
 {
 	struct thread_slot *thread = id_table_ensure(&state->threads, info->id.tid);
 
@@ -49,7 +49,8 @@ static int describe(struct sched_state *state, struct thread_info *info)
 	thread_info_ref(info);
 	thread_info_unref(thread->info);
 	thread->info = info;
-	thread->tag = 0;
+	if (exited)
+		thread->activity = ACTIVITY_DEAD;
 	return 0;
 }
 
@@ -129,10 +130,7 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 				   sched_state_thread(state, event->change.next));
 		break;
 	case EVENT_WAKEUP:
-		thread = sched_state_thread(state, event->wakeup.tid);
-		if (thread)
-			sched_state_place(state, thread, ACTIVITY_WAITING, event->cpu,
-					  event->wakeup.priority);
+		sched_state_wakeup(state, event, sched_state_thread(state, event->wakeup.tid));
 		break;
 	case EVENT_MIGRATION:
 		thread = sched_state_thread(state, event->migration.tid);
@@ -153,7 +151,7 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 			state->gap_epoch++;
 		break;
 	case EVENT_THREAD:
-		return describe(state, event->thread);
+		return describe(state, event->thread, event->exited);
 	case EVENT_THREAD_GONE:
 		forget(state, event->gone_tid);
 		break;
@@ -169,7 +167,11 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 		topology_unref(state->topology);
 		state->topology = event->topology;
 		break;
-	default:
+	case EVENT_CATEGORIES:
+		state->missing_categories = event->missing_categories;
+		break;
+	case EVENT_FILE_BEGIN:
+	case EVENT_FILE_END:
 		break;
 	}
 	return 0;
@@ -189,37 +191,26 @@ struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, u
 	};
 }
 
-struct event sched_state_arrival(const struct sched_state *state, uint16_t cpu, uint64_t time,
-				 uint32_t tid, int16_t priority)
-{
-	struct event arrival = sched_state_vacate(state, cpu, time);
-
-	arrival.change.next = tid;
-	arrival.change.next_priority = priority;
-	if (!sched_state_thread(state, arrival.change.prev)) {
-		arrival.change.prev_state = THREAD_RUNNABLE;
-		arrival.change.prev_priority = DEFAULT_PRIORITY;
-	}
-	return arrival;
-}
-
-size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu, uint64_t time,
-				  struct event ret[static 2])
+int sched_state_interrupt_edges(const struct sched_state *state, uint16_t cpu, bool begin,
+				uint64_t time, event_sink_fn sink, void *userdata)
 {
 	const uint16_t names[] = {state->cpus[cpu].hard_interrupt, state->cpus[cpu].soft_interrupt};
-	size_t count = 0;
+	int r = 0;
 
-	for (size_t soft = 0; soft < ELEMENTS(names); soft++)
+	for (size_t i = 0; i < ELEMENTS(names) && r >= 0; i++) {
+		bool soft = i != begin;
+
 		if (names[soft] != NO_INTERRUPT)
-			ret[count++] = (struct event){.time = time,
-						      .kind = EVENT_INTERRUPT,
-						      .synthetic = true,
-						      .cpu = cpu,
-						      .interrupt = {names[soft], soft}};
-	return count;
+			r = sink(userdata,
+				 &(struct event){time, EVENT_INTERRUPT, .synthetic = true,
+						 .cpu = cpu,
+						 .interrupt = {names[soft], soft, begin}},
+				 1);
+	}
+	return r;
 }
 
-int sched_state_span_edges(const struct sched_state *state, enum app_kind kind, uint64_t time,
+int sched_state_span_edges(const struct sched_state *state, bool begin, uint64_t time,
 			   event_sink_fn sink, void *userdata)
 {
 	const struct span_stack *stack;
@@ -227,9 +218,9 @@ int sched_state_span_edges(const struct sched_state *state, enum app_kind kind, 
 
 	ID_TABLE_FOREACH(stack, &state->spans)
 		for (size_t i = 0; i < stack->depth && r >= 0; i++) {
-			size_t depth = kind == APP_BEGIN ? i : stack->depth - 1 - i;
-			const struct event edge =
-				span_edge(stack->tid, stack->spans[depth], kind, time);
+			size_t depth = begin ? i : stack->depth - 1 - i;
+			const struct event edge = span_edge(stack->tid, stack->spans[depth],
+							    begin ? APP_BEGIN : APP_END, time);
 
 			r = sink(userdata, &edge, 1);
 		}
@@ -244,7 +235,7 @@ struct replay {
 	int result;
 };
 
-static void say(struct replay *replay, struct event event)
+static void replay_event(struct replay *replay, struct event event)
 {
 	event.time = replay->time;
 	if (replay->result >= 0)
@@ -254,25 +245,16 @@ static void say(struct replay *replay, struct event event)
 static void replay_cpu(struct replay *replay, const struct cpu_slot *slot, uint16_t cpu)
 {
 	if (slot->in_gap)
-		say(replay,
-		    (struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = slot->gap_reason});
+		replay_event(
+			replay,
+			(struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = slot->gap_reason});
 	else if (slot->current)
-		say(replay, (struct event){.kind = EVENT_SWITCH,
-					   .synthetic = true,
-					   .cpu = cpu,
-					   .change = {.prev_priority = DEFAULT_PRIORITY,
-						      .next = slot->current,
-						      .next_priority = slot->priority}});
-}
-
-static void replay_interrupts(struct replay *replay, const struct sched_state *state, uint16_t cpu)
-{
-	struct event edges[2];
-
-	for (size_t i = sched_state_end_interrupts(state, cpu, 0, edges); i-- > 0;) {
-		edges[i].interrupt.begins = true;
-		say(replay, edges[i]);
-	}
+		replay_event(replay, (struct event){.kind = EVENT_SWITCH,
+						    .synthetic = true,
+						    .cpu = cpu,
+						    .change = {.prev_priority = DEFAULT_PRIORITY,
+							       .next = slot->current,
+							       .next_priority = slot->priority}});
 }
 
 static void replay_throttle(struct replay *replay, struct event throttle)
@@ -281,23 +263,29 @@ static void replay_throttle(struct replay *replay, struct event throttle)
 		return;
 	throttle.synthetic = true;
 	throttle.throttle.began_us_ago += (replay->time - throttle.time) / NS_PER_US;
-	say(replay, throttle);
+	replay_event(replay, throttle);
 }
 
-int sched_state_replay(const struct sched_state *state, uint64_t time, bool describe_threads,
-		       event_sink_fn sink, void *userdata)
+int sched_state_replay(const struct sched_state *state, uint64_t time, event_sink_fn sink,
+		       void *userdata)
 {
 	struct replay replay = {sink, userdata, time, 0};
 	const struct thread_slot *thread;
 
 	if (state->topology)
-		say(&replay, (struct event){.kind = EVENT_TOPOLOGY, .topology = state->topology});
+		replay_event(&replay,
+			     (struct event){.kind = EVENT_TOPOLOGY, .topology = state->topology});
 	if (state->wall_offset)
-		say(&replay,
-		    (struct event){.kind = EVENT_CLOCK, .wall_time = time + state->wall_offset});
-	if (describe_threads)
-		ID_TABLE_FOREACH(thread, &state->threads)
-			say(&replay, (struct event){.kind = EVENT_THREAD, .thread = thread->info});
+		replay_event(&replay, (struct event){.kind = EVENT_CLOCK,
+						     .wall_time = time + state->wall_offset});
+	if (state->missing_categories)
+		replay_event(&replay,
+			     (struct event){.kind = EVENT_CATEGORIES,
+					    .missing_categories = state->missing_categories});
+	ID_TABLE_FOREACH(thread, &state->threads)
+		replay_event(&replay, (struct event){.kind = EVENT_THREAD,
+						     .thread = thread->info,
+						     .exited = thread->activity == ACTIVITY_DEAD});
 
 	replay_cpu(&replay, &state->all_cpus, ALL_CPUS);
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
@@ -307,13 +295,14 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, bool desc
 		replay_throttle(&replay, state->throttles.events[i]);
 	ID_TABLE_FOREACH(thread, &state->threads)
 		if (sched_state_is_waiting(state, thread))
-			say(&replay, (struct event){.kind = EVENT_WAKEUP,
+			replay_event(&replay,
+				     (struct event){.kind = EVENT_WAKEUP,
 						    .synthetic = true,
 						    .cpu = thread->cpu,
 						    .wakeup = {.tid = thread->tid,
 							       .priority = thread->priority}});
-	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)
-		replay_interrupts(&replay, state, cpu);
+	for (uint16_t cpu = 0; cpu < MAX_CPUS && replay.result >= 0; cpu++)
+		replay.result = sched_state_interrupt_edges(state, cpu, true, time, sink, userdata);
 	return replay.result < 0 ? replay.result
-				 : sched_state_span_edges(state, APP_BEGIN, time, sink, userdata);
+				 : sched_state_span_edges(state, true, time, sink, userdata);
 }

@@ -19,13 +19,13 @@ enum __attribute__((packed)) activity {
 
 struct thread_slot {
 	uint32_t tid;
-	uint32_t tag; /* the state's owner may use this; each description resets it to 0 */
+	uint32_t tag; /* for the state's owner; 0 in a new slot */
 	struct thread_info *info;
 	uint16_t cpu;
 	int16_t priority;
 	uint16_t gap_epoch;
 	enum activity activity;
-	bool woken; /* the state's owner may set this; sched_state_place() clears it */
+	bool woken; /* it waits because of a wakeup, and not a preemption */
 };
 
 struct cpu_slot {
@@ -42,6 +42,7 @@ struct sched_state {
 	struct topology *topology;
 	struct event_batch throttles; /* those that were going on when last heard of */
 	uint64_t wall_offset;         /* wall time less boot time; 0 if unknown */
+	unsigned missing_categories;
 	uint16_t gap_epoch;       /* changes at each edge of a gap, and when switches are lost */
 	struct cpu_slot all_cpus; /* for a gap on ALL_CPUS */
 	struct cpu_slot cpus[MAX_CPUS];
@@ -54,25 +55,27 @@ void sched_state_reset(struct sched_state *state);
 /* Fails only for lack of memory. */
 int sched_state_apply(struct sched_state *state, const struct event *event);
 
-/* Gives the sink the events that lead from nothing to this state, with or without descriptions. */
-int sched_state_replay(const struct sched_state *state, uint64_t time, bool describe_threads,
-		       event_sink_fn sink, void *userdata);
+/* Gives the sink the events that lead from nothing to this state. */
+int sched_state_replay(const struct sched_state *state, uint64_t time, event_sink_fn sink,
+		       void *userdata);
 
-/* Gives the sink a synthetic APP_BEGIN or APP_END for each open span, in an order that nests. */
-int sched_state_span_edges(const struct sched_state *state, enum app_kind kind, uint64_t time,
+/*
+ * These give the sink synthetic events that begin, or end, each open span, or each interrupt that
+ * the CPU is serving, in an order that nests.
+ */
+int sched_state_span_edges(const struct sched_state *state, bool begin, uint64_t time,
 			   event_sink_fn sink, void *userdata);
+int sched_state_interrupt_edges(const struct sched_state *state, uint16_t cpu, bool begin,
+				uint64_t time, event_sink_fn sink, void *userdata);
 
-/* The synthetic switch that takes the current thread off a CPU, for a state that is not known. */
+/* The synthetic switch that takes the current thread off a CPU, in a state that is not known. */
 struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, uint64_t time);
 
-/* The same, but it puts that thread there: one that no switch has been seen to bring. */
-struct event sched_state_arrival(const struct sched_state *state, uint16_t cpu, uint64_t time,
-				 uint32_t tid, int16_t priority);
-
-/* The synthetic ends of the interrupts that the CPU is serving, innermost first. Returns how many.
- */
-size_t sched_state_end_interrupts(const struct sched_state *state, uint16_t cpu, uint64_t time,
-				  struct event ret[static 2]);
+/* Takes ALL_CPUS too. */
+static inline const struct cpu_slot *sched_state_cpu(const struct sched_state *state, uint16_t cpu)
+{
+	return cpu == ALL_CPUS ? &state->all_cpus : &state->cpus[cpu];
+}
 
 /* NULL for tid 0. */
 static inline struct thread_slot *sched_state_thread(const struct sched_state *state, uint32_t tid)
@@ -103,12 +106,22 @@ static inline void sched_state_place(const struct sched_state *state, struct thr
 {
 	thread->activity = activity;
 	thread->woken = false;
+
 	thread->cpu = cpu;
 	thread->priority = priority;
 	thread->gap_epoch = state->gap_epoch;
 }
 
-/* sched_state_apply() for a switch whose threads, or NULL for idle, are at hand already. */
+/* These two are sched_state_apply() for a caller that has looked the threads up. Idle is NULL. */
+static inline void sched_state_wakeup(const struct sched_state *state, const struct event *event,
+				      struct thread_slot *thread)
+{
+	if (!thread)
+		return;
+	sched_state_place(state, thread, ACTIVITY_WAITING, event->cpu, event->wakeup.priority);
+	thread->woken = true;
+}
+
 static inline void sched_state_switch(struct sched_state *state, const struct event *event,
 				      struct thread_slot *prev, struct thread_slot *next)
 {

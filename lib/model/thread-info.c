@@ -100,6 +100,8 @@ static uint64_t cgroup_id(const struct thread_info *info)
 
 bool thread_info_equal(const struct thread_info *a, const struct thread_info *b)
 {
+	if (a == b)
+		return true;
 	return a->id.tid == b->id.tid && a->id.pid == b->id.pid &&
 	       a->id.start_time == b->id.start_time && cgroup_id(a) == cgroup_id(b) &&
 	       a->id.kernel == b->id.kernel && strcmp(a->name, b->name) == 0 &&

@@ -107,7 +107,7 @@ int topology_from_json(const json_object *json, struct topology **ret)
 	int32_t previous = -1;
 
 	if (!cpus || json_length(cpus) > MAX_CPUS)
-		return -EBADMSG;
+		return ERROR_CORRUPT;
 	topology = topology_new(json_length(cpus));
 	if (!topology)
 		return -ENOMEM;
@@ -132,7 +132,7 @@ int topology_from_json(const json_object *json, struct topology **ret)
 		};
 
 		if (place.cpu <= previous || place.cpu >= MAX_CPUS)
-			return -EBADMSG;
+			return ERROR_CORRUPT;
 		previous = place.cpu;
 		topology->cpus[topology->n_cpus++] = place;
 	}

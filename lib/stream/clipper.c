@@ -8,9 +8,10 @@
 #include "model/state.h"
 
 struct clipper {
-	uint64_t since, until;
-	bool own_time;
-	json_object *goes_on; /* the header of the host on which a range with no end has begun */
+	struct range range;
+	bool met_boot; /* that of the range */
+	json_object
+		*endless_host; /* the header of the host on which a range with no end has begun */
 	event_sink_fn sink;
 	void *userdata;
 	struct event_batch out;
@@ -20,15 +21,15 @@ struct clipper {
 	uint64_t file_start, time;
 	struct boot_id boot;
 	uint64_t given_until; /* how far it has passed on that boot's events */
-	uint64_t enter_at,
-		leave_at; /* the range in the file's time; empty before its first clock */
+	/* The range in the file's own time. It is empty before the file's first clock. */
+	uint64_t enter_at, leave_at;
 	bool inside;
 
-	/* Having left, it holds back the end until the gaps that were open have given their counts.
-	 */
+	/* A gap says what it lost only when it ends, so the end of a stretch is held back until
+	 * then. */
 	uint64_t left_at;
-	size_t n_owed;
-	uint16_t owed[MAX_CPUS + 1]; /* their CPUs */
+	size_t n_open_gaps;
+	uint16_t open_gaps[MAX_CPUS + 1]; /* their CPUs */
 
 	struct sched_state state;
 };
@@ -51,61 +52,52 @@ static void emit_cut(struct clipper *clipper)
 {
 	emit(clipper, &(struct event){.time = clipper->left_at,
 				      .kind = EVENT_FILE_END,
-				      .reason = LOSS_OUTSIDE,
+				      .clipped = true,
 				      .complete = true});
 }
 
-static void forgive_gaps(struct clipper *clipper)
+static void stop_awaiting_gap_counts(struct clipper *clipper)
 {
-	if (clipper->n_owed == 0)
+	if (clipper->n_open_gaps == 0)
 		return;
-	clipper->n_owed = 0;
+	clipper->n_open_gaps = 0;
 	emit_cut(clipper);
 }
 
-static bool is_in_gap(const struct sched_state *state, uint16_t cpu)
-{
-	return (cpu == ALL_CPUS ? &state->all_cpus : &state->cpus[cpu])->in_gap;
-}
-
-/* An end without a count may be only the end of a file, so that waits until time has passed. */
-static void settle_gaps(struct clipper *clipper, const struct event *event)
+/* A gap's end without a count may be only its file's end. That shows once time has passed. */
+static void take_gap_counts(struct clipper *clipper, const struct event *event)
 {
 	bool counts = event->kind == EVENT_GAP_END && event_is_occurrence(event);
 
-	for (size_t i = clipper->n_owed; i-- > 0;) {
-		uint16_t cpu = clipper->owed[i];
+	for (size_t i = clipper->n_open_gaps; i-- > 0;) {
+		uint16_t cpu = clipper->open_gaps[i];
 		struct event early = *event;
 
-		if (event->time == clipper->time || is_in_gap(&clipper->state, cpu)) {
+		if (event->time == clipper->time || sched_state_cpu(&clipper->state, cpu)->in_gap) {
 			if (!counts || event->cpu != cpu)
 				continue;
 			early.time = clipper->left_at;
 			emit(clipper, &early);
 		}
-		clipper->owed[i] = clipper->owed[--clipper->n_owed];
+		clipper->open_gaps[i] = clipper->open_gaps[--clipper->n_open_gaps];
 	}
-	if (clipper->n_owed == 0)
+	if (clipper->n_open_gaps == 0)
 		emit_cut(clipper);
 }
 
 static void enter(struct clipper *clipper, uint64_t time)
 {
-	forgive_gaps(clipper);
+	stop_awaiting_gap_counts(clipper);
 	clipper->inside = true;
-	if (clipper->until == NO_END && clipper->own_time)
-		clipper_drop_start(clipper);
-	else if (clipper->until == NO_END && !clipper->goes_on)
-		clipper->goes_on = json_object_get(clipper->header);
+	if (clipper->range.until == NO_END && !clipper->endless_host)
+		clipper->endless_host = json_object_get(clipper->header);
 	emit(clipper,
 	     &(struct event){.time = time,
 			     .kind = EVENT_FILE_BEGIN,
-			     .reason = time > MAX(clipper->file_start, clipper->given_until)
-					       ? LOSS_OUTSIDE
-					       : LOSS_OTHER,
+			     .clipped = time > MAX(clipper->file_start, clipper->given_until),
 			     .header = clipper->header});
-	record_error(clipper, sched_state_replay(&clipper->state, time, true, event_batch_append,
-						 &clipper->out));
+	record_error(clipper,
+		     sched_state_replay(&clipper->state, time, event_batch_append, &clipper->out));
 }
 
 static void leave(struct clipper *clipper, uint64_t time)
@@ -115,10 +107,10 @@ static void leave(struct clipper *clipper, uint64_t time)
 	for (uint16_t i = 0; i <= MAX_CPUS; i++) {
 		uint16_t cpu = i < MAX_CPUS ? i : ALL_CPUS;
 
-		if (is_in_gap(&clipper->state, cpu))
-			clipper->owed[clipper->n_owed++] = cpu;
+		if (sched_state_cpu(&clipper->state, cpu)->in_gap)
+			clipper->open_gaps[clipper->n_open_gaps++] = cpu;
 	}
-	if (clipper->n_owed == 0)
+	if (clipper->n_open_gaps == 0)
 		emit_cut(clipper);
 }
 
@@ -132,15 +124,15 @@ static inline void cross_edges(struct clipper *clipper, const struct event *even
 		enter(clipper, from);
 	if (clipper->inside && event->time >= clipper->leave_at)
 		leave(clipper, MAX(clipper->time, clipper->leave_at));
-	if (unlikely(clipper->n_owed > 0))
-		settle_gaps(clipper, event);
+	if (unlikely(clipper->n_open_gaps > 0))
+		take_gap_counts(clipper, event);
 	clipper->time = event->time;
 }
 
 static void follow_clock(struct clipper *clipper, const struct event *clock)
 {
-	clipper->enter_at = boot_time_for(clipper->goes_on ? 0 : clipper->since, clock);
-	clipper->leave_at = boot_time_for(clipper->until, clock);
+	clipper->enter_at = boot_time_for(clipper->endless_host ? 0 : clipper->range.since, clock);
+	clipper->leave_at = boot_time_for(clipper->range.until, clock);
 	if (clipper->inside &&
 	    (clock->time < clipper->enter_at || clock->time >= clipper->leave_at))
 		leave(clipper, clock->time);
@@ -164,19 +156,25 @@ static void end_file(struct clipper *clipper, const struct event *end)
 static void begin_file(struct clipper *clipper, const struct event *begin)
 {
 	struct boot_id boot = header_boot_id(begin->header);
+	bool in_range_boot;
 
 	end_file(clipper, &(struct event){.time = clipper->time, .kind = EVENT_FILE_END});
 	if (!boot_id_equal(&boot, &clipper->boot))
 		clipper->given_until = 0;
-	if (clipper->goes_on && !headers_share_host(clipper->goes_on, begin->header))
-		json_object_put(TAKE(clipper->goes_on));
+	if (clipper->endless_host && !headers_share_host(clipper->endless_host, begin->header))
+		json_object_put(TAKE(clipper->endless_host));
 	clipper->boot = boot;
 	clipper->header = json_object_get(begin->header);
 	clipper->file_start = clipper->time = begin->time;
-	if (clipper->own_time) {
-		clipper->enter_at = clipper->since;
-		clipper->leave_at = clipper->until;
-	}
+	if (!clipper->range.in_boot_time)
+		return;
+	in_range_boot = boot_id_equal(&boot, &clipper->range.boot) ||
+			(!*clipper->range.boot.text && !clipper->met_boot);
+	if (in_range_boot)
+		clipper->range.boot = boot;
+	clipper->met_boot |= in_range_boot;
+	clipper->enter_at = in_range_boot ? clipper->range.since : 0;
+	clipper->leave_at = clipper->met_boot ? clipper->range.until : 0;
 }
 
 static void take(struct clipper *clipper, const struct event *event)
@@ -191,7 +189,7 @@ static void take(struct clipper *clipper, const struct event *event)
 	}
 
 	cross_edges(clipper, event);
-	if (unlikely(event->kind == EVENT_CLOCK) && !clipper->own_time)
+	if (unlikely(event->kind == EVENT_CLOCK) && !clipper->range.in_boot_time)
 		follow_clock(clipper, event);
 	if (clipper->inside)
 		emit(clipper, event);
@@ -218,40 +216,28 @@ int clipper_end_file(struct clipper *clipper, uint64_t time)
 int clipper_finish(struct clipper *clipper)
 {
 	end_file(clipper, &(struct event){.time = clipper->time, .kind = EVENT_FILE_END});
-	forgive_gaps(clipper);
+	stop_awaiting_gap_counts(clipper);
 	return clipper_write(clipper, NULL, 0);
 }
 
-void clipper_ignore_wall_clock(struct clipper *clipper)
+bool clipper_awaits_gap_counts(const struct clipper *clipper)
 {
-	clipper->own_time = true;
-}
-
-bool clipper_owes_gaps(const struct clipper *clipper)
-{
-	return clipper->n_owed > 0;
-}
-
-void clipper_drop_start(struct clipper *clipper)
-{
-	clipper->since = 0;
+	return clipper->n_open_gaps > 0;
 }
 
 bool clipper_is_past(const struct clipper *clipper, uint64_t margin)
 {
-	return clipper->state.wall_offset && clipper->n_owed == 0 &&
+	return clipper->state.wall_offset && clipper->n_open_gaps == 0 &&
 	       clipper->time > clipper->leave_at && clipper->time - clipper->leave_at > margin;
 }
 
-int clipper_new(uint64_t since, uint64_t until, event_sink_fn sink, void *userdata,
-		struct clipper **ret)
+int clipper_new(const struct range *range, event_sink_fn sink, void *userdata, struct clipper **ret)
 {
 	struct clipper *clipper = calloc(1, sizeof(*clipper));
 
 	if (!clipper)
 		return -ENOMEM;
-	clipper->since = since;
-	clipper->until = until;
+	clipper->range = *range;
 	clipper->sink = sink;
 	clipper->userdata = userdata;
 	sched_state_init(&clipper->state);
@@ -265,7 +251,7 @@ void clipper_free(struct clipper *clipper)
 		return;
 	event_batch_done(&clipper->out);
 	json_object_put(clipper->header);
-	json_object_put(clipper->goes_on);
+	json_object_put(clipper->endless_host);
 	sched_state_reset(&clipper->state);
 	free(clipper);
 }

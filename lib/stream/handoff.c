@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 
-/* SPDX-License-Identifier: MIT */
-
 #include "stream/handoff.h"
 
 #include <pthread.h>
@@ -76,8 +74,8 @@ int handoff_write(void *userdata, const struct event *events, size_t count)
 		return r;
 	for (size_t i = 0; i < count; i++)
 		has_header |= events[i].kind == EVENT_FILE_BEGIN;
-	/* json-c counts references without atomics, so the source rests while a header changes
-	 * hands. */
+	/* json-c's reference counts are not atomic, so the source waits while the sink has a
+	 * header. */
 	if (has_header)
 		return submit(handoff, 0);
 	return slot->count >= SLOT_EVENTS ? submit(handoff, N_SLOTS - 1) : 0;

@@ -4,10 +4,8 @@
 
 #include <string.h>
 
-#include "base/first-error.h"
-#include "model/batch.h"
 #include "model/header.h"
-#include "model/state.h"
+#include "stream/repair.h"
 
 enum phase {
 	BEFORE_FILES,
@@ -19,8 +17,6 @@ enum phase {
 struct joiner {
 	event_sink_fn sink;
 	void *userdata;
-	struct event_batch out;
-	int error;
 
 	enum phase phase;
 	json_object *header; /* of the latest file */
@@ -28,32 +24,25 @@ struct joiner {
 	uint64_t time;       /* of the last event, with the shift */
 	uint64_t seam_time;  /* where the latest file went on from the one before */
 	bool ended, ended_outside;
-	unsigned lacking;               /* categories, since only the first header is passed on */
+	/* Only the first header is passed on. These are its categories, and those that this file
+	 * lacks. */
+	unsigned categories, missing_categories;
 	struct topology *next_topology; /* while awaiting the clock */
 
-	/* What may be closing a file. The next may cancel it; the first n_cancelled have been. */
+	/*
+	 * Events that may only be closing a file. The next file cancels those that it opens again,
+	 * and the first n_cancelled have been.
+	 */
 	struct event_batch held;
 	size_t n_cancelled;
 
-	struct sched_state state; /* without what is held */
+	struct repair out; /* without what is held */
 };
-
-static inline void emit(struct joiner *joiner, const struct event *event)
-{
-	struct sched_state *state = &joiner->state;
-
-	record_error(joiner, event_batch_add(&joiner->out, event));
-	if (event->kind == EVENT_SWITCH)
-		sched_state_switch(state, event, sched_state_thread(state, event->change.prev),
-				   sched_state_thread(state, event->change.next));
-	else
-		record_error(joiner, sched_state_apply(state, event));
-}
 
 static void release_held(struct joiner *joiner)
 {
 	for (size_t i = joiner->n_cancelled; i < joiner->held.count; i++)
-		emit(joiner, &joiner->held.events[i]);
+		repair_add(&joiner->out, joiner->held.events[i]);
 	joiner->held.count = joiner->n_cancelled = 0;
 }
 
@@ -64,7 +53,7 @@ static void release_held_but_slices(struct joiner *joiner, uint16_t cpu)
 		const struct event *event = &joiner->held.events[i];
 
 		if (event->kind != EVENT_SWITCH || (cpu != ALL_CPUS && event->cpu != cpu))
-			emit(joiner, event);
+			repair_add(&joiner->out, *event);
 	}
 	joiner->held.count = joiner->n_cancelled = 0;
 }
@@ -102,13 +91,6 @@ static bool cancel_held(struct joiner *joiner, const struct event *opening)
 	return false;
 }
 
-static bool is_known_thread(const struct joiner *joiner, const struct thread_info *info)
-{
-	const struct thread_slot *thread = sched_state_thread(&joiner->state, info->id.tid);
-
-	return thread && thread->activity != ACTIVITY_DEAD && thread_info_equal(thread->info, info);
-}
-
 /* A file begins again the spans that the one before has left open. */
 static bool reopens_span(const struct joiner *joiner, const struct event *event)
 {
@@ -117,7 +99,7 @@ static bool reopens_span(const struct joiner *joiner, const struct event *event)
 	if (event->kind != EVENT_APP || !event->synthetic || event->app.kind != APP_BEGIN ||
 	    event->time != joiner->seam_time)
 		return false;
-	stack = id_table_find(&joiner->state.spans, event->app.tid);
+	stack = id_table_find(&joiner->out.state.spans, event->app.tid);
 	for (size_t i = 0; stack && i < stack->depth; i++)
 		if (same_text(&stack->spans[i]->name, &event->app.data->name) &&
 		    same_text(&stack->spans[i]->category, &event->app.data->category))
@@ -125,29 +107,44 @@ static bool reopens_span(const struct joiner *joiner, const struct event *event)
 	return false;
 }
 
-/* Returns whether the event tells nothing new. */
-static bool absorb(struct joiner *joiner, const struct event *event)
+/* Returns whether the event only says how things stand as its file opens. Any news is passed on. */
+static bool take_at_seam(struct joiner *joiner, const struct event *event)
 {
-	const struct sched_state *state = &joiner->state;
+	const struct sched_state *state = &joiner->out.state;
 	const struct thread_slot *thread;
+	bool is_news = true;
 
 	switch (event->kind) {
 	case EVENT_TOPOLOGY:
-		return topology_same_cpus(state->topology, event->topology);
+		is_news = !topology_same_cpus(state->topology, event->topology);
+		break;
 	case EVENT_CLOCK:
-		return event->wall_time - event->time == state->wall_offset;
+		is_news = event->wall_time - event->time != state->wall_offset;
+		break;
+	case EVENT_THREAD:
+	case EVENT_CATEGORIES:
+		break;
 	case EVENT_WAKEUP:
 		thread = sched_state_thread(state, event->wakeup.tid);
-		return event->synthetic && thread && sched_state_is_waiting(state, thread) &&
-		       thread->cpu == event->cpu;
+		return event->synthetic && thread && sched_state_is_waiting(state, thread);
 	case EVENT_THROTTLE:
 		return event->synthetic;
 	case EVENT_SWITCH:
 	case EVENT_GAP:
 		return cancel_held(joiner, event);
-	default:
+	case EVENT_MIGRATION:
+	case EVENT_INTERRUPT:
+	case EVENT_APP:
+	case EVENT_THREAD_GONE:
+	case EVENT_GAP_END:
+	case EVENT_LOSS:
+	case EVENT_FILE_BEGIN:
+	case EVENT_FILE_END:
 		return false;
 	}
+	if (is_news)
+		repair_add(&joiner->out, *event);
+	return true;
 }
 
 static void pass_on(struct joiner *joiner, const struct event *event)
@@ -155,27 +152,19 @@ static void pass_on(struct joiner *joiner, const struct event *event)
 	bool same_time = event->time == joiner->time;
 
 	joiner->time = event->time;
-	if ((event->kind == EVENT_THREAD && is_known_thread(joiner, event->thread)) ||
-	    reopens_span(joiner, event))
+	if (reopens_span(joiner, event))
 		return;
-	if (joiner->phase == AT_SEAM && same_time) {
-		if (absorb(joiner, event))
-			return;
-		if (event->kind == EVENT_THREAD || event->kind == EVENT_CLOCK ||
-		    event->kind == EVENT_TOPOLOGY) {
-			emit(joiner, event);
-			return;
-		}
-	}
+	if (joiner->phase == AT_SEAM && same_time && take_at_seam(joiner, event))
+		return;
 	if (event->kind == EVENT_GAP && same_time)
 		release_held_but_slices(joiner, event->cpu);
 	else if (joiner->phase == AT_SEAM || !same_time || !may_close_file(event))
 		release_held(joiner);
 	joiner->phase = IN_FILE;
 	if (may_close_file(event))
-		record_error(joiner, event_batch_add(&joiner->held, event));
+		record_error(&joiner->out, event_batch_add(&joiner->held, event));
 	else
-		emit(joiner, event);
+		repair_add(&joiner->out, *event);
 }
 
 static void pass_on_shifted(struct joiner *joiner, struct event event)
@@ -185,6 +174,8 @@ static void pass_on_shifted(struct joiner *joiner, struct event event)
 	event.time += joiner->shift;
 	if (event.kind == EVENT_LOSS)
 		event.loss.since += joiner->shift;
+	if (event.kind == EVENT_CATEGORIES)
+		event.missing_categories |= joiner->missing_categories;
 	if (event.kind == EVENT_THREAD && event.thread->id.start_time) {
 		struct thread_identity id = event.thread->id;
 
@@ -193,7 +184,7 @@ static void pass_on_shifted(struct joiner *joiner, struct event event)
 		info = thread_info_new(&id, event.thread->name,
 				       thread_info_process_name(event.thread));
 		if (!info) {
-			record_error(joiner, -ENOMEM);
+			record_error(&joiner->out, -ENOMEM);
 			return;
 		}
 		event.thread = info;
@@ -207,42 +198,49 @@ static void bridge(struct joiner *joiner, uint64_t time, enum loss_reason reason
 		.time = joiner->time, .kind = EVENT_GAP, .cpu = ALL_CPUS, .reason = reason};
 
 	release_held_but_slices(joiner, ALL_CPUS);
-	emit(joiner, &gap);
+	repair_add(&joiner->out, gap);
 	gap.kind = EVENT_GAP_END;
 	gap.time = joiner->time = time;
-	emit(joiner, &gap);
+	repair_add(&joiner->out, gap);
 	joiner->phase = IN_FILE;
 }
 
 static void bridge_reboot(struct joiner *joiner, const struct event *first)
 {
 	CLEANUP(topology_unref) struct topology *topology = TAKE(joiner->next_topology);
-	uint64_t time = joiner->time, wall_time = time + joiner->state.wall_offset;
+	uint64_t time = joiner->time, wall_time = time + joiner->out.state.wall_offset;
 
-	if (first->kind == EVENT_CLOCK && joiner->state.wall_offset && first->wall_time > wall_time)
+	if (first->kind == EVENT_CLOCK && joiner->out.state.wall_offset &&
+	    first->wall_time > wall_time)
 		time += first->wall_time - wall_time;
 	joiner->shift = time - first->time;
 	bridge(joiner, time, LOSS_REBOOT);
 	if (topology)
-		emit(joiner,
-		     &(struct event){.time = time, .kind = EVENT_TOPOLOGY, .topology = topology});
+		repair_add(
+			&joiner->out,
+			(struct event){.time = time, .kind = EVENT_TOPOLOGY, .topology = topology});
 }
 
 /* The next file describes whatever it mentions, so memory need not follow the threads' history. */
-static void forget_the_dead(struct joiner *joiner)
+static void forget_exited_threads(struct joiner *joiner)
 {
-	size_t first = joiner->out.count;
+	CLEANUP(event_batch_done) struct event_batch gone = {};
 	const struct thread_slot *thread;
 
-	ID_TABLE_FOREACH(thread, &joiner->state.threads)
+	ID_TABLE_FOREACH(thread, &joiner->out.state.threads)
 		if (thread->activity == ACTIVITY_DEAD)
-			record_error(joiner,
-				     event_batch_add(&joiner->out,
-						     &(struct event){.time = joiner->time,
-								     .kind = EVENT_THREAD_GONE,
-								     .gone_tid = thread->tid}));
-	for (size_t i = first; i < joiner->out.count; i++)
-		sched_state_apply(&joiner->state, &joiner->out.events[i]);
+			event_batch_add(&gone, &(struct event){joiner->time, EVENT_THREAD_GONE,
+							       .gone_tid = thread->tid});
+	repair_write(&joiner->out, gone.events, gone.count);
+}
+
+static void follow_categories(struct joiner *joiner)
+{
+	joiner->missing_categories = joiner->categories & ~header_categories(joiner->header);
+	if (joiner->missing_categories != joiner->out.state.missing_categories)
+		repair_add(&joiner->out,
+			   (struct event){joiner->time, EVENT_CATEGORIES,
+					  .missing_categories = joiner->missing_categories});
 }
 
 static void end_stream(struct joiner *joiner)
@@ -250,12 +248,10 @@ static void end_stream(struct joiner *joiner)
 	if (joiner->phase == BEFORE_FILES)
 		return;
 	release_held_but_slices(joiner, ALL_CPUS);
-	emit(joiner, &(struct event){.time = joiner->time,
-				     .kind = EVENT_FILE_END,
-				     .complete = joiner->ended,
-				     .lacking = joiner->lacking});
-	joiner->lacking = 0;
-	sched_state_reset(&joiner->state);
+	repair_add(&joiner->out, (struct event){.time = joiner->time,
+						.kind = EVENT_FILE_END,
+						.complete = joiner->ended});
+	sched_state_reset(&joiner->out.state);
 	joiner->phase = BEFORE_FILES;
 }
 
@@ -264,20 +260,21 @@ static void begin_file(struct joiner *joiner, const struct event *begin)
 	struct boot_id boot = header_boot_id(begin->header),
 		       last_boot = header_boot_id(joiner->header);
 	bool same_boot = boot_id_equal(&boot, &last_boot);
-	bool outside = joiner->ended_outside || begin->reason == LOSS_OUTSIDE;
+	bool outside = joiner->ended_outside || begin->clipped;
 	uint64_t time = begin->time + joiner->shift;
 
 	if (!headers_share_host(begin->header, joiner->header))
 		end_stream(joiner);
 	if (joiner->phase == BEFORE_FILES) {
-		emit(joiner, begin);
 		joiner->shift = 0;
-		joiner->time = begin->time;
+		joiner->time = joiner->out.time = begin->time;
+		joiner->categories = header_categories(begin->header);
+		repair_add(&joiner->out, *begin);
 		joiner->phase = IN_FILE;
 	} else if (!same_boot) {
 		joiner->phase = AWAITING_CLOCK;
 	} else if (time == joiner->time && joiner->ended && !outside) {
-		forget_the_dead(joiner);
+		forget_exited_threads(joiner);
 		joiner->phase = AT_SEAM;
 		joiner->seam_time = time;
 	} else {
@@ -288,7 +285,7 @@ static void begin_file(struct joiner *joiner, const struct event *begin)
 	json_object_put(joiner->header);
 	joiner->header = json_object_get(begin->header);
 	joiner->ended = joiner->ended_outside = false;
-	joiner->lacking |= ~header_categories(begin->header);
+	follow_categories(joiner);
 }
 
 static void end_file(struct joiner *joiner, const struct event *end)
@@ -297,8 +294,8 @@ static void end_file(struct joiner *joiner, const struct event *end)
 		release_held(joiner);
 	joiner->time = end->time + joiner->shift;
 	joiner->ended = end->complete;
-	joiner->lacking |= end->lacking;
-	joiner->ended_outside = end->reason == LOSS_OUTSIDE;
+
+	joiner->ended_outside = end->clipped;
 }
 
 static void take(struct joiner *joiner, const struct event *event)
@@ -324,16 +321,21 @@ int joiner_write(void *userdata, const struct event *events, size_t count)
 	struct joiner *joiner = userdata;
 
 	for (const struct event *event = events; count-- > 0; event++) {
-		if (likely(event->kind <= EVENT_MIGRATION && !event->synthetic &&
-			   joiner->phase == IN_FILE && joiner->held.count == 0 &&
-			   joiner->shift == 0)) {
-			joiner->time = event->time;
-			emit(joiner, event);
+		bool is_plain = (event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP) &&
+				!event->synthetic && joiner->phase == IN_FILE &&
+				joiner->held.count == 0 && joiner->shift == 0;
+		struct event *place = likely(is_plain) ? repair_reserve(&joiner->out) : NULL;
+
+		if (likely(place)) {
+			*place = *event;
+			joiner->time = joiner->out.time = event->time;
+			repair_commit(&joiner->out, place);
 		} else {
 			take(joiner, event);
 		}
 	}
-	return joiner->error ?: event_batch_pass(&joiner->out, joiner->sink, joiner->userdata);
+	return joiner->out.error
+		       ?: event_batch_pass(&joiner->out.batch, joiner->sink, joiner->userdata);
 }
 
 int joiner_finish(struct joiner *joiner)
@@ -350,7 +352,7 @@ int joiner_new(event_sink_fn sink, void *userdata, struct joiner **ret)
 		return -ENOMEM;
 	joiner->sink = sink;
 	joiner->userdata = userdata;
-	sched_state_init(&joiner->state);
+	repair_init(&joiner->out);
 	*ret = joiner;
 	return 0;
 }
@@ -359,10 +361,9 @@ void joiner_free(struct joiner *joiner)
 {
 	if (!joiner)
 		return;
-	event_batch_done(&joiner->out);
+	repair_reset(&joiner->out);
 	event_batch_done(&joiner->held);
 	json_object_put(joiner->header);
 	topology_unref(joiner->next_topology);
-	sched_state_reset(&joiner->state);
 	free(joiner);
 }

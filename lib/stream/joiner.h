@@ -6,7 +6,8 @@
  * ended, no trace of the seam is left. Any other time between two files becomes a gap on all CPUs.
  * After a reboot, times go on from the first boot's clock by as much as the wall clock has passed.
  * Only a file from another host starts anew. Slices are left to end with their gap or file, so a
- * switch in an unknown state is one that the recorder could not see.
+ * switch in an unknown state is one that the recorder could not see. Whatever the files
+ * hold, the result keeps the promises in event.h.
  */
 
 #include "model/event.h"

@@ -10,10 +10,11 @@
 
 #include "base/clock.h"
 #include "codec/codec.h"
-#include "codec/fxt/encoder.h"
+
 #include "control/protocol.h"
 #include "daemon/apps/program.h"
 #include "model/header.h"
+#include "stream/validate.h"
 #include "tests/fuzz/fuzz.h"
 
 #define N_THREADS 3
@@ -115,7 +116,8 @@ static void describe_threads(struct tracker *tracker)
 		CLEANUP(thread_info_unref)
 		struct thread_info *info = thread_info_new(&id, "thread", "program");
 
-		tracker_add(tracker, (struct event){.kind = EVENT_THREAD, .thread = info});
+		repair_add(tracker_output(tracker),
+			   (struct event){.kind = EVENT_THREAD, .thread = info});
 	}
 }
 
@@ -162,20 +164,16 @@ static void run_program(struct tracker *tracker, const struct plan *plan, const 
 		program_disconnect(LIST_FIRST(&apps->programs));
 	drain(tracker);
 	require(tracker_flush(tracker) >= 0, "a program has stopped the recording");
-	require(tracker_state(tracker)->spans.count == 0, "spans outlive their program");
+	require(tracker_output(tracker)->state.spans.count == 0, "spans outlive their program");
 	apps_free(apps);
-}
-
-static int ignore(void *userdata, const struct event *events, size_t count)
-{
-	return 0;
 }
 
 void fuzz_apps(const uint8_t *data, size_t size)
 {
-	CLEANUP(json_object_put) json_object *header = header_for_import("fuzz");
+	CLEANUP(json_object_put) json_object *header = header_for_import("fuzz", 0);
 	CLEANUP(close) int file = memfd_create("trace", MFD_CLOEXEC);
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	CLEANUP(file_writer_free) struct file_writer *writer = NULL;
+	CLEANUP(validator_free) struct validator *live = NULL, *stored = validator_new(NULL, NULL);
 	struct trace_outcome outcome;
 	struct tracker *tracker = NULL;
 	struct plan plan;
@@ -183,16 +181,19 @@ void fuzz_apps(const uint8_t *data, size_t size)
 	if (size < sizeof(plan))
 		return;
 	memcpy(&plan, data, sizeof(plan));
-	require(encoder_new(&encoder) >= 0 &&
-			encoder_open(encoder, 0, header, write_to_fd, &file) >= 0 &&
-			tracker_new(encoder_write, encoder, &tracker) >= 0,
+	require(file_writer_new(fxt_codec.format, &(struct file_target){write_to_fd, &file},
+				&writer) >= 0 &&
+			file_writer_open(writer, 0, header) >= 0 &&
+			(live = validator_new(file_writer_write, writer)) &&
+			tracker_new(validator_write, live, &tracker) >= 0,
 		"cannot begin");
 	describe_threads(tracker);
 	run_program(tracker, &plan, data + sizeof(plan), size - sizeof(plan));
-	require(encoder_close(encoder, tracker_time(tracker), true) >= 0, "cannot end the file");
+	require(file_writer_close(writer, tracker_output(tracker)->time, true) >= 0,
+		"cannot end the file");
 	tracker_free(tracker);
 
 	lseek(file, 0, SEEK_SET);
-	trace_file_read(file, ignore, NULL, &outcome);
+	trace_read(read_from_fd, &file, validator_write, stored, &outcome);
 	require(outcome.complete, "a program has damaged the file");
 }

@@ -4,7 +4,12 @@
 
 #include <string.h>
 
+#include <fcntl.h>
+
 #include "client/options/command.h"
+#include "import/import.h"
+#include "stream/pipeline.h"
+#include "stream/validate.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_WORDS 10
@@ -56,6 +61,29 @@ static void run(size_t use, const char *path)
 	require(uses[use].command->run(&invocation) != EXIT_USAGE, "a file is no wrong usage");
 }
 
+/* An importer keeps the promises, and so does the pipeline, whatever a damaged file of ours holds.
+ */
+static void validate(const char *path, const struct range *range)
+{
+	CLEANUP(validator_free)
+	struct validator *imported = validator_new(NULL, NULL),
+			 *joined = validator_new(NULL, NULL);
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
+	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct import_outcome import;
+	struct trace_outcome outcome;
+
+	require(pipeline_init(&pipeline, range, validator_write, joined) >= 0, "cannot begin");
+	import_trace(read_from_fd, &fd, pipeline_write, &pipeline, &outcome, &import);
+	pipeline_finish(&pipeline);
+	require(!validator_failure(joined), validator_failure(joined));
+
+	lseek(fd, 0, SEEK_SET);
+	if (import.format)
+		import_trace(read_from_fd, &fd, validator_write, imported, &outcome, &import);
+	require(!validator_failure(imported), validator_failure(imported));
+}
+
 /* Any change to the input may choose another command. With FUZZ_ALL, each input meets them all. */
 static void use_file(const uint8_t *data, size_t size)
 {
@@ -64,6 +92,7 @@ static void use_file(const uint8_t *data, size_t size)
 
 	for (size_t i = 0; i < size; i++)
 		sum += data[i];
+	validate(path, sum % 2 ? NULL : &(struct range){0, NO_END, true});
 	for (size_t use = 0; use < ELEMENTS(uses); use++)
 		if (use == sum % ELEMENTS(uses) || getenv("FUZZ_ALL"))
 			run(use, path);

@@ -3,8 +3,7 @@
 #include "analysis/report.h"
 #include "base/clock.h"
 #include "model/state.h"
-#include "stream/clipper.h"
-#include "stream/joiner.h"
+#include "stream/pipeline.h"
 #include "tests/unit/simulation.h"
 
 #define ROUNDS 10
@@ -21,6 +20,7 @@ static struct report *analyse(const struct event_batch *stream, unsigned file_ev
 		const struct event end = {.time = stream->events[stream->count - 1].time,
 					  .kind = EVENT_FILE_END};
 
+		check_promises(stream);
 		ck_ok(analysis_write(report_analysis(report), stream->events, stream->count));
 		ck_ok(analysis_write(report_analysis(report), &end, 1));
 		return report;
@@ -166,7 +166,7 @@ static uint64_t add_gaps(const struct event_batch *stream, struct event_batch *o
 		} else if (phase == 399) {
 			gap.kind = EVENT_GAP_END;
 			event_batch_add(out, &gap);
-			sched_state_replay(&state, event->time, true, event_batch_append, out);
+			sched_state_replay(&state, event->time, event_batch_append, out);
 			total += event->time;
 		}
 	}
@@ -204,16 +204,14 @@ static void analyse_window(const struct buffer *file, uint64_t since, uint64_t u
 			   struct tally *ret)
 {
 	CLEANUP(report_free) struct report *report = NULL;
-	CLEANUP(clipper_free) struct clipper *clipper = NULL;
-	CLEANUP(joiner_free) struct joiner *joiner = NULL;
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
 	struct buffer copy = *file;
 
 	ck_ok(report_new(&(struct report_options){}, &report));
-	ck_ok(joiner_new(analysis_write, report_analysis(report), &joiner));
-	ck_ok(clipper_new(since, until, joiner_write, joiner, &clipper));
-	clipper_ignore_wall_clock(clipper);
-	ck_assert_int_eq(decode(&copy, clipper_write, clipper), 0);
-	ck_ok(clipper_finish(clipper) ?: joiner_finish(joiner));
+	ck_ok(pipeline_init(&pipeline, &(struct range){since, until, true}, analysis_write,
+			    report_analysis(report)));
+	ck_assert_int_eq(decode(&copy, pipeline_write, &pipeline), 0);
+	ck_ok(pipeline_finish(&pipeline));
 	ck_ok(report_total(report, ret));
 }
 
@@ -292,6 +290,92 @@ TEST(a_wait_that_ended_unseen_is_unknown_time)
 	ck_assert_uint_ge(total.time[TIME_UNKNOWN], NS_PER_SEC);
 	ck_assert(total.waits.count == 1 && total.waits.max == wait && total.partial_waits == 0);
 	tally_done(&total);
+}
+
+/* One observer of several, which holds the analysis to what observer.h says. */
+struct witness {
+	unsigned parity; /* of the tids that it selects */
+	uint64_t time[N_TIME_KINDS], told_until[SIMULATED_TIDS], blame, wakeups;
+};
+
+static int witness_actor(void *userdata, const struct actor *actor, struct actor_view *view,
+			 const struct actor_view *previous)
+{
+	struct witness *witness = userdata;
+
+	view->selected = actor->info && actor->info->id.tid % 2 == witness->parity;
+	if (view->selected) {
+		view->thread_data = &witness->told_until[actor->info->id.tid];
+		if (!previous)
+			*(uint64_t *)view->thread_data = actor->info->id.start_time;
+	}
+	return 0;
+}
+
+static int witness_interval(void *userdata, const struct actor_view *view,
+			    const struct interval *interval)
+{
+	struct witness *witness = userdata;
+	uint64_t *until = view->thread_data;
+
+	if (interval->start != *until ||
+	    (interval->end && interval->end->time != *until + interval->length))
+		ck_abort_msg("an interval at %lu does not follow the last", interval->start);
+	*until += interval->length;
+	witness->time[interval->kind] += interval->length;
+	witness->wakeups += interval->end && interval->end->kind == EVENT_WAKEUP;
+	return 0;
+}
+
+static int witness_wait(void *userdata, const struct actor_view *view, const struct wait_part *part)
+{
+	*(uint64_t *)view->thread_data += part->length;
+	((struct witness *)userdata)->time[TIME_WAIT] += part->length;
+	return 0;
+}
+
+static void witness_blame(void *userdata, const struct cgroup_node *victims,
+			  const struct actor *culprit, enum cause cause, int64_t ns)
+{
+	((struct witness *)userdata)->blame += ns;
+}
+
+TEST(each_observer_hears_of_all_the_time_of_its_own_threads)
+{
+	CLEANUP(simulation_free) struct simulation *simulation = simulate(3000, false);
+	CLEANUP(report_free) struct report *report = NULL;
+	struct witness got[2] = {{0}, {1}}, expected[2] = {};
+
+	ck_ok(report_new(&(struct report_options){}, &report));
+	for (size_t i = 0; i < ELEMENTS(got); i++)
+		ck_ok(analysis_add_observer(report_analysis(report),
+					    &(struct observer){.on_actor = witness_actor,
+							       .on_run = witness_interval,
+							       .on_sleep = witness_interval,
+							       .on_unknown = witness_interval,
+							       .on_queued = witness_wait,
+							       .on_blame = witness_blame,
+							       .userdata = &got[i]}));
+	ck_ok(analysis_write(report_analysis(report), simulation->stream.events,
+			     simulation->stream.count));
+	ck_ok(analysis_write(report_analysis(report),
+			     &(struct event){simulation->time, EVENT_FILE_END}, 1));
+
+	check_threads(report, simulation);
+	for (const struct life *life = simulation->lives;
+	     life < simulation->lives + simulation->n_lives; life++) {
+		struct witness *truth = &expected[life->id.tid % 2];
+
+		for (size_t kind = 0; kind < N_TIME_KINDS; kind++)
+			truth->time[kind] += life->truth.time[kind];
+		truth->wakeups += life->truth.wakeups;
+		truth->blame += life->truth.time[TIME_WAIT] - life->truth.causes[CAUSE_IDLE] -
+				life->truth.causes[CAUSE_THROTTLED];
+	}
+	for (size_t i = 0; i < ELEMENTS(got); i++)
+		ck_assert(SAME(got[i].time, expected[i].time) &&
+			  got[i].wakeups == expected[i].wakeups &&
+			  got[i].blame == expected[i].blame);
 }
 
 static int compare_values(const void *a, const void *b)

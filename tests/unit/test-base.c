@@ -124,9 +124,9 @@ static void check_compression(enum compression compression)
 		return;
 
 	packed.data[packed.size - 2] ^= 1;
-	ck_assert_int_eq(unpack(&packed, &plain), -EBADMSG);
+	ck_assert_int_eq(unpack(&packed, &plain), ERROR_CORRUPT);
 	packed.size = flushed;
-	ck_assert_int_eq(unpack(&packed, &plain), -ENODATA);
+	ck_assert_int_eq(unpack(&packed, &plain), ERROR_CUT_OFF);
 	ck_assert_uint_eq(plain.size, half + 1000);
 }
 

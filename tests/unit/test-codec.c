@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "analysis/contents.h"
-#include "codec/fxt/encoder.h"
+
 #include "model/header.h"
 #include "stream/handoff.h"
+#include "stream/pipeline.h"
+
 #include "tests/unit/world.h"
 
 TEST(decoding_returns_the_stream_however_it_was_cut_into_files)
@@ -33,8 +35,8 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
 	CLEANUP(event_batch_done) struct event_batch decoded = {};
 	CLEANUP(contents_free) struct contents *contents = contents_new();
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	CLEANUP(buffer_done) struct buffer file = {};
+	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(&file);
 	struct world world = {.time = 1};
 	const struct event *e;
 
@@ -43,10 +45,9 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 	add(&world, (struct event){.kind = EVENT_GAP, .cpu = 3, .reason = LOSS_RING});
 	add(&world, (struct event){.kind = EVENT_WAKEUP, .cpu = 1, .wakeup = {.tid = 7}});
 	add(&world, (struct event){.kind = EVENT_MIGRATION, .cpu = 2, .migration = {7, 1}});
-	ck_ok(encoder_new(&encoder));
-	ck_ok(encoder_write(encoder, world.stream.events, world.stream.count));
-	ck_ok(encoder_open(encoder, 100000, header, buffer_write, &file));
-	ck_ok(encoder_close(encoder, 200000, true));
+	ck_ok(file_writer_write(writer, world.stream.events, world.stream.count));
+	ck_ok(file_writer_open(writer, 100000, header));
+	ck_ok(file_writer_close(writer, 200000, true));
 	event_batch_done(&world.stream);
 
 	ck_assert_int_eq(decode(&file, event_batch_append, &decoded), 0);
@@ -54,7 +55,8 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 	e = &decoded.events[3];
 	ck_assert(e->kind == EVENT_WAKEUP && e->synthetic && e->wakeup.tid == 7 && e->cpu == 2);
 	ck_ok(contents_add(contents, decoded.events, decoded.count));
-	ck_assert(contents->threads == 1 && contents->counts.wakeups == 0 && contents->n_gaps == 1);
+	ck_assert(contents->threads == 1 && contents->counts.of[COUNTS_WAKEUPS] == 0 &&
+		  contents->n_gaps == 1);
 	ck_assert(contents->gaps[0].cpu == 3 &&
 		  contents->gaps[0].end - contents->gaps[0].start == 100000);
 }
@@ -62,17 +64,16 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 TEST(a_newer_format_is_refused)
 {
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
 	CLEANUP(buffer_done) struct buffer file = {};
+	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(&file);
 
 	json_set_number(header, "format_version", FORMAT_VERSION + 1);
-	ck_ok(encoder_new(&encoder));
-	ck_ok(encoder_open(encoder, 1, header, buffer_write, &file));
-	ck_ok(encoder_close(encoder, 2, true));
-	ck_assert_int_eq(decode(&file, event_batch_append, NULL), -EPROTONOSUPPORT);
+	ck_ok(file_writer_open(writer, 1, header));
+	ck_ok(file_writer_close(writer, 2, true));
+	ck_assert_int_eq(decode(&file, event_batch_append, NULL), ERROR_NEWER_FORMAT);
 }
 
-TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
+TEST(damage_gives_an_error_or_is_repaired)
 {
 	CLEANUP(buffer_done) struct buffer file = {};
 	struct world world = {};
@@ -83,15 +84,19 @@ TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
 	encode(&world.stream, 1000, &file);
 	event_batch_done(&world.stream);
 	for (int round = 0; file.data && round < 1000; round++) {
-		CLEANUP(contents_free) struct contents *contents = contents_new();
-		CLEANUP(encoder_free) struct encoder *encoder = NULL;
+		CLEANUP(event_batch_done) struct event_batch joined = {};
+		CLEANUP(pipeline_done) struct pipeline pipeline = {};
+		struct trace_outcome outcome;
 		size_t at = random_below(file.size);
 		char flip = (char)(1 << random_below(8));
 
-		ck_ok(encoder_new(&encoder));
 		file.data[at] = (char)(file.data[at] ^ flip);
-		refused += decode(&file, contents_add, contents) < 0;
-		decode(&file, encoder_write, encoder);
+		file.read = 0;
+		ck_ok(pipeline_init(&pipeline, NULL, event_batch_append, &joined));
+		ck_ok(trace_read(buffer_read, &file, pipeline_write, &pipeline, &outcome)
+			      ?: pipeline_finish(&pipeline));
+		check_promises(&joined);
+		refused += outcome.error < 0;
 		file.data[at] = (char)(file.data[at] ^ flip);
 	}
 	ck_assert_int_gt(refused, 100);
@@ -100,7 +105,7 @@ TEST(damage_gives_an_error_or_events_that_are_safe_to_use)
 		CLEANUP(contents_free) struct contents *contents = contents_new();
 		int r = decode(&file, contents_add, contents);
 
-		ck_assert(r == -ENODATA || (r == -ENOMSG && !contents->header));
+		ck_assert(r == ERROR_CUT_OFF || (r == ERROR_NO_HEADER && !contents->header));
 	}
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "daemon/capture/drain.h"
-#include "model/batch.h"
+#include "stream/validate.h"
 #include "tests/unit/unit.h"
 
 #define N_CPUS 5
@@ -14,6 +14,7 @@ static struct ring_record records[N_CPUS][SLOTS];
 static struct cpu_control controls[N_CPUS];
 static struct drain drain;
 static struct event_batch seen;
+static struct validator *validator;
 static uint64_t origin;
 
 static void describe(uint64_t time, uint32_t tid, uint32_t pid, uint64_t start_time)
@@ -31,36 +32,37 @@ static void describe(uint64_t time, uint32_t tid, uint32_t pid, uint64_t start_t
 	ck_ok(note_queue_add(&drain.notes, &thread.note));
 }
 
-static void put(uint16_t cpu, uint64_t time, uint64_t body)
+static void put(uint16_t cpu, uint64_t time, enum record_kind kind, uint64_t body)
 {
 	records[cpu][controls[cpu].head++ % SLOTS] = (struct ring_record){
-		(origin + time) << STAMP_TIME_SHIFT | pack_priority(120), body};
+		(origin + time) << STAMP_TIME_SHIFT | record_tag(kind, pack_priority(120)), body};
 }
 
 static void put_switch(uint16_t cpu, uint64_t time, uint32_t prev, enum record_state state,
 		       uint32_t next)
 {
-	put(cpu, time, record_body(RECORD_SWITCH, state, prev, next, pack_priority(120)));
+	put(cpu, time, RECORD_SWITCH, record_body(state, prev, next, pack_priority(120)));
 }
 
 static void put_wakeup(uint16_t cpu, uint64_t time, uint32_t tid, uint16_t target)
 {
-	put(cpu, time, record_body(RECORD_WAKEUP, RECORD_WAKER_HARDIRQ, tid, 0, target));
+	put(cpu, time, RECORD_WAKEUP, record_body(RECORD_WAKER_HARDIRQ, tid, 0, target));
 }
 
 static void run_until(uint64_t time, bool settle)
 {
 	event_batch_clear(&seen);
 	drain_until(&drain, origin + time, settle);
-	ck_ok(tracker_flush(drain.tracker));
+	ck_assert_msg(tracker_flush(drain.tracker) == 0, "%s", validator_failure(validator));
 }
 
 /* Threads 1 to 4 are known, and 2 belongs to process 1. */
 static void start_at(uint64_t time)
 {
 	origin = time;
-	ck_ok(tracker_new(event_batch_append, &seen, &drain.tracker));
-	tracker_advance(drain.tracker, origin);
+	validator = validator_new(event_batch_append, &seen);
+	ck_ok(tracker_new(validator_write, validator, &drain.tracker));
+	repair_advance(tracker_output(drain.tracker), origin);
 	for (uint16_t cpu = 0; cpu < N_CPUS; cpu++)
 		ck_ok(merge_add_ring(&drain.merge, cpu, records[cpu], SLOTS, &controls[cpu]));
 	for (uint32_t tid = 1; tid <= 4; tid++)
@@ -125,7 +127,7 @@ TEST(a_late_record_does_not_turn_time_back)
 
 TEST(stamps_may_wrap_and_a_sleep_may_outlast_a_pass)
 {
-	start_at((UINT64_C(1) << 56) - 50);
+	start_at((UINT64_C(1) << (64 - STAMP_TIME_SHIFT)) - 50);
 	put_wakeup(1, 60, 3, 1);
 	put_wakeup(0, 40, 4, 0);
 	put_wakeup(2, 30 * NS_PER_DAY, 1, 2);
@@ -143,7 +145,8 @@ TEST(random_rings_come_out_sorted_and_whole)
 
 		for (uint16_t cpu = 0; cpu < N_CPUS; cpu++)
 			for (; times[cpu] < now + 200; written++)
-				put(cpu, times[cpu] += 25 + random_below(100 * (cpu + 1)), cpu);
+				put(cpu, times[cpu] += 25 + random_below(100 * (cpu + 1)),
+				    RECORD_SWITCH, cpu);
 		merge_begin(&drain.merge, origin + now - 1000);
 		while ((count = merge_take(&drain.merge, origin + now + (now == 300000 ? now : 0),
 					   out, ELEMENTS(out))))
@@ -205,7 +208,7 @@ TEST(a_tid_that_changes_on_the_cpu_is_handed_over)
 	start_at(1000);
 	put_switch(1, 5, 0, RECORD_STATE_RUNNABLE, 1);
 	put_switch(0, 10, 0, RECORD_STATE_RUNNABLE, 2);
-	put(0, 20, record_body(RECORD_RUNNING, 0, 1, 0, 0)); /* 2 has called exec */
+	put(0, 20, RECORD_RUNNING, record_body(0, 1, 0, 0)); /* 2 has called exec */
 	put_switch(0, 30, 1, RECORD_STATE_SLEEPING, 0);
 	expect_until(100, "5@1 0R>1, 10@0 0R>2, 20@1 1?>0*, 20@0 2X>1*, 30@0 1S>0");
 }
@@ -221,10 +224,10 @@ TEST(a_switch_that_was_never_reported_is_mended_and_kills_nobody)
 TEST(a_thread_that_may_have_run_in_a_gap_can_be_woken_elsewhere)
 {
 	start_at(1000);
-	put(1, 5, record_body(RECORD_GAP, 0, 0, 0, 0));
+	put(1, 5, RECORD_GAP, record_body(0, 0, 0, 0));
 	controls[1].last_loss_time = UINT64_MAX;
 	put_wakeup(0, 10, 3, 1);
-	put(0, 20, record_body(RECORD_MIGRATION, 0, 3, 1, 2));
+	put(0, 20, RECORD_MIGRATION, record_body(0, 3, 1, 2));
 	put_wakeup(0, 21, 3, 2);
 	expect_until(100, "5@1 gap, 10@1 wake 3, 20@2 move 3, 21@2 wake 3");
 }
@@ -240,7 +243,7 @@ TEST(a_gap_is_counted_once_whoever_ends_it)
 {
 	start_at(1000);
 	put_wakeup(1, 5, 3, 1);
-	put(0, 10, record_body(RECORD_GAP, 0, 0, 0, 0));
+	put(0, 10, RECORD_GAP, record_body(0, 0, 0, 0));
 	lose(0, 60, 7, 4);
 	expect_until(50, "5@1 wake 3, 10@0 gap");
 	run_until(55, true);
@@ -250,8 +253,8 @@ TEST(a_gap_is_counted_once_whoever_ends_it)
 	 */
 	lose(0, 70, 9, 4);
 	expect_until(100, "100@0 lost 2, 100@0 0R>4*");
-	put(0, 110, lost_body(LOST_EVENTS, 9));
-	put(0, 110, record_body(RECORD_RESUME, 0, 4, 0, 0));
+	put(0, 110, RECORD_LOST, lost_body(LOST_EVENTS, 9));
+	put(0, 110, RECORD_RESUME, record_body(0, 4, 0, 0));
 	put_wakeup(0, 110, 3, 1);
 	expect_until(200, "110@1 wake 3");
 }
@@ -279,7 +282,7 @@ TEST(the_dead_are_forgotten_but_not_at_once)
 	const struct sched_state *state;
 
 	start_at(1000);
-	state = tracker_state(drain.tracker);
+	state = &tracker_output(drain.tracker)->state;
 	for (uint32_t tid = 100; tid < 200; tid++) {
 		describe(tid, tid, tid, 5);
 		put_switch(0, tid, tid == 100 ? 0 : tid - 1, RECORD_STATE_DEAD, tid);
@@ -291,4 +294,33 @@ TEST(the_dead_are_forgotten_but_not_at_once)
 		tracker_sweep(drain.tracker, described);
 	}
 	ck_assert_uint_eq(state->threads.count, 5); /* the last is still running */
+}
+
+TEST(a_thread_that_exited_in_a_gap_is_forgotten_however_few_did)
+{
+	static __u64 described[(TID_MASK + 1) / 64] = {0x1f & ~(1 << 3)};
+	const struct sched_state *state;
+
+	start_at(1000);
+	state = &tracker_output(drain.tracker)->state;
+	put(0, 10, RECORD_GAP, 0);
+	lose(0, 20, 3, 0);
+	for (uint64_t pass = 1; pass <= 2; pass++) {
+		ck_assert_ptr_nonnull(sched_state_thread(state, 3));
+		run_until(pass * NS_PER_SEC, false);
+		tracker_sweep(drain.tracker, described);
+	}
+	ck_assert(!sched_state_thread(state, 3) && state->threads.count == 3);
+}
+
+TEST(only_a_switch_that_the_kernel_kept_back_counts_as_unreported)
+{
+	start_at(1000);
+	put_switch(0, 10, 3, RECORD_STATE_SLEEPING, 2); /* the first on its CPU */
+	put_switch(0, 20, 1, RECORD_STATE_SLEEPING, 4); /* 2 has called exec */
+	run_until(25, false);
+	ck_assert_uint_eq(tracker_output(drain.tracker)->unreported_switches, 0);
+	put_switch(0, 30, 3, RECORD_STATE_SLEEPING, 0);
+	run_until(35, false);
+	ck_assert_uint_eq(tracker_output(drain.tracker)->unreported_switches, 1);
 }

@@ -2,9 +2,8 @@
 
 #include <fcntl.h>
 
-#include "codec/fxt/encoder.h"
 #include "history/history.h"
-#include "stream/joiner.h"
+
 #include "tests/unit/world.h"
 
 #define SECONDS(count) ((count)*NS_PER_SEC)
@@ -63,6 +62,7 @@ static void join(const struct event_batch *stream, unsigned file_events, struct 
 	ck_ok(joiner_new(event_batch_append, out, &joiner));
 	ck_assert_int_eq(decode(&files, joiner_write, joiner), 0);
 	ck_ok(joiner_finish(joiner));
+	check_promises(out);
 }
 
 static void check_same_spelling(const struct event_batch *actual,
@@ -108,7 +108,7 @@ static void store(const struct event_batch *stream, const char *boot, uint64_t n
 	const struct event clock = {
 		.time = SECONDS(start), .kind = EVENT_CLOCK, .wall_time = file.start};
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, file.start);
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	CLEANUP(file_writer_free) struct file_writer *writer = NULL;
 	CLEANUP(close) int directory = open_scratch();
 	CLEANUP(close)
 	int fd = openat(directory, stored_name_for(&file).text, O_WRONLY | O_CREAT | O_CLOEXEC,
@@ -116,14 +116,14 @@ static void store(const struct event_batch *stream, const char *boot, uint64_t n
 	const struct event *event = stream->events, *last = event + stream->count;
 
 	json_set_text(header, "boot_id", boot);
-	ck_ok(encoder_new(&encoder));
+	ck_ok(file_writer_new(fxt_codec.format, &(struct file_target){write_to_fd, &fd}, &writer));
 	for (; event < last && event->time < SECONDS(start); event++)
-		encoder_write(encoder, event, 1);
-	encoder_write(encoder, &clock, 1);
-	ck_ok(encoder_open(encoder, SECONDS(start), header, write_to_fd, &fd));
+		file_writer_write(writer, event, 1);
+	file_writer_write(writer, &clock, 1);
+	ck_ok(file_writer_open(writer, SECONDS(start), header));
 	for (; event < last && event->time < SECONDS(end); event++)
-		encoder_write(encoder, event, 1);
-	ck_ok(encoder_close(encoder, SECONDS(end), true));
+		file_writer_write(writer, event, 1);
+	ck_ok(file_writer_close(writer, SECONDS(end), true));
 }
 
 static int refuse_trouble(void *userdata, const struct stored_file *file,
@@ -134,15 +134,16 @@ static int refuse_trouble(void *userdata, const struct stored_file *file,
 
 static const struct coverage *read_opened(struct history *history, struct event_batch *out)
 {
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
+	struct window window = history_window(history);
 	static struct coverage coverage;
 
 	event_batch_clear(out);
-	ck_ok(history_read(history,
-			   &(struct history_reader){event_batch_append, refuse_trouble, out}));
-	for (size_t i = 1; i < out->count; i++)
-		if (out->events[i].time < out->events[i - 1].time)
-			ck_abort_msg("time goes back");
-	coverage = *history_coverage(history);
+	ck_ok(pipeline_init(&pipeline, history_range(history), event_batch_append, out));
+	ck_ok(history_read(history, &pipeline, refuse_trouble, NULL) ?: pipeline_finish(&pipeline));
+	check_promises(out);
+	coverage = pipeline.coverage;
+	coverage_finish(&coverage, window.since, window.until);
 	return &coverage;
 }
 
@@ -171,7 +172,7 @@ static void check_holds(const struct event_batch *actual, const struct event_bat
 static void whereabouts(const struct event_batch *stream, uint64_t before, int places[N_THREADS])
 {
 	for (const struct event *e = stream->events;
-	     e->time < before || e->synthetic || e->kind > EVENT_MIGRATION; e++) {
+	     e->time < before || e->synthetic || !event_is_occurrence(e); e++) {
 		if (e->kind == EVENT_SWITCH) {
 			places[e->change.prev] =
 				thread_state_is_runnable(e->change.prev_state) ? -1 - e->cpu : 0;

@@ -2,9 +2,8 @@
 
 #include "tests/unit/world.h"
 
-#include "codec/fxt/decoder.h"
-#include "codec/fxt/encoder.h"
 #include "model/header.h"
+#include "stream/validate.h"
 
 void add(struct world *world, struct event event)
 {
@@ -74,36 +73,50 @@ static void step(struct world *world)
 	}
 }
 
+struct file_writer *fxt_writer_into(struct buffer *out)
+{
+	struct file_writer *writer = NULL;
+
+	ck_ok(file_writer_new(fxt_codec.format, &(struct file_target){buffer_write, out}, &writer));
+	return writer;
+}
+
+void check_promises(const struct event_batch *stream)
+{
+	CLEANUP(validator_free) struct validator *validator = validator_new(NULL, NULL);
+
+	if (validator_write(validator, stream->events, stream->count) < 0)
+		ck_abort_msg("%s", validator_failure(validator));
+}
+
 void encode(const struct event_batch *stream, unsigned file_events, struct buffer *out)
 {
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(out);
 	uint64_t time = 0;
 
-	ck_ok(encoder_new(&encoder));
+	check_promises(stream);
 	for (size_t done = 0; done < stream->count;) {
 		size_t count = file_events / 2 + random_below(file_events);
 
 		count = MIN(count, stream->count - done);
-		ck_ok(encoder_open(encoder, time, header, buffer_write, out));
-		ck_ok(encoder_write(encoder, stream->events + done, count));
+		ck_ok(file_writer_open(writer, time, header));
+		ck_ok(file_writer_write(writer, stream->events + done, count));
 		done += count;
 		time = stream->events[done - 1].time;
-		ck_ok(encoder_close(encoder, time, true));
+		ck_ok(file_writer_close(writer, time, true));
 	}
 }
 
 int decode(struct buffer *in, event_sink_fn sink, void *userdata)
 {
-	CLEANUP(decoder_free) struct decoder *decoder = NULL;
-	const struct event *events;
-	int r;
+	CLEANUP(validator_free) struct validator *validator = validator_new(sink, userdata);
+	struct trace_outcome outcome;
 
 	in->read = 0;
-	ck_ok(decoder_new(buffer_read, in, &decoder));
-	while ((r = decoder_read(decoder, &events)) > 0)
-		ck_ok(sink(userdata, events, r));
-	return r;
+	if (trace_read(buffer_read, in, validator_write, validator, &outcome) < 0)
+		ck_abort_msg("%s", validator_failure(validator) ?: "the sink has failed");
+	return outcome.error;
 }
 
 void spell(const struct event_batch *stream, struct buffer *out)
@@ -120,7 +133,9 @@ void spell(const struct event_batch *stream, struct buffer *out)
 			memset(known, 0, sizeof(known));
 		if (e->kind == EVENT_THREAD)
 			known[e->thread->id.tid] = e->thread;
-		if (e->kind > EVENT_MIGRATION || e->synthetic)
+		if ((e->kind != EVENT_SWITCH && e->kind != EVENT_WAKEUP &&
+		     e->kind != EVENT_MIGRATION) ||
+		    e->synthetic)
 			continue;
 
 		at = sprintf(line, "%lu %d %u ", e->time, e->kind, e->cpu);
@@ -150,11 +165,8 @@ void check_seams(const struct event_batch *stream)
 	uint32_t current[N_CPUS] = {}, any = 0;
 
 	for (const struct event *e = stream->events; e < stream->events + stream->count; e++) {
-		if (e->kind == EVENT_SWITCH) {
-			if (e->change.prev != current[e->cpu])
-				ck_abort_msg("%u was not on CPU %u", e->change.prev, e->cpu);
+		if (e->kind == EVENT_SWITCH)
 			current[e->cpu] = e->change.next;
-		}
 		for (size_t cpu = 0; e->kind == EVENT_FILE_END && cpu < N_CPUS; cpu++)
 			any |= current[cpu];
 	}

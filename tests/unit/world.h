@@ -3,7 +3,7 @@
 
 /* Made-up schedules, and ways to compare what becomes of them. */
 
-#include "model/batch.h"
+#include "codec/codec.h"
 #include "tests/unit/unit.h"
 
 #define N_CPUS 5
@@ -28,11 +28,18 @@ void add(struct world *world, struct event event);
 void give_birth(struct world *world, uint32_t tid);
 void make_schedule(struct world *world, int steps);
 
+/* The caller frees it. */
+struct file_writer *fxt_writer_into(struct buffer *out);
+
+/* Fails unless the stream keeps every promise in event.h. */
+void check_promises(const struct event_batch *stream);
+
 /* Starts a new file after about so many events. */
 void encode(const struct event_batch *stream, unsigned file_events, struct buffer *out);
+/* Checks the promises on the way. Returns what is wrong with the input. */
 int decode(struct buffer *in, event_sink_fn sink, void *userdata);
 
 /* Spells out the real events, with what is known of each thread in that file at that point. */
 void spell(const struct event_batch *stream, struct buffer *out);
-/* Fails unless each switch follows from the last, and each file ends with every CPU idle. */
+/* Fails unless each file ends with every CPU idle. */
 void check_seams(const struct event_batch *stream);

@@ -121,8 +121,9 @@ static struct survey survey_of(const struct request *request, char *path)
 	const struct coverage *coverage = &survey.coverage;
 
 	log_set_level(LOG_CRIT);
-	if (source_open(request->socket, &path, path ? 1 : 0, &request->window, false, &source) >=
-	    0)
+	if (source_open(&(struct source_request){request->socket, &path, path ? 1 : 0,
+						 .window = &request->window},
+			&source) >= 0)
 		source_read(source, survey_events, &survey);
 	log_set_level(LOG_INFO);
 	survey.time = coverage->latest - coverage->earliest;
@@ -137,7 +138,9 @@ static bool history_is_better(const struct request *request, char *spool)
 {
 	uint64_t wanted = request->window.until - request->window.since;
 	struct survey recording = survey_of(request, spool);
-	bool has_more = recording.counts.app_events + recording.counts.interrupt_edges > 0;
+	bool has_more = recording.counts.of[COUNTS_APP_EVENTS] +
+				recording.counts.of[COUNTS_INTERRUPT_EDGES] >
+			0;
 
 	if (recording.time + NS_PER_MS >= wanted || (has_more && recording.time > wanted / 2))
 		return false;
@@ -167,7 +170,8 @@ static int fetch(const struct request *request, json_object *reply)
 			"No whole recording was found, so this comes from the rotating files, with "
 			"their categories.");
 	r = r
-		    ?: source_open(request->socket, &spool, spool ? 1 : 0, &request->window, false,
+		    ?: source_open(&(struct source_request){request->socket, &spool, spool ? 1 : 0,
+							    .window = &request->window},
 				   &source);
 	r = r ?: source_read(source, take_events, &transfer);
 	r = r ?: excerpt_finish(&transfer.excerpt) ?: compressor_finish(transfer.compressor);

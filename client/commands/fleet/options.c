@@ -201,7 +201,7 @@ static int make_commands(struct fleet_options *options, const struct given *give
 /* Once and here, so that every host is asked for the same time. */
 static int resolve_window(const struct window_options *given, struct window *window)
 {
-	int r = window_resolve(given, false, window);
+	int r = window_resolve(given, false, window) ?: window_place(given, 0, 0, window);
 	uint64_t now = wall_time();
 
 	if (r < 0)

@@ -138,7 +138,7 @@ static void take_turn(struct turn *turn, json_object *entry)
 	pthread_mutex_unlock(&crew->lock);
 	r = visit_host(&visit, round->talk, round->userdata);
 	took = r < 0 ? 0 : boot_time() - start;
-	if (r == -ETIME && crew->ssh.max_silence == round->patience)
+	if (r == ERROR_SILENT && crew->ssh.max_silence == round->patience)
 		host_set_state(visit.host, HOST_PENDING, NULL);
 	pthread_mutex_lock(&crew->lock);
 

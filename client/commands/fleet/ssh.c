@@ -131,7 +131,7 @@ static int wait_for(struct ssh *ssh, int stream, short events)
 		if (fds[2].revents)
 			return 0;
 	}
-	return limit == ssh->deadline ? -ETIMEDOUT : -ETIME;
+	return limit == ssh->deadline ? -ETIMEDOUT : ERROR_SILENT;
 }
 
 int ssh_write(struct ssh *ssh, const char *text)

@@ -21,8 +21,8 @@ void ssh_free(struct ssh *ssh);
 DEFINE_CLEANUP(struct ssh *, ssh_free)
 
 /*
- * These fail with -ETIMEDOUT at the deadline, -ETIME after too long a silence, -ECANCELED at an
- * interrupt, and -EPIPE if the other end has gone.
+ * These fail with -ETIMEDOUT at the deadline, ERROR_SILENT after too long a silence, -ECANCELED at
+ * an interrupt, and -EPIPE if the other end has gone.
  */
 int ssh_write(struct ssh *ssh, const char *text);
 /* *ret is without its newline, and lasts until the next call. -EMSGSIZE if it is too long. */

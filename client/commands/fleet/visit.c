@@ -141,13 +141,14 @@ static void explain(const struct visit *visit, int error, char *text, size_t siz
 	const struct ssh_options *options = visit->options;
 
 	switch (error) {
-	case -ETIME:
+	case ERROR_SILENT:
 	case -ETIMEDOUT:
 		snprintf(text, size, "Timed out: %s after %s. --timeout allows more.",
-			 !visit->greeted   ? "no answer"
-			 : error == -ETIME ? "silent"
-					   : "not finished",
-			 format_duration(error == -ETIME ? options->max_silence : options->timeout)
+			 !visit->greeted         ? "no answer"
+			 : error == ERROR_SILENT ? "silent"
+						 : "not finished",
+			 format_duration(error == ERROR_SILENT ? options->max_silence
+							       : options->timeout)
 				 .text);
 		break;
 	case -ECANCELED:

@@ -34,7 +34,7 @@ static json_object *describe(const char *directory, const struct stored_file *fi
 	json_set_number(incident, "size", file->size);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0)
-		trace_file_read(fd, take_header, &header, &outcome);
+		trace_read(read_from_fd, &fd, take_header, &header, &outcome);
 	else
 		outcome.error = -errno;
 	log_stored_file_trouble(directory, file, &outcome);

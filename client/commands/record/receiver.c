@@ -10,21 +10,19 @@
 #include "base/units.h"
 #include "client/output/conversion.h"
 #include "client/output/progress.h"
-#include "codec/fxt/decoder.h"
-#include "codec/fxt/encoder.h"
-#include "stream/joiner.h"
+#include "codec/codec.h"
+#include "stream/pipeline.h"
 
 #define PROGRESS_INTERVAL_MS 250
 
 struct receiver {
 	int fd;
 	struct output *output;
-	struct encoder *encoder; /* one of these two */
 	struct conversion *conversion;
-	struct joiner *to_analysis;
+	struct analysis *analysis; /* may be NULL */
+	bool flushes;              /* the file can be read while it grows */
 	struct received received;
-	bool began, ended;
-	uint64_t first_time, last_time, flush_time;
+	uint64_t first_time, flush_time;
 
 	bool show_progress;
 	uint64_t start, planned_duration, last_shown;
@@ -60,99 +58,77 @@ static ssize_t read_stream(void *userdata, void *buffer, size_t size)
 	return read_from_fd(&receiver->fd, buffer, size);
 }
 
-static int take_events(struct receiver *receiver, const struct event *events, size_t count)
+static int take_events(void *userdata, const struct event *events, size_t count)
 {
+	struct receiver *receiver = userdata;
 	struct received *received = &receiver->received;
-	const struct event *last = &events[count - 1];
+	int r = conversion_write(receiver->conversion, events, count);
 
-	if (!receiver->began) {
-		/* The decoder starts with the header or not at all. */
-		int r = receiver->conversion
-				? 0
-				: encoder_open(receiver->encoder, events[0].time, events[0].header,
-					       output_write, receiver->output);
-		if (r < 0)
-			return r;
-		receiver->began = true;
-		receiver->first_time = events[0].time;
-	}
-	receiver->last_time = last->time;
-	receiver->ended = last->kind == EVENT_FILE_END;
-	received->complete = receiver->ended && last->complete;
-
+	if (r < 0 || count == 0)
+		return r;
+	if (receiver->analysis && (r = analysis_write(receiver->analysis, events, count)) < 0)
+		return log_error(r, "Cannot analyse the recording: %m");
 	event_counts_add(&received->counts, events, count);
-	for (const struct event *event = events; event <= last; event++)
-		if (event->kind == EVENT_GAP_END)
-			received->lost_to[event->reason] += event->gap_end.lost;
-		else if (event->kind == EVENT_LOSS)
-			received->lost_to[event->reason] += event->loss.lost;
-	return (receiver->conversion ? conversion_write(receiver->conversion, events, count)
-				     : encoder_write(receiver->encoder, events, count))
-		       ?: receiver->to_analysis ? joiner_write(receiver->to_analysis, events, count)
-						: 0;
+	for (size_t i = 0; i < count; i++)
+		received->lost_to[events[i].reason] += event_lost(&events[i]);
+	receiver->first_time = receiver->first_time ?: events[0].time;
+	received->duration = events[count - 1].time - receiver->first_time;
+	received->complete = events[count - 1].kind == EVENT_FILE_END && events[count - 1].complete;
+
+	/* For whoever reads the other end of a pipe, and so that a killed client leaves something.
+	 */
+	if (!receiver->flushes || events[count - 1].time - receiver->flush_time < NS_PER_SEC)
+		return 0;
+	receiver->flush_time = events[count - 1].time;
+	return conversion_flush(receiver->conversion) ?: output_flush(receiver->output);
 }
 
-/* For whoever reads the other end of a pipe, and so that a killed client leaves something. */
-static int flush_now_and_then(struct receiver *receiver)
+/* The daemon may keep the socket open for a while after the end. */
+static int take_decoded(void *userdata, const struct event *events, size_t count)
 {
-	if (receiver->conversion || receiver->last_time - receiver->flush_time < NS_PER_SEC)
-		return 0;
-	receiver->flush_time = receiver->last_time;
-	return encoder_flush(receiver->encoder) ?: output_flush(receiver->output);
+	return pipeline_write(userdata, events, count)
+		       ?: events[count - 1].kind == EVENT_FILE_END ? SINK_SATISFIED
+								   : 0;
 }
 
 int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
 		      struct analysis *analysis, struct received *ret)
 {
-	CLEANUP(joiner_free) struct joiner *joiner = NULL;
-	CLEANUP(decoder_free) struct decoder *decoder = NULL;
-	CLEANUP(encoder_free) struct encoder *encoder = NULL;
+	const struct file_format *format = format_for_path(output_path(output)) ?: fxt_codec.format;
 	CLEANUP(conversion_free) struct conversion *conversion = NULL;
-	enum format format = format_for_path(output_path(output));
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
 	struct receiver receiver = {
 		.fd = fd,
 		.output = output,
+		.analysis = analysis,
+		.flushes = format->flush,
 		.show_progress = show_progress,
 		.start = boot_time(),
 		.planned_duration = planned_duration,
 	};
-	const struct event *events;
-	int count = 0, r = 0;
+	struct trace_outcome outcome = {};
+	int r = conversion_new(format, output_path(output), false, output_write, output,
+			       &conversion);
 
-	if (decoder_new(read_stream, &receiver, &decoder) < 0 || encoder_new(&encoder) < 0 ||
-	    (analysis && joiner_new(analysis_write, analysis, &joiner) < 0))
-		return log_no_memory();
-	if (format != FORMAT_FXT && format != N_FORMATS)
-		r = conversion_new(format, output_path(output), false, output_write, output,
-				   &conversion);
 	if (r < 0)
 		return r;
 	receiver.conversion = conversion;
-	receiver.to_analysis = joiner;
-	receiver.encoder = encoder;
-
-	while (r >= 0 && !receiver.ended && (count = decoder_read(decoder, &events)) > 0)
-		r = take_events(&receiver, events, count) ?: flush_now_and_then(&receiver);
+	r = pipeline_init(&pipeline, NULL, take_events, &receiver)
+		    ?: trace_read(read_stream, &receiver, take_decoded, &pipeline, &outcome);
 	progress_hide();
-	if (count == -EPROTONOSUPPORT)
-		return log_error(count, "tracerd writes a newer format. Upgrade tracectl.");
-	if (r >= 0 && !receiver.began)
+	if (outcome.error == ERROR_NEWER_FORMAT)
+		return log_error(outcome.error, "tracerd writes a newer format. Upgrade tracectl.");
+	if (r >= 0 && !outcome.any)
 		return log_error(EPIPE, "tracerd hung up before it had recorded anything.");
 
-	r = r
-		    ?: conversion
-		       ? conversion_finish(conversion)
-		       : encoder_close(encoder, receiver.last_time, receiver.received.complete);
-	r = r ?: output_finish(output);
-	if (r < 0) {
-		if (conversion)
-			return r;
+	r = r ?: pipeline_finish(&pipeline);
+	if (r == -ENOMEM && pipeline.sink_result >= 0)
+		log_no_memory();
+	r = r ?: conversion_finish(conversion) ?: output_finish(output);
+	if (r < 0 && receiver.flushes)
 		output_salvage(output);
-		return r == -ENOMEM ? log_no_memory() : r;
-	}
-	if (joiner && joiner_finish(joiner) < 0)
-		return log_no_memory();
-	receiver.received.duration = receiver.last_time - receiver.first_time;
-	*ret = receiver.received;
-	return 0;
+	receiver.received.counts = conversion_counts(conversion, &receiver.received.left_out);
+	if (r >= 0)
+		*ret = receiver.received;
+	return r;
 }

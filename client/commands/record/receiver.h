@@ -9,7 +9,7 @@
 
 struct received {
 	struct event_counts counts;
-	uint64_t duration;
+	uint64_t duration, left_out;
 	uint64_t lost_to[N_LOSS_REASONS];
 	bool complete;
 };

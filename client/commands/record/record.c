@@ -90,11 +90,12 @@ static void print_result(const struct recording *recording)
 	if (!json) {
 		snprintf(extent, sizeof(extent), " in %s",
 			 format_duration(received->duration).text);
-		print_written(out, recording->output, &received->counts, extent);
+		print_written(out, recording->output, &received->counts, received->left_out,
+			      extent);
 		print_brief(recording->report, out);
 		return;
 	}
-	result = result_to_json(recording->output, &received->counts);
+	result = result_to_json(recording->output, &received->counts, received->left_out);
 	json_set_number(result, "duration_ns", received->duration);
 	json_set_bool(result, "complete", received->complete);
 	fprintf(out, "%s\n", json_format(result));
@@ -122,7 +123,7 @@ static void advise_on_programs(const struct recording *recording)
 			    "TRACER_BUFFER_SIZE, or "
 			    "tracerd a larger --app-rate.",
 			    format_count(counts->app_lost).text);
-	else if (counts->app_events == 0 && *asked && strcmp(asked, "*") != 0)
+	else if (counts->of[COUNTS_APP_EVENTS] == 0 && *asked && strcmp(asked, "*") != 0)
 		log_warning(0,
 			    "No program wrote an event in '%s'. 'tracectl categories' lists those "
 			    "that running programs have.",

@@ -12,10 +12,10 @@
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
 #include "client/output/rows.h"
-#include "codec/fxt/decoder.h"
+#include "codec/codec.h"
 #include "control/protocol.h"
 #include "model/categories.h"
-#include "stream/joiner.h"
+#include "stream/pipeline.h"
 
 #define DEFAULT_INTERVAL (2 * NS_PER_SEC)
 #define DEFAULT_ROWS 10
@@ -135,7 +135,7 @@ static int take_events(void *userdata, const struct event *events, size_t count)
 			r = show_frame(top);
 		}
 	}
-	return r;
+	return r ?: top->frames_left == 0 ? SINK_SATISFIED : 0;
 }
 
 static ssize_t read_stream(void *userdata, void *buffer, size_t size)
@@ -158,24 +158,22 @@ static ssize_t read_stream(void *userdata, void *buffer, size_t size)
 
 static int watch(struct top *top)
 {
-	CLEANUP(decoder_free) struct decoder *decoder = NULL;
-	CLEANUP(joiner_free) struct joiner *joiner = NULL;
-	const struct event *events;
-	int count = 0, r = 0;
+	CLEANUP(pipeline_done) struct pipeline pipeline = {};
+	struct trace_outcome outcome;
+	int r;
 
 	if (report_new(&(struct report_options){&top->query.selector, NULL, SHORT_LIST},
 		       &top->report) < 0 ||
-	    decoder_new(read_stream, top, &decoder) < 0 ||
-	    joiner_new(take_events, top, &joiner) < 0)
+	    pipeline_init(&pipeline, NULL, take_events, top) < 0)
 		return log_no_memory();
 
 	screen_begin(top->on_screen);
 	if (top->on_screen)
 		screen_draw("Measuring.");
-	while (r >= 0 && top->frames_left != 0 && (count = decoder_read(decoder, &events)) > 0)
-		r = joiner_write(joiner, events, count);
+	r = trace_read(read_stream, top, pipeline_write, &pipeline, &outcome);
 	screen_end();
-	if (r >= 0 && top->frames_left != 0 && count != -ECANCELED)
+
+	if (r >= 0 && top->frames_left != 0 && outcome.error != -ECANCELED)
 		return log_error(EPIPE, "tracerd has stopped sending events.");
 	return r;
 }

@@ -14,6 +14,7 @@
 #include "client/input/query.h"
 #include "client/output/conversion.h"
 #include "client/output/html/page.h"
+#include "export/export.h"
 #include "import/import.h"
 
 #define DEFAULT_UI "https://ui.perfetto.dev"
@@ -92,7 +93,7 @@ static int prepare_trace(const struct invocation *invocation, const struct view 
 
 	if (r != 0)
 		return r;
-	r = conversion_new(FORMAT_PERFETTO, NULL, source_has_several_hosts(view->query.source),
+	r = conversion_new(&perfetto_format, NULL, source_has_several_hosts(view->query.source),
 			   write_temporary, out, &conversion);
 	r = r ?: source_read(view->query.source, conversion_write, conversion);
 	return r ?: conversion_finish(conversion);

@@ -1,7 +1,7 @@
 /* exported Model, STATE_NAMES, ALL_CPUS, unpack */
 
 // These follow timeline-data.c and lib/model/event.h.
-const TAG = {switch: 0, wakeup: 1, migration: 2, interrupt: 3, thread: 4, app: 5, counter: 6, gap: 7};
+const TAG = {switch: 0, wakeup: 1, migration: 2, interrupt: 3, thread: 4, app: 5, counter: 6, gap: 7, unknown: 8};
 const APP = {begin: 2, end: 3, asyncBegin: 5, asyncEnd: 7, flowBegin: 8, flowEnd: 10, loss: 11};
 const STATE_NAMES = ['runnable', 'preempted', 'sleeping', 'uninterruptible', 'idle', 'stopped',
   'traced', 'parked', 'exited', 'exited', 'unknown'];
@@ -169,6 +169,7 @@ class Model {
     else if (tag === TAG.app) this.takeApp(this.threads.get(first), reader);
     else if (tag === TAG.counter) this.takeCounter(this.threads.get(first), reader.text(), reader.real());
     else if (tag === TAG.gap) this.takeGap(first, reader);
+    else if (tag === TAG.unknown) this.takeUnknown(this.threads.get(first), this.time - reader.number());
   }
 
   /** @param {number} number */
@@ -214,6 +215,19 @@ class Model {
   takeMigration(cpu, thread) {
     const state = thread?.states.isOpen ? thread.states.items.at(-1) : undefined;
     if (state?.kind === 'wait') state.cpu = cpu;
+  }
+
+  /**
+   * Shortens or removes a wait that the trace does not vouch for.
+   * @param {Thread | undefined} thread
+   * @param {number} since
+   */
+  takeUnknown(thread, since) {
+    const states = thread?.states;
+    const last = states ? states.items.length - 1 : -1;
+    if (!states?.isOpen || states.items[last].kind !== 'wait') return;
+    if (since > states.starts[last]) states.close(since);
+    else for (const list of [states.starts, states.ends, states.items]) list.pop();
   }
 
   /**

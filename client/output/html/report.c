@@ -17,7 +17,7 @@
 #define BLAME_ROWS 10
 
 struct html {
-	struct export_target target;
+	const struct file_target *target;
 	struct report *report;
 	struct heat heat;
 	struct event_counts counts;
@@ -53,14 +53,27 @@ static int flush_part(struct html *html)
 	return protobuf_flush(&html->part, compressor_write, html->compressor);
 }
 
-/* The analysis ends things itself, and would take these for a thread lost from sight. */
-static bool only_closes(const struct event *event)
+static int select_all(void *userdata, const struct actor *actor, struct actor_view *view,
+		      const struct actor_view *previous)
 {
-	return event->kind == EVENT_SWITCH && event->reason == LOSS_OUTSIDE;
+	view->selected = true;
+	return 0;
 }
 
-static int put(void *self, const struct event *event, const struct sched_state *state)
+/* The timeline draws a wait from its beginning, so it is told when the analysis takes one back. */
+static int on_unknown(void *userdata, const struct actor_view *view, const struct interval *unknown)
 {
+	struct html *html = userdata;
+
+	if (has_timeline(html))
+		timeline_put_unknown(&html->part, &html->timeline_time,
+				     unknown->actor->info->id.tid, html->end, unknown->start);
+	return 0;
+}
+
+static int put(void *self, const struct event *event, const struct event_context *context)
+{
+	const struct sched_state *state = context->state;
 	struct html *html = self;
 	int r = 0;
 
@@ -68,10 +81,11 @@ static int put(void *self, const struct event *event, const struct sched_state *
 		html->start = html->timeline_time = event->time;
 	html->end = event->time;
 	event_counts_add(&html->counts, event, 1);
+	/* The analysis ends things itself, and would take these for a thread lost from sight. */
+	if (!event->closing)
+		r = analysis_write(report_analysis(html->report), event, 1);
 	if (has_timeline(html))
 		timeline_put(&html->part, &html->timeline_time, event, state);
-	if (!only_closes(event))
-		r = analysis_write(report_analysis(html->report), event, 1);
 	r = r ?: heat_add(&html->heat, event, state);
 	return r == 0 && html->part.size >= PART_SIZE ? flush_part(html) : r;
 }
@@ -144,7 +158,7 @@ static int finish(void *self)
 {
 	struct html *html = self;
 	CLEANUP(text_output_free)
-	struct text_output *text = text_output_new(html->target.write, html->target.userdata);
+	struct text_output *text = text_output_new(html->target->write, html->target->userdata);
 	CLEANUP(json_object_put) json_object *findings = json_object_new_object();
 	int r = text && findings ? flush_part(html) ?: add_findings(html, findings) : -ENOMEM;
 
@@ -156,27 +170,27 @@ static int finish(void *self)
 	return r ?: text_output_flush(text);
 }
 
-static void destroy(void *self)
+static void done(void *self)
 {
 	struct html *html = self;
 
+	/* Its analysis may still tell the timeline of something. */
 	report_free(html->report);
 	heat_done(&html->heat);
 	compressor_free(html->compressor);
 	protobuf_done(&html->part);
 	if (html->timeline)
 		fclose(html->timeline);
-	free(html);
 }
 
-static int create(const struct export_target *target, void **ret)
+static int init(void *self, const struct file_target *target)
 {
-	struct html *html = calloc(1, sizeof(*html));
+	const struct observer observer = {
+		.on_actor = select_all, .on_unknown = on_unknown, .userdata = self};
+	struct html *html = self;
 	int r;
 
-	if (!html)
-		return -ENOMEM;
-	html->target = *target;
+	html->target = target;
 	html->timeline = temporary_file();
 	r = html->timeline ? compressor_new(COMPRESSION_GZIP, write_timeline, html->timeline,
 					    &html->compressor)
@@ -185,11 +199,18 @@ static int create(const struct export_target *target, void **ret)
 		    ?: report_new(&(struct report_options){.n_worst = WORST_WAITS,
 							   .without_threads = true},
 				  &html->report);
-	if (r < 0)
-		destroy(html);
-	else
-		*ret = html;
-	return r;
+	return r
+		       ?: analysis_add_observer(report_analysis(html->report), &observer) < 0
+			  ? -ENOMEM
+			  : 0;
 }
 
-const struct export_format html_format = {create, put, finish, destroy};
+const struct file_format html_format = {
+	.name = "html",
+	.extensions = {".html", ".htm"},
+	.size = sizeof(struct html),
+	.init = init,
+	.put = put,
+	.finish = finish,
+	.done = done,
+};

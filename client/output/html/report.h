@@ -3,6 +3,6 @@
 
 /* One HTML file with a trace's findings and its timeline, which needs no network. */
 
-#include "export/export.h"
+#include "stream/file-writer.h"
 
-extern const struct export_format html_format;
+extern const struct file_format html_format;

@@ -13,6 +13,7 @@ enum tag {
 	TAG_APP,
 	TAG_COUNTER,
 	TAG_GAP,
+	TAG_UNKNOWN,
 };
 
 #define PUT(tag, ...) \
@@ -53,7 +54,8 @@ static void put_app(struct protobuf *out, uint64_t *time, const struct event *ev
 		return;
 	}
 	arguments = app_arguments_to_json(data, app_argument_count(event));
-	if (event->app.kind > APP_END)
+	if (app_kind_is_async(event->app.kind) || app_kind_is_flow(event->app.kind) ||
+	    event->app.kind == APP_LOSS)
 		snprintf(text, sizeof(text), "%ju", (uintmax_t)data->id);
 	PUT(TAG_APP, event->app.tid, event->app.kind, event->synthetic);
 	put_text(out, event->app.kind == APP_END ? "" : data->category.text);
@@ -103,13 +105,24 @@ void timeline_put(struct protobuf *out, uint64_t *time, const struct event *even
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
-		PUT(TAG_GAP, event->cpu, event->kind == EVENT_GAP,
-		    event->kind == EVENT_GAP    ? 0
-		    : event->kind == EVENT_LOSS ? event->loss.lost
-						: event->gap_end.lost);
+		PUT(TAG_GAP, event->cpu, event->kind == EVENT_GAP, event_lost(event));
 		put_text(out, loss_reason_names[event->reason]);
 		break;
-	default:
+	case EVENT_THROTTLE:
+	case EVENT_THREAD_GONE:
+	case EVENT_CATEGORIES:
+	case EVENT_CLOCK:
+	case EVENT_TOPOLOGY:
+	case EVENT_FILE_BEGIN:
+	case EVENT_FILE_END:
 		break;
 	}
+}
+
+void timeline_put_unknown(struct protobuf *out, uint64_t *time, uint32_t tid, uint64_t now,
+			  uint64_t since)
+{
+	const struct event *event = &(struct event){now};
+
+	PUT(TAG_UNKNOWN, tid, now - since);
 }

@@ -14,7 +14,7 @@ static int decode_cgroup(struct decoder *decoder, const struct fxt_record *recor
 	const struct fxt_argument *pod = find_argument(decoder, record, WORD_POD, true);
 	CLEANUP(free) char *pod_name = NULL;
 	const struct cgroup_info *last = decoder->last_cgroup;
-	uint64_t id = number(decoder, record, WORD_CGROUP_ID, 0);
+	uint64_t id = number_argument(decoder, record, WORD_CGROUP_ID, 0);
 
 	if (!path)
 		return false;
@@ -40,10 +40,10 @@ int decode_object(struct decoder *decoder, const struct fxt_record *record)
 	CLEANUP(thread_info_unref) struct thread_info *info = NULL;
 	struct thread_identity id = {
 		.tid = tid_of(record->object.id),
-		.pid = tid_of(number(decoder, record, WORD_PROCESS, 0)),
-		.start_time = number(decoder, record, WORD_START_TIME, 0),
-		.process_start_time = number(decoder, record, WORD_PROCESS_START_TIME, 0),
-		.kernel = number(decoder, record, WORD_KERNEL, false),
+		.pid = tid_of(number_argument(decoder, record, WORD_PROCESS, 0)),
+		.start_time = number_argument(decoder, record, WORD_START_TIME, 0),
+		.process_start_time = number_argument(decoder, record, WORD_PROCESS_START_TIME, 0),
+		.kernel = number_argument(decoder, record, WORD_KERNEL, false),
 	};
 	char name[NAME_SIZE];
 	int r;
@@ -63,9 +63,12 @@ int decode_object(struct decoder *decoder, const struct fxt_record *record)
 	info = thread_info_new(&id, name, decoder->process_name);
 	if (!info)
 		return -ENOMEM;
-	return decoder_emit(decoder, &(struct event){.time = number(decoder, record, WORD_TIME, 0),
-						     .kind = EVENT_THREAD,
-						     .thread = info});
+	return decoder_emit(
+		decoder,
+		&(struct event){.time = number_argument(decoder, record, WORD_TIME, 0),
+				.kind = EVENT_THREAD,
+				.thread = info,
+				.exited = number_argument(decoder, record, WORD_EXITED, false)});
 }
 
 static int decode_document(struct decoder *decoder, const json_object *document)
@@ -73,11 +76,12 @@ static int decode_document(struct decoder *decoder, const json_object *document)
 	CLEANUP(topology_unref) struct topology *topology = NULL;
 	struct event event = {.time = json_get_number(document, "time")};
 	json_object *header = json_get(document, "header", json_type_object);
+	json_object *missing = json_get(document, "missing_events", json_type_array);
 	json_object *places = json_get(document, "topology", json_type_object);
 
 	if (header) {
 		if (json_get_number(header, "format_version") > FORMAT_VERSION)
-			return -EPROTONOSUPPORT;
+			return ERROR_NEWER_FORMAT;
 		event.kind = EVENT_FILE_BEGIN;
 		event.header = header;
 	} else if (places) {
@@ -89,9 +93,13 @@ static int decode_document(struct decoder *decoder, const json_object *document)
 	} else if (json_get(document, "wall_time", json_type_int)) {
 		event.kind = EVENT_CLOCK;
 		event.wall_time = json_get_number(document, "wall_time");
+	} else if (missing) {
+		event.kind = EVENT_CATEGORIES;
+		event.missing_categories = categories_from_event_names(missing);
 	} else if (json_get(document, "complete", json_type_boolean)) {
 		event.kind = EVENT_FILE_END;
 		event.complete = json_get_bool(document, "complete");
+		decoder->was_cut_short |= !event.complete;
 	} else {
 		return 0;
 	}
@@ -110,7 +118,7 @@ int decode_blob(struct decoder *decoder, const struct fxt_blob *blob)
 	    word_of(decoder, &blob->name) != WORD_TRACERD)
 		return 0;
 	if (size > MAX_DOCUMENT_SIZE)
-		return -EBADMSG;
+		return ERROR_CORRUPT;
 	text = realloc(decoder->document, size);
 	if (!text)
 		return -ENOMEM;

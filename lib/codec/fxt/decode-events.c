@@ -6,44 +6,45 @@
 
 static int decode_migration(struct decoder *decoder, const struct fxt_record *record)
 {
-	uint64_t from = number(decoder, record, WORD_FROM, MAX_CPUS);
-	uint64_t to = number(decoder, record, WORD_TO, MAX_CPUS);
+	uint64_t from = number_argument(decoder, record, WORD_FROM, MAX_CPUS);
+	uint64_t to = number_argument(decoder, record, WORD_TO, MAX_CPUS);
 	const struct event event = {
 		.time = record->event.time,
 		.kind = EVENT_MIGRATION,
 		.cpu = to,
 		.migration.tid = tid_of(record->event.thread),
 		.migration.from = from,
-		.migration.priority =
-			priority_for(number(decoder, record, WORD_WEIGHT, DEFAULT_PRIORITY)),
+		.migration.priority = priority_for(
+			number_argument(decoder, record, WORD_WEIGHT, DEFAULT_PRIORITY)),
 	};
 
-	return from < MAX_CPUS && to < MAX_CPUS ? decoder_emit(decoder, &event) : -EBADMSG;
+	return from < MAX_CPUS && to < MAX_CPUS ? decoder_emit(decoder, &event) : ERROR_CORRUPT;
 }
 
 static int decode_marker(struct decoder *decoder, const struct fxt_record *record, enum word name)
 {
-	uint64_t cpu = number(decoder, record, WORD_CPU, ALL_CPUS);
+	uint64_t cpu = number_argument(decoder, record, WORD_CPU, ALL_CPUS);
 	struct event event = {
 		.time = record->event.time,
 		.kind = EVENT_GAP,
 		.cpu = cpu,
-		.reason = choice(decoder, record, WORD_REASON, loss_reason_names, N_LOSS_REASONS,
-				 LOSS_OTHER),
+		.reason = named_argument(decoder, record, WORD_REASON, loss_reason_names,
+					 N_LOSS_REASONS, LOSS_OTHER),
 	};
 
 	if (name == WORD_GAP_END) {
 		event.kind = EVENT_GAP_END;
-		event.gap_end.lost = number(decoder, record, WORD_LOST, 0);
-		event.gap_end.lost_switches = number(decoder, record, WORD_LOST_SWITCHES, 0);
+		event.gap_end.lost = number_argument(decoder, record, WORD_LOST, 0);
+		event.gap_end.lost_switches =
+			number_argument(decoder, record, WORD_LOST_SWITCHES, 0);
 	} else if (name == WORD_LOSS) {
 		event.kind = EVENT_LOSS;
-		event.loss.lost = number(decoder, record, WORD_LOST, 0);
-		event.loss.since = number(decoder, record, WORD_SINCE, event.time);
+		event.loss.lost = number_argument(decoder, record, WORD_LOST, 0);
+		event.loss.since = number_argument(decoder, record, WORD_SINCE, event.time);
 	} else if (name != WORD_GAP) {
 		return 0;
 	}
-	return cpu < MAX_CPUS || cpu == ALL_CPUS ? decoder_emit(decoder, &event) : -EBADMSG;
+	return cpu < MAX_CPUS || cpu == ALL_CPUS ? decoder_emit(decoder, &event) : ERROR_CORRUPT;
 }
 
 static int decode_interrupt(struct decoder *decoder, const struct fxt_record *record, uint16_t cpu,
@@ -58,7 +59,8 @@ static int decode_interrupt(struct decoder *decoder, const struct fxt_record *re
 		decoder,
 		&(struct event){.time = record->event.time,
 				.kind = EVENT_INTERRUPT,
-				.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
+				.synthetic =
+					number_argument(decoder, record, WORD_SYNTHETIC, false),
 				.cpu = cpu,
 				.interrupt = {*name, soft, record->event.kind == FXT_EVENT_BEGIN}});
 }
@@ -69,7 +71,7 @@ static int decode_throttle(struct decoder *decoder, const struct fxt_record *rec
 	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
 
 	if (!path)
-		return -EBADMSG;
+		return ERROR_CORRUPT;
 	cgroup = cgroup_info_new(0, path->string.text, path->string.size, NULL);
 	if (!cgroup)
 		return -ENOMEM;
@@ -78,21 +80,22 @@ static int decode_throttle(struct decoder *decoder, const struct fxt_record *rec
 		&(struct event){
 			.time = record->event.time,
 			.kind = EVENT_THROTTLE,
-			.synthetic = number(decoder, record, WORD_SYNTHETIC, false),
+			.synthetic = number_argument(decoder, record, WORD_SYNTHETIC, false),
 			.cpu = cpu,
-			.throttle = {cgroup, number(decoder, record, WORD_BEGAN_US_AGO, 0),
-				     number(decoder, record, WORD_ENDED_US_AGO, STILL_THROTTLED)}});
+			.throttle = {cgroup, number_argument(decoder, record, WORD_BEGAN_US_AGO, 0),
+				     number_argument(decoder, record, WORD_ENDED_US_AGO,
+						     STILL_THROTTLED)}});
 }
 
 /* Takes over the data. */
 static int emit_app(struct decoder *decoder, const struct fxt_event *record, enum app_kind kind,
 		    bool synthetic, struct app_data *data)
 {
-	int r = data ? decoder_emit(decoder,
-				    &(struct event){.time = record->time,
-						    .kind = EVENT_APP,
-						    .synthetic = synthetic,
-						    .app = {data, tid_of(record->thread), kind}})
+	int r = data ? decoder_emit(decoder, &(struct event){.time = record->time,
+							     .kind = EVENT_APP,
+							     .synthetic = synthetic,
+							     .app = {tid_of(record->thread), kind,
+								     .data = data}})
 		     : -ENOMEM;
 
 	app_data_unref(data);
@@ -105,7 +108,7 @@ static int decode_app_loss(struct decoder *decoder, const struct fxt_record *rec
 
 	return emit_app(decoder, &record->event, APP_LOSS, false,
 			app_data_new(fxt_text(""), list ? list->string : fxt_text(""),
-				     number(decoder, record, WORD_LOST, 0), NULL, 0));
+				     number_argument(decoder, record, WORD_LOST, 0), NULL, 0));
 }
 
 static int decode_app(struct decoder *decoder, const struct fxt_record *record)
@@ -131,7 +134,7 @@ int decode_event(struct decoder *decoder, const struct fxt_record *record)
 	uint64_t cpu = record->event.thread - KOID_FOR_CPU(0);
 
 	if (!decoder->saw_header)
-		return -ENOMSG;
+		return ERROR_NO_HEADER;
 	if (category == WORD_SCHED && name == WORD_MIGRATE)
 		return decode_migration(decoder, record);
 	if (cpu < MAX_CPUS && (category == WORD_HARDIRQ || category == WORD_SOFTIRQ))

@@ -1,39 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The order of a file, and its switches and wakeups. */
+/* Reading FXT: its records in turn, and the switches and wakeups that are nearly all of them. */
 
+#include "codec/codec.h"
 #include "codec/fxt/decoding.h"
+#include "codec/fxt/encoder.h"
 
 #define BATCH_EVENTS 1024
-
-/* Of two events that are out of order, the damage may as well be in the first. */
-static int retract(struct decoder *decoder)
-{
-	struct event_batch *batch = &decoder->batch;
-
-	if (batch->count > 0)
-		events_unref(&batch->events[--batch->count], 1);
-	return -EBADMSG;
-}
-
-static int check_place(struct decoder *decoder, uint64_t time)
-{
-	if (!decoder->inside_file)
-		return decoder->saw_header ? -EBADMSG : -ENOMSG;
-	return time < decoder->time ? retract(decoder) : 0;
-}
-
-int decoder_emit(struct decoder *decoder, const struct event *event)
-{
-	int r = event->kind == EVENT_FILE_BEGIN ? 0 : check_place(decoder, event->time);
-
-	if (r < 0)
-		return r;
-	decoder->saw_header = true;
-	decoder->inside_file = event->kind != EVENT_FILE_END;
-	decoder->time = event->time;
-	return event_batch_add(&decoder->batch, event);
-}
 
 /* A blank event at the end of the batch, or NULL. */
 static inline struct event *place_for(struct decoder *decoder, uint64_t time, uint16_t cpu)
@@ -49,19 +22,18 @@ static inline struct event *place_for(struct decoder *decoder, uint64_t time, ui
 	return event;
 }
 
-/* Why there was no place. */
-static int refusal(struct decoder *decoder, uint64_t time, uint16_t cpu)
+static int why_no_place(struct decoder *decoder, uint64_t time, uint16_t cpu)
 {
-	return check_place(decoder, time) ?: cpu < MAX_CPUS ? -ENOMEM : -EBADMSG;
+	return decoder_check_order(decoder, time) ?: cpu < MAX_CPUS ? -ENOMEM : ERROR_CORRUPT;
 }
 
-/* These two are nearly all of a file, so they go through their arguments only once. */
+/* For speed, switches and wakeups go through their arguments only once. */
 static int decode_switch(struct decoder *decoder, const struct fxt_record *record)
 {
 	struct event *event = place_for(decoder, record->change.time, record->change.cpu);
 
 	if (unlikely(!event))
-		return refusal(decoder, record->change.time, record->change.cpu);
+		return why_no_place(decoder, record->change.time, record->change.cpu);
 	event->kind = EVENT_SWITCH;
 	event->change.prev = tid_of(record->change.outgoing);
 	event->change.next = tid_of(record->change.incoming);
@@ -92,7 +64,7 @@ static int decode_wakeup(struct decoder *decoder, const struct fxt_record *recor
 	struct event *event = place_for(decoder, record->wakeup.time, record->wakeup.cpu);
 
 	if (unlikely(!event))
-		return refusal(decoder, record->wakeup.time, record->wakeup.cpu);
+		return why_no_place(decoder, record->wakeup.time, record->wakeup.cpu);
 	event->kind = EVENT_WAKEUP;
 	event->wakeup.tid = tid_of(record->wakeup.thread);
 	event->wakeup.priority = DEFAULT_PRIORITY;
@@ -142,53 +114,62 @@ static int decode_record(struct decoder *decoder, const struct fxt_record *recor
 	}
 }
 
-int decoder_new(read_fn read, void *userdata, struct decoder **ret)
+/* Returns what has ended the input, once it has: an error, or 1 for its proper end. */
+static int fill_batch(struct decoder *decoder, struct fxt_reader *reader)
 {
-	CLEANUP(decoder_free) struct decoder *decoder = calloc(1, sizeof(*decoder));
-	int r;
+	const struct event_batch *batch = &decoder->batch;
+	const struct fxt_record *record;
+	int r = 0;
 
-	if (!decoder)
-		return -ENOMEM;
-	r = fxt_reader_new(read, userdata, &decoder->reader);
-	if (r < 0)
-		return r;
-	*ret = TAKE(decoder);
-	return 0;
+	while (r == 0 && batch->count < BATCH_EVENTS &&
+	       (batch->count == 0 || fxt_reader_ready(reader))) {
+		r = fxt_reader_next(reader, &record);
+		if (r == 0)
+			return !decoder->saw_header   ? ERROR_NO_HEADER
+			       : decoder->inside_file ? ERROR_CUT_OFF
+						      : 1;
+		r = r < 0 ? r : decode_record(decoder, record);
+	}
+	return error_from_fxt(r);
 }
 
-void decoder_free(struct decoder *decoder)
+static int decode(struct decompressor *input, event_sink_fn sink, void *userdata,
+		  struct trace_outcome *outcome)
 {
-	if (!decoder)
-		return;
-	fxt_reader_free(decoder->reader);
+	CLEANUP(free) struct decoder *decoder = calloc(1, sizeof(*decoder));
+	struct fxt_reader *reader;
+	int end = 0, r = 0;
+
+	outcome->error = decoder ? fxt_reader_new(decompressor_read, input, &reader) : -ENOMEM;
+	if (outcome->error < 0)
+		return 0;
+	while (end == 0 && r == 0) {
+		end = fill_batch(decoder, reader);
+		outcome->any |= decoder->batch.count > 0;
+		r = decoder->batch.count > 0 ? event_batch_pass(&decoder->batch, sink, userdata)
+					     : 0;
+	}
+	outcome->error = r == 0 ? MIN(end, 0) : 0;
+	outcome->complete = r == 0 && end > 0 && !decoder->was_cut_short;
+	outcome->offset = fxt_reader_offset(reader);
+
+	fxt_reader_free(reader);
 	event_batch_done(&decoder->batch);
 	cgroup_info_unref(decoder->last_cgroup);
 	free(decoder->document);
-	free(decoder);
+	return MIN(r, 0);
 }
 
-int decoder_read(struct decoder *decoder, const struct event **ret)
+/* By the name of its first provider. FXT that is too short to have one is reported as ours would
+ * be. */
+static bool recognizes(struct decompressor *input)
 {
-	struct event_batch *batch = &decoder->batch;
-	const struct fxt_record *record;
+	const size_t name_at = 2 * sizeof(uint64_t), wanted = name_at + sizeof("tracerd");
+	const char *start;
+	size_t size = decompressor_peek(input, wanted, &start);
 
-	event_batch_clear(batch);
-	/* Events in hand are not kept waiting while a live stream is quiet. */
-	while (decoder->error == 0 && batch->count < BATCH_EVENTS &&
-	       (batch->count == 0 || fxt_reader_ready(decoder->reader))) {
-		int r = fxt_reader_next(decoder->reader, &record);
-
-		if (r == 0 && decoder->saw_header && !decoder->inside_file)
-			break;
-		if (r == 0)
-			r = decoder->saw_header ? -ENODATA : -ENOMSG;
-		decoder->error = r < 0 ? r : decode_record(decoder, record);
-	}
-	*ret = batch->events;
-	return batch->count > 0 ? (int)batch->count : decoder->error;
+	return starts_as_fxt(start, size) &&
+	       (size < wanted || strncmp(start + name_at, "tracerd", sizeof("tracerd")) == 0);
 }
 
-uint64_t decoder_offset(const struct decoder *decoder)
-{
-	return fxt_reader_offset(decoder->reader);
-}
+const struct codec fxt_codec = {&fxt_format, recognizes, decode};

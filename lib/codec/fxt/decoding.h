@@ -5,17 +5,16 @@
 
 #include <string.h>
 
-#include "codec/fxt/decoder.h"
 #include "codec/fxt/vocabulary.h"
 #include "model/state.h"
 
 #define NAME_SIZE 128
 
 struct decoder {
-	struct fxt_reader *reader;
+
 	struct event_batch batch;
-	int error; /* held back until the events before it are out */
-	bool saw_header, inside_file;
+
+	bool saw_header, inside_file, was_cut_short;
 	uint64_t time;
 
 	char *document;
@@ -26,7 +25,10 @@ struct decoder {
 	uint16_t interrupt_at[UINT16_MAX / 2 + 1]; /* likewise, once it has been looked up */
 };
 
-/* Adds a copy to the batch, if it is in its place. */
+/* Fails unless an event may come at this time. */
+int decoder_check_order(struct decoder *decoder, uint64_t time);
+
+/* Adds a copy to the batch, after that check. */
 int decoder_emit(struct decoder *decoder, const struct event *event);
 
 int decode_event(struct decoder *decoder, const struct fxt_record *record);
@@ -65,16 +67,18 @@ static inline const struct fxt_argument *find_argument(const struct decoder *dec
 	return NULL;
 }
 
-static inline uint64_t number(const struct decoder *decoder, const struct fxt_record *record,
-			      enum word name, uint64_t fallback)
+static inline uint64_t number_argument(const struct decoder *decoder,
+				       const struct fxt_record *record, enum word name,
+				       uint64_t fallback)
 {
 	const struct fxt_argument *argument = find_argument(decoder, record, name, false);
 
 	return argument ? argument->number : fallback;
 }
 
-static inline size_t choice(const struct decoder *decoder, const struct fxt_record *record,
-			    enum word name, const char *const *names, size_t count, size_t fallback)
+static inline size_t named_argument(const struct decoder *decoder, const struct fxt_record *record,
+				    enum word name, const char *const *names, size_t count,
+				    size_t fallback)
 {
 	const struct fxt_argument *argument = find_argument(decoder, record, name, true);
 

@@ -2,27 +2,13 @@
 
 #include "codec/fxt/record-writer.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
-#define PROVIDER_ID 1 /* that of a new writer */
+#include "protobuf/perfetto.h"
 
-/* From Perfetto's protobuf schema. */
-#define PROTO_VARINT(field) ((field) << 3)
-#define PROTO_MESSAGE(field) ((field) << 3 | 2)
-enum {
-	TRACE_PACKET = 1,
-	PACKET_CLOCK_SNAPSHOT = 6,
-	SNAPSHOT_CLOCK = 1
-};
-enum {
-	CLOCK_FIELD_ID = 1,
-	CLOCK_FIELD_TIMESTAMP = 2
-};
-enum {
-	PERFETTO_REALTIME = 1,
-	PERFETTO_BOOTTIME = 6
-};
+#define PROVIDER_ID 1 /* that of a new writer */
 
 /* What the file has been told of the threads that stand for CPUs. */
 struct cpu_threads {
@@ -33,7 +19,7 @@ struct cpu_threads {
 struct arguments {
 	const struct record_writer *writer;
 	size_t count;
-	struct fxt_argument list[8];
+	struct fxt_argument list[FXT_MAX_ARGUMENTS];
 };
 
 /* Not an initializer, which would clear the whole list for every event. */
@@ -43,11 +29,12 @@ static inline void arguments_init(struct arguments *arguments, const struct reco
 	arguments->count = 0;
 }
 
-static inline struct fxt_argument *add(struct arguments *arguments, enum word name,
-				       enum fxt_argument_type type)
+static inline struct fxt_argument *add_argument(struct arguments *arguments, enum word name,
+						enum fxt_argument_type type)
 {
 	struct fxt_argument *argument = &arguments->list[arguments->count++];
 
+	assert(arguments->count <= ELEMENTS(arguments->list));
 	argument->type = type;
 	argument->name = arguments->writer->words[name];
 	return argument;
@@ -56,7 +43,7 @@ static inline struct fxt_argument *add(struct arguments *arguments, enum word na
 /* Leaving out the usual priority makes files a sixth smaller, and as much cheaper to compress. */
 static inline void add_unusual_weight(struct arguments *arguments, enum word name, int32_t weight)
 {
-	add(arguments, name, FXT_ARGUMENT_INT32)->integer = weight;
+	add_argument(arguments, name, FXT_ARGUMENT_INT32)->integer = weight;
 	arguments->count -= weight == DEFAULT_PRIORITY;
 }
 
@@ -89,7 +76,7 @@ static int write_process(struct record_writer *writer, uint32_t koid, const char
 		return r;
 	object = (struct fxt_object){FXT_OBJECT_THREAD, koid, inline_string(main_thread_name)};
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = koid;
+	add_argument(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = koid;
 	return fxt_write_object(writer->fxt, &object, arguments.list, arguments.count);
 }
 
@@ -130,14 +117,15 @@ int write_switch(struct record_writer *writer, const struct event *event, uint32
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_INCOMING_WEIGHT, FXT_ARGUMENT_INT32)->integer =
+	add_argument(&arguments, WORD_INCOMING_WEIGHT, FXT_ARGUMENT_INT32)->integer =
 		next_koid ? event->change.next_priority : IDLE_WEIGHT;
 	add_unusual_weight(&arguments, WORD_OUTGOING_WEIGHT,
 			   prev_koid ? event->change.prev_priority : IDLE_WEIGHT);
 	if (thread_state_implied_by(change.outgoing_state) != state)
-		add(&arguments, WORD_STATE, FXT_ARGUMENT_STRING)->string = writer->states[state];
+		add_argument(&arguments, WORD_STATE, FXT_ARGUMENT_STRING)->string =
+			writer->states[state];
 	if (unlikely(event->synthetic))
-		add(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
 	return fxt_write_switch(writer->fxt, &change, arguments.list, arguments.count);
 }
 
@@ -151,13 +139,14 @@ int write_wakeup(struct record_writer *writer, const struct event *event, uint32
 	arguments_init(&arguments, writer);
 	add_unusual_weight(&arguments, WORD_WEIGHT, event->wakeup.priority);
 	if (kind == WAKER_THREAD)
-		add(&arguments, WORD_WAKER, FXT_ARGUMENT_KOID)->number = waker_koid;
+		add_argument(&arguments, WORD_WAKER, FXT_ARGUMENT_KOID)->number = waker_koid;
 	else if (kind != WAKER_UNKNOWN)
-		add(&arguments, WORD_INTERRUPT, FXT_ARGUMENT_STRING)->string = writer->wakers[kind];
+		add_argument(&arguments, WORD_INTERRUPT, FXT_ARGUMENT_STRING)->string =
+			writer->wakers[kind];
 	if (unlikely(event->wakeup.new_thread))
-		add(&arguments, WORD_NEW, FXT_ARGUMENT_BOOL)->number = true;
+		add_argument(&arguments, WORD_NEW, FXT_ARGUMENT_BOOL)->number = true;
 	if (unlikely(event->synthetic))
-		add(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
 	return fxt_write_wakeup(writer->fxt, &wakeup, arguments.list, arguments.count);
 }
 
@@ -174,15 +163,16 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_FROM, FXT_ARGUMENT_UINT32)->number = event->migration.from;
-	add(&arguments, WORD_TO, FXT_ARGUMENT_UINT32)->number = event->cpu;
+	add_argument(&arguments, WORD_FROM, FXT_ARGUMENT_UINT32)->number = event->migration.from;
+	add_argument(&arguments, WORD_TO, FXT_ARGUMENT_UINT32)->number = event->cpu;
 	add_unusual_weight(&arguments, WORD_WEIGHT, event->migration.priority);
 	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 
-int write_thread(struct record_writer *writer, uint64_t time, const struct thread_info *info,
-		 uint32_t koid, uint32_t process_koid, const char *process_name)
+int write_thread(struct record_writer *writer, const struct event *event, uint32_t koid,
+		 uint32_t process_koid, const char *process_name)
 {
+	const struct thread_info *info = event->thread;
 	const struct fxt_object thread = {FXT_OBJECT_THREAD, koid, inline_string(info->name)};
 	const struct cgroup_info *cgroup = info->id.cgroup;
 	struct arguments arguments;
@@ -194,20 +184,24 @@ int write_thread(struct record_writer *writer, uint64_t time, const struct threa
 		return r;
 
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = process_koid;
-	add(&arguments, WORD_TIME, FXT_ARGUMENT_UINT64)->number = time;
-	add(&arguments, WORD_START_TIME, FXT_ARGUMENT_UINT64)->number = info->id.start_time;
-	add(&arguments, WORD_PROCESS_START_TIME, FXT_ARGUMENT_UINT64)->number =
+	add_argument(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = process_koid;
+	add_argument(&arguments, WORD_TIME, FXT_ARGUMENT_UINT64)->number = event->time;
+	add_argument(&arguments, WORD_START_TIME, FXT_ARGUMENT_UINT64)->number =
+		info->id.start_time;
+	add_argument(&arguments, WORD_PROCESS_START_TIME, FXT_ARGUMENT_UINT64)->number =
 		info->id.process_start_time;
 	if (cgroup) {
-		add(&arguments, WORD_CGROUP, FXT_ARGUMENT_STRING)->string =
+		add_argument(&arguments, WORD_CGROUP, FXT_ARGUMENT_STRING)->string =
 			inline_string(cgroup->path);
-		add(&arguments, WORD_CGROUP_ID, FXT_ARGUMENT_UINT64)->number = cgroup->id;
+		add_argument(&arguments, WORD_CGROUP_ID, FXT_ARGUMENT_UINT64)->number = cgroup->id;
 	}
 	if (cgroup && cgroup->pod)
-		add(&arguments, WORD_POD, FXT_ARGUMENT_STRING)->string = inline_string(cgroup->pod);
+		add_argument(&arguments, WORD_POD, FXT_ARGUMENT_STRING)->string =
+			inline_string(cgroup->pod);
 	if (info->id.kernel)
-		add(&arguments, WORD_KERNEL, FXT_ARGUMENT_BOOL)->number = true;
+		add_argument(&arguments, WORD_KERNEL, FXT_ARGUMENT_BOOL)->number = true;
+	if (event->exited)
+		add_argument(&arguments, WORD_EXITED, FXT_ARGUMENT_BOOL)->number = true;
 	return fxt_write_object(writer->fxt, &thread, arguments.list, arguments.count);
 }
 
@@ -232,7 +226,7 @@ static int name_cpu_thread(struct record_writer *writer, uint16_t cpu)
 	thread = (struct fxt_object){FXT_OBJECT_THREAD, KOID_FOR_CPU(cpu), {name}};
 	thread.name.size = snprintf(name, sizeof(name), "CPU %u", cpu);
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = CPUS_KOID;
+	add_argument(&arguments, WORD_PROCESS, FXT_ARGUMENT_KOID)->number = CPUS_KOID;
 	return fxt_write_object(writer->fxt, &thread, arguments.list, arguments.count);
 }
 
@@ -260,7 +254,7 @@ int write_interrupt(struct record_writer *writer, const struct event *event)
 	edge.name = *name;
 	arguments_init(&arguments, writer);
 	if (unlikely(event->synthetic))
-		add(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
 	return fxt_write_event(writer->fxt, &edge, arguments.list, arguments.count);
 }
 
@@ -276,15 +270,15 @@ int write_throttle(struct record_writer *writer, const struct event *event)
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_CGROUP, FXT_ARGUMENT_STRING)->string =
+	add_argument(&arguments, WORD_CGROUP, FXT_ARGUMENT_STRING)->string =
 		inline_string(event->throttle.cgroup->path);
-	add(&arguments, WORD_BEGAN_US_AGO, FXT_ARGUMENT_UINT32)->number =
+	add_argument(&arguments, WORD_BEGAN_US_AGO, FXT_ARGUMENT_UINT32)->number =
 		event->throttle.began_us_ago;
 	if (event->throttle.ended_us_ago != STILL_THROTTLED)
-		add(&arguments, WORD_ENDED_US_AGO, FXT_ARGUMENT_UINT32)->number =
+		add_argument(&arguments, WORD_ENDED_US_AGO, FXT_ARGUMENT_UINT32)->number =
 			event->throttle.ended_us_ago;
 	if (event->synthetic)
-		add(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
 	return name_cpu_thread(writer, event->cpu)
 		       ?: fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
@@ -298,13 +292,13 @@ static int write_app_loss(struct record_writer *writer, struct fxt_event instant
 	instant.category = writer->words[WORD_TRACERD];
 	instant.name = writer->words[WORD_APP_LOSS];
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number = data->id;
-	add(&arguments, WORD_CATEGORIES, FXT_ARGUMENT_STRING)->string = data->name;
+	add_argument(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number = data->id;
+	add_argument(&arguments, WORD_CATEGORIES, FXT_ARGUMENT_STRING)->string = data->name;
 	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 
 int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
-	      uint32_t process_koid, enum edge edge)
+	      uint32_t process_koid)
 {
 	const struct app_data *data = event->app.data;
 	const struct fxt_event record = {(enum fxt_event_kind)event->app.kind,
@@ -319,12 +313,13 @@ int write_app(struct record_writer *writer, const struct event *event, uint32_t 
 
 	if (unlikely(event->app.kind == APP_LOSS))
 		return write_app_loss(writer, record, data);
-	if (likely(edge == EDGE_NONE))
+	if (likely(!event->synthetic))
 		return fxt_write_event(writer->fxt, &record, data->arguments, count);
 	count = MIN(count, FXT_MAX_ARGUMENTS - 1);
 	memcpy(arguments, data->arguments, count * sizeof(*arguments));
-	arguments[count] = (struct fxt_argument){FXT_ARGUMENT_UINT32, writer->words[WORD_EDGE],
-						 .number = edge};
+	arguments[count] =
+		(struct fxt_argument){FXT_ARGUMENT_UINT32, writer->words[WORD_EDGE],
+				      .number = event->closing ? EDGE_FOR_VIEWERS : EDGE_SYNTHETIC};
 	return fxt_write_event(writer->fxt, &record, arguments, count + 1);
 }
 
@@ -350,80 +345,53 @@ int write_marker(struct record_writer *writer, const struct event *event)
 		return r;
 
 	arguments_init(&arguments, writer);
-	add(&arguments, WORD_REASON, FXT_ARGUMENT_STRING)->string =
+	add_argument(&arguments, WORD_REASON, FXT_ARGUMENT_STRING)->string =
 		inline_string(loss_reason_names[event->reason]);
 	if (event->cpu != ALL_CPUS)
-		add(&arguments, WORD_CPU, FXT_ARGUMENT_UINT32)->number = event->cpu;
+		add_argument(&arguments, WORD_CPU, FXT_ARGUMENT_UINT32)->number = event->cpu;
 	if (event->kind == EVENT_GAP_END) {
 		instant.name = writer->words[WORD_GAP_END];
-		add(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number = event->gap_end.lost;
-		add(&arguments, WORD_LOST_SWITCHES, FXT_ARGUMENT_UINT64)->number =
+		add_argument(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number =
+			event->gap_end.lost;
+		add_argument(&arguments, WORD_LOST_SWITCHES, FXT_ARGUMENT_UINT64)->number =
 			event->gap_end.lost_switches;
 	} else if (event->kind == EVENT_LOSS) {
 		instant.name = writer->words[WORD_LOSS];
-		add(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number = event->loss.lost;
-		add(&arguments, WORD_SINCE, FXT_ARGUMENT_UINT64)->number = event->loss.since;
+		add_argument(&arguments, WORD_LOST, FXT_ARGUMENT_UINT64)->number = event->loss.lost;
+		add_argument(&arguments, WORD_SINCE, FXT_ARGUMENT_UINT64)->number =
+			event->loss.since;
 	}
 	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 
-static uint8_t *put_clock(uint8_t *at, uint8_t id, uint64_t time)
+static int write_perfetto_blob(void *fxt, const void *data, size_t size)
 {
-	uint8_t *start = at;
-
-	*at++ = PROTO_MESSAGE(SNAPSHOT_CLOCK);
-	at++;
-	*at++ = PROTO_VARINT(CLOCK_FIELD_ID);
-	*at++ = id;
-	*at++ = PROTO_VARINT(CLOCK_FIELD_TIMESTAMP);
-	for (; time > 0x7f; time >>= 7)
-		*at++ = time | 0x80;
-	*at++ = time;
-	start[1] = at - start - 2;
-	return at;
+	return fxt_write_blob(
+		fxt, &(struct fxt_blob){FXT_BLOB_PERFETTO, inline_string("perfetto"), data, size});
 }
 
-/* Gives Perfetto the wall clock. Every length here fits in one byte. */
-static int write_clock_snapshot(struct record_writer *writer, const struct event *event)
+int write_clock_snapshot(struct record_writer *writer, const struct event *event)
 {
-	uint8_t packet[64] = {PROTO_MESSAGE(TRACE_PACKET), 0, PROTO_MESSAGE(PACKET_CLOCK_SNAPSHOT)};
-	struct fxt_blob blob = {FXT_BLOB_PERFETTO, inline_string("perfetto"), packet, 0};
-	uint8_t *end = put_clock(packet + 4, PERFETTO_BOOTTIME, event->time);
+	struct protobuf out = {};
+	int r;
 
-	/* Perfetto reports an error for a clock that goes back. */
-	if (event->wall_time <= writer->snapshot_wall_time)
-		return 0;
-	writer->snapshot_wall_time = event->wall_time;
-
-	end = put_clock(end, PERFETTO_REALTIME, event->wall_time);
-	blob.size = end - packet;
-	packet[1] = blob.size - 2;
-	packet[3] = blob.size - 4;
-	return fxt_write_blob(writer->fxt, &blob);
+	perfetto_put_clocks(&out, 0, event->time, event->wall_time, &writer->snapshot_wall_time);
+	r = protobuf_flush(&out, write_perfetto_blob, writer->fxt);
+	protobuf_done(&out);
+	return r;
 }
 
-int write_document(struct record_writer *writer, const struct event *event)
+int write_document(struct record_writer *writer, const struct event *event, const char *key,
+		   json_object *value)
 {
 	CLEANUP(json_object_put) json_object *document = json_object_new_object();
 	struct fxt_blob blob = {.kind = FXT_BLOB_DATA, .name = writer->words[WORD_TRACERD]};
-	int r;
 
 	json_set_number(document, "time", event->time);
-	if (event->kind == EVENT_FILE_BEGIN)
-		json_set(document, "header", json_object_get(event->header));
-	else if (event->kind == EVENT_TOPOLOGY)
-		json_set(document, "topology", topology_to_json(event->topology));
-	else if (event->kind == EVENT_CLOCK)
-		json_set_number(document, "wall_time", event->wall_time);
-	else
-		json_set_bool(document, "complete", event->complete);
-
+	json_set(document, key, value);
 	blob.data = document ? json_format(document) : NULL;
 	if (!blob.data)
 		return -ENOMEM;
 	blob.size = strlen(blob.data) + 1;
-	r = fxt_write_blob(writer->fxt, &blob);
-	if (r >= 0 && event->kind == EVENT_CLOCK)
-		r = write_clock_snapshot(writer, event);
-	return r;
+	return fxt_write_blob(writer->fxt, &blob);
 }

@@ -26,13 +26,17 @@ int write_wakeup(struct record_writer *writer, const struct event *event, uint32
 		 uint32_t waker_koid);
 int write_migration(struct record_writer *writer, const struct event *event, uint32_t koid,
 		    uint32_t process_koid);
-int write_thread(struct record_writer *writer, uint64_t time, const struct thread_info *info,
-		 uint32_t koid, uint32_t process_koid, const char *process_name);
+int write_thread(struct record_writer *writer, const struct event *event, uint32_t koid,
+		 uint32_t process_koid, const char *process_name);
 int write_interrupt(struct record_writer *writer, const struct event *event);
 int write_throttle(struct record_writer *writer, const struct event *event);
 int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
-	      uint32_t process_koid, enum edge edge);
+	      uint32_t process_koid);
 /* For a gap, its end or a loss. */
 int write_marker(struct record_writer *writer, const struct event *event);
-/* For a clock, a topology, or a file's beginning or end. */
-int write_document(struct record_writer *writer, const struct event *event);
+/* A JSON document with the event's time and one other key. It takes over the value. */
+int write_document(struct record_writer *writer, const struct event *event, const char *key,
+		   json_object *value);
+
+/* Gives Perfetto the wall clock. */
+int write_clock_snapshot(struct record_writer *writer, const struct event *event);

@@ -41,6 +41,7 @@ const char *const vocabulary[N_WORDS] = {
 	[WORD_APP_LOSS] = "app_loss",
 	[WORD_CATEGORIES] = "categories",
 	[WORD_EDGE] = "tracerd.edge",
+	[WORD_EXITED] = "exited",
 };
 
 const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {
@@ -67,4 +68,19 @@ enum thread_state thread_state_implied_by(enum fxt_thread_state state)
 	};
 
 	return state < ELEMENTS(implied) ? implied[state] : THREAD_STATE_UNKNOWN;
+}
+
+bool starts_as_fxt(const char *start, size_t size)
+{
+	return size >= sizeof(uint64_t) &&
+	       memcmp(start, "\x10\x00\x04\x46\x78\x54\x16\x00", sizeof(uint64_t)) == 0;
+}
+
+int error_from_fxt(int result)
+{
+	return result == -EMEDIUMTYPE ? ERROR_NOT_A_TRACE
+	       : result == -ENODATA   ? ERROR_CUT_OFF
+	       : result == -EBADMSG   ? ERROR_CORRUPT
+	       : result == -E2BIG     ? ERROR_LARGE_TABLES
+				      : result;
 }

@@ -54,6 +54,7 @@ enum word {
 	WORD_APP_LOSS,
 	WORD_CATEGORIES,
 	WORD_EDGE,
+	WORD_EXITED,
 	N_WORDS,
 };
 
@@ -70,3 +71,9 @@ extern const char *const vocabulary[N_WORDS];
 extern const enum fxt_thread_state fxt_state_for[N_THREAD_STATES];
 /* What an FXT state means when no argument says otherwise. */
 enum thread_state thread_state_implied_by(enum fxt_thread_state state);
+
+bool starts_as_fxt(const char *start, size_t size);
+
+/* Gives libfxt's errors, which its ABI fixes as errnos, their names here. Others stay as they are.
+ */
+int error_from_fxt(int result);

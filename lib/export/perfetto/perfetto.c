@@ -21,26 +21,8 @@ enum { WAKING_SUCCESS = 4, WAKING_CPU = 5 };
 enum { TREE_PROCESS = 1, TREE_THREAD = 2 };
 enum { PROCESS_PID = 1, PROCESS_COMMAND = 3, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
 enum { SYSTEM_UTSNAME = 1, SYSTEM_MACHINE_NAME = 17, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };
-enum { SNAPSHOT_CLOCK = 1, CLOCK_FIELD_ID = 1, CLOCK_FIELD_TIME = 2, REALTIME = 1, BOOTTIME = 6 };
+
 // clang-format on
-
-static size_t begin_untimed_packet(struct perfetto *perfetto)
-{
-	size_t packet = protobuf_begin(&perfetto->out, TRACE_PACKET);
-
-	if (perfetto->machine)
-		protobuf_number(&perfetto->out, PACKET_MACHINE, perfetto->machine);
-	return packet;
-}
-
-size_t perfetto_begin_packet(struct perfetto *perfetto, uint64_t time)
-{
-	size_t packet = begin_untimed_packet(perfetto);
-
-	protobuf_number(&perfetto->out, PACKET_TIMESTAMP, time);
-	protobuf_number(&perfetto->out, PACKET_SEQUENCE, perfetto->machine + 1);
-	return packet;
-}
 
 static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
 {
@@ -50,7 +32,7 @@ static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
 	out->failed |= events->failed;
 	if (events->size == 0)
 		return;
-	packet = begin_untimed_packet(perfetto);
+	packet = perfetto_begin_packet(&perfetto->out, perfetto->machine);
 	bundle = protobuf_begin(out, PACKET_FTRACE_EVENTS);
 	protobuf_number(out, BUNDLE_CPU, cpu);
 	protobuf_append(out, events->bytes, events->size);
@@ -127,7 +109,7 @@ static int put_scheduling(struct perfetto *perfetto, const struct event *event,
 			  const struct sched_state *state)
 {
 	if (event->cpu >= PERFETTO_MAX_CPUS)
-		return -ERANGE;
+		return ERROR_PERFETTO_CPUS;
 	(event->kind == EVENT_SWITCH ? put_switch : put_waking)(&perfetto->cpus[event->cpu], event,
 								state);
 	if (perfetto->cpus[event->cpu].size >= BUNDLE_SIZE)
@@ -141,7 +123,7 @@ static void put_thread(struct perfetto *perfetto, const struct event *event,
 	const struct thread_info *info = event->thread;
 	const struct thread_slot *leader = sched_state_thread(state, info->id.pid);
 	struct protobuf *out = &perfetto->out;
-	size_t packet = perfetto_begin_packet(perfetto, event->time),
+	size_t packet = begin_timed_packet(perfetto, event->time),
 	       tree = protobuf_begin(out, PACKET_PROCESS_TREE), entry;
 
 	/* Its leader's description has the process's latest name. */
@@ -163,7 +145,7 @@ static void put_thread(struct perfetto *perfetto, const struct event *event,
 static void put_system(struct perfetto *perfetto, const struct event *begin)
 {
 	struct protobuf *out = &perfetto->out;
-	size_t packet = begin_untimed_packet(perfetto),
+	size_t packet = perfetto_begin_packet(&perfetto->out, perfetto->machine),
 	       system = protobuf_begin(out, PACKET_SYSTEM_INFO),
 	       names = protobuf_begin(out, SYSTEM_UTSNAME);
 
@@ -174,29 +156,6 @@ static void put_system(struct perfetto *perfetto, const struct event *begin)
 	if (perfetto->machine)
 		protobuf_text(out, SYSTEM_MACHINE_NAME, json_get_text(begin->header, "host"));
 	protobuf_end(out, system);
-	protobuf_end(out, packet);
-}
-
-static void put_clocks(struct perfetto *perfetto, const struct event *event)
-{
-	const uint64_t clocks[][2] = {{BOOTTIME, event->time}, {REALTIME, event->wall_time}};
-	struct protobuf *out = &perfetto->out;
-	size_t packet, snapshot;
-
-	/* Perfetto reports an error for a clock that goes back. */
-	if (event->wall_time <= perfetto->wall_time)
-		return;
-	perfetto->wall_time = event->wall_time;
-	packet = begin_untimed_packet(perfetto);
-	snapshot = protobuf_begin(out, PACKET_CLOCK_SNAPSHOT);
-	for (size_t i = 0; i < ELEMENTS(clocks); i++) {
-		size_t clock = protobuf_begin(out, SNAPSHOT_CLOCK);
-
-		protobuf_number(out, CLOCK_FIELD_ID, clocks[i][0]);
-		protobuf_number(out, CLOCK_FIELD_TIME, clocks[i][1]);
-		protobuf_end(out, clock);
-	}
-	protobuf_end(out, snapshot);
 	protobuf_end(out, packet);
 }
 
@@ -216,19 +175,20 @@ static int put_on_common_clock(struct perfetto *perfetto, struct event *event)
 	} else if (event->kind == EVENT_CLOCK && perfetto->wall_time == 0) {
 		perfetto->shift = event->wall_time - event->time;
 	} else if (event->kind != EVENT_TOPOLOGY && perfetto->wall_time == 0) {
-		return -EDOM;
+		return ERROR_NO_WALL_CLOCK;
 	}
 	event->time += perfetto->shift;
 	return 0;
 }
 
-static int put(void *self, const struct event *event, const struct sched_state *state)
+static int put(void *self, const struct event *event, const struct event_context *context)
 {
+	const struct sched_state *state = context->state;
 	struct perfetto *perfetto = self;
 	struct event moved;
 	int r = 0;
 
-	if (perfetto->target.several_hosts) {
+	if (perfetto->target->several_hosts) {
 		moved = *event;
 		event = &moved;
 		r = put_on_common_clock(perfetto, &moved);
@@ -236,19 +196,46 @@ static int put(void *self, const struct event *event, const struct sched_state *
 			return r;
 	}
 
-	if (event->kind == EVENT_SWITCH || event->kind == EVENT_WAKEUP)
+	switch (event->kind) {
+	case EVENT_SWITCH:
+	case EVENT_WAKEUP:
 		r = put_scheduling(perfetto, event, state);
-	else if (event->kind == EVENT_THREAD)
+		break;
+	case EVENT_INTERRUPT:
+		perfetto_put_interrupt(perfetto, event);
+		break;
+	case EVENT_THROTTLE:
+		perfetto_put_throttle(perfetto, event);
+		break;
+	case EVENT_APP:
+		if (context->threads[0])
+			perfetto_put_app(perfetto, event, &context->threads[0]->info->id);
+		break;
+	case EVENT_THREAD:
 		put_thread(perfetto, event, state);
-	else if (event->kind == EVENT_FILE_BEGIN)
+		break;
+	case EVENT_GAP:
+	case EVENT_GAP_END:
+	case EVENT_LOSS:
+		perfetto_put_loss(perfetto, event);
+		break;
+	case EVENT_CLOCK:
+		perfetto_put_clocks(&perfetto->out, perfetto->machine, event->time,
+				    event->wall_time, &perfetto->wall_time);
+		break;
+	case EVENT_FILE_BEGIN:
 		put_system(perfetto, event);
-	else if (event->kind == EVENT_CLOCK)
-		put_clocks(perfetto, event);
-	else
-		perfetto_put_on_track(perfetto, event, state);
+		break;
+	case EVENT_MIGRATION:
+	case EVENT_THREAD_GONE:
+	case EVENT_CATEGORIES:
+	case EVENT_TOPOLOGY:
+	case EVENT_FILE_END:
+		return EVENT_LEFT_OUT;
+	}
 	if (r < 0 || perfetto->out.size < FLUSH_SIZE)
 		return r;
-	return protobuf_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
+	return protobuf_flush(&perfetto->out, perfetto->target->write, perfetto->target->userdata);
 }
 
 static int finish(void *self)
@@ -256,22 +243,19 @@ static int finish(void *self)
 	struct perfetto *perfetto = self;
 
 	put_all_bundles(perfetto);
-	return protobuf_flush(&perfetto->out, perfetto->target.write, perfetto->target.userdata);
+	return protobuf_flush(&perfetto->out, perfetto->target->write, perfetto->target->userdata);
 }
 
-static int create(const struct export_target *target, void **ret)
+static int init(void *self, const struct file_target *target)
 {
-	struct perfetto *perfetto = calloc(1, sizeof(*perfetto));
+	struct perfetto *perfetto = self;
 
-	if (!perfetto)
-		return -ENOMEM;
-	perfetto->target = *target;
+	perfetto->target = target;
 	perfetto->tracks = ID_TABLE(uint64_t[2]);
-	*ret = perfetto;
 	return 0;
 }
 
-static void destroy(void *self)
+static void done(void *self)
 {
 	struct perfetto *perfetto = self;
 
@@ -279,7 +263,15 @@ static void destroy(void *self)
 		protobuf_done(&perfetto->cpus[cpu]);
 	protobuf_done(&perfetto->out);
 	id_table_clear(&perfetto->tracks);
-	free(perfetto);
 }
 
-const struct export_format perfetto_format = {create, put, finish, destroy};
+const struct file_format perfetto_format = {
+	.name = "perfetto",
+	.extensions = {".pftrace", ".perfetto-trace", ".perfetto"},
+	.holds_several_hosts = true,
+	.size = sizeof(struct perfetto),
+	.init = init,
+	.put = put,
+	.finish = finish,
+	.done = done,
+};

@@ -1,29 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The inside of the Perfetto exporter, and the numbers that it needs from Perfetto's schema. */
+/* The inside of the Perfetto exporter. */
 
 #include "export/export.h"
-#include "protobuf/writer.h"
+#include "protobuf/perfetto.h"
 
 #define PERFETTO_MAX_CPUS 1024
 
-enum {
-	TRACE_PACKET = 1,
-
-	PACKET_FTRACE_EVENTS = 1,
-	PACKET_PROCESS_TREE = 2,
-	PACKET_CLOCK_SNAPSHOT = 6,
-	PACKET_TIMESTAMP = 8,
-	PACKET_SEQUENCE = 10,
-	PACKET_TRACK_EVENT = 11,
-	PACKET_SYSTEM_INFO = 45,
-	PACKET_TRACK_DESCRIPTOR = 60,
-	PACKET_MACHINE = 98,
-};
-
 struct perfetto {
-	struct export_target target;
+	const struct file_target *target;
 	struct protobuf out;
 	struct protobuf cpus[PERFETTO_MAX_CPUS]; /* the events of each one's next bundle */
 	struct id_table tracks;                  /* those that have been described lately */
@@ -36,7 +22,18 @@ struct perfetto {
 };
 
 /* The caller ends it with protobuf_end(). */
-size_t perfetto_begin_packet(struct perfetto *perfetto, uint64_t time);
-/* For programs' events, interrupts, throttling and loss. */
-void perfetto_put_on_track(struct perfetto *perfetto, const struct event *event,
-			   const struct sched_state *state);
+static inline size_t begin_timed_packet(struct perfetto *perfetto, uint64_t time)
+{
+	size_t packet = perfetto_begin_packet(&perfetto->out, perfetto->machine);
+
+	protobuf_number(&perfetto->out, PACKET_TIMESTAMP, time);
+	protobuf_number(&perfetto->out, PACKET_SEQUENCE, perfetto->machine + 1);
+	return packet;
+}
+
+/* tracks.c has the events that Perfetto has no ftrace event for. */
+void perfetto_put_app(struct perfetto *perfetto, const struct event *event,
+		      const struct thread_identity *id);
+void perfetto_put_interrupt(struct perfetto *perfetto, const struct event *event);
+void perfetto_put_throttle(struct perfetto *perfetto, const struct event *event);
+void perfetto_put_loss(struct perfetto *perfetto, const struct event *event); /* or a gap's edge */

@@ -73,7 +73,7 @@ static uint64_t use_track(struct perfetto *perfetto, uint64_t time, struct track
 	if (known)
 		known->uuid = uuid;
 
-	packet = perfetto_begin_packet(perfetto, time);
+	packet = begin_timed_packet(perfetto, time);
 	descriptor = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
 	protobuf_number(out, TRACK_UUID, uuid);
 	protobuf_text(out, TRACK_NAME, track.name);
@@ -131,7 +131,7 @@ static void put_flow(struct protobuf *out, const struct slice *slice)
 static void put_slice(struct perfetto *perfetto, struct slice slice)
 {
 	struct protobuf *out = &perfetto->out;
-	size_t packet = perfetto_begin_packet(perfetto, slice.time),
+	size_t packet = begin_timed_packet(perfetto, slice.time),
 	       event = protobuf_begin(out, PACKET_TRACK_EVENT);
 
 	if (slice.flow_phase)
@@ -170,8 +170,8 @@ static void put_counter(struct perfetto *perfetto, const struct event *event, ui
 						 .n_arguments = 1});
 }
 
-static void put_app(struct perfetto *perfetto, const struct event *event,
-		    const struct thread_identity *id)
+void perfetto_put_app(struct perfetto *perfetto, const struct event *event,
+		      const struct thread_identity *id)
 {
 	const struct app_data *data = event->app.data;
 	const struct fxt_argument lost = {FXT_ARGUMENT_UINT64, fxt_text("lost"),
@@ -192,7 +192,7 @@ static void put_app(struct perfetto *perfetto, const struct event *event,
 		put_counter(perfetto, event, process);
 		return;
 	}
-	if (kind >= APP_ASYNC_BEGIN && kind <= APP_ASYNC_END)
+	if (app_kind_is_async(kind))
 		track = (struct track){data->name.text, .parent = process, .salt = data->id};
 	else
 		track = (struct track){.pid = id->pid, .tid = id->tid, .salt = id->start_time};
@@ -204,7 +204,7 @@ static void put_app(struct perfetto *perfetto, const struct event *event,
 	else if (kind == APP_LOSS)
 		slice = (struct slice){
 			event->time, slice.track, SLICE_INSTANT, "tracerd", "app_loss", &lost, 1};
-	else if (kind >= APP_FLOW_BEGIN)
+	else if (app_kind_is_flow(kind))
 		slice.flow_phase = kind == APP_FLOW_BEGIN ? 's' : kind == APP_FLOW_END ? 'f' : 't';
 	put_slice(perfetto, slice);
 }
@@ -221,11 +221,10 @@ static uint64_t use_cpu_track(struct perfetto *perfetto, const struct event *eve
 	return use_track(perfetto, event->time, (struct track){name});
 }
 
-static void put_loss(struct perfetto *perfetto, const struct event *event)
+void perfetto_put_loss(struct perfetto *perfetto, const struct event *event)
 {
-	const struct fxt_argument lost = {
-		FXT_ARGUMENT_UINT64, fxt_text("lost"),
-		.number = event->kind == EVENT_LOSS ? event->loss.lost : event->gap_end.lost};
+	const struct fxt_argument lost = {FXT_ARGUMENT_UINT64, fxt_text("lost"),
+					  .number = event_lost(event)};
 
 	put_slice(perfetto,
 		  (struct slice){event->time, use_cpu_track(perfetto, event, "Gaps in the trace"),
@@ -236,24 +235,18 @@ static void put_loss(struct perfetto *perfetto, const struct event *event)
 				 event->kind != EVENT_GAP});
 }
 
-void perfetto_put_on_track(struct perfetto *perfetto, const struct event *event,
-			   const struct sched_state *state)
+void perfetto_put_interrupt(struct perfetto *perfetto, const struct event *event)
 {
-	const struct thread_slot *thread;
+	put_slice(perfetto,
+		  (struct slice){event->time, use_cpu_track(perfetto, event, "Interrupts"),
+				 event->interrupt.begins ? SLICE_BEGIN : SLICE_END,
+				 event->interrupt.soft ? "softirq" : "hardirq",
+				 interrupt_name(event->interrupt.name)});
+}
 
-	if (event->kind == EVENT_APP && (thread = sched_state_thread(state, event->app.tid)))
-		put_app(perfetto, event, &thread->info->id);
-	else if (event->kind == EVENT_INTERRUPT)
-		put_slice(perfetto,
-			  (struct slice){event->time, use_cpu_track(perfetto, event, "Interrupts"),
-					 event->interrupt.begins ? SLICE_BEGIN : SLICE_END,
-					 event->interrupt.soft ? "softirq" : "hardirq",
-					 interrupt_name(event->interrupt.name)});
-	else if (event->kind == EVENT_THROTTLE)
-		put_slice(perfetto,
-			  (struct slice){event->time, use_cpu_track(perfetto, event, "Throttling"),
-					 SLICE_INSTANT, "sched", event->throttle.cgroup->path});
-	else if (event->kind == EVENT_GAP || event->kind == EVENT_GAP_END ||
-		 event->kind == EVENT_LOSS)
-		put_loss(perfetto, event);
+void perfetto_put_throttle(struct perfetto *perfetto, const struct event *event)
+{
+	put_slice(perfetto,
+		  (struct slice){event->time, use_cpu_track(perfetto, event, "Throttling"),
+				 SLICE_INSTANT, "sched", event->throttle.cgroup->path});
 }

@@ -12,7 +12,7 @@
 #include "import/text/markers.h"
 
 /* A file with no event in this much is something else. */
-#define MAX_CHATTER ((uint64_t)1024 * 1024)
+#define MAX_PREAMBLE ((uint64_t)1024 * 1024)
 #define BUFFER_HEADER "# entries-in-buffer/entries-written: "
 #define N_WAKERS 1024
 #define MAX_PENDING_LOSSES 64
@@ -28,6 +28,7 @@ enum place {
 struct waker {
 	uint32_t woken, tid;
 	enum waker_kind kind;
+	bool stood_in; /* it was passed on as the wakeup */
 };
 
 struct text {
@@ -36,7 +37,7 @@ struct text {
 	struct lines *lines;
 	int error;
 	enum place place;
-	bool in_trace; /* past any chatter */
+	bool in_trace; /* past whatever a console or a tool put first */
 	struct markers markers;
 
 	/* sched_waking has the true waker. It stands in for sched_wakeup until one of those is
@@ -66,7 +67,7 @@ static bool starts_with(const char *text, const char *start)
 static bool is_cpu(struct text *text, uint16_t cpu)
 {
 	if (unlikely(cpu >= MAX_CPUS))
-		text->error = CPU_OUT_OF_RANGE;
+		text->error = ERROR_CPU_NUMBER;
 	return cpu < MAX_CPUS;
 }
 
@@ -104,23 +105,26 @@ static bool take_wakeup(struct text *text, const struct ftrace_line *line, bool 
 	enum waker_kind kind = line->context;
 	uint16_t cpu = line->cpu;
 	struct waker *earlier;
+	bool is_repeat = false;
 
 	if (!parse_wakeup(line->payload, &task, &cpu) || !is_cpu(text, cpu))
 		return false;
 	advance(text, line->time);
 	earlier = &text->wakers[task.tid % N_WAKERS];
 	if (is_waking) {
-		*earlier = (struct waker){task.tid, waker.tid, kind};
+		*earlier = (struct waker){task.tid, waker.tid, kind, !text->has_wakeups};
 		text->n_wakings++;
 	} else {
 		if (earlier->woken == task.tid && earlier->tid != waker.tid)
 			waker = (struct task){earlier->tid};
 		kind = earlier->woken == task.tid ? earlier->kind : kind;
+		is_repeat = earlier->woken == task.tid && earlier->stood_in &&
+			    rebuilder_is_waiting(text->rebuilder, task.tid);
 		earlier->woken = 0;
 		text->has_wakeups |= !new_thread;
 		text->outcome->wakeups++;
 	}
-	if (!is_waking || !text->has_wakeups)
+	if (is_waking ? !text->has_wakeups : !is_repeat)
 		rebuilder_wakeup(text->rebuilder, cpu, &task, kind, &waker, new_thread);
 	return true;
 }
@@ -149,6 +153,25 @@ static bool take_marker(struct text *text, const struct ftrace_line *line)
 	return markers_take(&text->markers, text->rebuilder, line->task, line->time, payload);
 }
 
+static bool take_interrupt(struct text *text, const struct ftrace_line *line, bool soft,
+			   bool begins)
+{
+	const char *name = begins ? strstr(line->payload, soft ? "[action=" : "name=") : NULL;
+	struct event event = {.kind = EVENT_INTERRUPT,
+			      .cpu = line->cpu,
+			      .interrupt = {NO_INTERRUPT, soft, begins}};
+
+	if (begins && !name)
+		return false;
+	if (begins) {
+		name = strchr(name, '=') + 1;
+		event.interrupt.name = interrupt_number(name, strcspn(name, soft ? "]" : ""));
+	}
+	advance(text, line->time);
+	rebuilder_add(text->rebuilder, event);
+	return true;
+}
+
 static bool take_event(struct text *text, const struct ftrace_line *line)
 {
 	const struct fxt_string *event = &line->event;
@@ -166,6 +189,15 @@ static bool take_event(struct text *text, const struct ftrace_line *line)
 	if (is_named(event, "tracing_mark_write") || is_named(event, "0") ||
 	    is_named(event, "print"))
 		return take_marker(text, line);
+	/* Without their ends, which other files may lack, interrupts would seem to go on and on. */
+	if (text->outcome->categories & CATEGORY_IRQ) {
+		bool soft = is_named(event, "softirq_entry") || is_named(event, "softirq_exit");
+		bool begins =
+			is_named(event, "softirq_entry") || is_named(event, "irq_handler_entry");
+
+		if (soft || begins || is_named(event, "irq_handler_exit"))
+			return take_interrupt(text, line, soft, begins);
+	}
 	text->outcome->other_events++;
 	advance(text, line->time);
 	return true;
@@ -196,6 +228,8 @@ static bool take_aside(struct text *text, const char *line)
 		text->outcome->lost_is_unknown |= count == 0;
 		return true;
 	}
+	if (strcmp(start, INTERRUPTS_COMMENT) == 0)
+		text->outcome->categories |= CATEGORY_IRQ;
 	if (starts_with(start, BUFFER_HEADER))
 		take_buffer_header(text, start + strlen(BUFFER_HEADER));
 	/* Stacks begin so in ftrace, and with a tab in perf. */
@@ -283,29 +317,31 @@ static bool opens_html(const char *line)
 	       strncasecmp(line, "<html", strlen("<html")) == 0;
 }
 
-int import_text(struct importer *importer, const char *start, size_t start_size)
+int import_text(struct importer *importer)
 {
 	CLEANUP(lines_free) struct lines *lines = NULL;
 	struct text text = {importer->rebuilder, importer->outcome};
 	struct line line;
-	int r = lines_new(importer->read, importer->userdata, start, start_size, &lines);
+	const char *start;
+	size_t start_size = decompressor_peek(importer->input, MAX_PEEK_SIZE, &start);
+	int r = lines_new(decompressor_read, importer->input, start, start_size, &lines);
 
 	if (r < 0)
 		return r;
-	importer->outcome->format = "ftrace text";
 	text.lines = lines;
 	while (!rebuilder_has_stopped(text.rebuilder) && (r = lines_next(lines, &line)) > 0) {
 		if (!text.in_trace && text.place == IN_PLAIN_TEXT && opens_html(line.text))
 			text.place = IN_HTML;
 		if (text.place != IN_PLAIN_TEXT)
 			take_html_line(&text, &line);
-		else if (text.in_trace || lines_offset(lines) < MAX_CHATTER)
+		else if (text.in_trace || lines_offset(lines) < MAX_PREAMBLE)
 			take_trace_line(&text, &line);
 		else
 			break;
 		/* atrace's own compression may lie within the file's. */
-		r = expands_too_much(lines_offset(lines), *importer->packed) ? TOO_MUCH_EXPANSION
-									     : text.error;
+		r = expands_too_much(lines_offset(lines), decompressor_input_size(importer->input))
+			    ? ERROR_EXPANSION
+			    : text.error;
 		if (r < 0)
 			break;
 		/* A header with no events below it is still a trace, if an empty one. */
@@ -316,5 +352,5 @@ int import_text(struct importer *importer, const char *start, size_t start_size)
 	markers_done(&text.markers);
 	importer->offset = lines_offset(lines);
 	importer->outcome->wakeups += text.has_wakeups ? 0 : text.n_wakings;
-	return r < 0 || text.in_trace ? MIN(r, 0) : -EMEDIUMTYPE;
+	return r < 0 || text.in_trace ? MIN(r, 0) : ERROR_NOT_A_TRACE;
 }

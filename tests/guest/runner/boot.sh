@@ -11,7 +11,7 @@ add_packages() {
 # make_payload BUILD-DIRECTORY
 make_payload() {
 	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null
-	install -D -t "$work/payload/build/tests" "$1/tests/workload" "$1/tests/instrumented"
+	install -D -t "$work/payload/build/tests" "$1"/tests/{workload,instrumented,validate}
 	cp -r "$tests_dir" "$work/payload/tests"
 	! compgen -G "$1/packages/*.deb" >/dev/null || add_packages "$1/packages"
 	tar -C "$work/payload" -cf "$work/in.tar" .

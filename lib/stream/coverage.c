@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "history/coverage.h"
+#include "stream/coverage.h"
 
 #include <string.h>
 
@@ -64,7 +64,7 @@ static void take(struct coverage *coverage, const struct event *event)
 void coverage_add(struct coverage *coverage, const struct event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (unlikely(events[i].kind >= EVENT_GAP))
+		if (unlikely(event_kinds[events[i].kind].counter == COUNTS_NOTHING))
 			take(coverage, &events[i]);
 }
 

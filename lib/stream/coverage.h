@@ -14,6 +14,7 @@ struct hole {
 
 struct coverage {
 	bool any;
+
 	uint64_t earliest, latest; /* wall time */
 	bool repeats;              /* the clock showed the range more than once */
 	size_t n_holes;            /* with those that are not listed */

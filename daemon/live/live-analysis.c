@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "daemon/live/live-analysis.h"
+
+#include "base/log.h"
+#include "base/units.h"
+
+#define MAX_BACKLOG (32 * MIB)
+
+static int take_events(void *context, const struct event *events, size_t count)
+{
+	struct live_analysis *live = context;
+	int r = live->has_failed ? 0 : analysis_write(live->analysis, events, count);
+
+	if (r >= 0)
+		return 0;
+	live->has_failed = true;
+	analysis_stop(live->analysis);
+	return log_error(
+		r, "The triggers and the metrics of waits are off until either is changed: %m");
+}
+
+static int tick(void *context, uint64_t time)
+{
+	analysis_forget_vanished(((struct live_analysis *)context)->analysis);
+	return 0;
+}
+
+static void stop(struct live_analysis *live, uint64_t time)
+{
+	struct live_user *user;
+
+	worker_free(TAKE(live->consumer.worker));
+	LIST_FOREACH(user, &live->users, link)
+		if (user->detach)
+			user->detach(user->userdata, time);
+	analysis_free(TAKE(live->analysis));
+}
+
+static int start(struct live_analysis *live)
+{
+	struct consumer *consumer = &live->consumer;
+	int r = analysis_new(&live->analysis);
+	struct live_user *user;
+	uint64_t time;
+
+	live->has_failed = false;
+	consumer->max_backlog = MAX_BACKLOG;
+	consumer->tick = tick;
+	LIST_FOREACH(user, &live->users, link)
+		r = r < 0 ? r : user->attach(user->userdata, live->analysis);
+	r = r < 0 ? r
+		  : worker_new(live->loop, "tracerd-analyse", take_events, live, &consumer->worker);
+	return r ?: feed_add(live->feed, consumer, &time);
+}
+
+void live_analysis_set_user(struct live_analysis *live, struct live_user *user, bool added)
+{
+	int r;
+
+	if (!added && !user->is_added)
+		return;
+	if (live->consumer.worker)
+		stop(live, feed_remove(live->feed, &live->consumer));
+	if (user->is_added)
+		LIST_REMOVE(user, link);
+	if (added)
+		LIST_INSERT_HEAD(&live->users, user, link);
+	user->is_added = added;
+
+	r = LIST_EMPTY(&live->users) ? 0 : start(live);
+	if (r < 0) {
+		log_error(r, "Cannot start the triggers or the metrics: %m");
+		stop(live, 0);
+	}
+}
+
+void live_analysis_set_categories(struct live_analysis *live, unsigned categories)
+{
+	int r = live->consumer.worker ? feed_set_categories(live->feed, &live->consumer,
+							    &(struct categories){categories})
+				      : 0;
+
+	live->consumer.categories.kernel = categories;
+	if (r < 0)
+		log_error(r, "Cannot apply Categories= to the triggers and the metrics: %m");
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *error_text(int error)
+{
+	// clang-format off
+	switch ((enum error)-abs(error)) {
+	case ERROR_NOT_A_TRACE: return "it is not a trace in any format that tracectl reads";
+	case ERROR_NO_HEADER: return "it is FXT, but has no tracerd header";
+	case ERROR_NO_EVENTS: return "it has no events in it";
+	case ERROR_NEWER_FORMAT: return "it has a newer format";
+	case ERROR_CUT_OFF: return "it is cut off";
+	case ERROR_CORRUPT: return "it is corrupt";
+	case ERROR_EXPANSION: return "it unpacks to over 4,000 times its size, which no real trace "
+		"does. If you trust it, unpack it first";
+	case ERROR_LONG_WITHOUT_EVENTS: return "it goes on for over 256M without an event";
+	case ERROR_IMPORTED_THREADS: return "it has over 500,000 threads, which is the most for "
+		"another program's file";
+	case ERROR_ANALYSED_THREADS: return "it has over 1,000,000 threads to keep account of. "
+		"Choose a shorter window, choose threads, or use 'report --by cgroup'";
+	case ERROR_CPU_NUMBER: return "it names a CPU above 8,191, which is the highest that "
+		"tracectl takes";
+	case ERROR_LARGE_TABLES: return "it has tables of strings and threads that would take over "
+		"256M";
+	case ERROR_NO_LIBARCHIVE: return "an archive needs libarchive, which is not installed";
+	case ERROR_SEVERAL_HOSTS: return "these traces are from more than one host, which only "
+		"Perfetto's own format can hold. Write to a name that ends in .pftrace, or convert "
+		"one host's at a time";
+	case ERROR_NO_WALL_CLOCK: return "one of these traces does not tell the time of day, so it "
+		"cannot be aligned with the others";
+	case ERROR_PERFETTO_CPUS: return "Perfetto's own format has room for only 1,024 CPUs. Use FXT";
+	case ERROR_NOT_KEPT: return "the rotating files do not hold it";
+	case ERROR_PAUSED: return "continuous recording is paused";
+	case ERROR_DIRECTORY_IN_USE: return "another tracerd is using the directory";
+	case ERROR_OVER_MAX_DISK: return "--max-disk has no room for a file";
+	case ERROR_OVER_INCIDENT_DISK: return "it does not fit in IncidentDisk=";
+	case ERROR_INCIDENT_BACKLOG: return "too many others are waiting to be saved";
+	case ERROR_OVER_ALLOWANCE: return "it writes more than AppRate= or AppMemory= allows";
+	case ERROR_SILENT: return "it has been silent for too long";
+	}
+	// clang-format on
+	return strerror(abs(error));
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/*
+ * A function that fails returns a negative errno, with the system's meaning, or one of these for a
+ * cause that the system has no number for. %m in a log message spells both.
+ */
+
+#include <errno.h>
+#include <stdbool.h>
+
+enum error {
+	/* What is wrong with a trace. */
+	ERROR_NOT_A_TRACE = -5000, /* far from any errno */
+	ERROR_NO_HEADER,
+	ERROR_NO_EVENTS,
+	ERROR_NEWER_FORMAT,
+	ERROR_CUT_OFF,
+	ERROR_CORRUPT,
+	/* It is past a limit in limits.h. */
+	ERROR_EXPANSION,
+	ERROR_LONG_WITHOUT_EVENTS,
+	ERROR_IMPORTED_THREADS,
+	ERROR_ANALYSED_THREADS,
+	ERROR_CPU_NUMBER,
+	ERROR_LARGE_TABLES,
+	/* It cannot be converted. */
+	ERROR_NO_LIBARCHIVE,
+	ERROR_SEVERAL_HOSTS,
+	ERROR_NO_WALL_CLOCK,
+	ERROR_PERFETTO_CPUS,
+	/* The daemon's files and programs. */
+	ERROR_NOT_KEPT,
+	ERROR_PAUSED,
+	ERROR_DIRECTORY_IN_USE,
+	ERROR_OVER_MAX_DISK,
+	ERROR_OVER_INCIDENT_DISK,
+	ERROR_INCIDENT_BACKLOG,
+	ERROR_OVER_ALLOWANCE,
+	/* A fleet's host. */
+	ERROR_SILENT,
+};
+
+static inline bool error_is_errno(int error)
+{
+	return error > -4096 && error < 4096;
+}
+
+/* As strerror(), for any failed result. */
+const char *error_text(int error);
