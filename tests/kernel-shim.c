@@ -7,8 +7,11 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <time.h>
 
@@ -57,4 +60,36 @@ EXPORT int bpf_obj_get_info_by_fd(int bpf_fd, void *info, __u32 *info_len)
 	    strcmp(program->name, "on_switch") == 0 && access("skipped", F_OK) == 0)
 		program->recursion_misses += 7;
 	return r;
+}
+
+static void await_file(const char *name, bool exists)
+{
+	while ((access(name, F_OK) == 0) != exists)
+		usleep(1000);
+}
+
+static int switch_link, switch_program;
+
+/* No switch is reported while a file named "blind" exists. One named "blinded" confirms it. */
+static void *go_blind(void *unused)
+{
+	await_file("blind", true);
+	dup2(STDIN_FILENO, switch_link);
+	close(creat("blinded", 0600));
+	await_file("blind", false);
+	dup2(bpf_raw_tracepoint_open(NULL, switch_program), switch_link);
+	return NULL;
+}
+
+EXPORT struct bpf_link *bpf_program__attach(const struct bpf_program *prog)
+{
+	struct bpf_link *link = REAL(bpf_program__attach)(prog);
+	pthread_t thread;
+
+	if (link && pretends("blind") && strcmp(bpf_program__name(prog), "on_switch") == 0) {
+		switch_link = bpf_link__fd(link);
+		switch_program = bpf_program__fd(prog);
+		pthread_create(&thread, NULL, go_blind, NULL);
+	}
+	return link;
 }

@@ -3,7 +3,7 @@
 
 export TRACERD_SOCKET=$PWD/control
 unset TRACERD_APP_SOCKET SUDO_UID SUDO_GID SUDO_USER
-readonly NOBODY=65534
+readonly NOBODY=65534 FAILURES=$PWD.failures
 
 fail() {
 	echo "$*" >&2
@@ -40,11 +40,29 @@ end_background_jobs() {
 	wait
 }
 
+# note_failure WHERE COMMAND STATUS... is the ERR trap. 'set -e' misses a failure within "$(...)" in
+# an argument, whose output could then pass a check, so that is left in a file for the check to find.
+note_failure() {
+	local statuses=" ${*:3} "
+	# It is no failure that grep finds nothing, or that a reader has had enough.
+	[[ $2 != grep* ]] || statuses=${statuses/% 1 / }
+	[[ $BASH_SUBSHELL = 0 || ${statuses// 141/} = *[1-9]* ]] || return 0
+	echo "failed at $1: $2" | tee -a "$FAILURES" >&2
+}
+
+require_no_failure() { [ ! -s "$FAILURES" ] || fail "$1: cannot be checked, since a command has failed"; }
+
 # equal WHAT ACTUAL EXPECTED
-equal() { [ "$2" = "$3" ] || fail "$1: got '$2', expected '$3'"; }
+equal() {
+	require_no_failure "$1"
+	[ "$2" = "$3" ] || fail "$1: got '$2', expected '$3'"
+}
 
 # holds WHAT ARITHMETIC
-holds() { (($2)) || fail "$1: $2 does not hold"; }
+holds() {
+	require_no_failure "$1"
+	(($2)) || fail "$1: $2 does not hold"
+}
 
 # has FILE TEXT
 has() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(head -c 600 "$1")"; }
@@ -66,6 +84,7 @@ eventually() {
 
 answers() { tracectl status >/dev/null 2>&1; }
 status_is() { [ "$(tracectl status --json | jq "$1")" = true ]; }
+has_handled_its_signals() { [ "$(grep -cE '^(State:.S|ShdPnd:.0*$)' "/proc/$1/status")" = 2 ]; }
 is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 answers_or_is_gone() { answers || is_gone "$daemon"; }
@@ -113,6 +132,7 @@ as_nobody() {
 record() {
 	tracectl record --force -o trace.fxt -- workload "$@" >facts 2>record.log ||
 		fail "$(cat record.log)"
+	validate trace.fxt
 	tracectl dump trace.fxt >events
 }
 
@@ -145,6 +165,7 @@ sql() {
 
 check_in_perfetto() {
 	local file=$1 switch_ins
+	validate "$file"
 	# The guest has no Perfetto, so the host looks at its files afterwards.
 	if in_guest; then
 		cp "$file" "$(mktemp -p "$IN_GUEST" --suffix "-${file##*/}")"

@@ -26,13 +26,13 @@ against_perf() {
 	row "  memory" "$mib" MiB '<=' 64 "perf $peer_mib"
 }
 
-# live_analysis_ns LOAD THREAD is the CPU time of the thread that analyses, for each event.
+# live_analysis_ns LOAD is the CPU time of the thread that analyses, for each event.
 live_analysis_ns() {
 	local events task
 	"load_$1"
 	events=$(status events)
 	for task in /proc/"$daemon"/task/*; do
-		[ "$(cat "$task/comm")" != "$2" ] || calc "$(cut -d' ' -f 1 "$task/schedstat") / $events"
+		[ "$(cat "$task/comm")" != tracerd-analyse ] || calc "$(cut -d' ' -f 1 "$task/schedstat") / $events"
 	done
 }
 
@@ -55,10 +55,10 @@ section_analysis() {
 	printf '[Trigger]\nWaitOver=1h\n' >trigger.conf
 	for load in pipe messaging; do
 		start_daemon --config trigger.conf
-		row "triggers per event, $load" "$(live_analysis_ns $load tracerd-watch)" ns '<=' 50 "$(status lost) lost"
+		row "triggers per event, $load" "$(live_analysis_ns $load)" ns '<=' 50 "$(status lost) lost"
 		stop_daemon
 		start_daemon --metrics-file tracerd.prom
-		row "metrics per event, $load" "$(live_analysis_ns $load tracerd-metrics)" ns "$(status lost) lost"
+		row "metrics per event, $load" "$(live_analysis_ns $load)" ns "$(status lost) lost"
 		stop_daemon
 	done
 }

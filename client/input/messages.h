@@ -13,7 +13,7 @@ int log_unreadable(const char *name, int error);
 /* Says what is wrong with a rotating file. Returns an error unless the others are worth reading. */
 int log_stored_file_trouble(const char *directory, const struct stored_file *file,
 			    const struct trace_outcome *outcome);
-/* The same for any other file. Returns an error unless something in it could be used. */
+/* Says what is wrong with any other file. Returns an error unless some of it could be used. */
 int log_trouble(const char *name, const struct trace_outcome *outcome);
 /* For another program's file. Returns an error if that is all there is to say. */
 int log_import(const char *name, const struct import_outcome *import,

@@ -57,7 +57,7 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 
 /* Reads the source into the analysis. */
 int query_analyse(const struct query *query, struct analysis *analysis);
-/* The same into a new report, which the caller frees. It fails if no thread is selected. */
+/* Reads the source into a new report, which the caller frees. It fails if no thread is selected. */
 int query_report(const struct query *query, const struct report_options *options,
 		 struct report **ret);
 int log_no_match(const struct query *query);

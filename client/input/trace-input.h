@@ -20,7 +20,7 @@ struct input_report {
  */
 int read_traces(const char *path, event_sink_fn sink, void *userdata, bool quiet,
 		struct input_report *ret);
-/* The same for a file or directory that is open. */
+/* read_traces() for a file or directory that is open. */
 int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata, bool quiet,
 		    struct input_report *ret);
 

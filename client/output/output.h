@@ -19,7 +19,7 @@ int output_check_option(const char *path);
  * which accepts NULL and removes a file that was not finished.
  */
 int output_open(const char *path, bool replace, const struct caller *owner, struct output **ret);
-/* The same for ./HOST-TIME.fxt, with a number added if that is taken. NULL is this host. */
+/* Opens ./HOST-TIME.fxt, with a number added if that is taken. NULL is this host. */
 int output_open_default(const char *host, uint64_t wall_time, const struct caller *owner,
 			struct output **ret);
 void output_free(struct output *output);

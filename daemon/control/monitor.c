@@ -27,7 +27,7 @@ struct monitor {
 	sd_event_source *timer;
 	struct sample samples[N_SAMPLES]; /* oldest first */
 	uint64_t logged_loss, next_loss_log, next_storage_log;
-	bool was_squeezed;
+	bool was_low_on_space;
 	char announced[PATH_MAX + 256];
 	const char *state_directory; /* systemd's, if it gave one */
 	int state_directory_fd;
@@ -56,7 +56,7 @@ json_object *storage_warnings(const struct store_status *store, const struct dis
 	json_object *warnings = json_object_new_array();
 	char text[256];
 
-	if (usage->squeezed && !store->error) {
+	if (usage->low_on_space && !store->error) {
 		snprintf(text, sizeof(text),
 			 "The disk is nearly full, so the oldest files are deleted early to keep "
 			 "%s free.",
@@ -109,10 +109,10 @@ static void log_storage_warnings(struct monitor *monitor, const struct store_sta
 				 uint64_t now)
 {
 	CLEANUP(json_object_put) json_object *warnings = NULL;
-	bool newly_squeezed = store->usage.squeezed && !monitor->was_squeezed;
+	bool newly_low_on_space = store->usage.low_on_space && !monitor->was_low_on_space;
 
-	monitor->was_squeezed = store->usage.squeezed;
-	if (now < monitor->next_storage_log && !newly_squeezed)
+	monitor->was_low_on_space = store->usage.low_on_space;
+	if (now < monitor->next_storage_log && !newly_low_on_space)
 		return;
 	warnings = storage_warnings(store, &monitor->service->settings.store.limits);
 	for (size_t i = 0; i < json_length(warnings); i++) {

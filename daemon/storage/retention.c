@@ -16,8 +16,8 @@
 #define DEFAULT_INCIDENT_SHARE 5
 /* A snapshot may hold a deleted file, and some file systems free space late. */
 #define RELEASE_TIME NS_PER_MINUTE
-#define INCIDENT_MEMORY NS_PER_HOUR
-#define SQUEEZE_MEMORY (10 * NS_PER_MINUTE)
+#define RECENT_TIME NS_PER_HOUR
+#define LOW_SPACE_NOTICE_TIME (10 * NS_PER_MINUTE)
 
 struct kept_file {
 	struct stored_file file;
@@ -34,7 +34,7 @@ struct retention {
 
 	uint64_t available; /* when last seen */
 	uint64_t unreleased, release_deadline;
-	uint64_t squeezed_until;
+	uint64_t low_on_space_until;
 };
 
 uint64_t size_on_disk(uint64_t size)
@@ -61,7 +61,7 @@ void retention_free(struct retention *retention)
 }
 
 /* A file system that reports no size, as ramfs does, is taken to have room. */
-static int look_at_disk(struct retention *retention, uint64_t *ret_size)
+static int read_free_space(struct retention *retention, uint64_t *ret_size)
 {
 	struct statvfs disk;
 	uint64_t available;
@@ -93,7 +93,7 @@ static void set_aside_for_incidents(struct disk_limits *limits, int directory_fd
 int retention_set_limits(struct retention *retention, const struct disk_limits *limits)
 {
 	uint64_t size = 0;
-	int r = look_at_disk(retention, &size);
+	int r = read_free_space(retention, &size);
 
 	if (r < 0)
 		return r;
@@ -183,11 +183,14 @@ static int delete_oldest(struct retention *retention)
 		return -errno;
 	retention->bytes -= size_on_disk(file->size);
 	retention->oldest++;
-	return look_at_disk(retention, NULL);
+	return read_free_space(retention, NULL);
 }
 
-/* What fills the disk may be the incident, so history is not given up in vain, nor most of it. */
-static bool may_give_up(const struct retention *retention, uint64_t size, uint64_t open_size)
+/*
+ * Whatever fills the disk may be the incident that the files are needed for. So delete nothing if
+ * that would not free enough, or would take most of the recent files.
+ */
+static bool may_delete(const struct retention *retention, uint64_t size, uint64_t open_size)
 {
 	uint64_t freed = 0;
 	size_t i = retention->oldest;
@@ -197,7 +200,7 @@ static bool may_give_up(const struct retention *retention, uint64_t size, uint64
 	while (freed < size)
 		freed += size_on_disk(retention->files[i++].file.size);
 	return freed <= retention->bytes - freed + open_size ||
-	       (uint64_t)((int64_t)boot_time() - retention->files[i - 1].end) > INCIDENT_MEMORY;
+	       (uint64_t)((int64_t)boot_time() - retention->files[i - 1].end) > RECENT_TIME;
 }
 
 static int free_up(struct retention *retention, uint64_t wanted, uint64_t open_size)
@@ -205,19 +208,19 @@ static int free_up(struct retention *retention, uint64_t wanted, uint64_t open_s
 	while (retention->available + retention->unreleased < wanted) {
 		int r;
 
-		if (!may_give_up(retention, wanted - retention->available - retention->unreleased,
-				 open_size))
+		if (!may_delete(retention, wanted - retention->available - retention->unreleased,
+				open_size))
 			return -ENOSPC;
 		if (retention->unreleased == 0)
 			retention->release_deadline = boot_time() + RELEASE_TIME;
 		retention->unreleased +=
 			size_on_disk(retention->files[retention->oldest].file.size);
-		retention->squeezed_until = boot_time() + SQUEEZE_MEMORY;
+		retention->low_on_space_until = boot_time() + LOW_SPACE_NOTICE_TIME;
 		r = delete_oldest(retention);
 		if (r < 0)
 			return r;
 	}
-	/* Space that is still to come back may never do so. */
+	/* Deleted files whose space is not free yet do not count, since it may never be. */
 	return retention->available < wanted - retention->limits.keep_free / 8 ? -ENOSPC : 0;
 }
 
@@ -226,7 +229,7 @@ int retention_make_room(struct retention *retention, uint64_t size, uint64_t new
 	const struct disk_limits *limits = &retention->limits;
 	uint64_t fixed = retention->directory_bytes + size_on_disk(new_size);
 	uint64_t wanted = limits->keep_free + size_on_disk(new_size) - size_on_disk(size);
-	int r = look_at_disk(retention, NULL);
+	int r = read_free_space(retention, NULL);
 
 	if (r >= 0 && fixed > limits->max_disk)
 		r = ERROR_OVER_MAX_DISK;
@@ -240,7 +243,7 @@ int retention_make_room_for_copy(struct retention *retention, const struct store
 	/* It gains an end, and may compress a little differently. */
 	uint64_t size = size_on_disk(file->size + file->size / 16) + BLOCK_SIZE;
 	uint64_t needed = retention->directory_bytes + size;
-	int r = look_at_disk(retention, NULL);
+	int r = read_free_space(retention, NULL);
 
 	for (size_t i = retention->oldest; i < retention->count; i++)
 		if (retention->files[i].file.sequence >= file->sequence)
@@ -275,8 +278,8 @@ struct disk_usage retention_usage(const struct retention *retention, uint64_t op
 	uint64_t room = usage.bytes + retention->available + retention->unreleased;
 
 	usage.capacity = MIN(retention->limits.max_disk, room - MIN(room, usage.keep_free));
-	usage.squeezed = usage.capacity < retention->limits.max_disk &&
-			 boot_time() < retention->squeezed_until;
+	usage.low_on_space = usage.capacity < retention->limits.max_disk &&
+			     boot_time() < retention->low_on_space_until;
 	if (usage.files > 0) {
 		const struct kept_file *oldest = &retention->files[retention->oldest];
 

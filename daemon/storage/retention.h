@@ -22,7 +22,7 @@ struct disk_usage {
 	uint64_t max_disk, keep_free; /* never AUTOMATIC */
 	uint64_t incident_disk;       /* what is set aside from max_disk */
 	uint64_t capacity;            /* the rest, or less if the disk has no room for that */
-	bool squeezed;                /* files have lately been deleted for that reason */
+	bool low_on_space;            /* files have lately been deleted for that reason */
 	uint64_t oldest_start;        /* wall time; 0 without a file */
 	int64_t oldest_time;          /* the same as boot time */
 };

@@ -52,16 +52,16 @@ void actor_destroy(struct actor *actor)
 	free(actor);
 }
 
-static int actor_new(struct actor model, const struct actor *previous, struct actor **ret)
+static int actor_new(const struct actor *model, const struct actor *previous, struct actor **ret)
 {
-	struct registry *registry = model.registry;
+	struct registry *registry = model->registry;
 	struct actor *actor =
 		calloc(1, sizeof(*actor) + registry->n_observers * sizeof(struct actor_view));
 	int r = 0;
 
 	if (!actor)
 		return -ENOMEM;
-	*actor = model;
+	*actor = *model;
 	if (actor->info &&
 	    !(actor->cgroup = cgroup_node_for(registry, thread_info_ref(actor->info)->id.cgroup)))
 		r = -ENOMEM;
@@ -84,11 +84,11 @@ int actor_for_thread(struct registry *registry, struct thread_info *info,
 		     const struct actor *previous, struct actor **ret)
 {
 	return actor_new(
-		(struct actor){1, .kernel = info->id.kernel, .info = info, .registry = registry},
+		&(struct actor){1, .kernel = info->id.kernel, .info = info, .registry = registry},
 		previous, ret);
 }
 
 int actor_for_interrupt(struct registry *registry, uint16_t name, bool soft, struct actor **ret)
 {
-	return actor_new((struct actor){1, name, soft, .registry = registry}, NULL, ret);
+	return actor_new(&(struct actor){1, name, soft, .registry = registry}, NULL, ret);
 }

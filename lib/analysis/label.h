@@ -16,7 +16,7 @@ struct label {
 struct label cgroup_label(const struct cgroup_info *cgroup);
 /* nginx (1234) */
 struct label thread_label(const struct thread_info *thread);
-/* The same, or "softirq NET_RX". Empty for NULL. */
+/* A thread's label, or "softirq NET_RX". Empty for NULL. */
 struct label holder_label(const struct holder *holder);
 /* nginx (1234) in nginx.service waited 24ms (neighbour) behind gzip (99) in backup.service */
 struct label wait_label(const struct wait_record *wait);

@@ -86,7 +86,7 @@ static void drop_account(struct report *report, struct account **link)
 	report->n_accounts--;
 }
 
-/* By dropping the dead who were neither selected nor to blame. It has to be worth the pass. */
+/* Drops exited threads that were neither selected nor culprits. Fails if that frees too few. */
 static bool make_room(struct report *report)
 {
 	if (likely(report->n_accounts < MAX_ANALYSED_THREADS))
@@ -144,12 +144,12 @@ static void on_actor_gone(void *userdata, const struct actor_view *view)
 {
 	struct account *account = view->thread_data;
 
-	/* One that could not be given an account has none. */
+	/* There is no account if the limit on threads was reached. */
 	if (account)
 		account->n_actors--;
 }
 
-/* Goes through the tallies that a thread's doings on that CPU count in. */
+/* Goes through the tallies that a thread's time on that CPU is added to. */
 #define FOREACH_TALLY(each, report, view, cpu) \
 	for (struct tally * all_[] = {&((struct account *)(view)->thread_data)->tally, \
 				      ((struct cgroup_account *)(view)->cgroup_data)->current, \
@@ -201,7 +201,7 @@ static int on_migration(void *userdata, const struct actor_view *view, uint16_t 
 	return 0;
 }
 
-/* What is taken back may have been given before the last restart. */
+/* Negative blame may correct time from before the figures were restarted, so stop at zero. */
 static inline void add_blame(uint64_t *sum, int64_t ns)
 {
 	*sum = MAX((int64_t)*sum + ns, 0);

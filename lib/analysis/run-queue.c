@@ -25,7 +25,7 @@ struct wait_group {
 	uint64_t settled; /* the totals are good up to here, */
 	uint64_t slice;   /* which is in this slice or a later one */
 	uint64_t causes[N_CAUSES];
-	unsigned grown; /* a bit for each that has, since it had no waiters */
+	unsigned grown; /* a bit for each total that has grown since the group was empty */
 
 	uint32_t n_stretches;
 	uint64_t stretches_since; /* from here on, the stretches hold all of its throttling */
@@ -191,7 +191,7 @@ int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t tim
 	return 0;
 }
 
-/* Returns whether it holds any back. */
+/* Returns whether the throttling applies to any of the queue's groups. */
 static bool settle_held_back(struct run_queue *queue, const struct throttle *throttle,
 			     uint64_t time)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* What the scheduler's own events do. */
+/* How switches, wakeups and migrations change the analysis. */
 
 #include <string.h>
 

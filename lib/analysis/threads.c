@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Threads being met, changing and going. */
+/* Threads that appear, are renamed or moved to another cgroup, and exit. */
 
 #include "analysis/engine.h"
 #include "base/limits.h"

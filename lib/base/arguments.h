@@ -18,7 +18,7 @@ int read_option(int argc, char *argv[], const char *short_options, const struct 
 int duration_option(const char *name, const char *text, uint64_t least, uint64_t *ret);
 int size_option(const char *name, const char *text, uint64_t least, uint64_t most, uint64_t *ret);
 
-/* The same, but these describe a failure instead of logging it. */
+/* These parse as the _option() functions do, but describe a failure instead of logging it. */
 int duration_value(const char *name, const char *text, uint64_t least, uint64_t *ret,
 		   struct problem *problem);
 int size_value(const char *name, const char *text, uint64_t least, uint64_t most, uint64_t *ret,

@@ -45,5 +45,5 @@ json_object *json_copy(json_object *value);
 int json_parse_object(const char *text, size_t size, json_object **ret);
 /* On one line. The text belongs to the value. */
 const char *json_format(json_object *value);
-/* The same, indented. */
+/* Indented, on many lines. The text belongs to the value. */
 const char *json_format_pretty(json_object *value);

@@ -13,7 +13,7 @@ char *utf8_dup(const char *text, size_t size);
 
 /* Prints text with control characters and stray bytes escaped as in C. */
 void print_escaped(FILE *out, const char *text);
-/* The same in double quotes, with quotes and backslashes escaped too. */
+/* Prints text in double quotes, escaping quotes and backslashes too. */
 void print_quoted(FILE *out, const char *text);
 /* What print_escaped() prints, in memory that the caller frees. NULL if there is none. */
 char *escaped_dup(const char *text);

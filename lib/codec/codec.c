@@ -28,7 +28,7 @@ int trace_read(read_fn read, void *source, event_sink_fn sink, void *userdata,
 	*ret = (struct trace_outcome){.error = decompressor_new(read, source, &input)};
 	if (ret->error < 0)
 		return 0;
-	/* Whatever it is instead, the FXT decoder says what is wrong with it. */
+	/* A file that no codec recognizes goes to the FXT decoder, which says what is wrong. */
 	r = (codec_for(input) ?: &fxt_codec)->decode(input, sink, userdata, ret);
 	trace_outcome_finish(ret, input);
 	return r;

@@ -26,6 +26,6 @@ int socket_address(const char *path, struct sockaddr_un *ret);
 int socket_listen(const char *path);
 /* Returns a blocking socket. */
 int socket_connect(const char *path);
-/* The same two for the programs' socket. */
+/* socket_listen() and socket_connect() for the programs' socket. */
 int app_socket_listen(const char name[static APP_SOCKET_SIZE]);
 int app_socket_connect(const char name[static APP_SOCKET_SIZE]);

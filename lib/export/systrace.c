@@ -187,7 +187,7 @@ int systrace_print(FILE *out, const struct event *event, const struct sched_stat
 	return 0;
 }
 
-/* Its self points to a text output. */
+/* self is a struct text_output **. */
 static int put(void *self, const struct event *event, const struct event_context *context)
 {
 	struct text_output *text = *(struct text_output **)self;

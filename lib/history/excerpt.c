@@ -6,7 +6,7 @@
 
 #include "model/header.h"
 
-/* Not before the first clock pair, since names hold the wall time. The writer keeps what came. */
+/* Waits for the first clock, since a file's name holds the wall time. Earlier events are kept. */
 static int begin(struct excerpt *excerpt, const struct event *clock)
 {
 	CLEANUP(json_object_put)

@@ -119,7 +119,7 @@ static int read_file(struct history *history, struct stored_file *file, int open
 	bool is_open = strcmp(file->name.text, history->present.open_file.text) == 0;
 	int r;
 
-	/* It was deleted after all, which shows as a hole. */
+	/* Retention has deleted it since it was listed, so its time becomes a gap. */
 	if (fd == -ENOENT)
 		return 0;
 	history->reached_present = false;

@@ -18,7 +18,7 @@ size_t select_range(struct stored_file *files, size_t count, const struct window
 		    uint64_t now, size_t *ret_spare)
 {
 	bool endless = window->until == NO_END;
-	/* Or a file from when the clock was years ahead would start every such range. */
+	/* Stop at the present: a file written while the clock was years ahead must not match. */
 	uint64_t until = endless && window->since < now ? now : window->until;
 	size_t kept = 0, after = count;
 
@@ -80,7 +80,7 @@ void measure_unfinished(int directory_fd, struct stored_file *file)
 				       : 0;
 }
 
-/* How much more the file's clock would have shown than the later one did. */
+/* How far the wall clock was set back between the file's start and the later moment. */
 static int64_t clock_lead(const struct stored_file *file, const struct moment *start,
 			  const struct moment *later)
 {
@@ -103,7 +103,7 @@ size_t select_last(int directory_fd, struct stored_file *files, size_t count, ui
 
 	for (size_t i = count; !later.wall_time && i-- > 0;)
 		find_moment(directory_fd, &files[i], true, &later);
-	/* None can be read, and trying again is how the caller finds out why. */
+	/* No file can be read. Select them all, so that the caller reads them and reports why. */
 	if (!later.wall_time)
 		first = 0;
 	since = (int64_t)(later.wall_time - MIN(length, later.wall_time));

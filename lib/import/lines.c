@@ -204,7 +204,7 @@ int lines_next(struct lines *lines, struct line *ret)
 	if (unlikely(ret->size < 64) && ret->size >= 6 &&
 	    strcmp(ret->text + ret->size - 6, "TRACE:") == 0) {
 		look_for_zlib(lines);
-		/* That may have moved the text, which says nothing more. */
+		/* Skipping the rest may have moved the text, so return an empty line. */
 		ret->text = lines->text + BUFFER_SIZE;
 		ret->size = 0;
 		*ret->text = '\0';

@@ -65,7 +65,7 @@ void rebuilder_advance(struct rebuilder *rebuilder, uint64_t time)
 	json_object_put(header);
 }
 
-/* Returns whether that changes it. */
+/* Returns whether the name has changed. */
 static bool set_name(char name[static NAME_SIZE], uint8_t *size, struct fxt_string new_name)
 {
 	size_t new_size =

@@ -23,10 +23,11 @@ struct categories {
 
 /* Adds a list of them. -EINVAL if it is empty or not text, and -E2BIG if it is too long. */
 int categories_add(struct categories *categories, const char *list);
-/* The same for a flag or a key of that name. A failure is described, and changes nothing. */
+/* categories_add() for the flag or key of that name. A failure is described, and changes nothing.
+ */
 int categories_value(const char *name, const char *list, struct categories *categories,
 		     struct problem *problem);
-/* The same for --categories, with the failure logged. */
+/* categories_add() for --categories, with the failure logged. */
 int categories_option(const char *list, struct categories *categories);
 /* A list of names, which the caller puts. */
 json_object *categories_to_json(const struct categories *categories);

@@ -12,7 +12,7 @@
  * may be NULL. The caller puts the result, which is NULL if out of memory.
  */
 json_object *header_new(json_object *labels, unsigned categories, uint64_t creation_time);
-/* The same for a part of another file, whose origin and labels it keeps. */
+/* Describes a part of another file, whose origin and labels it keeps. */
 json_object *header_for_excerpt(json_object *original, json_object *labels, uint64_t creation_time);
 /* For another program's file, in that format, which says nothing of its origin. */
 json_object *header_for_import(const char *format, unsigned categories);

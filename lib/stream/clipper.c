@@ -114,7 +114,7 @@ static void leave(struct clipper *clipper, uint64_t time)
 		emit_cut(clipper);
 }
 
-/* Entering waits for time to pass or for something to happen, so that the state is whole. */
+/* Enters the range only after the events that state how things stand at its start have come. */
 static inline void cross_edges(struct clipper *clipper, const struct event *event)
 {
 	uint64_t from = MAX(MAX(clipper->time, clipper->enter_at), clipper->given_until);

@@ -74,7 +74,7 @@ static bool undoes(const struct event *opening, const struct event *closing)
 	       opening->change.next == closing->change.prev;
 }
 
-/* Only the last thing held for a CPU can be undone. */
+/* An opening event cancels the last closing event held for its CPU, if the two match. */
 static bool cancel_held(struct joiner *joiner, const struct event *opening)
 {
 	struct event *first = joiner->held.events + joiner->n_cancelled;

@@ -89,7 +89,7 @@ static ALWAYS_INLINE size_t put_record(uint64_t *start, const struct draft *draf
 	return at - start;
 }
 
-/* The same for the two words that say where events began to be dropped. */
+/* Writes the two words that say where events began to be dropped, and returns their length. */
 static inline size_t put_drop(uint64_t *start, unsigned kind, const struct draft *dropped)
 {
 	start[0] = draft_header(kind, draft_category(dropped), dropped->header >> TID_SHIFT) | 2;

@@ -132,8 +132,9 @@ TRACER_FUNCTION_(int tracer_trace_new(const char *categories, size_t buffer_size
 				      struct tracer_trace **ret),
 		 return -ENOSYS)
 /*
- * The same, but a thread of the library passes the events on to the callback within a tenth of a
- * second, and only those still to go take memory. The callback may not call these functions.
+ * Like tracer_trace_new(), but a thread of the library passes the events on to the callback within
+ * a tenth of a second, and only those still to go take memory. The callback may not call these
+ * functions.
  */
 TRACER_FUNCTION_(int tracer_trace_new_streaming(const char *categories, size_t buffer_size,
 						enum tracer_format format, tracer_write_fn write,
@@ -146,7 +147,7 @@ TRACER_FUNCTION_(int tracer_trace_flush(struct tracer_trace *trace), return -ENO
 TRACER_FUNCTION_(int tracer_trace_export(struct tracer_trace *trace, enum tracer_format format,
 					 tracer_write_fn write, void *userdata),
 		 return -ENOSYS)
-/* The same into a file, which it creates or empties. */
+/* tracer_trace_export() into a file, which it creates or empties. */
 TRACER_FUNCTION_(int tracer_trace_save(struct tracer_trace *trace, enum tracer_format format,
 				       const char *path),
 		 return -ENOSYS)

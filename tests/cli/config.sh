@@ -74,6 +74,11 @@ test_what_only_looks_like_a_comment_or_an_empty_value() {
 	equal values "$(setting Owner main.conf) $(setting Tag main.conf)" "alice|\"#storage\"|\"a # b\" b|c|\"o'brien\""
 }
 
+test_a_colon_may_stand_for_the_equals_sign() {
+	printf '%s\n' 'Property: rack=12' 'Dir=/srv/a:b' >colon.conf
+	equal values "$(setting Property colon.conf) $(setting Dir colon.conf)" 'rack=12 /srv/a:b'
+}
+
 test_categories_flags_add_up_and_replace_the_files() {
 	echo Categories=old >main.conf
 	tracerd --check-config --config main.conf --categories irq --categories 'net.*' >out

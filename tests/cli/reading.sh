@@ -32,6 +32,42 @@ test_a_category_counts_as_recorded_only_if_every_file_has_it() {
 	done
 }
 
+test_a_missing_category_stays_missing_in_what_is_written() {
+	local command
+	mkdir files
+	cp first.fxt files/tracerd-0000000001-20261225T221055Z-2s.fxt
+	sed 's/"cpu_throttle"/"other_things"/' second.fxt >files/tracerd-0000000002-20261225T221058Z-4s.fxt
+	known() {
+		tracectl "$@" --force -o out.fxt >/dev/null 2>&1
+		validate out.fxt
+		tracectl report --json out.fxt | jq .throttling_known
+	}
+	for command in 'convert files/*' 'convert files' 'snapshot --dir files'; do
+		# shellcheck disable=SC2086 # several words
+		equal "$command: both files, the second and the first" \
+			"$(known $command --last 1h) $(known $command --last 1s) $(known $command --around "$(info first.fxt .start | xargs)" --window 1s)" \
+			'false false true'
+	done
+}
+
+test_a_time_that_came_twice_is_the_one_in_the_files() {
+	local zone source
+	# Summer time ends just before these files, or within the hour after them.
+	for zone in 'J359/23 22:11:00' 'J359/24 23:11:00'; do
+		export TZ=WIN0SUM,J1,${zone% *}
+		for source in "$V1/files" "$V1/files/*"; do
+			# shellcheck disable=SC2086 # a glob
+			equal "$zone in $source" "$(start_of --around "${zone#* }" --window 1s $source 2>err)" 2026-12-25T22:10:59.500
+			has err 'is ambiguous'
+		done
+		exits 0 tracectl snapshot --json --force --dir "$V1/files" --around "${zone#* }" --window 1s -o cut.fxt
+		has out 2026-12-25T22:10:59.500
+		has err 'is ambiguous'
+	done
+	TZ=UTC exits 0 tracectl report --around 22:11:00 --window 1s "$V1/files"
+	equal "warnings at any other time" "$(cat err)" ''
+}
+
 test_errors_say_how_threads_are_chosen() {
 	exits 1 tracectl why nginx
 	has err 'give --unit nginx or --comm nginx'

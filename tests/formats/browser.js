@@ -64,6 +64,17 @@ const scenarios = {
     assert.equal((await shown(page)).rows, 2);
   },
 
+  async unknown(page, path) {
+    await openReport(page, path);
+    await page.waitForSelector('#plot[data-rows]');
+    assert.match(await page.innerText('#verdict'), /^At worst, victim \(9\) waited 300 ms/);
+    const waits = await page.evaluate(`[9, 10].map((tid) => {
+      const {items, starts, ends} = timeline.model.threads.get(tid).states;
+      return items.flatMap((state, i) => state.kind === 'wait' ? [ends[i] - starts[i]] : []);
+    })`);
+    assert.deepEqual(waits, [[3e8], []]);
+  },
+
   async spans(page, path) {
     await openReport(page, path);
     await page.waitForSelector('#plot[data-rows]');

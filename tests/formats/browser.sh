@@ -25,6 +25,15 @@ test_the_report_shows_findings_and_a_timeline_that_moves() {
 	browse report "$PWD/report.html"
 }
 
+# The kernel reports neither the run of ghost, on the idle CPU 1, nor that between victim's wakeups.
+test_the_report_draws_no_wait_that_the_trace_does_not_vouch_for() {
+	write_incident
+	sed -i '/10.200000/ { h; s/10.200000/10.050000/p; x; p; s/.*/waker-8 [001] 10.300000: sched_switch: waker:8 [120] S ==> swapper\/1:0 [120]/p
+		s/.*/<idle>-0 [001] 10.400000: sched_wakeup: comm=ghost pid=10 prio=120 target_cpu=001/ }' incident.txt
+	tracectl convert incident.txt -o report.html
+	browse unknown "$PWD/report.html"
+}
+
 test_record_writes_a_report_with_spans_and_their_arguments() {
 	require_tracing
 	tracectl record --categories demo -o report.html -- instrumented kinds >facts 2>log

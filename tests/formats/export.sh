@@ -55,10 +55,32 @@ test_every_kind_of_program_event_reaches_perfetto() {
 	done
 }
 
+test_interrupts_are_exported_or_said_to_be_left_out() {
+	require_tracing
+	local name soft all
+	tracectl record --categories irq -o trace.fxt -- workload datagrams 1000 >/dev/null 2>log
+	tracectl dump trace.fxt >events
+	soft=$(grep -c ' irq  .* name="NET_RX"' events) all=$(info trace.fxt .interrupt_edges)
+	holds "recorded" "$soft >= 1000"
+	for name in out.pftrace out.txt out.json; do
+		equal "left out of $name" "$(tracectl convert --json trace.fxt -o $name | jq .left_out.interrupt_edges)" 0
+		equal "in $name" "$(sql $name "select count(*) from slice where name = 'NET_RX' and dur >= 0" \
+			"select count(*) from slice where name glob '*_timer*' and dur >= 0" "$NO_COMPLAINTS" | xargs)" \
+			"$soft $(grep -c ' irq  .* name=".*_timer"' events)"
+	done
+	validate out.txt
+	equal "read back" "$(tracectl dump out.txt | grep -c ' irq  .* name="NET_RX"')" "$soft"
+	equal "an archive" "$(tracectl convert --json trace.fxt -o out.tar.gz | jq -c '[.interrupt_edges, .left_out.interrupt_edges]')" "[0,$all]"
+	exits 0 tracectl convert trace.fxt -o out.binproto
+	has out 'Left out'
+}
+
 test_our_importer_reads_back_text_and_archives() {
 	android_trace
 	tracectl convert android.txt -o out.txt
 	tracectl convert android.txt -o out.tar.gz
+	validate out.txt
+	validate out.tar.gz
 	equal "switches and wakeups missing from the text" "$(comm -23 <(scheduler_events android.txt) <(scheduler_events out.txt) | head -n 3)" ''
 	equal "wakeups in the archive" "$(info out.tar.gz .wakeups)" 421
 	holds "switches in the archive" "$(info out.tar.gz .switches) >= 715"

@@ -3,6 +3,7 @@
 
 # counted FILE prints its switches, wakeups, migrations, spans and counter values.
 counted() {
+	validate "$(sample "$1")"
 	tracectl dump "$(sample "$1")" >events
 	info "$(sample "$1")" '.switches, .wakeups // 0, .migrations // 0' | xargs printf '%s '
 	echo "$(count '^[0-9.]+ span ') $(count '^[0-9.]+ counter ')"
@@ -96,6 +97,7 @@ test_fresh_perf_script_output_is_read() {
 	require_tools perf
 	with_tracefs perf record -q -e sched:sched_switch -e sched:sched_wakeup -- sh -c 'for i in 1 2 3 4 5; do sleep 0.01; done'
 	perf script >trace.txt
+	validate trace.txt
 	holds switches "$(grep -c sched_switch: trace.txt) >= 5"
 	equal counts "$(info trace.txt '[.switches, ."import".unreadable_lines]')" "[$(grep -c sched_switch: trace.txt),0]"
 }
@@ -114,6 +116,7 @@ test_fresh_tracefs_output_is_read() {
 		echo "E|$$" >$instance/trace_marker
 		echo 0 >$instance/tracing_on
 		cat $instance/trace >trace.txt'
+	validate trace.txt
 	equal counts "$(info trace.txt '[.switches, .wakeups, ."import".unreadable_lines]')" \
 		"[$(grep -c sched_switch: trace.txt),$(grep -c sched_wakeup: trace.txt),0]"
 	equal "the span" "$(tracectl report --json trace.txt | jq -c '.spans[] | [.name, .count]')" '["naps",1]'
@@ -124,6 +127,7 @@ switch() { echo "t$3-$3 [00$1] $2: sched_switch: t$3:$3 [120] R ==> t$4:$4 [120]
 
 test_the_time_of_a_loss_is_blamed_on_nobody() {
 	{ switch 0 10.0 2 1 && switch 0 11.0 1 2 && echo 'CPU:0 [LOST 900 EVENTS]' && switch 0 15.0 2 1; } >trace.txt
+	validate trace.txt
 	exits 0 tracectl report --json trace.txt
 	equal "all run time, and the gap" "$(jq -c '[.total.run_ns, .gap_ns]' out)" '[1000000000,4000000000]'
 	has err 'tells of lost events'
@@ -131,6 +135,7 @@ test_the_time_of_a_loss_is_blamed_on_nobody() {
 
 test_what_cannot_be_exact_is_said() {
 	{ switch 0 10.0 2 1 && switch 0 13.0 1 2 && switch 1 11.0 3 4; } >late.txt
+	validate late.txt
 	exits 0 tracectl report late.txt
 	has err 'later time: 1, by up to 2s'
 	{ echo '# entries-in-buffer/entries-written: 1/901   #P:2' && switch 0 10.0 2 1; } >overwritten.txt
@@ -196,6 +201,7 @@ test_every_atrace_marker_means_what_it_does_to_perfetto() {
 		'G|5|track|long|2' 'H|5|track|2'; do
 		echo "a-5 (    5) [000] ...1 $((++n)).000000: tracing_mark_write: $marker"
 	done >>trace.txt
+	validate trace.txt
 	tracectl convert trace.txt -o out.pftrace
 	sql trace.txt "$query" >expected
 	equal slices "$(wc -l <expected)" 6

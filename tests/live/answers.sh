@@ -11,21 +11,20 @@ analyse() { tracectl report --json trace.fxt >report.json; }
 near() { holds "$1" "($2 > $3 ? $2 - $3 : $3 - $2) <= $3 * $4 / 100 + ${5:-0}"; }
 
 test_times_agree_with_schedstat_and_perfetto() {
-	local name tid stolen unknown
+	local name tid stolen
 	stolen=$(steal_ns)
 	record siblings 2000 1
 	stolen=$(($(steal_ns) - stolen))
 	analyse
 	for name in victim sibling; do
 		tid=$(fact $name.tid)
-		# The kernel leaves out what a hypervisor took, and a trace what it could not see.
-		unknown=$(thread "$tid" .unknown_ns)
-		near "$name's run, by schedstat" "$(thread "$tid" .run_ns)" "$(fact $name.run_ns)" 2 $((stolen + unknown))
-		near "$name's wait, by schedstat" "$(thread "$tid" .wait_ns)" "$(fact $name.wait_ns)" 2 $((stolen + unknown))
+		# The kernel leaves out what a hypervisor took.
+		near "$name's run, by schedstat" "$(thread "$tid" .run_ns)" "$(fact $name.run_ns)" 2 $stolen
+		near "$name's wait, by schedstat" "$(thread "$tid" .wait_ns)" "$(fact $name.wait_ns)" 2 $stolen
 		equal "$name's run and switches, by Perfetto" "$(thread "$tid" '[.run_ns, .switches]')" \
 			"$(sql trace.fxt "select '[' || sum(dur) || ',' || count(*) || ']' from sched join thread using (utid) where tid = $tid")"
 		near "$name's wait, by Perfetto" "$(thread "$tid" .wait_ns)" \
-			"$(sql trace.fxt "select sum(dur) from thread_state join thread using (utid) where tid = $tid and state in ('R', 'W')")" 0 "$unknown"
+			"$(sql trace.fxt "select sum(dur) from thread_state join thread using (utid) where tid = $tid and state in ('R', 'W')")" 1
 	done
 }
 
@@ -41,8 +40,8 @@ test_times_agree_with_perf_sched_timehist() {
 	# Its wait column is all the time off the CPU, which for this thread is 1 ms of sleep and the rest.
 	read -r run wait < <(perf sched timehist -i perf.data --tid "$tid" 2>/dev/null |
 		awk -v who="[$tid/" 'index($3, who) { wait += $4; run += $6 } END { printf "%.0f %.0f\n", run * 1e6, wait * 1e6 }')
-	near run "$(thread "$tid" .run_ns)" "$run" 1 "$(thread "$tid" '.unknown_ns + 5000000')"
-	near "wait and sleep" "$(thread "$tid" '.wait_ns + .sleep_ns')" "$wait" 1 "$(thread "$tid" '.unknown_ns + 10000000')"
+	near run "$(thread "$tid" .run_ns)" "$run" 2
+	near "wait and sleep" "$(thread "$tid" '.wait_ns + .sleep_ns')" "$wait" 2
 }
 
 test_counts_equal_getrusage_and_the_groupings_add_up() {
@@ -67,18 +66,24 @@ test_a_hog_on_the_victims_cpu() {
 	answer "$(first_culprit $hog) and .wait_ns > 2e8 and ([.causes[]] | add) == .wait_ns and .causes.own > 0.8 * .wait_ns"
 }
 
+# On CPU 0, since CPU 1 is the one that the tests have to themselves, and so is idle.
 test_a_sibling_beside_an_idle_cpu() {
-	record siblings 1000 1
+	record siblings 1000 0
 	why --comm victim
 	answer "$(first_culprit "$(fact sibling.tid)") and .causes.own > 0.8 * .wait_ns"
-	analyse
-	# However much else the other CPUs had to do.
-	jq --slurpfile report report.json '. + ($report[0] | {idle_while_overloaded, busy: ([.cpus[] | select(.cpu != 1) | .busy_ns] | min)})' why.json >both.json
-	mv both.json why.json
-	answer '.idle_elsewhere_ns > .wait_ns - .busy - 5e7 and .idle_elsewhere_ns <= .wait_ns'
-	answer '.idle_while_overloaded.wall_ns > 9e8 - .busy and (.idle_while_overloaded | .wall_ns <= .per_cpu_ns and .per_cpu_ns <= .per_thread_ns)'
+	answer ".idle_elsewhere_ns > 0.8 * $(fact victim.wait_ns) and .idle_elsewhere_ns <= .wait_ns"
 	why --pid "$(fact pid)"
 	answer "[.culprits[:2][].tid] | sort == [$(fact victim.tid), $(fact sibling.tid)]"
+	tracectl report --json trace.fxt >why.json
+	answer '.idle_while_overloaded | .wall_ns > 8e8 and .wall_ns <= .per_cpu_ns and .per_cpu_ns <= .per_thread_ns'
+}
+
+test_a_sibling_while_no_cpu_is_idle() {
+	local cpu
+	for ((cpu = 1; cpu < $(nproc); cpu++)); do workload spin 60000 $cpu & done
+	record siblings 1000 0
+	why --comm victim
+	answer '.wait_ns > 4e8 and .idle_elsewhere_ns < 0.1 * .wait_ns'
 }
 
 test_a_real_time_task_and_who_woke_the_victim() {

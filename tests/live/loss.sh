@@ -55,7 +55,7 @@ test_a_recording_stops_while_the_ring_is_full() {
 	kill -STOP "$daemon"
 	workload ping-pong 2000 0 0 >/dev/null
 	kill -INT $client
-	sleep 0.2
+	eventually has_handled_its_signals $client
 	kill -CONT "$daemon"
 	wait $client
 	equal "result" "$(jq '.complete and .lost_switches >= 3000' result)" true
@@ -63,16 +63,18 @@ test_a_recording_stops_while_the_ring_is_full() {
 	check_in_perfetto trace.fxt
 }
 
+has_caught_up() { tracectl dump trace.fxt >events 2>/dev/null && grep -q ' gap_end .* lost=[1-9]' events; }
+
 test_a_stalled_client_gets_a_gap_and_the_files_lose_nothing() {
 	local client first last
 	start_daemon --ring-size 16M
-	tracectl record --duration 1h --buffer-size 64K -o trace.fxt >/dev/null 2>err &
+	tracectl record --duration 1h --buffer-size 64K -o - >trace.fxt 2>err &
 	client=$!
 	eventually status_is '.clients == 1'
 	kill -STOP $client
 	workload ping-pong 30000 1 1 >facts
 	kill -CONT $client
-	sleep 2
+	eventually has_caught_up
 	workload short-lived 10 >/dev/null
 	kill -INT $client
 	wait $client

@@ -46,14 +46,34 @@ test_the_daily_cap_outlasts_a_reload_and_a_stop_saves_what_is_waiting() {
 	done
 }
 
+# victim_waits PID is true while the blocker spins and its child, the victim, is runnable.
+victim_waits() { [ "$(ps -o state=,comm= -p "$1" --ppid "$1" | xargs)" = 'R blocker R victim' ]; }
+
 test_a_wait_that_spans_a_reload_counts() {
 	printf '[Trigger]\nComm=victim\nWaitOver=600ms\nAfter=0\n' >tracerd.conf
 	start_daemon --config tracerd.conf
 	taskset -pc 0 $BASHPID
 	workload stall 800 1 1 >/dev/null &
-	sleep 0.5
+	eventually victim_waits $!
 	tracectl reload
 	eventually status_is '.incidents == 1'
+}
+
+test_reloads_do_not_put_an_incident_off() {
+	trigger Before=0 After=1s
+	start_daemon --config tracerd.conf
+	while sleep 0.3; do tracectl reload >/dev/null; done &
+	workload stall 30 1 1 >/dev/null
+	eventually status_is '.incidents == 1'
+}
+
+test_triggers_and_metrics_share_an_analysis() {
+	trigger Before=0 After=0
+	start_daemon --config tracerd.conf --metrics-file tracerd.prom --metrics-every 100ms
+	workload stall 30 1 1 >/dev/null
+	eventually status_is '.incidents == 1'
+	eventually grep -qE '^tracerd_.*wait.*_count.* [1-9]' tracerd.prom
+	equal "threads that analyse" "$(cat /proc/"$daemon"/task/*/comm | grep -c analyse)" 1
 }
 
 test_incidents_keep_to_their_share_of_the_disk() {

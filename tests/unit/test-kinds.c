@@ -136,6 +136,10 @@ static void add_random(struct repair *repair, enum event_kind kind)
 
 	repair_advance(repair, repair->time + random_below(3));
 	event.time = repair->time;
+	/* A file does not say that a thread is gone, so its wait would seem to go on. */
+	if (kind == EVENT_THREAD_GONE && sched_state_thread(&repair->state, event.gone_tid) &&
+	    sched_state_thread(&repair->state, event.gone_tid)->activity == ACTIVITY_WAITING)
+		return;
 	/* Both ways in must give the same promises. */
 	if ((kind == EVENT_SWITCH || kind == EVENT_WAKEUP) && random_below(2) &&
 	    (place = repair_reserve(repair))) {

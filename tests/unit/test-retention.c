@@ -99,7 +99,7 @@ TEST(keep_free_takes_a_few_recent_files_but_never_most_of_them)
 	free_space = 10 * MIB - 2 * FILE_SIZE;
 	ck_ok(retention_make_room(retention, 0, 4 * KIB));
 	ck_assert_str_eq(kept(), "3456789");
-	ck_assert(retention_usage(retention, 0).squeezed);
+	ck_assert(retention_usage(retention, 0).low_on_space);
 }
 
 TEST(keep_free_may_take_most_files_if_they_are_old)

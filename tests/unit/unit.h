@@ -40,7 +40,7 @@ static inline void buffer_done_at_exit(struct buffer *buffer)
 	free(buffer->data);
 }
 
-/* The same sequence on every run. */
+/* Its sequence is the same on every run. */
 unsigned random_below(unsigned limit);
 
 /* An empty directory for this test, removed at the end of the run. */

@@ -75,7 +75,7 @@ static void put_switch(struct protobuf *out, const struct event *event,
 	if (!thread_state_is_final(event->change.prev_state))
 		return;
 
-	/* Or the next owner of its tid would be taken for the same thread. */
+	/* Without this, Perfetto takes the next owner of the tid for the same thread. */
 	outer = begin_ftrace(out, event->time, next);
 	inner = protobuf_begin(out, FTRACE_PROCESS_FREE);
 	put_task(out, 0, name, prev, event->change.prev_priority);
