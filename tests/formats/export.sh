@@ -63,14 +63,14 @@ test_interrupts_are_exported_or_said_to_be_left_out() {
 	soft=$(grep -c ' irq  .* name="NET_RX"' events) all=$(info trace.fxt .interrupt_edges)
 	holds "recorded" "$soft >= 1000"
 	for name in out.pftrace out.txt out.json; do
-		equal "left out of $name" "$(tracectl convert --json trace.fxt -o $name | jq .left_out.interrupt_edges)" 0
+		equal "written to $name" "$(tracectl convert --json trace.fxt -o $name | jq .interrupt_edges)" "$all"
 		equal "in $name" "$(sql $name "select count(*) from slice where name = 'NET_RX' and dur >= 0" \
 			"select count(*) from slice where name glob '*_timer*' and dur >= 0" "$NO_COMPLAINTS" | xargs)" \
 			"$soft $(grep -c ' irq  .* name=".*_timer"' events)"
 	done
 	validate out.txt
 	equal "read back" "$(tracectl dump out.txt | grep -c ' irq  .* name="NET_RX"')" "$soft"
-	equal "an archive" "$(tracectl convert --json trace.fxt -o out.tar.gz | jq -c '[.interrupt_edges, .left_out.interrupt_edges]')" "[0,$all]"
+	equal "an archive" "$(tracectl convert --json trace.fxt -o out.tar.gz | jq -c '[.interrupt_edges, .left_out]')" "[0,$all]"
 	exits 0 tracectl convert trace.fxt -o out.binproto
 	has out 'Left out'
 }

@@ -35,7 +35,7 @@ test_fifty_kills_lose_two_seconds_at_most_and_every_file_is_repaired() {
 		exits 0 tracectl info "$file"
 		equal "warnings about $file" "$(cat err)" ''
 	done
-	export -f check_in_perfetto in_guest sql require_tools equal fail skip
+	export -f check_in_perfetto in_guest sql require_tools require_no_failure equal fail skip
 	# shellcheck disable=SC2016 # for the inner shell
 	find "$PWD/files" -type f -print0 | xargs -0 -P 2 -n 1 bash -ec 'cd "$(mktemp -dp .)"; check_in_perfetto "$1"' -
 	tracectl snapshot --dir files --last 1h -o all.fxt 2>/dev/null

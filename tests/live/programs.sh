@@ -14,7 +14,7 @@ record_program() {
 }
 
 # query FILTER applies it to the list of programs' events in trace.fxt.
-query() { tracectl dump --json "${2:-trace.fxt}" | grep '"category"' | jq -sc "$1"; }
+query() { tracectl dump --json "${2:-trace.fxt}" | { grep '"category"' || true; } | jq -sc "$1"; }
 categories_in() { query 'map(.category) | unique' "$1"; }
 lists() { tracectl categories | grep -qE "$1"; }
 spans() { tracectl report --json "${@:2}" | jq -c ".spans | $1"; }
@@ -254,7 +254,7 @@ test_marks() {
 test_libtracer_is_clean_under_thread_sanitizer() {
 	require_tools cc
 	cc -std=gnu11 -D_GNU_SOURCE -O1 -g -fsanitize=thread -iquote "$TESTS_DIR/.." -iquote "$TESTS_DIR/../lib" \
-		"$TESTS_DIR"/programs/*.c "$TESTS_DIR"/../lib/{fxt,tracer}/*.c -o sanitized
+		"$TESTS_DIR"/programs/*.c "$TESTS_DIR"/../lib/{channel,chrome-json,fxt,tracer}/*.c -o sanitized
 	start_daemon --categories 'stress*'
 	# Some versions of it cannot cope with where newer kernels put things.
 	setarch -R ./sanitized stress 3000 >facts
