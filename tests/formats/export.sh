@@ -62,12 +62,16 @@ test_interrupts_are_exported_or_said_to_be_left_out() {
 	tracectl dump trace.fxt >events
 	soft=$(grep -c ' irq  .* name="NET_RX"' events) all=$(info trace.fxt .interrupt_edges)
 	holds "recorded" "$soft >= 1000"
-	for name in out.pftrace out.txt out.json; do
+	for name in out.pftrace out.json; do
 		equal "written to $name" "$(tracectl convert --json trace.fxt -o $name | jq .interrupt_edges)" "$all"
 		equal "in $name" "$(sql $name "select count(*) from slice where name = 'NET_RX' and dur >= 0" \
 			"select count(*) from slice where name glob '*_timer*' and dur >= 0" "$NO_COMPLAINTS" | xargs)" \
 			"$soft $(grep -c ' irq  .* name=".*_timer"' events)"
 	done
+	# Perfetto passes over these lines in text, as it does the kernel's.
+	tracectl convert trace.fxt -o out.txt
+	equal "in the kernel's spelling" "$(grep -c ': softirq_entry: vec=3 \[action=NET_RX\]$' out.txt)" "$soft"
+	equal "in Perfetto" "$(sql out.txt "$NO_COMPLAINTS")" ''
 	validate out.txt
 	equal "read back" "$(tracectl dump out.txt | grep -c ' irq  .* name="NET_RX"')" "$soft"
 	equal "an archive" "$(tracectl convert --json trace.fxt -o out.tar.gz | jq -c '[.interrupt_edges, .left_out]')" "[0,$all]"
