@@ -61,13 +61,11 @@ static void run(size_t use, const char *path)
 	require(uses[use].command->run(&invocation) != EXIT_USAGE, "a file is no wrong usage");
 }
 
-/* An importer keeps the promises, and so does the pipeline, whatever a damaged file of ours holds.
- */
+/* The importers and the pipeline keep the promises, whatever a damaged file holds. */
 static void validate(const char *path, const struct range *range)
 {
-	CLEANUP(validator_free)
-	struct validator *imported = validator_new(NULL, NULL),
-			 *joined = validator_new(NULL, NULL);
+	CLEANUP(validator_free) struct validator *imported = validator_new(NULL, NULL);
+	CLEANUP(validator_free) struct validator *joined = validator_new(NULL, NULL);
 	CLEANUP(pipeline_done) struct pipeline pipeline = {};
 	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct import_outcome import;
