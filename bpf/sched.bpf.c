@@ -22,8 +22,7 @@ __u64 power_step_time, time_asleep;
 
 static __always_inline volatile __u64 *waker_slot(__u32 tid)
 {
-	/* Threads with neighbouring tids tend to run together; this keeps them a cache line apart.
-	 */
+	/* Threads with neighbouring tids tend to run together, so keep them a cache line apart. */
 	__u64 slot = tid << 3 | (tid >> 13 & 7);
 
 	/* Older verifiers lose track of the bounds unless the mask comes last. */
@@ -142,8 +141,7 @@ int on_migration(__u64 *arguments)
 	if (from == to)
 		return 0;
 	describe_if_new(task, task->pid);
-	/* A thread that is moved as it wakes has not been waiting, and its old queue is not locked.
-	 */
+	/* A thread that is moved as it wakes has not waited, and its old queue is not locked. */
 	if (task_state(task) != TASK_WAKING)
 		check_throttling(task);
 	send_from_this_cpu(RECORD_MIGRATION, task, record_body(0, task->pid, from, to));

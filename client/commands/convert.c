@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "client/input/query.h"
-#include "client/output/conversion.h"
+#include "client/output/formats/conversion.h"
 #include "client/output/leftover.h"
 #include "client/output/result.h"
 

@@ -10,7 +10,7 @@
 #include "client/input/source.h"
 #include "client/options/labels.h"
 #include "client/options/window.h"
-#include "client/output/conversion.h"
+#include "client/output/formats/conversion.h"
 #include "client/output/leftover.h"
 #include "client/output/output.h"
 #include "client/output/result.h"

@@ -110,7 +110,7 @@ int log_no_match(const struct query *query)
 	for (const struct criterion *at = query->selector.criteria; at && length < sizeof(given);
 	     at = at->next)
 		length += snprintf(given + length, sizeof(given) - length, " --%s %s",
-				   option_name(OPTION_WHO + at->kind), at->text);
+				   option_name(OPTION_WHO + (int)at->kind), at->text);
 	return log_error(ESRCH,
 			 "No thread that matches%s ran or waited in that time. To see those that "
 			 "did, run 'tracectl report' with '--by thread' or '--by cgroup'.",

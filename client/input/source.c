@@ -186,8 +186,7 @@ static int put_in_order(struct source *source)
 
 		if (r < 0)
 			return r;
-		/* Without a boot's id, nothing says whether they overlap or only share a clock
-		 * reading. */
+		/* Without a boot's id, they may overlap or only share a clock reading. */
 		if (json_get_text(json_get(file.header, "metadata", json_type_object),
 				  "imported_from"))
 			return log_error(EINVAL,

@@ -23,8 +23,7 @@ int source_open(const struct source_request *request, struct source **ret);
 void source_free(struct source *source);
 DEFINE_CLEANUP(struct source *, source_free)
 
-/* Gives the sink a joined stream, and may give it empty batches. Logs all but the sink's failures.
- */
+/* Gives the sink a joined stream, perhaps with empty batches. Logs all but the sink's failures. */
 int source_read(struct source *source, event_sink_fn sink, void *userdata);
 /* After reading a window of the history. */
 const struct coverage *source_coverage(const struct source *source);

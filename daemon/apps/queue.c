@@ -55,8 +55,7 @@ bool queue_add(struct program *program, struct entry entry)
 	return false;
 }
 
-/* These say what did not fit, so they cannot be refused for that. There are a few for each drain.
- */
+/* These say what did not fit, so they are never refused. There are only a few for each drain. */
 void queue_cut(struct program *program, enum entry_kind kind, uint8_t category, uint64_t time)
 {
 	bool matters = kind == ENTRY_LOSS ? program->lost > 0 || program->references > 1

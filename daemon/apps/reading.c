@@ -125,8 +125,7 @@ static int copy(const struct program *program, uint32_t index, uint32_t position
 	return 0;
 }
 
-/* Counts the events that it takes off *left. Fails with ERROR_OVER_ALLOWANCE if it has to stop
- * short. */
+/* Subtracts the events that it takes from *left. ERROR_OVER_ALLOWANCE if it has to stop short. */
 static int read_records(struct reading *reading, uint32_t index, uint32_t tail, uint32_t head,
 			uint32_t *left)
 {

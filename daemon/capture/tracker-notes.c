@@ -52,8 +52,7 @@ static void take_thread(struct tracker *tracker, const struct thread_note *note)
 							 .wakeup = {.tid = note->tid,
 								    .priority = unpack_priority(
 									    note->note.priority)}});
-		/* It may as well have been preempted, so a wakeup that follows shows no missing
-		 * run. */
+		/* It may have been preempted, so a wakeup that follows shows no missing run. */
 		thread->woken = false;
 	}
 	if (note->note.flags & THREAD_NOTE_PROCESS_MOVED)

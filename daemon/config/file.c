@@ -136,8 +136,7 @@ static void begin_section(struct parser *parser, const char *line)
 		add_mistake(parser, "%s", problem.text);
 }
 
-/* Joins the lines that end in a backslash, without their comments. Returns whether there was any.
- */
+/* Joins lines that end in a backslash, without their comments. Returns whether there was any. */
 static bool read_line(struct parser *parser, char out[static MAX_LINE_SIZE])
 {
 	char buffer[MAX_LINE_SIZE];

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The control socket and the programs': systemd's if it passed any, otherwise our own. Failures are
- * logged. */
+/* The control socket and the programs': systemd's, or else our own. Failures are logged. */
 
 #include "control/protocol.h"
 

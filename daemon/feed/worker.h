@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A thread with a queue, so that the event loop never waits for a disk, a compressor or a client.
- */
+/* A thread with a queue, so that the event loop never waits for a disk, zstd or a client. */
 
 #include <systemd/sd-event.h>
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The daemon's one analysis of the live stream. It runs on a thread of its own while it has a user.
- */
+/* The daemon's one analysis of the live stream. It has a thread of its own while it has a user. */
 
 #include "analysis/analysis.h"
 #include "daemon/feed/feed.h"

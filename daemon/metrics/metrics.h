@@ -11,8 +11,7 @@ struct metrics;
 /* Gives the daemon's status, which the caller puts, and the wall time of its latest incident. */
 typedef json_object *(*describe_fn)(void *userdata, uint64_t *ret_last_incident);
 
-/* The caller frees *ret with metrics_free(), which accepts NULL, before the service's other parts.
- */
+/* The caller frees *ret with metrics_free(), which accepts NULL, before the rest of the service. */
 int metrics_new(struct live_analysis *live, const struct settings *settings, describe_fn describe,
 		void *userdata, struct metrics **ret);
 void metrics_free(struct metrics *metrics);

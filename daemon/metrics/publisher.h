@@ -12,8 +12,7 @@
 	"Cannot write the metrics to %s: %s. The service may write to /run/tracerd/metrics, and " \
 	"to a directory that is open to its user and in its ReadWritePaths=."
 
-/* The event loop fills this in before publisher_format(), and leaves it until the file is written.
- */
+/* The event loop fills this in before publisher_format(), and keeps it until that is written. */
 struct metrics_request {
 	char path[PATH_MAX];
 	size_t max_cgroups;

@@ -68,8 +68,7 @@ int analysis_write(void *userdata, const struct event *events, size_t count);
  */
 void analysis_forget_vanished(struct analysis *analysis);
 
-/* Does that too, and tells the observers of all time up to the last event, without ending any wait.
- */
+/* Also tells the observers of all time up to the last event, without ending any wait. */
 void analysis_checkpoint(struct analysis *analysis);
 /* After a checkpoint: starts the overview and the CPUs' figures again from nothing. */
 void analysis_restart_figures(struct analysis *analysis);

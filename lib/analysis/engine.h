@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The inside of the analysis. Each of its files calls only those that are declared above it here.
- */
+/* The inside of the analysis. Each of its files calls only those that come before it here. */
 
 #include "analysis/analysis.h"
 #include "base/first-error.h"
@@ -162,8 +161,7 @@ struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16
 			int16_t priority);
 /* Leaves the thread's state unknown from that time, which is the present unless it is in doubt. */
 void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
-/* end_wait(), with the counting. At the thread's since, what is untold of the wait becomes unknown.
- */
+/* Calls end_wait() and counts it. At the thread's since, the untold rest becomes unknown. */
 void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
 /* For a wait that no switch has ended: up to when the trace vouches for it. */
 uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thread);

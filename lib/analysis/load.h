@@ -9,8 +9,7 @@
 
 struct load_figures {
 	uint64_t cpu_time, busy_time; /* summed over CPUs */
-	/* While there were both: the time, and it times how many CPUs or threads could have moved.
-	 */
+	/* While there were both: the time, and that times the threads that could have moved. */
 	uint64_t wall, per_cpu, per_thread;
 };
 

@@ -43,8 +43,7 @@ struct observer {
 	int (*on_stream_begin)(void *userdata, const struct overview *overview);
 	int (*on_stream_end)(void *userdata, const struct overview *overview);
 
-	/* Fills in the view of a new actor. previous is that of the same thread until now, or NULL.
-	 */
+	/* Fills in the view of a new actor. previous is the same thread's until now, or NULL. */
 	int (*on_actor)(void *userdata, const struct actor *actor, struct actor_view *view,
 			const struct actor_view *previous);
 	void (*on_actor_gone)(void *userdata, const struct actor_view *view);

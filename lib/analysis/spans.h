@@ -39,8 +39,7 @@ int spans_take(struct spans *spans, const struct event *event, const struct thre
 /* Nothing more will be heard of those that are open. */
 void spans_cut(struct spans *spans, uint64_t time);
 
-/* Longest in all first. The caller frees the list, and not what it points to. NULL without memory.
- */
+/* By total time. The caller frees the list, but not what it points to. NULL without memory. */
 const struct span_account **spans_list(const struct spans *spans, size_t *ret_count);
 
 static inline uint64_t span_unknown_time(const struct span_times *times)

@@ -25,8 +25,7 @@ enum compression decompressor_compression(const struct decompressor *decompresso
 ssize_t decompressor_read(void *userdata, void *buffer, size_t size);
 #define MAX_PEEK_SIZE 4096
 
-/* Before the first read: looks at that much of the unpacked data, or at all there is. Returns how
- * much. */
+/* Before the first read: looks at up to that much of the unpacked data. Returns how much. */
 size_t decompressor_peek(struct decompressor *decompressor, size_t size, const char **ret);
 
 /* How much of the input it has read. */

@@ -100,8 +100,7 @@ static int take_clock(const char *text, struct tm *time, uint64_t *ret_fraction)
 	return end && !*end ? 0 : -EINVAL;
 }
 
-/* The other moment at which the local clock showed the same, as it was set back; or else this one.
- */
+/* The other moment at which the local clock showed this time, as it was set back; or this one. */
 static time_t other_reading(time_t seconds)
 {
 	const time_t day = NS_PER_DAY / NS_PER_SEC;

@@ -16,8 +16,7 @@
  */
 int parse_timestamp(const char *text, uint64_t now, uint64_t *ret);
 
-/* A local time comes twice when summer time ends. This gives both, and parse_timestamp() the first.
- */
+/* A local time comes twice when summer time ends. This gives both; parse_timestamp(), the first. */
 int parse_timestamp_readings(const char *text, uint64_t now, uint64_t ret[static 2]);
 
 /* Whether the text counts back from now, as -10min and "10min ago" do. */

@@ -12,8 +12,7 @@ struct trace_outcome {
 	bool any;      /* whether the sink got any event */
 	bool complete; /* whether it is whole, and was not cut short while it was recorded */
 	int error;     /* what is wrong with the input; the sink has had all that is sound */
-	/* Where the damage begins in the unpacked data, and in a compressed file if that is known.
-	 */
+	/* Where the damage begins in the unpacked data, and in a compressed file if known. */
 	uint64_t offset, packed_offset;
 };
 

@@ -11,8 +11,7 @@ extern const struct file_format perfetto_format, chrome_format, systrace_format,
 /* All of those, and then NULL. */
 extern const struct file_format *const export_formats[];
 
-/* For formats: an idle task is called as the kernel calls it. The text lasts until the next call
- * but one. */
+/* For formats: idle tasks have the kernel's names. The text lasts until the next call but one. */
 const char *export_thread_name(const struct sched_state *state, uint32_t tid, uint16_t cpu);
 uint32_t export_pid(const struct sched_state *state, uint32_t tid);
 /* The CPU that the thread is on or last was, or else the fallback. */

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Chrome's trace event format. The scheduler goes in as ftrace text, from which viewers draw CPUs.
- */
+/* Chrome's trace event format. The schedule goes in as ftrace text, for viewers to draw CPUs. */
 
 #include "chrome-json/chrome-json.h"
 #include "export/systrace.h"
 
-/* Ids that no real process or thread has: for the one event that spans the trace, and for
- * interrupts. */
+/* Ids that no real process or thread has: for the event that spans the trace, and interrupts. */
 #define WHOLE_TRACE (MAX_TID + 1)
 #define INTERRUPTS (MAX_TID + 2)
 #define INTERRUPTS_OF(cpu) (INTERRUPTS + 1 + (cpu))

@@ -35,8 +35,7 @@ extern "C" {
 struct fxt_string {
 	const char *text;
 	uint32_t size;
-	uint16_t index; /* from a reader: its place in the provider's table, or 0; writers ignore it
-			 */
+	uint16_t index; /* from a reader: its place in the provider's table, or 0; never written */
 	uint16_t pin;   /* 0, unless it comes from fxt_writer_pin() */
 };
 
@@ -259,8 +258,7 @@ int fxt_writer_close(struct fxt_writer *writer);
 void fxt_writer_free(struct fxt_writer *writer);
 /* The size of the trace so far, flushed or not. */
 uint64_t fxt_writer_size(const struct fxt_writer *writer);
-/* The trace so far, which lasts until the writer's next call. -EINVAL unless it writes to memory.
- */
+/* The trace so far, valid until the writer's next call. -EINVAL unless it writes to memory. */
 int fxt_writer_memory(struct fxt_writer *writer, struct fxt_bytes *ret);
 
 /*

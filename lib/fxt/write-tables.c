@@ -101,8 +101,7 @@ int fxt_write_provider_section(struct fxt_writer *writer, uint32_t id)
 	int r = commit(&draft, provider_header(METADATA_PROVIDER_SECTION, id))
 			?: fxt_write_tick_rate(writer, writer->ticks_per_second);
 
-	/* Rather than keep a table for each provider, this one is told again what it comes to need.
-	 */
+	/* Rather than keep a table for each provider, tell this one again what it needs. */
 	for (uint32_t index = 1; index <= writer->threads.count; index++)
 		writer->threads.entries[index].defined = false;
 	for (uint32_t index = 1; index <= writer->strings.count && r >= 0; index++) {

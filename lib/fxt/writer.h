@@ -13,8 +13,7 @@
 #define MAX_INTERNED_SIZE 1024
 /* What one record can bring about: a thread, and two strings for itself and for each argument. */
 #define DEFINITION_WORDS (3 + (1 + MAX_INTERNED_SIZE / WORD_SIZE) * 2 * (1 + FXT_MAX_ARGUMENTS))
-/* Only text is checked against the record's limit as it is added; the rest may run this far over.
- */
+/* Only text is checked against the record's limit as it is added; the rest may overrun by this. */
 #define SPARE_WORDS (8 + 2 * FXT_MAX_ARGUMENTS)
 #define N_RECENT_VALUES 1024
 

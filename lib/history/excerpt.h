@@ -5,12 +5,10 @@
 
 #include "codec/codec.h"
 
-/* The owner fills in the first four fields, leaves the rest as zeros, and ends with excerpt_done().
- */
+/* The owner fills in the first four fields, zeroes the rest, and ends with excerpt_done(). */
 struct excerpt {
 	json_object *labels;
-	/* Called before the first write, with the header of the first file and the first clock
-	 * pair. */
+	/* Called before the first write, with the first file's header and the first clock pair. */
 	int (*begin)(void *userdata, const json_object *header, const struct event *clock);
 	write_fn write;
 	void *userdata;

@@ -34,7 +34,6 @@ DEFINE_CLEANUP(struct history *, history_free)
 const struct range *history_range(const struct history *history);
 struct window history_window(const struct history *history);
 
-/* Gives the pipeline the files, the same each time. Without on_trouble, damage shows only as a gap.
- */
+/* Gives the pipeline the same files each time. Without on_trouble, damage shows only as a gap. */
 int history_read(struct history *history, struct pipeline *pipeline, trouble_fn on_trouble,
 		 void *userdata);

@@ -89,8 +89,7 @@ static int64_t clock_lead(const struct stored_file *file, const struct moment *s
 	if (boot_id_equal(&start->boot, &later->boot))
 		return (int64_t)((start->wall_time - start->time) -
 				 (later->wall_time - later->time));
-	/* Across a reboot only the wall clock tells the time, and it cannot have taken less than
-	 * none. */
+	/* Across a reboot only the wall clock tells the time, and it may have been set back. */
 	return file->finished ? (int64_t)(end - MIN(end, later->wall_time)) : 0;
 }
 

@@ -10,8 +10,7 @@
 /* What another program's file held, as against what could be made of it. */
 struct import_outcome {
 	const char *format; /* NULL for tracerd's own */
-	/* With ERROR_NOT_A_TRACE, for a format that is known and not read. The second may be NULL.
-	 */
+	/* With ERROR_NOT_A_TRACE, for a known format that is not read. The second may be NULL. */
 	const char *refused, *advice;
 	const char *advice_is_for; /* NULL unless it is only for some such files */
 

@@ -27,6 +27,5 @@ DEFINE_CLEANUP(struct sorter *, sorter_free)
 /* An item is the two parts, one after the other. */
 int sorter_add(struct sorter *sorter, struct sort_key key, const void *head, size_t head_size,
 	       const void *tail, size_t tail_size);
-/* Returns 1 for the next, aligned and changeable until the next call, or 0. No more may be added.
- */
+/* Returns 1 for the next, aligned and writable until the next call, or 0. No more may be added. */
 int sorter_next(struct sorter *sorter, uint64_t *ret_time, void **ret);

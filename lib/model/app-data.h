@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What a program's event says. It never changes, and is shared between threads by reference count.
- */
+/* What a program's event says. It never changes, and threads share it by reference count. */
 
 #include <stdatomic.h>
 

@@ -23,8 +23,7 @@ struct categories {
 
 /* Adds a list of them. -EINVAL if it is empty or not text, and -E2BIG if it is too long. */
 int categories_add(struct categories *categories, const char *list);
-/* categories_add() for the flag or key of that name. A failure is described, and changes nothing.
- */
+/* categories_add() for the flag or key of that name. A failure is described and changes nothing. */
 int categories_value(const char *name, const char *list, struct categories *categories,
 		     struct problem *problem);
 /* categories_add() for --categories, with the failure logged. */

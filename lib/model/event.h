@@ -7,8 +7,7 @@
  *
  *  - time never goes back;
  *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
- *  - a thread that has exited is mentioned only as a waker, or by a program's event that is no
- * span;
+ *  - a thread that has exited is mentioned only as a waker, or by a program's event, spans aside;
  *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
  *  - a wakeup is of a thread that is neither running nor preempted; if the thread was woken
  *    already, it has run since without the kernel reporting it;
@@ -91,8 +90,7 @@ enum __attribute__((packed)) app_kind {
 	APP_FLOW_BEGIN = FXT_EVENT_FLOW_BEGIN,
 	APP_FLOW_STEP = FXT_EVENT_FLOW_STEP,
 	APP_FLOW_END = FXT_EVENT_FLOW_END,
-	/* Its id counts the process's events that were lost, and its name lists their categories.
-	 */
+	/* Its id counts the process's lost events, and its name lists their categories. */
 	APP_LOSS,
 };
 
@@ -138,15 +136,13 @@ struct event {
 		struct {
 			uint32_t tid;
 			enum app_kind kind;
-			bool repeats; /* an end whose data is its beginning's, without the arguments
-				       */
+			bool repeats; /* an end with its beginning's data, less arguments */
 			struct app_data *data;
 		} app;
 		/* EVENT_THREAD: it is new, renamed or in another cgroup. */
 		struct {
 			struct thread_info *thread;
-			bool exited; /* it is described only because it may yet be named as a waker
-				      */
+			bool exited; /* described only since it may yet be named as a waker */
 		};
 		/* EVENT_THREAD_GONE: it is not mentioned again unless it is described again. */
 		uint32_t gone_tid;
@@ -162,8 +158,7 @@ struct event {
 		struct {
 			uint64_t lost, since;
 		} loss;
-		/* EVENT_CATEGORIES: those that the header lists, but that are not recorded from
-		 * here on. */
+		/* EVENT_CATEGORIES: those that the header lists, but that stop here. */
 		unsigned missing_categories;
 		uint64_t wall_time; /* EVENT_CLOCK */
 		struct topology *topology;
@@ -176,8 +171,7 @@ struct event {
 	};
 };
 
-/* Takes a batch that it only borrows. Returns 0, an error, or SINK_SATISFIED if it wants no more.
- */
+/* Only borrows the batch. Returns 0, an error, or SINK_SATISFIED if it wants no more. */
 typedef int (*event_sink_fn)(void *userdata, const struct event *events, size_t count);
 
 #define SINK_SATISFIED 1

@@ -28,8 +28,7 @@ enum thread_state kernel_state_from_number(uint64_t number, const struct fxt_str
 		low &= -low;
 	if (low == numbers[THREAD_UNINTERRUPTIBLE] && (number & OLD_NOLOAD))
 		return THREAD_IDLE;
-	/* It meant dead until 4.14. Only the kernel's threads for one CPU, such as migration/2,
-	 * park. */
+	/* It meant dead until 4.14. Only per-CPU kernel threads, such as migration/2, park. */
 	if (low == numbers[THREAD_PARKED] &&
 	    (name->size == 0 || !memchr(name->text, '/', name->size)))
 		return THREAD_DEAD;

@@ -25,8 +25,7 @@ struct clipper {
 	uint64_t enter_at, leave_at;
 	bool inside;
 
-	/* A gap says what it lost only when it ends, so the end of a stretch is held back until
-	 * then. */
+	/* A gap says what it lost only when it ends, so the end of a stretch waits for that. */
 	uint64_t left_at;
 	size_t n_open_gaps;
 	uint16_t open_gaps[MAX_CPUS + 1]; /* their CPUs */

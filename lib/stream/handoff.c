@@ -74,8 +74,7 @@ int handoff_write(void *userdata, const struct event *events, size_t count)
 		return r;
 	for (size_t i = 0; i < count; i++)
 		has_header |= events[i].kind == EVENT_FILE_BEGIN;
-	/* json-c's reference counts are not atomic, so the source waits while the sink has a
-	 * header. */
+	/* json-c's reference counts are not atomic, so wait while the sink has a header. */
 	if (has_header)
 		return submit(handoff, 0);
 	return slot->count >= SLOT_EVENTS ? submit(handoff, N_SLOTS - 1) : 0;

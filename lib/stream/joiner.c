@@ -24,8 +24,7 @@ struct joiner {
 	uint64_t time;       /* of the last event, with the shift */
 	uint64_t seam_time;  /* where the latest file went on from the one before */
 	bool ended, ended_outside;
-	/* Only the first header is passed on. These are its categories, and those that this file
-	 * lacks. */
+	/* Only the first header is passed on. Its categories, and those that this file lacks. */
 	unsigned categories, missing_categories;
 	struct topology *next_topology; /* while awaiting the clock */
 

@@ -35,8 +35,7 @@ void repair_add(struct repair *repair, struct event event);
 /* An event_sink_fn whose userdata is the repair. */
 int repair_write(void *userdata, const struct event *events, size_t count);
 
-/* For a thread that turns out to be on a CPU with no gap. The one that was there leaves in that
- * state. */
+/* For a thread that turns out to be on a CPU with no gap. The one there leaves in that state. */
 void repair_put_on_cpu(struct repair *repair, uint16_t cpu, uint32_t tid, int16_t priority,
 		       enum thread_state state);
 

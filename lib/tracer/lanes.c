@@ -45,8 +45,7 @@ bool lanes_reserve(struct lanes *lanes, size_t size)
 
 static bool extend(struct lanes *lanes, struct lane *lane)
 {
-	/* A stream never lets go of a lane's last chunk, so counting those could use up all room.
-	 */
+	/* A stream never lets go of a lane's last chunk, so counting those could use all room. */
 	size_t cost = lane->last ? CHUNK_SIZE : 0;
 	struct chunk *chunk;
 	int saved = errno;

@@ -31,8 +31,7 @@ struct slot {
 };
 
 struct process {
-	/* These are set once, before any category is recorded. A child starts again from no rings.
-	 */
+	/* These are set once, before any category is recorded. A child starts with no rings. */
 	struct channel *channel; /* never moves; NULL without memory */
 	uint32_t ring_size, max_rings;
 

@@ -29,8 +29,7 @@ struct thread {
 	struct ring_control *control;
 	struct slot *slot;
 	uint32_t tid;
-	uint8_t busy; /* an event from within the library, as through a traced malloc(), is dropped
-		       */
+	uint8_t busy; /* drops events from within the library, as from a traced malloc() */
 	bool holds_lock;
 	bool dropping;
 	uint8_t quarters; /* of its ring that were full at the last look */

@@ -10,9 +10,9 @@
 
 #include "base/clock.h"
 #include "codec/codec.h"
-
 #include "control/protocol.h"
 #include "daemon/apps/program.h"
+#include "daemon/capture/tracker.h"
 #include "model/header.h"
 #include "stream/validate.h"
 #include "tests/fuzz/fuzz.h"
@@ -124,7 +124,7 @@ static void describe_threads(struct tracker *tracker)
 static void drain(struct tracker *tracker)
 {
 	while (side->next_time(side->userdata) != UINT64_MAX)
-		side->take_next(side->userdata, tracker);
+		side->take_next(side->userdata, tracker_output(tracker));
 }
 
 static void run_program(struct tracker *tracker, const struct plan *plan, const uint8_t *rest,
@@ -195,5 +195,7 @@ void fuzz_apps(const uint8_t *data, size_t size)
 
 	lseek(file, 0, SEEK_SET);
 	trace_read(read_from_fd, &file, validator_write, stored, &outcome);
+	require(!validator_failure(live), validator_failure(live));
+	require(!validator_failure(stored), validator_failure(stored));
 	require(outcome.complete, "a program has damaged the file");
 }

@@ -12,8 +12,8 @@ start_sleeper() {
 }
 
 end_sleeper() {
-	kill $sleeper
-	wait $sleeper || true
+	kill "$sleeper"
+	wait "$sleeper" || true
 }
 
 # check_exit_during BEFORE AFTER ends a sleeping thread between those commands.

@@ -165,8 +165,7 @@ static int lingering_socket(void)
 	return fd;
 }
 
-/* Leaves the daemon with the last reference to two: one that it receives, and one that it does not.
- */
+/* Leaves the daemon with the last reference to two: one that it receives, and one it does not. */
 void linger(long unused)
 {
 	int socket = dial();

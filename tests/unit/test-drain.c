@@ -249,8 +249,7 @@ TEST(a_gap_is_counted_once_whoever_ends_it)
 	run_until(55, true);
 	ck_assert_str_eq(story(), "55@0 lost 7, 55@0 gap");
 
-	/* The CPU goes quiet. Later it ends the gap itself, and 3 may have run and slept meanwhile.
-	 */
+	/* The CPU goes quiet, and later ends the gap itself. 3 may have run and slept meanwhile. */
 	lose(0, 70, 9, 4);
 	expect_until(100, "100@0 lost 2, 100@0 0R>4*");
 	put(0, 110, RECORD_LOST, lost_body(LOST_EVENTS, 9));

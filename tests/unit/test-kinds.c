@@ -67,9 +67,9 @@ static struct event random_event(enum event_kind kind)
 	}
 	switch (kind) {
 	case EVENT_SWITCH:
-		event.change = (typeof(event.change)){tid, other, tid ? priority : DEFAULT_PRIORITY,
-						      other ? 139 : DEFAULT_PRIORITY,
-						      random_below(N_THREAD_STATES)};
+		event.change = (typeof(event.change)){
+			tid, other, (int16_t)(tid ? priority : DEFAULT_PRIORITY),
+			other ? 139 : DEFAULT_PRIORITY, random_below(N_THREAD_STATES)};
 		break;
 	case EVENT_WAKEUP:
 		event.wakeup = (typeof(event.wakeup)){tid, other, priority,
@@ -238,8 +238,7 @@ static bool is_stored_as_it_is(const struct event *event)
 	return event->kind != EVENT_THREAD && event->kind != EVENT_THREAD_GONE;
 }
 
-/* Where a slice, an interrupt or a gap is cut off, the file has an end for it that the stream
- * lacks. */
+/* Where a slice, an interrupt or a gap is cut off, the file has an end that the stream lacks. */
 static bool may_be_added(const struct event *event)
 {
 	return event->synthetic || (event->kind == EVENT_GAP_END && event_lost(event) == 0);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Programs whose scheduling is known, for tests and benchmarks. They print what they know as JSON.
- */
+/* Programs whose scheduling is known, for tests and benchmarks. They print the truth as JSON. */
 
 #include <err.h>
 #include <pthread.h>

@@ -181,8 +181,7 @@ static int collect(struct visit *visit, const void *capture)
 	return r;
 }
 
-/* The manifest keeps the time that has passed, which a second run can find in the rotating files.
- */
+/* The manifest keeps the time that has passed, so a second run finds it in the rotating files. */
 static void cancel(struct fleet *fleet)
 {
 	const struct capture capture = {.window = manifest_window(fleet->manifest)};

@@ -12,8 +12,7 @@
 /* Returns at once. The file will cover the window, and a little more at each end. */
 int spool_arm(const char *id, const char *socket, json_object *parameters,
 	      const struct window *window);
-/* Waits until it is finished, and warns of what went wrong. The caller frees *ret_path, which is
- * NULL if there is none. */
+/* Waits for its end, and warns of what went wrong. The caller frees *ret_path, if there is one. */
 int spool_await(const char *id, char **ret_path);
 /* Also stops it, if it is still to be finished. */
 int spool_discard(const char *id);

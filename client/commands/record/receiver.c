@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "client/output/conversion.h"
+#include "client/output/formats/conversion.h"
 #include "client/output/progress.h"
 #include "codec/codec.h"
 #include "stream/pipeline.h"
@@ -75,8 +75,7 @@ static int take_events(void *userdata, const struct event *events, size_t count)
 	received->duration = events[count - 1].time - receiver->first_time;
 	received->complete = events[count - 1].kind == EVENT_FILE_END && events[count - 1].complete;
 
-	/* For whoever reads the other end of a pipe, and so that a killed client leaves something.
-	 */
+	/* For the reader of a pipe, and so that a killed client leaves something. */
 	if (!receiver->flushes || events[count - 1].time - receiver->flush_time < NS_PER_SEC)
 		return 0;
 	receiver->flush_time = events[count - 1].time;

@@ -12,7 +12,7 @@
 #include "base/units.h"
 #include "client/commands/view/web-server.h"
 #include "client/input/query.h"
-#include "client/output/conversion.h"
+#include "client/output/formats/conversion.h"
 #include "client/output/html/page.h"
 #include "export/export.h"
 #include "import/import.h"

@@ -160,8 +160,7 @@ static int decode(struct decompressor *input, event_sink_fn sink, void *userdata
 	return MIN(r, 0);
 }
 
-/* By the name of its first provider. FXT that is too short to have one is reported as ours would
- * be. */
+/* Goes by the name of the first provider. FXT that is too short to have one counts as ours. */
 static bool recognizes(struct decompressor *input)
 {
 	const size_t name_at = 2 * sizeof(uint64_t), wanted = name_at + sizeof("tracerd");

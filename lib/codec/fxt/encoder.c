@@ -57,8 +57,7 @@ static void describe(struct encoder *encoder, const struct sched_state *state,
 								 : thread_info_process_name(info)));
 }
 
-/* Returns the koid for one of the event's tids, after describing the thread at its first mention.
- */
+/* Returns the koid for one of the event's tids, and describes the thread at its first mention. */
 static inline uint32_t mention(struct encoder *encoder, const struct event *event,
 			       const struct event_context *context, size_t which)
 {
@@ -73,8 +72,7 @@ static inline uint32_t mention(struct encoder *encoder, const struct event *even
 	return thread->tag;
 }
 
-/* A change is written at once, since an earlier file may know the thread. A new one waits for a
- * mention. */
+/* Writes a change at once, as an earlier file may know the thread. A new one awaits a mention. */
 static int put_description(struct encoder *encoder, const struct event *event,
 			   const struct sched_state *state)
 {

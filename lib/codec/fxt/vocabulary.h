@@ -74,6 +74,5 @@ enum thread_state thread_state_implied_by(enum fxt_thread_state state);
 
 bool starts_as_fxt(const char *start, size_t size);
 
-/* Gives libfxt's errors, which its ABI fixes as errnos, their names here. Others stay as they are.
- */
+/* Gives libfxt's errors, which its ABI fixes as errnos, their names here. Others pass unchanged. */
 int error_from_fxt(int result);

@@ -15,8 +15,7 @@ struct perfetto {
 	struct id_table tracks;                  /* those that have been described lately */
 	uint64_t wall_time;                      /* the last that it was given */
 
-	/* With several hosts, each is a machine, and its times are moved to those of the wall
-	 * clock. */
+	/* With several hosts, each is a machine, and its times are moved to the wall clock. */
 	uint32_t machine;
 	uint64_t shift;
 };

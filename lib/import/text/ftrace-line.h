@@ -14,8 +14,7 @@ struct ftrace_line {
 	const char *payload;
 };
 
-/* Each returns whether the text has the right shape. A CPU that is too high is given as MAX_CPUS.
- */
+/* Each returns whether the text has the right shape. Too high a CPU is given as MAX_CPUS. */
 bool parse_ftrace_line(const char *text, size_t size, struct ftrace_line *ret);
 bool parse_switch(const char *payload, struct task *ret_prev, enum thread_state *ret_state,
 		  struct task *ret_next);

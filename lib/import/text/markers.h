@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What programs write to the trace_marker file: atrace's spans, counters and instants, or any text.
- */
+/* What programs write to trace_marker: atrace's spans, counters and instants, or any text. */
 
 #include "import/rebuilder.h"
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* ftrace and systrace text, bare or within HTML, and the output of trace-cmd report and perf
- * script. */
+/* ftrace and systrace text, bare or in HTML, and what trace-cmd report and perf script print. */
 
 #include <errno.h>
 
@@ -40,8 +39,7 @@ struct text {
 	bool in_trace; /* past whatever a console or a tool put first */
 	struct markers markers;
 
-	/* sched_waking has the true waker. It stands in for sched_wakeup until one of those is
-	 * seen. */
+	/* sched_waking has the true waker. It stands in for sched_wakeup until one is seen. */
 	bool has_wakeups;
 	uint64_t n_wakings;
 	struct waker wakers[N_WAKERS];

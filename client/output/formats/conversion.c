@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "client/output/conversion.h"
+#include "client/output/formats/conversion.h"
 
 #include <string.h>
 
