@@ -39,7 +39,7 @@ static __always_inline bool send_note(struct note *note, __u64 size, bool urgent
 				  urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
 }
 
-static __noinline void ring_bell(void)
+static __noinline void ring_doorbell(void)
 {
 	struct note note = {.kind = NOTE_BELL, .size = sizeof(note)};
 
@@ -104,7 +104,7 @@ static __noinline bool handle_full_ring(void *ring, struct cpu_control *control,
 	if (!control->dropping) {
 		control->dropping = true;
 		ring_put(ring, control, time, record_tag(RECORD_GAP, 0), 0);
-		ring_bell();
+		ring_doorbell();
 	}
 	return false;
 }
@@ -131,7 +131,7 @@ static __always_inline void send_record(__u32 cpu, struct cpu_control *control, 
 	    handle_full_ring(ring, control, time, tag, ring_slots - used)) {
 		ring_put(ring, control, time, tag, body);
 		if (unlikely(used >= quarter) && (control->head & (quarter - 1)) == 0)
-			ring_bell();
+			ring_doorbell();
 	}
 	barrier();
 	control->writing = false;

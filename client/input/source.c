@@ -92,7 +92,8 @@ static int measure(void *userdata, const struct event *events, size_t count)
 {
 	struct source *source = userdata;
 
-	for (const struct event *event = events; event < events + count; event++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = &events[i];
 		struct extent *extent;
 
 		if (unlikely(event->kind == EVENT_FILE_BEGIN) && begin_extent(source, event) < 0)

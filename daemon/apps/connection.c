@@ -148,7 +148,8 @@ static int take_message(struct program *program, const union message *message, s
 		*fd = r < 0 ? *fd : -1;
 		return r ?: program_collect(program, boot_time());
 	}
-	if (size == sizeof(message->kind) && message->kind == MESSAGE_BELL && program->channel) {
+	if (size == sizeof(message->kind) && message->kind == MESSAGE_DOORBELL &&
+	    program->channel) {
 		program_learn_categories(program);
 		if (program->n_wanted > 0)
 			feed_hurry(program->apps->feed);

@@ -295,9 +295,9 @@ bool capture_sees_throttling(const struct capture *capture)
 	return probes_see_throttling(capture->probes);
 }
 
-int capture_bell_fd(const struct capture *capture)
+int capture_doorbell_fd(const struct capture *capture)
 {
-	return probes_bell_fd(capture->probes);
+	return probes_doorbell_fd(capture->probes);
 }
 
 const struct sched_state *capture_state(const struct capture *capture)

@@ -33,7 +33,7 @@ bool capture_sees_throttling(const struct capture *capture);
  */
 ssize_t capture_drain(struct capture *capture, bool exact);
 /* Edge-triggered: readable when a drain should not wait for its timer. */
-int capture_bell_fd(const struct capture *capture);
+int capture_doorbell_fd(const struct capture *capture);
 
 const struct sched_state *capture_state(const struct capture *capture);
 uint64_t capture_time(const struct capture *capture);

@@ -164,7 +164,7 @@ int probes_new(uint32_t ring_slots, unsigned possible_cpus, unsigned online_cpus
 	if (controls == MAP_FAILED)
 		return -errno;
 	probes->controls = controls;
-	probes->notes = ring_buffer__new(probes_bell_fd(probes), on_note, probes, NULL);
+	probes->notes = ring_buffer__new(probes_doorbell_fd(probes), on_note, probes, NULL);
 	if (!probes->notes)
 		return -errno;
 	*ret = TAKE(probes);
@@ -298,7 +298,7 @@ int probes_survey_cpu(struct probes *probes, unsigned cpu)
 	return r == -ENXIO ? 0 : r; /* it has just gone offline */
 }
 
-int probes_bell_fd(const struct probes *probes)
+int probes_doorbell_fd(const struct probes *probes)
 {
 	return bpf_map__fd(probes->skeleton->maps.notes);
 }

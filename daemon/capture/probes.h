@@ -36,7 +36,7 @@ int probes_survey_tasks(struct probes *probes, note_fn take, void *userdata);
 int probes_survey_cpu(struct probes *probes, unsigned cpu);
 
 /* Becomes readable, once each time, when the programs want the daemon to hurry. */
-int probes_bell_fd(const struct probes *probes);
+int probes_doorbell_fd(const struct probes *probes);
 /* With a NULL callback, throws the notes away. */
 int probes_read_notes(struct probes *probes, note_fn take, void *userdata);
 

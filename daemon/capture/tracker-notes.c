@@ -45,16 +45,9 @@ static void take_thread(struct tracker *tracker, const struct thread_note *note)
 
 	if (!thread)
 		return;
-	if (thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE)) {
-		repair_add(&tracker->out, (struct event){.kind = EVENT_WAKEUP,
-							 .synthetic = true,
-							 .cpu = note->note.cpu,
-							 .wakeup = {.tid = note->tid,
-								    .priority = unpack_priority(
-									    note->note.priority)}});
-		/* It may have been preempted, so a wakeup that follows shows no missing run. */
-		thread->woken = false;
-	}
+	if (thread->activity == ACTIVITY_OFF && (note->note.flags & THREAD_NOTE_RUNNABLE))
+		repair_put_on_queue(&tracker->out, note->note.cpu, note->tid,
+				    unpack_priority(note->note.priority));
 	if (note->note.flags & THREAD_NOTE_PROCESS_MOVED)
 		move_process(tracker, thread->info->id);
 }
@@ -96,10 +89,15 @@ static void take_suspend(struct tracker *tracker, uint64_t end)
 	gap.kind = EVENT_GAP_END;
 	repair_add(&tracker->out, gap);
 	for (size_t i = 0; i < before.count; i++) {
-		if (before.events[i].kind == EVENT_CLOCK)
-			before.events[i].wall_time =
-				tracker->out.time + tracker->out.state.wall_offset;
-		repair_add(&tracker->out, before.events[i]);
+		struct event *event = &before.events[i];
+
+		if (event->kind == EVENT_CLOCK)
+			event->wall_time = tracker->out.time + tracker->out.state.wall_offset;
+		if (event->kind == EVENT_WAKEUP)
+			repair_put_on_queue(&tracker->out, event->cpu, event->wakeup.tid,
+					    event->wakeup.priority);
+		else
+			repair_add(&tracker->out, *event);
 	}
 }
 

@@ -6,7 +6,7 @@
 #include "daemon/capture/tracking.h"
 
 #define BATCH_EVENTS 1024
-/* A remote wakeup can name its waker after the waker has died, so the dead linger this long. */
+/* A remote wakeup can name its waker after the waker has exited, so keep threads this long. */
 #define MIN_SWEEP_INTERVAL (100 * NS_PER_MS)
 #define MIN_SWEEP_THREADS 64
 #define TAG_UNDESCRIBED 1 /* at the last sweep */

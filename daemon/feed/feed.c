@@ -12,12 +12,13 @@
 
 /*
  * The timer follows the rate, for drains of about this many records: small enough that the daemon
- * never keeps a CPU from others for long. The programs ring the bell if a burst outruns it.
+ * never keeps a CPU from others for long. The programs ring the doorbell if a burst outruns it.
  */
 #define RECORDS_PER_DRAIN 8192
 #define MIN_INTERVAL (5 * NS_PER_MS)
 #define MAX_INTERVAL (500 * NS_PER_MS)
-/* Its bell costs a program a system call, so the timer stays short while programs write in bulk. */
+/* Its doorbell costs a program a system call, so the timer stays short while programs write in
+ * bulk. */
 #define BUSY_INTERVAL (10 * NS_PER_MS)
 #define BUSY_TIME NS_PER_SEC
 #define BUSY_EVENTS 1024
@@ -29,7 +30,7 @@ DEFINE_CLEANUP(struct feed *, feed_free)
 struct feed {
 	sd_event *loop;
 	struct capture *capture;
-	sd_event_source *timer, *bell;
+	sd_event_source *timer, *doorbell;
 	LIST_HEAD(, consumer) consumers;
 	const struct consumer *joining; /* its categories count, but it has yet to begin */
 	const struct side_source *side;
@@ -124,7 +125,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
-static int on_bell(sd_event_source *source, int fd, uint32_t events, void *userdata)
+static int on_doorbell(sd_event_source *source, int fd, uint32_t events, void *userdata)
 {
 	if (feed_is_attached(userdata))
 		drain(userdata);
@@ -146,8 +147,8 @@ int feed_new(sd_event *loop, uint64_t ring_size, const char *pod_logs, struct fe
 		r = sd_event_add_time(loop, &feed->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
 				      feed);
 	if (r >= 0)
-		r = sd_event_add_io(loop, &feed->bell, capture_bell_fd(feed->capture),
-				    EPOLLIN | EPOLLET, on_bell, feed);
+		r = sd_event_add_io(loop, &feed->doorbell, capture_doorbell_fd(feed->capture),
+				    EPOLLIN | EPOLLET, on_doorbell, feed);
 	if (r < 0)
 		return r;
 	*ret = TAKE(feed);
@@ -159,7 +160,7 @@ void feed_free(struct feed *feed)
 	if (!feed)
 		return;
 	sd_event_source_disable_unref(feed->timer);
-	sd_event_source_disable_unref(feed->bell);
+	sd_event_source_disable_unref(feed->doorbell);
 	capture_free(feed->capture);
 	event_batch_done(&feed->chosen);
 	free(feed);

@@ -167,7 +167,8 @@ int save_incident(void *context, uint64_t time)
 
 	if (!job->incident && access(path, F_OK) < 0)
 		return 0;
-	r = job->limits.max_disk ? trace_directory_new(path, &job->limits, &directory) : -ENOENT;
+	r = job->limits.max_disk ? trace_directory_new(path, &job->limits, &directory)
+				 : ERROR_OVER_INCIDENT_DISK;
 	if (r >= 0) {
 		trace_directory_tidy(directory);
 		repair_unfinished_files(directory, true);

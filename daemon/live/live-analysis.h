@@ -12,8 +12,7 @@
  */
 struct live_user {
 	int (*attach)(void *userdata, struct analysis *analysis); /* adds the user's observers */
-	void (*detach)(void *userdata,
-		       uint64_t time); /* may be NULL; also after attach() has failed */
+	void (*detach)(void *userdata, uint64_t time); /* optional; also after a failed attach() */
 	void *userdata;
 
 	bool is_added;

@@ -91,8 +91,9 @@ void metrics_follow(struct metrics *metrics)
 			return;
 		}
 		metrics->publisher.request.max_cgroups = metrics->settings->metrics.cgroups;
-		live_analysis_set_user(metrics->live, &metrics->user, true);
 	}
+	if (!metrics->user.is_added || !metrics->live->consumer.worker)
+		live_analysis_set_user(metrics->live, &metrics->user, true);
 	sd_event_source_set_time_relative(metrics->timer, 0);
 	sd_event_source_set_enabled(metrics->timer, SD_EVENT_ON);
 }

@@ -21,7 +21,7 @@ static void empty_cpu(struct analysis *analysis, struct cpu *cpu)
 {
 	cpu->soft = cpu->hard = NULL;
 	if (cpu->thread)
-		lose_sight(analysis, find_thread(analysis, cpu->thread->info->id.tid));
+		cut_run_or_wait(analysis, find_thread(analysis, cpu->thread->info->id.tid));
 	run_queue_done(&cpu->queue);
 }
 
@@ -36,7 +36,7 @@ static void set_in_gap(struct analysis *analysis, bool *in_gap, bool value)
 	analysis->n_gaps += value ? 1 : -1;
 }
 
-/* Without a thread, the stream has broken off. */
+/* A NULL thread tells the observers that the stream has broken off, which ends all spans. */
 static void tell_of_app(struct analysis *analysis, struct thread *thread, const struct event *event)
 {
 	struct thread *each;
@@ -58,13 +58,13 @@ static void tell_of_app(struct analysis *analysis, struct thread *thread, const 
  * While events are missing, a sleeper may wake and exit, so its state is unknown until it is seen
  * again. Only a suspend leaves it asleep.
  */
-static void lose_sleepers(struct analysis *analysis, const struct event *event)
+static void make_sleepers_unknown(struct analysis *analysis, const struct event *event)
 {
 	bool is_suspend = event->reason == LOSS_SUSPEND,
 	     voids_all = event->kind == EVENT_GAP && event->cpu == ALL_CPUS;
 	struct thread *thread;
 
-	analysis->lost_sleepers |= !is_suspend;
+	analysis->sleepers_unknown |= !is_suspend;
 	analysis->has_undescribed |= voids_all;
 	ID_TABLE_FOREACH(thread, &analysis->threads) {
 		bool is_asleep =
@@ -97,7 +97,7 @@ static void take_gap_edge(struct analysis *analysis, const struct event *event)
 
 	cut_all_waits(analysis);
 	if (begins && (all || analysis->n_gaps == 0))
-		lose_sleepers(analysis, event);
+		make_sleepers_unknown(analysis, event);
 	if (begins && all)
 		tell_of_app(analysis, NULL, event);
 	if (begins && event->reason == LOSS_REBOOT)
@@ -121,7 +121,7 @@ static void take_loss(struct analysis *analysis, const struct event *event)
 	analysis->overview.lost += event->loss.lost;
 	if (loss_hides_schedule(event)) {
 		cut_all_waits(analysis);
-		lose_sleepers(analysis, event);
+		make_sleepers_unknown(analysis, event);
 		analysis->first_gap_start = MIN(analysis->first_gap_start, analysis->time);
 		analysis->last_gap_end = analysis->time;
 	}
@@ -188,7 +188,7 @@ static void begin_stream(struct analysis *analysis, uint64_t time)
 	analysis->start = analysis->time = analysis->load.time = analysis->reported_time = time;
 	analysis->gap_time = analysis->reported_gap_time = analysis->last_gap_end = 0;
 	analysis->first_gap_start = UINT64_MAX;
-	analysis->lost_sleepers = false;
+	analysis->sleepers_unknown = false;
 }
 
 static void end_stream(struct analysis *analysis)

@@ -68,7 +68,7 @@ int analysis_write(void *userdata, const struct event *events, size_t count);
  */
 void analysis_forget_vanished(struct analysis *analysis);
 
-/* Also tells the observers of all time up to the last event, without ending any wait. */
+/* Tells the observers of all time up to the last event, and forgets as above. No wait ends. */
 void analysis_checkpoint(struct analysis *analysis);
 /* After a checkpoint: starts the overview and the CPUs' figures again from nothing. */
 void analysis_restart_figures(struct analysis *analysis);

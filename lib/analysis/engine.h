@@ -53,15 +53,14 @@ struct analysis {
 
 	unsigned n_gaps;
 	bool all_in_gap, has_undescribed;
-	bool lost_sleepers; /* there has been a gap in which a sleeper may have run and exited */
+	bool sleepers_unknown; /* there has been a gap in which a sleeper may have run and exited */
 	uint64_t gap_time, gap_start;              /* gap_time is without the present gap */
 	uint64_t first_gap_start, last_gap_end;    /* UINT64_MAX and 0 before any */
 	uint64_t reported_time, reported_gap_time; /* how far the overview has got */
 
 	struct wait blank_wait; /* copying it is faster than clearing one */
 	struct id_table threads;
-	struct id_table
-		unreported; /* the ids of processes whose threads have left a CPU unreported */
+	struct id_table unreported; /* processes that last left a CPU with no switch to say so */
 	struct waiter *spare_waiters;
 	struct actor *interrupts[2][MAX_INTERRUPT_NAMES];
 	struct cpu cpus[MAX_CPUS];
@@ -96,7 +95,7 @@ static inline void count_in(struct analysis *analysis, const struct cpu *cpu)
 		load_count(&analysis->load, 1, cpu->thread, cpu->queue.n_waiters);
 }
 
-/* Also after a gap's edge. */
+/* Call it after a gap's edge too, since the load leaves out a CPU that is in a gap. */
 static inline void set_online(struct analysis *analysis, unsigned number, bool online)
 {
 	struct cpu *cpu = &analysis->cpus[number];
@@ -161,8 +160,10 @@ struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16
 			int16_t priority);
 /* Leaves the thread's state unknown from that time, which is the present unless it is in doubt. */
 void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
-/* Calls end_wait() and counts it. At the thread's since, the untold rest becomes unknown. */
+/* end_wait(), between count_out() and count_in(). */
 void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
+/* For a wait that the thread has left unreported. No observer hears of its end. */
+void discard_wait(struct analysis *analysis, struct thread *thread);
 /* For a wait that no switch has ended: up to when the trace vouches for it. */
 uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thread);
 /* To another CPU, or with another actor for the thread. */
@@ -174,7 +175,7 @@ void bring_up_to_date(struct analysis *analysis, struct thread *thread);
 /* threads.c */
 void take_thread(struct analysis *analysis, const struct event *event);
 /* Ends a run or a wait that no event has ended. */
-void lose_sight(struct analysis *analysis, struct thread *thread);
+void cut_run_or_wait(struct analysis *analysis, struct thread *thread);
 void remove_thread(struct analysis *analysis, struct thread *thread);
 void end_all_threads(struct analysis *analysis);
 void cut_all_waits(struct analysis *analysis);

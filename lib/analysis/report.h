@@ -52,11 +52,11 @@ struct report_options {
 	size_t n_worst;                 /* how many of the longest waits to keep */
 	const char *only_host;          /* where that thread is, if it is known */
 	bool with_hosts;                /* for files: cgroups are complete only at their end */
-	bool without_threads; /* keeps no account of any, so that the dead take no memory */
+	bool without_threads; /* keeps no account of any, so that those that exit take no memory */
 	bool without_blame;
 	bool with_spans; /* not with the above, nor with report_restart() */
-	struct analysis
-		*analysis; /* to observe, which report_free() stops; NULL for one of its own */
+	/* To observe, or NULL for one of its own. It takes only one report, whose end stops it. */
+	struct analysis *analysis;
 };
 
 struct report;

@@ -8,6 +8,18 @@
 #include "base/clock.h"
 #include "model/categories.h"
 
+/* A lost record or an exec also hides a switch, but then the process's next one is reported. */
+static void track_unreported(struct analysis *analysis, const struct thread *thread,
+			     const struct event *event)
+{
+	uint32_t pid = thread->actor->info->id.pid, *process;
+
+	if (event->change.prev_state == THREAD_STATE_UNKNOWN)
+		record_error(analysis, id_table_ensure(&analysis->unreported, pid) ? 0 : -ENOMEM);
+	else if (!event->synthetic && (process = id_table_find(&analysis->unreported, pid)))
+		id_table_remove(&analysis->unreported, process);
+}
+
 static inline void switch_out(struct analysis *analysis, struct cpu *cpu, struct thread *thread,
 			      const struct event *event)
 {
@@ -18,11 +30,9 @@ static inline void switch_out(struct analysis *analysis, struct cpu *cpu, struct
 	if (unlikely(state == THREAD_STATE_UNKNOWN)) {
 		thread->state = TIME_UNKNOWN;
 		cpu->last_unreported = analysis->time;
-		record_error(analysis,
-			     id_table_ensure(&analysis->unreported, thread->actor->info->id.pid)
-				     ? 0
-				     : -ENOMEM);
 	}
+	if (unlikely(state == THREAD_STATE_UNKNOWN || analysis->unreported.count > 0))
+		track_unreported(analysis, thread, event);
 	tell_interval(analysis, thread, analysis->time, event);
 
 	if (thread_state_is_runnable(state)) {
@@ -89,7 +99,7 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 		return;
 	/* It has run since its last wakeup, and nothing says when. */
 	if (unlikely(thread->state == TIME_WAIT))
-		cut_wait(analysis, thread, thread->since, true);
+		discard_wait(analysis, thread);
 	/* Being forked is not sleep. */
 	if (unlikely(event->wakeup.new_thread)) {
 		thread->since = analysis->time;
@@ -134,7 +144,7 @@ void take_migration(struct analysis *analysis, const struct event *event)
 	/* One that has run unseen and slept is moved just before the wakeup that shows it. */
 	if (unlikely(analysis->unreported.count > 0) &&
 	    wait_certain_until(analysis, thread) == thread->since && thread->since < analysis->time)
-		cut_wait(analysis, thread, thread->since, true);
+		discard_wait(analysis, thread);
 	else
 		requeue(analysis, thread, event->cpu, thread->actor);
 }

@@ -5,7 +5,7 @@
 #include "analysis/engine.h"
 #include "base/limits.h"
 
-void lose_sight(struct analysis *analysis, struct thread *thread)
+void cut_run_or_wait(struct analysis *analysis, struct thread *thread)
 {
 	struct cpu *cpu = &analysis->cpus[thread->cpu];
 
@@ -22,7 +22,7 @@ void lose_sight(struct analysis *analysis, struct thread *thread)
 
 static void end_thread(struct analysis *analysis, struct thread *thread)
 {
-	lose_sight(analysis, thread);
+	cut_run_or_wait(analysis, thread);
 	actor_unref(thread->actor);
 }
 
@@ -68,7 +68,7 @@ static void add_thread(struct analysis *analysis, struct actor *actor)
 
 	tell_interval(analysis, thread, MAX(born, analysis->first_gap_start), NULL);
 	thread->state = TIME_UNKNOWN;
-	if (analysis->n_gaps == 0 && !analysis->lost_sleepers) {
+	if (analysis->n_gaps == 0 && !analysis->sleepers_unknown) {
 		tell_interval(analysis, thread, analysis->last_gap_end, NULL);
 		thread->state = TIME_SLEEP;
 	}
@@ -102,8 +102,8 @@ void cut_all_waits(struct analysis *analysis)
 		while ((place = LIST_FIRST(&analysis->cpus[i].queue.places))) {
 			const struct waiter *waiter = container_of(place, struct waiter, place);
 
-			lose_sight(analysis,
-				   find_thread(analysis, waiter->wait.actor->info->id.tid));
+			cut_run_or_wait(analysis,
+					find_thread(analysis, waiter->wait.actor->info->id.tid));
 		}
 	}
 }

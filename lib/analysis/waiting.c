@@ -61,7 +61,7 @@ static bool leaves_unreported(const struct analysis *analysis, const struct acto
 
 /*
  * Some kernels report no switch while certain threads are on the CPU, so the thread that follows
- * one of those runs unseen and seems to wait. One that is starved has none of these signs.
+ * one of those runs unseen and seems to wait. One that others starve has none of these signs.
  */
 uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thread)
 {
@@ -134,6 +134,12 @@ void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 	count_out(analysis, cpu);
 	end_wait(analysis, thread, time, partial);
 	count_in(analysis, cpu);
+}
+
+void discard_wait(struct analysis *analysis, struct thread *thread)
+{
+	thread->waiter->wait.length = 0;
+	cut_wait(analysis, thread, thread->since, true);
 }
 
 struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16_t cpu,

@@ -102,8 +102,11 @@ void log_message(int level, int error, const char *format, ...)
 	snprintf(number, sizeof(number), "ERRNO=%d", abs(error));
 	errno = abs(error);
 	va_start(arguments, format);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral" /* error_text() has no % in it */
 	emit(level, (char *const[]){error && error_is_errno(error) ? number : NULL, NULL},
 	     cause ? own_format : format, arguments);
+#pragma GCC diagnostic pop
 	va_end(arguments);
 }
 

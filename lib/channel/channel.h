@@ -62,9 +62,9 @@ _Static_assert(offsetof(struct channel, n_categories) == 256 &&
 	       "MESSAGE_HELLO's layout has changed");
 
 enum message_kind {
-	MESSAGE_HELLO = 1, /* a struct hello, with the memfd */
-	MESSAGE_BELL = 2,  /* a category is new, or a ring is filling */
-	MESSAGE_MARK = 3,  /* a struct mark, up to the end of its text; the answer is an int32_t */
+	MESSAGE_HELLO = 1,    /* a struct hello, with the memfd */
+	MESSAGE_DOORBELL = 2, /* a category is new, or a ring is filling */
+	MESSAGE_MARK = 3, /* a struct mark, up to the end of its text; the answer is an int32_t */
 };
 
 struct hello {

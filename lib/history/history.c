@@ -7,7 +7,6 @@
 
 /* Within a file, the clock steps back by less than this. */
 #define MAX_STEP NS_PER_SEC
-#define NOT_OPENED (-EBADF)
 
 struct history {
 	int directory_fd;
@@ -36,7 +35,7 @@ static int open_files(struct history *history)
 	for (size_t i = 0; i < history->count; i++)
 		history->fds[i] =
 			i < most ? directory_open_file(history->directory_fd, &history->files[i])
-				 : NOT_OPENED;
+				 : -EMFILE;
 	return 0;
 }
 
@@ -113,8 +112,8 @@ static int take_from_file(void *userdata, const struct event *events, size_t cou
 static int read_file(struct history *history, struct stored_file *file, int opened)
 {
 	CLEANUP(close)
-	int late = opened == NOT_OPENED ? directory_open_file(history->directory_fd, file) : -1;
-	int fd = opened == NOT_OPENED ? late : opened;
+	int late = opened == -EMFILE ? directory_open_file(history->directory_fd, file) : -1;
+	int fd = opened == -EMFILE ? late : opened;
 	struct trace_outcome outcome = {.error = fd};
 	bool is_open = strcmp(file->name.text, history->present.open_file.text) == 0;
 	int r;

@@ -63,7 +63,10 @@ static void stop_awaiting_gap_counts(struct clipper *clipper)
 	emit_cut(clipper);
 }
 
-/* A gap's end without a count may be only its file's end. That shows once time has passed. */
+/*
+ * Looks past the window for what its open gaps lost. An end without a count may only close a file,
+ * with the gap going on in the next, so it is believed once a later event has come.
+ */
 static void take_gap_counts(struct clipper *clipper, const struct event *event)
 {
 	bool counts = event->kind == EVENT_GAP_END && event_is_occurrence(event);

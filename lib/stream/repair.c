@@ -135,6 +135,20 @@ static void take_wakeup(struct repair *repair, struct event event)
 		emit(repair, event);
 }
 
+void repair_put_on_queue(struct repair *repair, uint16_t cpu, uint32_t tid, int16_t priority)
+{
+	struct thread_slot *thread;
+
+	repair_add(repair, (struct event){.kind = EVENT_WAKEUP,
+					  .synthetic = true,
+					  .cpu = cpu,
+					  .wakeup = {.tid = tid, .priority = priority}});
+	/* It may have been preempted, so a wakeup that follows shows no missing run. */
+	thread = sched_state_thread(&repair->state, tid);
+	if (thread)
+		thread->woken = false;
+}
+
 /* An end need not name its interrupt. */
 static void take_interrupt(struct repair *repair, struct event event)
 {

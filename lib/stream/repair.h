@@ -39,6 +39,9 @@ int repair_write(void *userdata, const struct event *events, size_t count);
 void repair_put_on_cpu(struct repair *repair, uint16_t cpu, uint32_t tid, int16_t priority,
 		       enum thread_state state);
 
+/* For a thread that turns out to be runnable, whether it was woken or preempted. */
+void repair_put_on_queue(struct repair *repair, uint16_t cpu, uint32_t tid, int16_t priority);
+
 /* For a thread whose spans will not be seen to end. */
 void repair_end_spans(struct repair *repair, uint32_t tid);
 

@@ -272,8 +272,8 @@ int validator_write(void *userdata, const struct event *events, size_t count)
 {
 	struct validator *validator = userdata;
 
-	for (const struct event *event = events; event < events + count && !*validator->failure;
-	     event++) {
+	for (size_t i = 0; i < count && !*validator->failure; i++) {
+		const struct event *event = &events[i];
 		const char *broken = check_place(validator, event) ?: check_event(validator, event);
 
 		validator->time = event->time;

@@ -236,12 +236,12 @@ void tracer_disconnect(void)
 	errno = saved;
 }
 
-void connection_ring_bell(void)
+void connection_ring_doorbell(void)
 {
-	const uint32_t bell = MESSAGE_BELL;
+	const uint32_t doorbell = MESSAGE_DOORBELL;
 
 	if (descriptor_is_ours(&process.socket))
-		send(process.socket.fd, &bell, sizeof(bell), MSG_DONTWAIT | MSG_NOSIGNAL);
+		send(process.socket.fd, &doorbell, sizeof(doorbell), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void connection_resume_in_child(void)

@@ -125,7 +125,7 @@ static unsigned find_or_add_category(const char *name)
 	set_state(index, TO_DAEMON);
 	set_state(index, TO_TRACE);
 	__atomic_store_n(&process.channel->n_categories, ++process.n_categories, __ATOMIC_RELEASE);
-	connection_ring_bell();
+	connection_ring_doorbell();
 	return index;
 }
 

@@ -80,7 +80,7 @@ void memory_empty_rings(void);
 char *memory_open_ring(size_t index);
 
 /* connection.c, with the lock. */
-void connection_ring_bell(void);
+void connection_ring_doorbell(void);
 void connection_resume_in_child(void);
 void connection_forget_parent(void);
 

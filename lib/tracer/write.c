@@ -105,12 +105,12 @@ static void open_ring(void)
 	process_unlock();
 }
 
-static void ring_bell(void)
+static void ring_doorbell(void)
 {
 	int saved = errno;
 
 	if (process_try_lock()) {
-		connection_ring_bell();
+		connection_ring_doorbell();
 		process_unlock();
 	}
 	errno = saved;
@@ -166,7 +166,7 @@ static void write_to_ring(const struct draft *draft, bool unanswered)
 	uint8_t quarters = used / (ring_size / 4);
 
 	if (quarters > self.quarters && quarters >= 2)
-		ring_bell();
+		ring_doorbell();
 	self.quarters = quarters;
 	self.limit = NULL;
 	if (early && *early > ring_size / 2) {

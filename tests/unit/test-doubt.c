@@ -137,8 +137,8 @@ TEST(after_a_gap_a_sleeper_is_unknown_until_it_is_seen_again)
 		gap(1500, 2500, gaps[i].cpu, gaps[i].reason);
 		describe(3000, OTHER);
 		run_and_sleep(3000, 3100, OTHER);
-		describe(3200,
-			 OTHER + 1); /* a file describes a thread only when it first mentions it */
+		/* A file describes a thread only when it first mentions it. */
+		describe(3200, OTHER + 1);
 		run_and_sleep(3200, 3300, OTHER + 1);
 		end(6000);
 		expect_times(VICTIM, 100, 0, 400, 4500);
@@ -269,4 +269,26 @@ TEST(a_thread_that_may_have_come_and_gone_unreported_is_unknown_on_a_busy_cpu_to
 		expect_times(ALSO_HIDDEN, 0, 0, 999, 2001);
 		ck_assert_uint_eq(account_of(HOG)->holder.ns, 0);
 	}
+}
+
+TEST(a_second_wakeup_leaves_no_wait_even_after_a_migration)
+{
+	begin();
+	wake(1100, VICTIM);
+	at(4000, (struct event){.kind = EVENT_MIGRATION, .cpu = 1, .migration = {VICTIM}});
+	at(4000, (struct event){.kind = EVENT_WAKEUP, .cpu = 1, .wakeup = {VICTIM}});
+	end(4000);
+	ck_assert_uint_eq(worst_wait(), 0);
+}
+
+TEST(one_lost_switch_does_not_hide_whom_its_process_starves_later)
+{
+	begin_with_a_hog();
+	change(1100, OTHER, THREAD_SLEEPING, HOG);
+	change(1200, HOG, THREAD_SLEEPING, 0);
+	wake(1300, HOG);
+	change(1300, 0, THREAD_RUNNABLE, HOG);
+	wake(1500, VICTIM);
+	end(4500);
+	ck_assert_uint_eq(worst_wait(), MS(3000));
 }

@@ -7,7 +7,7 @@
 
 #define GENERATION_BITS (32 - GENERATION_SHIFT)
 
-/* The last thread to have had a tid in this file. Kept small, since the dead stay on. */
+/* The last thread to have had a tid in this file. Kept small, since it stays after an exit. */
 struct tid_owner {
 	uint32_t tid;
 	uint32_t generation : GENERATION_BITS;
