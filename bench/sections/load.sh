@@ -3,13 +3,13 @@
 
 load_pipe() {
 	local first
-	taskset -c 0 perf bench sched pipe -l 700000 >/dev/null &
+	taskset -c 0 perf bench sched pipe -l $((700000 / ${LOAD_DIVISOR:-1})) >/dev/null &
 	first=$!
-	taskset -c 1 perf bench sched pipe -l 700000 >/dev/null
+	taskset -c 1 perf bench sched pipe -l $((700000 / ${LOAD_DIVISOR:-1})) >/dev/null
 	wait "$first"
 }
 
-load_messaging() { perf bench sched messaging -l 2000 >/dev/null; }
+load_messaging() { perf bench sched messaging -l $((2000 / ${LOAD_DIVISOR:-1})) >/dev/null; }
 
 load_both() {
 	local first

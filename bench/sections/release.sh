@@ -50,7 +50,7 @@ daemon_ns() {
 	local cpu
 	start_daemon "${@:2}"
 	cpu=$(cpu_ns "$daemon")
-	"load_$1"
+	LOAD_DIVISOR=8 "load_$1"
 	tracectl pause >/dev/null
 	calc "($(cpu_ns "$daemon") - $cpu) / $(status events)"
 	stop_daemon
