@@ -136,8 +136,8 @@ static inline void put_on_cpu(struct analysis *analysis, struct cpu *cpu, struct
 }
 
 /* Tells of the time of a thread that is not waiting. end is the event that ends it, or NULL. */
-static inline void tell_interval(struct analysis *analysis, struct thread *thread, uint64_t until,
-				 const struct event *end)
+static ALWAYS_INLINE void tell_interval(struct analysis *analysis, struct thread *thread,
+					uint64_t until, const struct event *end)
 {
 	const struct interval interval = {thread->actor, thread->since, until - thread->since,
 					  thread->state, thread->cpu,   end};

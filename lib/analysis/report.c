@@ -149,20 +149,25 @@ static void on_actor_gone(void *userdata, const struct actor_view *view)
 		account->n_actors--;
 }
 
-/* Goes through the tallies that a thread's time on that CPU is added to. */
-#define FOREACH_TALLY(each, report, view, cpu) \
-	for (struct tally * all_[] = {&((struct account *)(view)->thread_data)->tally, \
-				      ((struct cgroup_account *)(view)->cgroup_data)->current, \
-				      &(report)->cpus[cpu]}, \
-			    **at_ = all_, *(each); \
-	     at_ < all_ + 3 && ((each) = *at_, true); at_++)
+/* Runs the statement for each tally that a thread's time on that CPU is added to. */
+#define IN_EACH_TALLY(report, view, cpu, statement) \
+	do { \
+		struct tally *tally = &((struct account *)(view)->thread_data)->tally; \
+		statement; \
+		tally = ((struct cgroup_account *)(view)->cgroup_data)->current; \
+		statement; \
+		if ((report)->options.with_cpus) { \
+			tally = &(report)->cpus[cpu]; \
+			statement; \
+		} \
+	} while (0)
 
 static int on_run(void *userdata, const struct actor_view *view, const struct interval *run)
 {
-	FOREACH_TALLY(tally, (struct report *)userdata, view, run->cpu) {
-		tally->time[TIME_RUN] += run->length;
-		tally->switches += run->end && !run->end->synthetic;
-	}
+	uint64_t length = run->length, switches = run->end && !run->end->synthetic;
+
+	IN_EACH_TALLY((struct report *)userdata, view, run->cpu,
+		      (tally->time[TIME_RUN] += length, tally->switches += switches));
 	return 0;
 }
 
@@ -176,28 +181,29 @@ static int on_off_cpu(void *userdata, const struct actor_view *view,
 	((struct cgroup_account *)view->cgroup_data)->current->time[interval->kind] +=
 		interval->length;
 	if (end && !end->synthetic)
-		FOREACH_TALLY(tally, (struct report *)userdata, view, end->cpu)
-			++*(end->kind == EVENT_WAKEUP ? &tally->wakeups : &tally->switches);
+		IN_EACH_TALLY((struct report *)userdata, view, end->cpu,
+			      ++*(end->kind == EVENT_WAKEUP ? &tally->wakeups : &tally->switches));
 	return 0;
+}
+
+static inline void add_wait_part(struct tally *tally, const struct wait_part *part)
+{
+	tally->time[TIME_WAIT] += part->length;
+	tally->idle_elsewhere += part->idle_elsewhere;
+	for (unsigned left = part->has_cause; left; left &= left - 1)
+		tally->causes[__builtin_ctz(left)] += part->causes[__builtin_ctz(left)];
 }
 
 static int on_queued(void *userdata, const struct actor_view *view, const struct wait_part *part)
 {
-	FOREACH_TALLY(tally, (struct report *)userdata, view, part->cpu) {
-		tally->time[TIME_WAIT] += part->length;
-		tally->idle_elsewhere += part->idle_elsewhere;
-	}
-	for (unsigned left = part->has_cause; left; left &= left - 1)
-		FOREACH_TALLY(tally, (struct report *)userdata, view, part->cpu)
-			tally->causes[__builtin_ctz(left)] += part->causes[__builtin_ctz(left)];
+	IN_EACH_TALLY((struct report *)userdata, view, part->cpu, add_wait_part(tally, part));
 	return 0;
 }
 
 static int on_migration(void *userdata, const struct actor_view *view, uint16_t to,
 			enum distance distance)
 {
-	FOREACH_TALLY(tally, (struct report *)userdata, view, to)
-		tally->migrations[distance]++;
+	IN_EACH_TALLY((struct report *)userdata, view, to, tally->migrations[distance]++);
 	return 0;
 }
 
@@ -233,12 +239,15 @@ static int on_wait(void *userdata, const struct actor_view *view, const struct w
 	struct cgroup_account *cgroup = view->cgroup_data;
 	struct report *report = userdata;
 	size_t at;
+	int r = 0;
 
-	FOREACH_TALLY(tally, report, view, wait->cpu)
-		if (unlikely(wait->partial))
-			tally->partial_waits++;
-		else if (histogram_add(&tally->waits, wait->length) < 0)
-			return -ENOMEM;
+	if (unlikely(wait->partial))
+		IN_EACH_TALLY(report, view, wait->cpu, tally->partial_waits++);
+	else
+		IN_EACH_TALLY(report, view, wait->cpu,
+			      r |= histogram_add(&tally->waits, wait->length));
+	if (unlikely(r < 0))
+		return -ENOMEM;
 
 	if (unlikely(wait->length > cgroup->worst_wait)) {
 		cgroup->worst_wait = wait->length;

@@ -54,6 +54,7 @@ struct report_options {
 	bool with_hosts;                /* for files: cgroups are complete only at their end */
 	bool without_threads; /* keeps no account of any, so that those that exit take no memory */
 	bool without_blame;
+	bool with_cpus;  /* for report_cpu() */
 	bool with_spans; /* not with the above, nor with report_restart() */
 	/* To observe, or NULL for one of its own. It takes only one report, whose end stops it. */
 	struct analysis *analysis;

@@ -116,7 +116,8 @@ static inline uint64_t slice_end(const struct run_queue *queue, size_t index)
 	return index + 1 < queue->n_slices ? queue->slices[index + 1].start : UINT64_MAX;
 }
 
-static inline void settle(const struct run_queue *queue, struct wait_group *group, uint64_t time)
+static ALWAYS_INLINE void settle(const struct run_queue *queue, struct wait_group *group,
+				 uint64_t time)
 {
 	size_t i = group->slice - MIN(group->slice, queue->n_dropped);
 

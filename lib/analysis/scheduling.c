@@ -9,8 +9,8 @@
 #include "model/categories.h"
 
 /* A lost record or an exec also hides a switch, but then the process's next one is reported. */
-static void track_unreported(struct analysis *analysis, const struct thread *thread,
-			     const struct event *event)
+static inline void track_unreported(struct analysis *analysis, const struct thread *thread,
+				    const struct event *event)
 {
 	uint32_t pid = thread->actor->info->id.pid, *process;
 

@@ -15,6 +15,7 @@
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 /* -1, 0 or 1, as qsort() wants. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

@@ -41,7 +41,17 @@ static void flush(struct rebuilder *rebuilder)
 
 void rebuilder_add(struct rebuilder *rebuilder, struct event event)
 {
-	repair_add(&rebuilder->out, event);
+	bool is_bulk = event.kind == EVENT_SWITCH || event.kind == EVENT_WAKEUP;
+	struct event *place = is_bulk ? repair_reserve(&rebuilder->out) : NULL;
+
+	if (likely(place)) {
+		repair_advance(&rebuilder->out, event.time);
+		*place = event;
+		place->time = rebuilder->out.time;
+		repair_commit(&rebuilder->out, place);
+	} else {
+		repair_add(&rebuilder->out, event);
+	}
 	if (rebuilder->out.batch.count >= BATCH_EVENTS)
 		flush(rebuilder);
 }

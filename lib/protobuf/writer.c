@@ -14,20 +14,23 @@ enum {
 	WIRE_SIZED = 2
 };
 
-static bool reserve(struct protobuf *out, size_t size)
+static __attribute__((noinline)) bool grow(struct protobuf *out, size_t size)
 {
-	if (unlikely(size > out->capacity - out->size)) {
-		size_t capacity = 2 * out->capacity + size;
-		uint8_t *bytes = realloc(out->bytes, capacity);
+	size_t capacity = 2 * out->capacity + size;
+	uint8_t *bytes = realloc(out->bytes, capacity);
 
-		if (!bytes) {
-			out->failed = true;
-			return false;
-		}
-		out->bytes = bytes;
-		out->capacity = capacity;
+	if (!bytes) {
+		out->failed = true;
+		return false;
 	}
+	out->bytes = bytes;
+	out->capacity = capacity;
 	return true;
+}
+
+static inline bool reserve(struct protobuf *out, size_t size)
+{
+	return likely(size <= out->capacity - out->size) || grow(out, size);
 }
 
 static size_t encode(uint8_t *out, uint64_t value)
@@ -56,8 +59,10 @@ void protobuf_append(struct protobuf *out, const void *data, size_t size)
 
 void protobuf_number(struct protobuf *out, unsigned field, uint64_t value)
 {
-	protobuf_varint(out, field << 3 | WIRE_VARINT);
-	protobuf_varint(out, value);
+	if (!reserve(out, (size_t)2 * MAX_VARINT_SIZE))
+		return;
+	out->size += encode(out->bytes + out->size, field << 3 | WIRE_VARINT);
+	out->size += encode(out->bytes + out->size, value);
 }
 
 void protobuf_fixed(struct protobuf *out, unsigned field, uint64_t bits)

@@ -38,7 +38,6 @@ static void *run(void *userdata)
 		}
 		pthread_mutex_unlock(&handoff->lock);
 		r = r ?: handoff->sink(handoff->userdata, slot->events, slot->count);
-		event_batch_clear(slot);
 		pthread_mutex_lock(&handoff->lock);
 		handoff->result = r;
 		handoff->n_emptied++;
@@ -60,6 +59,9 @@ static int submit(struct handoff *handoff, uint64_t may_be_left)
 		pthread_cond_wait(&handoff->changed, &handoff->lock);
 	r = handoff->result;
 	pthread_mutex_unlock(&handoff->lock);
+	/* On this thread, which has less to do than the sink's. */
+	for (uint64_t i = 0; i < N_SLOTS - may_be_left; i++)
+		event_batch_clear(&handoff->slots[(handoff->n_filled + i) % N_SLOTS]);
 	return r;
 }
 

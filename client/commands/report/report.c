@@ -189,6 +189,7 @@ static int run(struct invocation *invocation)
 				 &query.selector, NULL,
 				 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
 				 .without_threads = !invocation->json && !lists_threads(view),
+				 .with_cpus = invocation->json || view.grouping == GROUP_CPU,
 				 .with_spans = view.kind == VIEW_SPANS || invocation->json},
 			 &report);
 	return query_status(&query, r ?: print_report(report, invocation->json, view, query.limit));

@@ -162,7 +162,8 @@ static int watch(struct top *top)
 	struct trace_outcome outcome;
 	int r;
 
-	if (report_new(&(struct report_options){&top->query.selector, NULL, SHORT_LIST},
+	if (report_new(&(struct report_options){&top->query.selector, NULL, SHORT_LIST,
+						.with_cpus = true},
 		       &top->report) < 0 ||
 	    pipeline_init(&pipeline, NULL, take_events, top) < 0)
 		return log_no_memory();

@@ -59,17 +59,6 @@ const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {
 	[THREAD_STATE_UNKNOWN] = FXT_THREAD_SUSPENDED,
 };
 
-enum thread_state thread_state_implied_by(enum fxt_thread_state state)
-{
-	static const enum thread_state implied[] = {
-		[FXT_THREAD_NEW] = THREAD_RUNNABLE,      [FXT_THREAD_RUNNING] = THREAD_RUNNABLE,
-		[FXT_THREAD_SUSPENDED] = THREAD_STOPPED, [FXT_THREAD_BLOCKED] = THREAD_SLEEPING,
-		[FXT_THREAD_DYING] = THREAD_ZOMBIE,      [FXT_THREAD_DEAD] = THREAD_DEAD,
-	};
-
-	return state < ELEMENTS(implied) ? implied[state] : THREAD_STATE_UNKNOWN;
-}
-
 bool starts_as_fxt(const char *start, size_t size)
 {
 	return size >= sizeof(uint64_t) &&

@@ -70,7 +70,16 @@ extern const char *const vocabulary[N_WORDS];
 /* The nearest that FXT has to each Linux state. */
 extern const enum fxt_thread_state fxt_state_for[N_THREAD_STATES];
 /* What an FXT state means when no argument says otherwise. */
-enum thread_state thread_state_implied_by(enum fxt_thread_state state);
+static inline enum thread_state thread_state_implied_by(enum fxt_thread_state state)
+{
+	static const enum thread_state implied[] = {
+		[FXT_THREAD_NEW] = THREAD_RUNNABLE,      [FXT_THREAD_RUNNING] = THREAD_RUNNABLE,
+		[FXT_THREAD_SUSPENDED] = THREAD_STOPPED, [FXT_THREAD_BLOCKED] = THREAD_SLEEPING,
+		[FXT_THREAD_DYING] = THREAD_ZOMBIE,      [FXT_THREAD_DEAD] = THREAD_DEAD,
+	};
+
+	return state < ELEMENTS(implied) ? implied[state] : THREAD_STATE_UNKNOWN;
+}
 
 bool starts_as_fxt(const char *start, size_t size);
 

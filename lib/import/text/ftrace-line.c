@@ -212,8 +212,8 @@ bool parse_ftrace_line(const char *text, size_t size, struct ftrace_line *ret)
 }
 
 /* "NAME pid=1 prio=120", with those two keys. The name may hold the first of them. */
-static const char *take_fields(const char *name, const char *pid_key, const char *priority_key,
-			       struct task *ret)
+static ALWAYS_INLINE const char *take_fields(const char *name, const char *pid_key,
+					     const char *priority_key, struct task *ret)
 {
 	size_t pid_size = strlen(pid_key), priority_size = strlen(priority_key);
 
