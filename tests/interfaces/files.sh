@@ -6,10 +6,23 @@ readonly V1=$TESTS_DIR/interfaces/format-1
 
 set_up() { require_tools jq zstd; }
 
+# expected NAME prints what the release printed, but for one wrong result. Release 0.1 had a sleeper
+# sleep on through a gap, though it may have exited there. corrected/ lists the time that has moved
+# from sleep_ns to unknown_ns for that reason.
+expected() {
+	if [ -e "$V1/corrected/$1.json" ]; then
+		zstd -qdc "$V1/expected/$1.json.zst" | jq --slurpfile moves "$V1/corrected/$1.json" '
+			reduce $moves[] as [$path, $ns] (.;
+				setpath($path; getpath($path) | .sleep_ns -= $ns | .unknown_ns += $ns))'
+	else
+		zstd -qdc "$V1/expected/$1.json.zst"
+	fi
+}
+
 # includes EXPECTED COMMAND... allows keys to be added, and nothing else.
 includes() {
 	"${@:2}" >actual.json
-	zstd -qdc "$V1/expected/$1.json.zst" | jq -ncr --slurpfile actual actual.json '
+	expected "$1" | jq -ncr --slurpfile actual actual.json '
 		[inputs] | limit(5; paths as $path | getpath($path) as $expected | ($actual | getpath($path)?) as $got |
 			select($expected | if type == "object" then ($got | type) != "object"
 				elif type == "array" then length != ($got | length) else . != $got end) |
@@ -25,6 +38,15 @@ test_version_1_gives_the_same_answers() {
 	includes waits tracectl waits --json --over 2ms "$V1/files"
 	includes dump tracectl dump --json "$V1/files"
 	includes fleet tracectl report --json --limit 3 "$V1/fleet"
+}
+
+test_the_corrected_time_is_that_from_the_gap_until_the_thread_is_seen() {
+	local tid
+	for tid in 1 10 49 186 221; do
+		equal "the unknown time of thread $tid" "$(expected report | jq ".threads[] | select(.tid == $tid).unknown_ns")" \
+			"$(expected dump | jq -s --argjson tid $tid '(map(select(.type == "gap"))[0].time_ns) as $gap |
+				(map(select(.time_ns > $gap and (.type == "wakeup" and .tid == $tid or .type == "end")))[0].time_ns) - $gap')"
+	done
 }
 
 test_version_1_gives_the_run_times_that_perfetto_finds() {
