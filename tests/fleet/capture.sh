@@ -69,7 +69,8 @@ test_a_host_that_is_down_refusing_or_cut_off_costs_only_its_own_file() {
 	# Its file takes long enough to be cut off midway.
 	on_host cut tc qdisc add dev eth0 root tbf rate 500kbit burst 16k latency 100ms
 	workload paced 100000 60000 1 >/dev/null &
-	fleet record --hosts good,down,cut,bare,closed,outsider@good,nobody@good --timeout 3s -d 1 -o run >out 2>err &
+	tracectl fleet record --ssh "$SSH" --hosts good,down,cut,bare,closed,outsider@good,nobody@good --timeout 3s -d 1 \
+		-o run >out 2>err &
 	run=$!
 	eventually has_received run/cut
 	cut_off cut
@@ -103,7 +104,7 @@ test_a_host_that_is_down_refusing_or_cut_off_costs_only_its_own_file() {
 test_a_host_that_dies_while_it_records() {
 	local run
 	add_hosts good dying stopping
-	fleet record --hosts good,dying,stopping -d 2 -o run >out 2>err &
+	tracectl fleet record --ssh "$SSH" --hosts good,dying,stopping -d 2 -o run >out 2>err &
 	run=$!
 	eventually recording_has_begun run
 	kill "${host_pid[dying]}"
