@@ -16,6 +16,8 @@ install_packages() {
 	hash -r
 }
 
+states_of() { systemctl show --property ActiveState --value "$@" | xargs; }
+
 test_install_record_upgrade_and_remove() {
 	local pid
 	install_packages
@@ -37,7 +39,7 @@ test_install_record_upgrade_and_remove() {
 	as_nobody tracectl mark upgraded
 
 	dpkg -r tracerd
-	equal "after the removal" "$(systemctl is-active tracerd tracerd.socket tracerd-apps.socket | xargs) $(pgrep -cx tracerd) $(info $FILES '[.files, .complete]')" \
+	equal "after the removal" "$(states_of tracerd tracerd.socket tracerd-apps.socket) $(pgrep -cx tracerd || true) $(info $FILES '[.files, .complete]')" \
 		'inactive inactive inactive 0 [4,true]'
 	dpkg -P tracerd tracectl
 	equal "after the purge" "$(find /etc/systemd /lib/systemd /usr/{bin,sbin} /var/lib /run -maxdepth 3 -name 'trace[rc][dt]*')" ''
@@ -60,7 +62,7 @@ test_metrics_and_the_archive() {
 		RCLONE_CONFIG_ARCHIVE_URL=http://127.0.0.1:8080
 	END
 	systemctl start tracerd-archive.service
-	equal "before any incident" "$(systemctl is-failed tracerd-archive.service)" inactive
+	equal "before any incident" "$(states_of tracerd-archive.service)" inactive
 
 	systemd-run -q --wait --unit stall -p LimitRTPRIO=1 "$(command -v workload)" stall 400 1 1
 	eventually status_is '.incidents == 1'
@@ -77,7 +79,7 @@ test_metrics_and_the_archive() {
 	systemd-analyze security --offline=true --threshold=25 tracerd-archive.service | grep 'Overall exposure' >>"$FIGURES"
 
 	dpkg -P tracerd tracectl
-	equal "the timer" "$(systemctl is-active tracerd-archive.timer)" inactive
+	equal "the timer" "$(states_of tracerd-archive.timer)" inactive
 	rm /etc/tracerd.conf
 	trap - EXIT
 }
