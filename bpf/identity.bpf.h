@@ -116,6 +116,8 @@ static __noinline struct thread_note *draft_thread(struct task_struct *task, str
 	thread->process_start_time = leader->start_boottime;
 	thread->tid = task->pid;
 	thread->pid = task->tgid;
+	thread->parent_pid = task->real_parent->tgid;
+	thread->sleep_kind = SLEEP_UNKNOWN;
 	read_namespaced_ids(thread, task);
 	bpf_probe_read_kernel_str(thread->name, COMM_SIZE, task->comm);
 	bpf_probe_read_kernel_str(thread->process_name, COMM_SIZE, leader->comm);

@@ -15,8 +15,15 @@
 #define TASK_DEAD 0x0080
 #define TASK_WAKING 0x0200
 #define TASK_NOLOAD 0x0400
+#define TASK_FROZEN 0x8000
 
+#define PF_EXITING 0x00000004
+#define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
+#define TS_COMPAT 0x0002         /* x86-64 */
+#define TIF_32BIT_MASK (1 << 22) /* arm64 */
+#define CSD_TYPE_MASK 0xf0
+#define CSD_TYPE_TTWU 0x30
 #define SERVING_SOFTIRQ 0x100
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -77,7 +84,56 @@ struct signal_struct {
 	int nr_threads;
 };
 
+struct inode {
+	unsigned short i_mode;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct sock_common {
+	unsigned short skc_family;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u32 sk_max_ack_backlog;
+};
+
+struct socket {
+	short type;
+	struct sock *sk;
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
+struct pt_regs {
+	unsigned long orig_ax, di, si, dx; /* x86-64 */
+	__u64 regs[31], orig_x0;           /* arm64 */
+	__s32 syscallno;
+};
+
+struct __call_single_node {
+	unsigned int u_flags;
+};
+
 struct thread_info {
+	unsigned long flags;
+	__u32 status; /* x86-64 */
 	__u32 cpu;
 	__u64 preempt_count; /* arm64 */
 };
@@ -99,7 +155,12 @@ struct task_struct {
 	int prio;
 	struct sched_entity se;
 	int exit_state;
-	unsigned int sched_contributes_to_load : 1;
+	unsigned int sched_contributes_to_load : 1, in_iowait : 1, in_memstall : 1, frozen : 1;
+	struct __call_single_node wake_entry;
+	struct reclaim_state *reclaim_state;
+	struct mutex *blocked_on;
+	struct files_struct *files;
+	struct task_struct *real_parent;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

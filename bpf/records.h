@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+#include "sleep-kind.h"
+
 #define TID_BITS 22 /* PID_MAX_LIMIT */
 #define TID_MASK ((1U << TID_BITS) - 1)
 #define CPU_BITS 13 /* the largest NR_CPUS */
@@ -16,9 +18,11 @@
 /*
  * Each CPU has a ring of these.
  *
-  *   stamp: the low 52 bits of boot time, then the tag: kind 4, the priority of tid 8 bits
+ *   stamp: the low 52 bits of boot time, then the tag: kind 4, the priority of tid 8 bits
  *   body:  detail 7, extra 13, other 22, tid 22 bits, from the top down
-
+ *
+ * A switch's extra has the priority of other, and above it the sleep_kind of tid. Its detail is a
+ * record_state, but for a sleep on a futex, whose state is known, the futex's hash.
  */
 struct ring_record {
 	__u64 stamp;
@@ -26,8 +30,8 @@ struct ring_record {
 };
 
 enum record_kind {
-	RECORD_SWITCH,    /* tid to other; detail: record_state; extra: priority of other */
-	RECORD_WAKEUP,    /* tid by other; detail: record_waker, RECORD_NEW_THREAD; extra: CPU */
+	RECORD_SWITCH,    /* tid to other */
+	RECORD_WAKEUP,    /* tid by other; detail: record_waker, new, via; extra: CPU */
 	RECORD_MIGRATION, /* tid from CPU other to CPU extra */
 	RECORD_RUNNING,   /* tid is on this CPU, though no switch said so */
 	RECORD_GAP,       /* the ring is full and this is the time of the first loss */
@@ -75,6 +79,28 @@ enum record_waker {
 };
 #define RECORD_WAKER_MASK 3
 #define RECORD_NEW_THREAD 4
+#define RECORD_VIA_SHIFT 3   /* of a sleep_kind, in a wakeup's detail */
+#define RECORD_SLEEP_SHIFT 8 /* of a sleep_kind, in a switch's extra */
+
+_Static_assert(N_SLEEP_KINDS <= 16, "a sleep_kind fits a wakeup's detail");
+
+/* What a system call waits for, if it sleeps. */
+enum call_class {
+	CALL_OTHER,
+	CALL_UNKNOWN,
+	CALL_READ, /* these two have a descriptor first */
+	CALL_WRITE,
+	CALL_SYNC,
+	CALL_LOCK,
+	CALL_CHILD,
+	CALL_FUTEX,
+	CALL_TIMER,
+	CALL_POLL,
+	CALL_RING,
+	CALL_ACCEPT,
+	CALL_CONNECT,
+};
+#define MAX_CALLS 512
 
 enum lost_counter {
 	LOST_EVENTS,
@@ -150,11 +176,12 @@ struct cpu_control {
 	__u64 head;
 	__u64 lost[N_LOST_COUNTERS];
 	__u64 last_loss_time;
-	__u32 current; /* kept up to date through a gap */
+	__u32 current;                /* kept up to date through a gap */
+	__u32 sender, sender_softirq; /* of the last packet for this host; see waker.bpf.h */
 	__u8 current_priority;
 	__u8 dropping;
 	__u8 writing;
-	__u8 rest_of_kernel_line[25];
+	__u8 rest_of_kernel_line[17];
 
 	__u64 tail;
 	__u8 rest_of_daemon_line[56];
@@ -193,6 +220,8 @@ struct thread_note {
 	struct note note;
 	__u64 start_time, process_start_time;
 	__u32 tid, pid;
+	__u32 parent_pid;
+	__u8 sleep_kind, futex;       /* only from the task iterator */
 	__u32 inner_tid, visible_pid; /* in its own PID namespace, and in the daemon's or 0 */
 	char name[COMM_SIZE], process_name[COMM_SIZE];
 	/* The names along the path, innermost first, each ending in NUL, up to note.size. */
@@ -213,10 +242,17 @@ struct device_note {
 	char name[48];
 };
 
+#define MAX_TIMER_BASES 8
+
 /* What the daemon has found out about the kernel before loading. */
 struct kernel_features {
-	__s64 preempt_count_distance; /* from a CPU's run queue, on x86-64; 0 if unknown */
+	/* How far these per-CPU variables are from the CPU's run queue, or 0 if that is unknown. */
+	__s64 preempt_count_distance; /* only on x86-64 */
+	__s64 softirqs_distance;
+	__s64 hard_timers[MAX_TIMER_BASES],
+		soft_timers[MAX_TIMER_BASES]; /* the one that is running */
 	__u32 hardirq_mask;
 	__u8 switch_has_state;
+	__u8 traces_queueing; /* of a wakeup that is handed to another CPU */
 	__u8 has_quotas, reads_quotas;
 };

@@ -2,9 +2,9 @@
 
 /* The hooks. Every nanosecond in the first three is paid by each context switch on the host. */
 
-#include "identity.bpf.h"
 #include "interrupts.bpf.h"
 #include "throttle.bpf.h"
+#include "waker.bpf.h"
 
 #define WAKER_SLOTS 65536
 #define MIN_SUSPEND_NS 1000000
@@ -12,8 +12,8 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /*
- * sched_wakeup may fire on the target CPU, so sched_waking leaves the waker here: the body of the
- * wakeup's record without its CPU. The tid in it guards against collisions.
+ * sched_wakeup may fire on the target CPU, so an earlier hook leaves the waker here: the body of
+ * the wakeup's record without its CPU. The tid in it guards against collisions.
  */
 __u64 wakers[WAKER_SLOTS];
 
@@ -49,6 +49,7 @@ int on_switch(__u64 *arguments)
 	__u32 prev_tid = prev->pid, next_tid = next->pid;
 	enum record_state state;
 	__u8 next_priority;
+	__u32 sleep = 0;
 
 	if (!control)
 		return 0;
@@ -65,9 +66,12 @@ int on_switch(__u64 *arguments)
 
 	/* Any earlier, and the verifier would walk all of the above once for each state. */
 	state = outgoing_state(arguments, prev);
+	if (record_state_is_asleep(state))
+		sleep = read_sleep(prev, state);
 	next_priority = pack_priority(next->prio);
 	send_record(cpu, control, record_tag(RECORD_SWITCH, pack_priority(prev->prio)),
-		    record_body(state, prev_tid, next_tid, next_priority));
+		    record_body(sleep >> 8 ?: state, prev_tid, next_tid,
+				next_priority | (sleep & 0xff) << RECORD_SLEEP_SHIFT));
 	control->current = next_tid;
 	control->current_priority = next_priority;
 
@@ -76,42 +80,77 @@ int on_switch(__u64 *arguments)
 	return 0;
 }
 
+static __always_inline __u64 find_waker_of(struct task_struct *task, enum record_waker context)
+{
+	enum call_class class = read_call(task).class;
+
+	return find_waker(context, task, task->pid, class == CALL_POLL || class == CALL_RING);
+}
+
+/* Only for a kernel without the next hook, which fires far less often. */
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
-	__u32 tid = task->pid, waker = 0;
-	enum record_waker context;
 
 	/* A thread that wakes itself never waited, and may have interrupts on. */
-	if (task == current)
-		return 0;
-
-	context = current_context(current);
-	if (context == RECORD_WAKER_THREAD) {
-		waker = current->pid;
-		describe_if_new(current, waker);
-	}
-	*waker_slot(tid) = record_body(context, tid, waker, 0);
+	if (task != current)
+		*waker_slot(task->pid) = find_waker_of(task, current_context(current));
 	return 0;
+}
+
+/* A wakeup that is handed to another CPU is a call, which is a part of the task. */
+SEC("raw_tp/csd_queue_cpu")
+int on_queueing(__u64 *arguments)
+{
+	struct __call_single_node *call = (void *)arguments[3];
+	struct task_struct *task;
+	__u32 tid;
+
+	if ((BPF_CORE_READ(call, u_flags) & CSD_TYPE_MASK) != CSD_TYPE_TTWU)
+		return 0;
+	task = (void *)((char *)call - bpf_core_field_offset(struct task_struct, wake_entry));
+	tid = BPF_CORE_READ(task, pid);
+	*waker_slot(tid) = find_waker(current_context(bpf_get_current_task_btf()), task, tid, true);
+	return 0;
+}
+
+SEC("raw_tp/netif_rx")
+int on_local_packet(void *context)
+{
+	note_sender(bpf_get_current_task_btf());
+	return 0;
+}
+
+static __always_inline __u64 take_waker(struct task_struct *task, struct task_struct *current)
+{
+	enum record_waker context =
+		features.traces_queueing ? current_context(current) : RECORD_WAKER_UNKNOWN;
+	__u32 tid = task->pid;
+	__u64 body;
+
+	/* Only an interrupt or a kernel thread takes a call from another CPU. */
+	if (context != RECORD_WAKER_THREAD || current->flags & PF_KTHREAD) {
+		body = *waker_slot(tid);
+		if (body_tid(body) == tid) {
+			*waker_slot(tid) = 0;
+			return body;
+		}
+	}
+	return features.traces_queueing ? find_waker_of(task, context)
+					: record_body(RECORD_WAKER_UNKNOWN, tid, 0, 0);
 }
 
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
-	struct task_struct *task = (void *)arguments[0];
+	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
 	__u32 tid = task->pid;
 	__u64 body;
 
-	if (task == bpf_get_current_task_btf())
+	if (task == current)
 		return 0;
-
-	body = *waker_slot(tid);
-	if (likely(body_tid(body) == tid))
-		*waker_slot(tid) = 0;
-	else
-		body = record_body(RECORD_WAKER_UNKNOWN, tid, 0, 0);
-
+	body = take_waker(task, current);
 	describe_if_new(task, tid);
 	check_throttling(task);
 	send_from_this_cpu(RECORD_WAKEUP, task, body | (__u64)task_cpu(task) << BODY_EXTRA_SHIFT);
@@ -273,6 +312,11 @@ int survey_tasks(struct bpf_iter__task *context)
 	if (task_state(task) == TASK_RUNNING) {
 		thread->note.flags |= THREAD_NOTE_RUNNABLE;
 		check_throttling(task);
+	} else {
+		__u32 sleep = read_sleep(task, sleeping_state(task, task_state(task)));
+
+		thread->sleep_kind = sleep;
+		thread->futex = sleep >> 8;
 	}
 	if (bpf_seq_write(context->meta->seq, thread, thread_note_size(thread)) == 0)
 		mark_described(thread->tid);

@@ -30,6 +30,30 @@ static __always_inline __u32 task_cpu(struct task_struct *task)
 	return ((struct task_struct___old *)task)->cpu;
 }
 
+static __always_inline enum record_state sleeping_state(struct task_struct *task, __u32 state)
+{
+	if (state & TASK_INTERRUPTIBLE)
+		return RECORD_STATE_SLEEPING;
+	if (state & TASK_DEAD)
+		return task->exit_state & EXIT_ZOMBIE ? RECORD_STATE_ZOMBIE : RECORD_STATE_DEAD;
+	if (state & TASK_PARKED)
+		return RECORD_STATE_PARKED;
+	if (state & TASK_TRACED)
+		return RECORD_STATE_TRACED;
+	if (state & TASK_STOPPED)
+		return RECORD_STATE_STOPPED;
+	if (state & TASK_NOLOAD)
+		return RECORD_STATE_IDLE;
+	/* The kernel shows frozen threads, and those waiting for an RT lock, as D too. */
+	return RECORD_STATE_UNINTERRUPTIBLE;
+}
+
+static __always_inline bool record_state_is_asleep(enum record_state state)
+{
+	return state != RECORD_STATE_RUNNABLE && state != RECORD_STATE_PREEMPTED &&
+	       state != RECORD_STATE_ZOMBIE && state != RECORD_STATE_DEAD;
+}
+
 /* arguments are those of sched_switch: preempt, prev, next and, where it exists, prev_state. */
 static __always_inline enum record_state outgoing_state(__u64 *arguments, struct task_struct *prev)
 {
@@ -51,31 +75,21 @@ static __always_inline enum record_state outgoing_state(__u64 *arguments, struct
 	else if (state == TASK_WAKING && !BPF_CORE_READ_BITFIELD(prev, sched_contributes_to_load))
 		state = TASK_INTERRUPTIBLE;
 
-	if (state & TASK_INTERRUPTIBLE)
-		return RECORD_STATE_SLEEPING;
-	if (state & TASK_DEAD)
-		return prev->exit_state & EXIT_ZOMBIE ? RECORD_STATE_ZOMBIE : RECORD_STATE_DEAD;
-	if (state & TASK_PARKED)
-		return RECORD_STATE_PARKED;
-	if (state & TASK_TRACED)
-		return RECORD_STATE_TRACED;
-	if (state & TASK_STOPPED)
-		return RECORD_STATE_STOPPED;
-	if (state & TASK_NOLOAD)
-		return RECORD_STATE_IDLE;
-	/* The kernel shows frozen threads, and those waiting for an RT lock, as D too. */
-	return RECORD_STATE_UNINTERRUPTIBLE;
+	return sleeping_state(prev, state);
+}
+
+/* Per-CPU symbols need KALLSYMS_ALL, but the run queue is per-CPU too, and reachable. */
+static __always_inline bool read_per_cpu(struct task_struct *current, __s64 distance, void *ret,
+					 __u32 size)
+{
+	return distance && bpf_core_field_exists(current->se.cfs_rq) &&
+	       bpf_probe_read_kernel(ret, size, (char *)current->se.cfs_rq->rq + distance) == 0;
 }
 
 static __always_inline bool read_preempt_count(struct task_struct *current, __u32 *ret)
 {
 #ifdef __TARGET_ARCH_x86
-	/* Per-CPU symbols need KALLSYMS_ALL, but the run queue is per-CPU too, and reachable. */
-	if (!features.preempt_count_distance || !bpf_core_field_exists(current->se.cfs_rq))
-		return false;
-	return bpf_probe_read_kernel(ret, sizeof(*ret),
-				     (char *)current->se.cfs_rq->rq +
-					     features.preempt_count_distance) == 0;
+	return read_per_cpu(current, features.preempt_count_distance, ret, sizeof(*ret));
 #else
 	if (!bpf_core_field_exists(current->thread_info.preempt_count))
 		return false;

@@ -42,6 +42,17 @@ groups:
           summary: "{{ $labels.name }} on {{ $labels.instance }} waits for its CPU quota for over 0.1s in each second."
           description: *about_a_cgroup
 
+      - alert: TracerdBlocked
+        expr: rate(tracerd_cgroup_blocked_seconds_total{reason!="stopped"}[5m]) > 0.25
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }} is blocked ({{ $labels.reason }}) for over 0.25s in each second."
+          description: |
+            On that host, this names the cause:
+              tracectl why --last 5min{{ if ne $labels.cgroup "other" }} --cgroup '{{ reReplaceAll "[^\\pL\\pN_./:@ -]" "?" $labels.cgroup }}'{{ end }}
+
       - alert: TracerdIncident
         expr: tracerd_last_incident_timestamp_seconds > time() - 600
         labels:

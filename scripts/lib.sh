@@ -11,7 +11,8 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 		g++ libsqlite3-dev chromium fonts-dejavu-core protobuf-compiler iproute2
 		qemu-system-x86 mmdebstrap e2fsprogs git bash-completion lintian abigail-tools curl sudo
 		openssh-client openssh-server ansible-core python3-apt rclone
-		prometheus prometheus-node-exporter clickhouse-client clickhouse-server)
+		prometheus prometheus-node-exporter clickhouse-client clickhouse-server
+		redis-server nginx-light postgresql default-jdk-headless wrk libbpf-tools)
 	readonly SANITIZER_PACKAGES=(libclang-rt-dev check jq zstd bash-completion)
 	readonly PACKAGING_PACKAGES=(build-essential debhelper check jq tzdata zstd xz-utils)
 	readonly LINT_PACKAGES=(clang-format clang-tidy shellcheck groff-base git)
@@ -42,7 +43,7 @@ install_packages() {
 # one that it installs, now and at every boot, unless its unit is masked meanwhile.
 without_starting_servers() {
 	local package unit units=() status=0
-	for package in openssh-server:ssh prometheus{,-node-exporter} clickhouse-server; do
+	for package in openssh-server:ssh prometheus{,-node-exporter} clickhouse-server redis-server nginx-light:nginx postgresql; do
 		[[ " $* " != *" ${package%:*} "* ]] || units+=("${package#*:}.service")
 	done
 	if [ ${#units[@]} = 0 ] || [ ! -d /run/systemd/system ]; then

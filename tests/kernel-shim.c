@@ -34,6 +34,8 @@ EXPORT __s32 btf__find_by_name_kind(const struct btf *btf, const char *type_name
 		lied = true;
 		return -ENOENT;
 	}
+	if (pretends("no-queueing") && strcmp(type_name, "btf_trace_csd_queue_cpu") == 0)
+		return -ENOENT;
 	if (pretends("no-per-cpu") && strcmp(type_name, ".data..percpu") == 0)
 		return -ENOENT;
 	return REAL(btf__find_by_name_kind)(btf, type_name, kind);

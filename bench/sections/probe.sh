@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # bench/run sets $daemon and $perf
 # What the hooks add to a switch.
 
-readonly PAIRS=101 TRIPS=1500
+readonly PAIRS=101 BPF_TOOL_PAIRS=21 TRIPS=1500
 
 tracerd_on() { tracectl resume >/dev/null; }
 tracerd_off() { tracectl pause >/dev/null; }
@@ -9,6 +9,26 @@ ftrace_on() { printf 'sched:sched_switch\nsched:sched_waking\n' >"$instance/set_
 ftrace_off() { : >"$instance/set_event"; }
 perf_on() { start_perf; }
 perf_off() { stop_perf; }
+
+runqlat_on() { start_bpf_tool runqlat; }
+runqlat_off() { stop_bpf_tool; }
+offcputime_on() { start_bpf_tool offcputime; }
+offcputime_off() { stop_bpf_tool; }
+
+# Those of libbpf-tools attach the hook for switches last.
+start_bpf_tool() {
+	"$1" >/dev/null 2>&1 &
+	tool=$!
+	until grep -qs '^tp_name:.sched_switch' /proc/$tool/fdinfo/*; do
+		sleep 0.05
+		kill -0 $tool
+	done
+}
+
+stop_bpf_tool() {
+	kill $tool
+	wait $tool || true
+}
 
 batch() {
 	echo >&"${trips[1]}"
@@ -25,7 +45,8 @@ section_probe() (
 	start_daemon --continuous no
 	coproc trips { workload timed-batches "$TRIPS" 1; }
 	for ((pair = 0; pair < PAIRS; pair++)); do
-		for tracer in tracerd ftrace perf; do
+		for tracer in tracerd ftrace perf runqlat offcputime; do
+			[[ $tracer != @(runqlat|offcputime) ]] || ((pair < BPF_TOOL_PAIRS)) || continue
 			batch before
 			"${tracer}_on"
 			batch during
@@ -39,6 +60,9 @@ section_probe() (
 	row "added to a pipe round trip" "$ours" ns "untraced $(median <plain.ns), ftrace +$ftrace_ns, perf +$perf_ns"
 	row "  against ftrace" "$(calc "$ours / $ftrace_ns" 2)" x '<=' 0.60
 	row "  against perf record" "$(calc "$ours / $perf_ns" 2)" x '<=' 0.28
+	for tracer in runqlat offcputime; do
+		row "  against $tracer" "$(calc "$ours / $(median <$tracer.ns)" 2)" x "+$(median <$tracer.ns) ns"
+	done
 )
 
 clean_up_probe() {

@@ -107,6 +107,14 @@ static void begin_line(const struct dump *dump, const struct event *event, const
 		put_number(dump, "cpu", event->cpu);
 }
 
+static void put_sleep(const struct dump *dump, struct sleep sleep)
+{
+	if (sleep.kind != SLEEP_UNKNOWN)
+		put_word(dump, "sleep", sleep_kind_names[sleep.kind]);
+	if (sleep.futex)
+		put_number(dump, "futex", sleep.futex);
+}
+
 static void put_scheduling(const struct dump *dump, const struct event *event)
 {
 	if (event->kind == EVENT_SWITCH) {
@@ -116,6 +124,7 @@ static void put_scheduling(const struct dump *dump, const struct event *event)
 		put_word(dump, "prev_state", thread_state_names[event->change.prev_state]);
 		put_thread(dump, "next_", event->change.next);
 		put_priority(dump, "next_", event->change.next_priority);
+		put_sleep(dump, event->change.sleep);
 	} else if (event->kind == EVENT_WAKEUP) {
 		begin_line(dump, event, NULL, true);
 		put_thread(dump, "", event->wakeup.tid);
@@ -125,6 +134,8 @@ static void put_scheduling(const struct dump *dump, const struct event *event)
 			put_thread(dump, "waker_", event->wakeup.waker);
 		if (event->wakeup.new_thread)
 			put_flag(dump, "new", true);
+		if (event->wakeup.via != SLEEP_UNKNOWN)
+			put_word(dump, "via", sleep_kind_names[event->wakeup.via]);
 	} else {
 		begin_line(dump, event, NULL, true);
 		put_number(dump, "from_cpu", event->migration.from);
@@ -191,6 +202,9 @@ static void put_description(const struct dump *dump, const struct event *event)
 		put_text(dump, "", "pod", info->id.cgroup->pod);
 	put_flag(dump, "kernel", info->id.kernel);
 	put_number(dump, "start_ns", info->id.start_time);
+	if (info->id.parent_pid)
+		put_number(dump, "parent_pid", info->id.parent_pid);
+	put_sleep(dump, event->sleep);
 }
 
 static void put_loss(const struct dump *dump, const struct event *event)

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "client/input/query.h"
+#include "client/output/csv.h"
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
 #include "client/output/table.h"
@@ -68,22 +69,6 @@ static void print_table_row(const struct wait_record *wait)
 	putchar('\n');
 }
 
-/* With the comma before it. A spreadsheet would take some first characters for a formula's. */
-static void print_csv_text(const char *separator, const char *text)
-{
-	CLEANUP(free) char *escaped = escaped_dup(text);
-	const char *at = escaped ?: "";
-	const char *quote = strpbrk(at, "\",;") ? "\"" : "";
-
-	printf("%s%s%s", separator, quote, strspn(at + strspn(at, " "), "=+-@") ? "'" : "");
-	for (; *at; at++) {
-		if (*at == '"')
-			putchar_unlocked('"');
-		putchar_unlocked(*at);
-	}
-	fputs(quote, stdout);
-}
-
 static void print_csv_heading(void)
 {
 	fputs("host,time,start_ns,tid,pid,name,cgroup,cgroup_name,cpu,wait_ns,partial,cause",
@@ -91,11 +76,6 @@ static void print_csv_heading(void)
 	for (size_t i = 0; i < N_CAUSES; i++)
 		printf(",%s_ns", cause_names[i]);
 	puts(",idle_elsewhere_ns,culprit_tid,culprit_name,culprit_cgroup,culprit_ns");
-}
-
-static const char *path_of(const struct thread_info *thread)
-{
-	return thread && thread->id.cgroup ? thread->id.cgroup->path : "";
 }
 
 static void print_csv_row(const struct wait_record *wait)
@@ -108,7 +88,7 @@ static void print_csv_row(const struct wait_record *wait)
 	       wait->wall_start ? format_rfc3339(wait->wall_start).text : "", wait->start,
 	       thread->id.tid, thread->id.pid);
 	print_csv_text(",", thread->name);
-	print_csv_text(",", path_of(thread));
+	print_csv_text(",", cgroup_path_of(thread));
 	print_csv_text(",", cgroup_label(thread->id.cgroup).text);
 	printf(",%u,%" PRIu64 ",%s,%s", wait->cpu, wait->length, wait->partial ? "true" : "false",
 	       cause_names[main_cause(wait->causes)]);
@@ -122,7 +102,7 @@ static void print_csv_row(const struct wait_record *wait)
 	if (culprit->thread)
 		printf("%u", culprit->thread->id.tid);
 	print_csv_text(",", culprit->thread ? culprit->thread->name : holder_label(culprit).text);
-	print_csv_text(",", path_of(culprit->thread));
+	print_csv_text(",", cgroup_path_of(culprit->thread));
 	printf(",%" PRIu64 "\n", culprit->ns);
 }
 
@@ -176,7 +156,6 @@ static int list_waits(struct lister *lister)
 					  .wants_culprits = true,
 					  .userdata = lister};
 	CLEANUP(analysis_free) struct analysis *analysis = NULL;
-	const struct overview *overview;
 	int r;
 
 	r = analysis_new(&analysis) < 0 || analysis_add_observer(analysis, &observer) < 0
@@ -188,13 +167,7 @@ static int list_waits(struct lister *lister)
 		return log_no_match(&lister->query);
 	print_heading_once(lister);
 
-	fflush(stdout);
-	overview = analysis_overview(analysis);
-	if (overview->gap_time > 0 || overview->lost > 0)
-		log_warning(0, "%s is in gaps, where no wait is known; %s.",
-			    format_duration(overview->gap_time).text,
-			    format_loss(overview->lost).text);
-	print_caveats(overview, stderr);
+	warn_of_blind_spots(analysis_overview(analysis), "wait");
 	return 0;
 }
 

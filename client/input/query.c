@@ -75,14 +75,33 @@ static int log_if_exhausted(int result)
 	return result == -ENOMEM ? log_no_memory() : result;
 }
 
+struct reading {
+	struct analysis *analysis;
+	uint64_t until;
+};
+
 static int analyse(void *userdata, const struct event *events, size_t count)
 {
-	return log_if_exhausted(analysis_write(userdata, events, count));
+	const struct reading *reading = userdata;
+	size_t wanted = count;
+
+	while (wanted > 0 && events[wanted - 1].time > reading->until)
+		wanted--;
+	return log_if_exhausted(analysis_write(reading->analysis, events, wanted))
+		       ?: wanted < count ? SINK_SATISFIED
+					 : 0;
+}
+
+int query_analyse_until(const struct query *query, struct analysis *analysis, uint64_t time)
+{
+	int r = source_read(query->source, analyse, &(struct reading){analysis, time});
+
+	return MIN(r, 0);
 }
 
 int query_analyse(const struct query *query, struct analysis *analysis)
 {
-	return source_read(query->source, analyse, analysis);
+	return query_analyse_until(query, analysis, UINT64_MAX);
 }
 
 static int hand_off(void *userdata, const struct event *events, size_t count)

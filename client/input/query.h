@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What report, why and waits share: [FILE...] WINDOW WHO. Failures are logged. */
+/* What the commands that analyse share: [FILE...] WINDOW WHO. Failures are logged. */
 
 #include "analysis/report.h"
 #include "client/input/source.h"
@@ -57,6 +57,8 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 
 /* Reads the source into the analysis. */
 int query_analyse(const struct query *query, struct analysis *analysis);
+/* Leaves out the events after that boot time, and so the stream's end. */
+int query_analyse_until(const struct query *query, struct analysis *analysis, uint64_t time);
 /* Reads the source into a new report, which the caller frees. It fails if no thread is selected. */
 int query_report(const struct query *query, const struct report_options *options,
 		 struct report **ret);

@@ -30,6 +30,24 @@ json_object *causes_to_json(const uint64_t causes[static N_CAUSES])
 	return object;
 }
 
+json_object *reasons_to_json(const uint64_t reasons[static N_REASONS])
+{
+	json_object *object = json_object_new_object();
+
+	for (size_t i = 0; i < N_REASONS; i++)
+		json_set_number(object, reason_names[i], reasons[i]);
+	return object;
+}
+
+json_object *cgroup_to_json(const struct cgroup_info *cgroup)
+{
+	json_object *object = cgroup ? json_object_new_object() : NULL;
+
+	if (cgroup)
+		json_set_cgroup(object, cgroup);
+	return object;
+}
+
 /* Without wakeups, a thread that was never seen waiting may well have waited. */
 static void mark_unknown(json_object *object, const struct tally *tally,
 			 const struct overview *overview)
@@ -68,6 +86,7 @@ void json_set_tally(json_object *object, const struct tally *tally, const struct
 	json_set_number(object, "wait_p99_ns", histogram_percentile(&tally->waits, 99));
 	json_set_number(object, "wait_max_ns", tally->waits.max);
 	json_set(object, "causes", causes_to_json(tally->causes));
+	json_set(object, "sleep_reasons", reasons_to_json(tally->reasons));
 	json_set_number(object, "idle_elsewhere_ns", tally->idle_elsewhere);
 	mark_unknown(object, tally, overview);
 }
@@ -89,10 +108,11 @@ void json_set_overview(json_object *object, const struct report *report)
 	json_set_number(object, "app_lost", overview->app_lost);
 	json_set_bool(object, "throttling_known", overview->categories & CATEGORY_THROTTLING);
 	json_set_bool(object, "wakeups_known", overview->has_wakeups);
+	json_set_bool(object, "sleep_reasons_known", overview->categories & CATEGORY_SLEEP_KINDS);
 	json_set_bool(object, "irq_recorded", overview->categories & CATEGORY_IRQ);
 }
 
-static json_object *thread_to_json(const struct thread_info *thread)
+json_object *thread_to_json(const struct thread_info *thread)
 {
 	json_object *object = thread ? json_object_new_object() : NULL;
 
@@ -115,6 +135,7 @@ json_object *holder_to_json(const struct holder *holder)
 		      : holder->soft ? "softirq"
 				     : "hardirq");
 	json_set_number(object, "ns", holder->ns);
+	json_set_bool(object, "realtime", holder->realtime);
 	if (holder->host)
 		json_set_text(object, "host", holder->host);
 	return object;
@@ -138,6 +159,7 @@ json_object *wait_to_json(const struct wait_record *wait)
 		      wait->preempted ? "preemption" : waker_kind_names[wait->waker_kind]);
 	json_set(object, "waker", thread_to_json(wait->waker));
 	json_set(object, "culprit", holder_to_json(wait_record_culprit(wait)));
+	json_set(object, "quota", cgroup_to_json(wait->quota));
 	for (size_t i = 0; i < wait->n_culprits; i++)
 		json_append(culprits, holder_to_json(&wait->culprits[i]));
 	json_set(object, "ran_instead", culprits);
@@ -182,6 +204,8 @@ json_object *blame_to_json(const struct blame *blame)
 	json_set(entry, "victim", victim);
 	json_set_text(entry, "cause", cause_names[blame->cause]);
 	json_set(entry, "culprit", culprit);
+	json_set(entry, "quota",
+		 cgroup_to_json(blame->cause == CAUSE_THROTTLED ? blame->victim->quota : NULL));
 	json_set_number(entry, "ns", blame->ns);
 	return entry;
 }

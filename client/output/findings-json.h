@@ -18,7 +18,10 @@ void json_set_overview(json_object *object, const struct report *report);
 void json_set_time(json_object *object, const char *key, uint64_t wall_time);
 
 json_object *causes_to_json(const uint64_t causes[static N_CAUSES]);
-/* Null for NULL. */
+json_object *reasons_to_json(const uint64_t reasons[static N_REASONS]);
+/* These three give null for NULL. */
+json_object *cgroup_to_json(const struct cgroup_info *cgroup);
+json_object *thread_to_json(const struct thread_info *thread);
 json_object *holder_to_json(const struct holder *holder);
 json_object *wait_to_json(const struct wait_record *wait);
 json_object *worst_waits_to_json(const struct report *report);

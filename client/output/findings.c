@@ -33,16 +33,21 @@ uint64_t waits_in_decade(const struct histogram *histogram, size_t decade)
 	       (decade > 0 ? histogram_count_below(histogram, decade_limit(decade - 1)) : 0);
 }
 
-struct short_text format_wait_time(const struct wait_record *wait)
+struct short_text format_moment(uint64_t wall_time, uint64_t boot_time)
 {
 	struct short_text out;
 
-	if (wait->wall_start)
+	if (wall_time)
 		snprintf(out.text, sizeof(out.text), "%.12s",
-			 format_local_milliseconds(wait->wall_start).text + strlen("YYYY-MM-DD "));
+			 format_local_milliseconds(wall_time).text + strlen("YYYY-MM-DD "));
 	else
-		snprintf(out.text, sizeof(out.text), "%.3f", (double)wait->start / NS_PER_SEC);
+		snprintf(out.text, sizeof(out.text), "%.3f", (double)boot_time / NS_PER_SEC);
 	return out;
+}
+
+struct short_text format_wait_time(const struct wait_record *wait)
+{
+	return format_moment(wait->wall_start, wait->start);
 }
 
 struct short_text format_wait_length(const struct wait_record *wait)
@@ -130,6 +135,30 @@ void print_caveats(const struct overview *overview, FILE *out)
 		      out);
 }
 
+void warn_of_blind_spots(const struct overview *overview, const char *noun)
+{
+	fflush(stdout);
+	if (overview->gap_time > 0 || overview->lost > 0)
+		log_warning(0, "%s is in gaps, where no %s is known; %s.",
+			    format_duration(overview->gap_time).text, noun,
+			    format_loss(overview->lost).text);
+	print_caveats(overview, stderr);
+}
+
+void print_reasons(const uint64_t reasons[static N_REASONS], size_t limit, FILE *out)
+{
+	uint64_t left[N_REASONS];
+
+	memcpy(left, reasons, sizeof(left));
+	for (size_t i = 0; i < limit && left[main_reason(left)] > 0; i++) {
+		enum sleep_reason reason = main_reason(left);
+
+		fprintf(out, "%s%s %s", i > 0 ? ", " : "", reason_names[reason],
+			format_duration(left[reason]).text);
+		left[reason] = 0;
+	}
+}
+
 void print_wait_summary(const struct report *report, const struct tally *total, FILE *out)
 {
 	uint64_t causes[N_CAUSES], wait = total->time[TIME_WAIT];
@@ -158,29 +187,6 @@ int print_histogram(const struct histogram *histogram, FILE *out)
 	table_add(&table, "%s", "");
 	for (size_t decade = 0; decade < N_DECADES; decade++)
 		table_add_count(&table, waits_in_decade(histogram, decade));
-	return table_finish(&table, out);
-}
-
-int print_blame(const struct report *report, size_t limit, FILE *out)
-{
-	CLEANUP(free) struct blame *list = NULL;
-	struct table table;
-	size_t count;
-
-	if (report_blame(report, &list, &count) < 0)
-		return log_no_memory();
-	table = table_new("VICTIM|>WAIT|CAUSE|CULPRIT");
-	for (const struct blame *blame = list; blame < list + MIN(count, limit); blame++) {
-		table_add_short(&table,
-				cgroup_label(blame->victim->info).text[0]
-					? cgroup_label(blame->victim->info).text
-					: "?",
-				28);
-		table_add_duration(&table, blame->ns);
-		table_add(&table, "%s", cause_names[blame->cause]);
-		table_add_short(&table,
-				blame->culprit ? cgroup_label(blame->culprit->info).text : "", 28);
-	}
 	return table_finish(&table, out);
 }
 

@@ -12,6 +12,7 @@ uint64_t decade_limit(size_t decade);
 uint64_t waits_in_decade(const struct histogram *histogram, size_t decade);
 
 /* 14:03:07.250, or seconds since boot if the wall time is not known. */
+struct short_text format_moment(uint64_t wall_time, uint64_t boot_time);
 struct short_text format_wait_time(const struct wait_record *wait);
 /* With ">" before it if it is partial. */
 struct short_text format_wait_length(const struct wait_record *wait);
@@ -23,12 +24,15 @@ uint64_t report_duration(const struct report *report);
 void print_overview(const struct report *report, FILE *out);
 /* The number of waits and their percentiles, without ending the line. */
 void print_percentiles(const struct tally *tally, FILE *out);
+/* Such as "disk 1.2s, timer 3ms", the largest first, without ending the line. */
+void print_reasons(const uint64_t reasons[static N_REASONS], size_t limit, FILE *out);
 /* The total wait with its causes, and the percentiles. */
 void print_wait_summary(const struct report *report, const struct tally *total, FILE *out);
 /* Nothing unless wakeups or throttling may have gone unseen. */
 void print_caveats(const struct overview *overview, FILE *out);
+/* After a list of such things, on standard error: the gaps, and the caveats. */
+void warn_of_blind_spots(const struct overview *overview, const char *noun);
 int print_histogram(const struct histogram *histogram, FILE *out);
-int print_blame(const struct report *report, size_t limit, FILE *out);
 int print_worst_waits(const struct report *report, size_t limit, FILE *out);
 /* A few lines: the summary, and the worst wait. */
 int print_brief(const struct report *report, FILE *out);

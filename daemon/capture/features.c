@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define HARDIRQ_BITS 0xfU
+#define HRTIMER_CLOCKS 4 /* each has a base for hard interrupts, and after those one for soft */
 
 static const struct btf_type *find_type(const struct btf *btf, const char *name, __u32 kind)
 {
@@ -13,8 +14,7 @@ static const struct btf_type *find_type(const struct btf *btf, const char *name,
 	return id > 0 ? btf__type_by_id(btf, id) : NULL;
 }
 
-/* Returns -1 if there is no such variable. */
-static __s64 per_cpu_offset(const struct btf *btf, const char *name)
+static const struct btf_var_secinfo *find_per_cpu(const struct btf *btf, const char *name)
 {
 	const struct btf_type *section = find_type(btf, ".data..percpu", BTF_KIND_DATASEC);
 
@@ -23,9 +23,17 @@ static __s64 per_cpu_offset(const struct btf *btf, const char *name)
 		const struct btf_type *variable = btf__type_by_id(btf, place->type);
 
 		if (strcmp(btf__name_by_offset(btf, variable->name_off), name) == 0)
-			return place->offset;
+			return place;
 	}
-	return -1;
+	return NULL;
+}
+
+/* Returns -1 if there is no such variable. */
+static __s64 per_cpu_offset(const struct btf *btf, const char *name)
+{
+	const struct btf_var_secinfo *place = find_per_cpu(btf, name);
+
+	return place ? (__s64)place->offset : -1;
 }
 
 /* Looks inside anonymous members too. Returns -1 if there is no such member. */
@@ -47,19 +55,37 @@ static __s64 member_offset(const struct btf *btf, const struct btf_type *type, c
 	return -1;
 }
 
-static __s64 preempt_count_distance(const struct btf *btf)
+/* From a CPU's run queue to a member of a per-CPU variable of that type. 0 if it is unknown. */
+static __s64 distance_to(const struct btf *btf, const char *variable, const char *type,
+			 const char *member)
 {
-	__s64 run_queue = per_cpu_offset(btf, "runqueues");
-	__s64 count = per_cpu_offset(btf, "__preempt_count");
+	__s64 run_queue = per_cpu_offset(btf, "runqueues"), start = per_cpu_offset(btf, variable);
+	__s64 inside = type ? member_offset(btf, find_type(btf, type, BTF_KIND_STRUCT), member) : 0;
 
-	if (count < 0) {
-		__s64 hot = per_cpu_offset(btf, "pcpu_hot");
-		__s64 inside = member_offset(btf, find_type(btf, "pcpu_hot", BTF_KIND_STRUCT),
-					     "preempt_count");
+	return run_queue >= 0 && start >= 0 && inside >= 0 ? start + inside - run_queue : 0;
+}
 
-		count = hot >= 0 && inside >= 0 ? hot + inside : -1;
+/* Each base of timers points to the one that it is running. */
+static void find_timers(const struct btf *btf, struct kernel_features *features)
+{
+	const struct btf_type *clock = find_type(btf, "hrtimer_clock_base", BTF_KIND_STRUCT);
+	const struct btf_type *wheel = find_type(btf, "timer_base", BTF_KIND_STRUCT);
+	__s64 clocks = distance_to(btf, "hrtimer_bases", "hrtimer_cpu_base", "clock_base");
+	__s64 wheels = distance_to(btf, "timer_bases", "timer_base", "running_timer");
+	__s64 running = member_offset(btf, clock, "running");
+	size_t count = 0;
+
+	if (!clocks || !wheels || running < 0)
+		return;
+	for (__s64 at = 0; at < find_per_cpu(btf, "timer_bases")->size &&
+			   count < MAX_TIMER_BASES - HRTIMER_CLOCKS;
+	     at += wheel->size)
+		features->soft_timers[count++] = wheels + at;
+	for (__s64 i = 0; i < HRTIMER_CLOCKS; i++) {
+		features->hard_timers[i] = clocks + running + i * clock->size;
+		features->soft_timers[count++] =
+			clocks + running + (HRTIMER_CLOCKS + i) * clock->size;
 	}
-	return run_queue >= 0 && count >= 0 ? count - run_queue : 0;
 }
 
 static __u32 hardirq_mask(const struct btf *btf)
@@ -89,12 +115,20 @@ static bool has_member(const struct btf *btf, const char *type, const char *memb
 
 struct kernel_features kernel_features_probe(const struct btf *btf)
 {
-	return (struct kernel_features){
-		.preempt_count_distance = preempt_count_distance(btf),
+	struct kernel_features features = {
+		.preempt_count_distance =
+			distance_to(btf, "__preempt_count", NULL, NULL)
+				?: distance_to(btf, "pcpu_hot", "pcpu_hot", "preempt_count"),
+		.softirqs_distance = distance_to(btf, "kstat", "kernel_stat", "softirqs"),
+		.traces_queueing =
+			find_type(btf, "btf_trace_csd_queue_cpu", BTF_KIND_TYPEDEF) != NULL,
 		.hardirq_mask = hardirq_mask(btf),
 		.switch_has_state = switch_has_state(btf),
 		.has_quotas = has_member(btf, "cfs_rq", "throttle_count"),
 		.reads_quotas = has_member(btf, "cfs_rq", "throttled_clock_pelt_time") &&
 				has_member(btf, "rq", "lost_idle_time"),
 	};
+
+	find_timers(btf, &features);
+	return features;
 }

@@ -49,6 +49,7 @@ struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct 
 		.kernel = note->note.flags & THREAD_NOTE_KERNEL,
 		.inner_tid = note->inner_tid,
 		.visible_pid = note->visible_pid,
+		.parent_pid = note->parent_pid,
 	};
 
 	if (!*cgroup || (*cgroup)->id != note->note.value) {

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "bpf/sched.skel.h"
 #include "daemon/capture/features.h"
+#include "daemon/capture/system-calls.h"
 
 #define NOTES_PER_CPU (256 * KIB)
 #define MIN_NOTES_SIZE (2 * MIB)
@@ -89,6 +90,7 @@ static int configure(struct sched_bpf *skeleton, const struct btf *btf, uint32_t
 	while (notes_size < online_cpus * NOTES_PER_CPU && notes_size < MAX_NOTES_SIZE)
 		notes_size *= 2;
 	skeleton->rodata->features = kernel_features_probe(btf);
+	memcpy(skeleton->rodata->call_classes, call_classes, sizeof(call_classes));
 	skeleton->rodata->ring_slots = ring_slots;
 	skeleton->rodata->notes_size = notes_size;
 
@@ -102,18 +104,29 @@ static int configure(struct sched_bpf *skeleton, const struct btf *btf, uint32_t
 static void choose_hooks(struct probes *probes, const struct btf *btf)
 {
 	const __typeof__(probes->skeleton->progs) *programs = &probes->skeleton->progs;
-	struct bpf_program *const hooks[] = {
-		programs->on_rename, programs->on_cgroup_move, programs->on_exec,
-		programs->on_waking, programs->on_wakeup_new,  programs->on_switch,
-		programs->on_wakeup, programs->on_migration,   programs->on_power_step,
+	bool traces_queueing = probes->skeleton->rodata->features.traces_queueing;
+	const struct {
+		struct bpf_program *program;
+		bool is_used;
+	} hooks[] = {
+		{programs->on_rename, true},
+		{programs->on_cgroup_move, true},
+		{programs->on_exec, true},
+		{programs->on_local_packet, btf__find_by_name(btf, "btf_trace_netif_rx") >= 0},
+		{programs->on_waking, !traces_queueing},
+		{programs->on_queueing, traces_queueing},
+		{programs->on_wakeup_new, true},
+		{programs->on_switch, true},
+		{programs->on_wakeup, true},
+		{programs->on_migration, true},
+		{programs->on_power_step, btf__find_by_name(btf, "btf_trace_suspend_resume") >= 0},
 	};
 
 	for (size_t i = 0; i < ELEMENTS(hooks); i++) {
-		if (hooks[i] == programs->on_power_step &&
-		    btf__find_by_name(btf, "btf_trace_suspend_resume") < 0)
-			bpf_program__set_autoload(hooks[i], false);
+		if (hooks[i].is_used)
+			probes->hooks[probes->n_hooks++] = hooks[i].program;
 		else
-			probes->hooks[probes->n_hooks++] = hooks[i];
+			bpf_program__set_autoload(hooks[i].program, false);
 	}
 }
 
@@ -345,6 +358,10 @@ static uint64_t count_recursions(const struct probes *probes)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
+		/* These two send no event. */
+		if (probes->hooks[i] == probes->skeleton->progs.on_local_packet ||
+		    probes->hooks[i] == probes->skeleton->progs.on_queueing)
+			continue;
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(probes->hooks[i]), &info, &size) == 0)
 			total += info.recursion_misses;
 	}

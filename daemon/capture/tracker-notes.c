@@ -6,13 +6,15 @@
 #include "daemon/capture/tracking.h"
 
 /* Takes over the reference, which is NULL if memory ran out. Returns the thread, or NULL. */
-static struct thread_slot *describe(struct tracker *tracker, struct thread_info *info)
+static struct thread_slot *describe(struct tracker *tracker, struct thread_info *info,
+				    struct sleep sleep)
 {
 	struct thread_slot *thread = NULL;
 
 	record_error(&tracker->out, info ? 0 : -ENOMEM);
 	if (info) {
-		repair_add(&tracker->out, (struct event){.kind = EVENT_THREAD, .thread = info});
+		repair_add(&tracker->out,
+			   (struct event){.kind = EVENT_THREAD, .thread = info, .sleep = sleep});
 		thread = sched_state_thread(&tracker->out.state, info->id.tid);
 	}
 	if (thread)
@@ -34,14 +36,18 @@ static void move_process(struct tracker *tracker, struct thread_identity moved)
 		    thread->activity == ACTIVITY_DEAD)
 			continue;
 		id.cgroup = moved.cgroup;
-		describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)));
+		describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)),
+			 (struct sleep){});
 	}
 }
 
 static void take_thread(struct tracker *tracker, const struct thread_note *note)
 {
+	const struct sleep sleep = {note->sleep_kind % N_SLEEP_KINDS,
+				    sleep_is_on_futex(note->sleep_kind) ? note->futex : 0};
 	struct thread_slot *thread =
-		note->tid ? describe(tracker, identity_from_note(&tracker->cgroups, note)) : NULL;
+		note->tid ? describe(tracker, identity_from_note(&tracker->cgroups, note), sleep)
+			  : NULL;
 
 	if (!thread)
 		return;

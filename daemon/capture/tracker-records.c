@@ -79,7 +79,9 @@ void tracker_settle_gap(struct tracker *tracker, uint16_t cpu, const __u64 *tota
 
 static inline void take_switch(struct tracker *tracker, const struct merged_record *record)
 {
-	uint8_t detail = body_detail(record->body);
+	enum sleep_kind kind = (body_extra(record->body) >> RECORD_SLEEP_SHIFT) % N_SLEEP_KINDS;
+	uint8_t futex = sleep_is_on_futex(kind) ? body_detail(record->body) : 0;
+	uint8_t detail = futex ? RECORD_STATE_SLEEPING : body_detail(record->body);
 	enum thread_state state =
 		detail < ELEMENTS(thread_states) ? thread_states[detail] : THREAD_STATE_UNKNOWN;
 	struct event *event;
@@ -95,6 +97,7 @@ static inline void take_switch(struct tracker *tracker, const struct merged_reco
 	event->change.prev_priority = unpack_priority(record->tag);
 	event->change.next_priority = unpack_priority(body_extra(record->body));
 	event->change.prev_state = state;
+	event->change.sleep = (struct sleep){kind, futex};
 	repair_commit(&tracker->out, event);
 	tracker->maybe_dead += thread_state_is_final(state);
 }
@@ -111,6 +114,7 @@ static inline void take_wakeup(struct tracker *tracker, const struct merged_reco
 	event->wakeup.priority = unpack_priority(record->tag);
 	event->wakeup.waker_kind = waker_kinds[body_detail(record->body) & RECORD_WAKER_MASK];
 	event->wakeup.new_thread = body_detail(record->body) & RECORD_NEW_THREAD;
+	event->wakeup.via = body_detail(record->body) >> RECORD_VIA_SHIFT;
 	repair_commit(&tracker->out, event);
 }
 

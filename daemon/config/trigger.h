@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A rule that says which waits are incidents. */
+/* A rule that says which waits and stalls are incidents. */
 
 #include "analysis/selector.h"
 
@@ -11,8 +11,8 @@ struct trigger {
 	char name[64];
 	char origin[256]; /* FILE:LINE of its first section */
 	struct selector selector;
-	uint64_t wait_over;
-	uint64_t before, after; /* how much to save around the wait */
+	uint64_t wait_over, stall_over; /* 0 if not given */
+	uint64_t before, after;         /* how much to save around one */
 	uint64_t cooldown, daily_cap;
 };
 

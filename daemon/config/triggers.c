@@ -23,6 +23,7 @@ static const struct duration_key {
 	uint64_t least, fallback;
 } duration_keys[] = {
 	{"WaitOver", offsetof(struct trigger, wait_over), NS_PER_US, 0},
+	{"StallOver", offsetof(struct trigger, stall_over), NS_PER_MS, 0},
 	{"Before", offsetof(struct trigger, before), 0, 5 * NS_PER_SEC},
 	{"After", offsetof(struct trigger, after), 0, 2 * NS_PER_SEC},
 	{"Cooldown", offsetof(struct trigger, cooldown), 0, 5 * NS_PER_MINUTE},
@@ -138,10 +139,11 @@ int trigger_set(struct trigger *trigger, const char *key, const char *text, stru
 		*duration_in(trigger, duration) = duration->fallback;
 		return 0;
 	}
-	return problem_add(problem,
-			   "Unknown key '%s'. A trigger's keys are WaitOver, Cgroup, Unit, Pod, "
-			   "Comm, Before, After, Cooldown and DailyCap.",
-			   key);
+	return problem_add(
+		problem,
+		"Unknown key '%s'. A trigger's keys are WaitOver, StallOver, Cgroup, Unit, Pod, "
+		"Comm, Before, After, Cooldown and DailyCap.",
+		key);
 }
 
 int triggers_check(const struct triggers *triggers, struct problem *problem)
@@ -149,11 +151,12 @@ int triggers_check(const struct triggers *triggers, struct problem *problem)
 	int r = 0;
 
 	for (size_t i = 0; i < triggers->count; i++)
-		if (triggers->list[i].wait_over == 0)
-			r = problem_add(problem,
-					"%s: [" TRIGGER_SECTION
-					" %s] needs WaitOver=, such as WaitOver=20ms.",
-					triggers->list[i].origin, triggers->list[i].name);
+		if (triggers->list[i].wait_over == 0 && triggers->list[i].stall_over == 0)
+			r = problem_add(
+				problem,
+				"%s: [" TRIGGER_SECTION
+				" %s] needs WaitOver= or StallOver=, such as WaitOver=20ms.",
+				triggers->list[i].origin, triggers->list[i].name);
 	return r;
 }
 
@@ -165,11 +168,12 @@ void triggers_print(const struct triggers *triggers, FILE *out)
 		for (const struct criterion *at = trigger->selector.criteria; at; at = at->next)
 			print_assignment(out, selector_keys[at->kind], at->text, NULL);
 		for (size_t i = 0; i < ELEMENTS(duration_keys); i++)
-			print_assignment(
-				out, duration_keys[i].key,
-				format_exact_duration(*duration_in(trigger, &duration_keys[i]))
-					.text,
-				NULL);
+			if (*duration_in(trigger, &duration_keys[i]) >= duration_keys[i].least)
+				print_assignment(out, duration_keys[i].key,
+						 format_exact_duration(
+							 *duration_in(trigger, &duration_keys[i]))
+							 .text,
+						 NULL);
 		fprintf(out, "DailyCap=%" PRIu64 "\n", trigger->daily_cap);
 	}
 }

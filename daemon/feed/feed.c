@@ -239,7 +239,8 @@ int feed_set_categories(struct feed *feed, struct consumer *consumer,
 
 unsigned feed_categories(const struct feed *feed, unsigned asked)
 {
-	return asked | (capture_sees_throttling(feed->capture) ? CATEGORY_THROTTLING : 0);
+	return asked | CATEGORY_SLEEP_KINDS |
+	       (capture_sees_throttling(feed->capture) ? CATEGORY_THROTTLING : 0);
 }
 
 static void stop_if_unused(struct feed *feed)

@@ -34,11 +34,24 @@ struct incidents {
 
 static void begin_next_job(struct incidents *incidents);
 
+static int on_stall(void *userdata, const struct actor *actor, const struct stall *stall)
+{
+	return watcher_take_stall(((struct incidents *)userdata)->watcher, stall);
+}
+
 static int attach(void *userdata, struct analysis *analysis)
 {
-	const struct incidents *incidents = userdata;
+	struct incidents *incidents = userdata;
+	const struct triggers *triggers = &incidents->settings->triggers;
+	uint64_t least = UINT64_MAX;
 
-	return watcher_attach(incidents->watcher, &incidents->settings->triggers, analysis);
+	for (size_t i = 0; i < triggers->count; i++)
+		least = MIN(least, triggers->list[i].stall_over ?: UINT64_MAX);
+	incidents->user.on_stall = least < UINT64_MAX ? on_stall : NULL;
+	incidents->user.least_stall = least;
+	incidents->user.wants_checkpoints = true;
+	return watcher_attach(incidents->watcher, triggers, incidents->settings->store.directory,
+			      analysis);
 }
 
 /* With all that the store has flushed by this time. */
@@ -69,7 +82,7 @@ static void on_saved(void *userdata, int result)
 		return;
 	if (incidents->job.incident && result >= 0) {
 		incidents->count++;
-		incidents->latest = incidents->job.incident->wait.wall_start;
+		incidents->latest = incidents->job.incident->wall_start;
 	}
 	end_job(incidents);
 	begin_next_job(incidents);
@@ -91,7 +104,7 @@ static struct incident *take_due_incident(struct incidents *incidents, uint64_t 
 	struct incident *incident;
 
 	STAILQ_FOREACH(incident, &incidents->waiting, link)
-		if (incident->wait.start + incident->wait.length + incident->after <= now) {
+		if (incident->start + incident->length + incident->after <= now) {
 			STAILQ_REMOVE(&incidents->waiting, incident, incident, link);
 			break;
 		}

@@ -43,22 +43,47 @@ static void set_thread(json_object *facts, const char *role, const struct holder
 	json_set_text(facts, key, thread->id.cgroup ? thread->id.cgroup->path : "");
 }
 
-/* These go into the file's properties, and into the journal's fields. */
-static json_object *facts_of(const struct incident *incident)
+static void set_wait_facts(json_object *facts, const struct wait_record *wait)
 {
-	const struct wait_record *wait = &incident->wait;
 	const struct holder *culprit = wait_record_culprit(wait);
-	json_object *facts = json_object_new_object();
 
-	json_set_text(facts, "trigger", incident->trigger);
-	json_set_text(facts, "time", format_rfc3339(wait->wall_start).text);
 	json_set_number(facts, "wait_ns", wait->length);
 	json_set_number(facts, "cpu", wait->cpu);
 	set_thread(facts, "victim", &(struct holder){wait->thread});
 	json_set_text(facts, "cause", cause_names[main_cause(wait->causes)]);
 	if (culprit)
 		set_thread(facts, "culprit", culprit);
+}
+
+static void set_stall_facts(json_object *facts, const struct stall *stall)
+{
+	const struct holder culprit = stall_culprit(stall);
+
+	json_set_number(facts, "stall_ns", stall->held);
+	json_set_text(facts, "kind", stall_kind_names[stall->kind]);
+	set_thread(facts, "victim", &(struct holder){stall->thread});
+	json_set_text(facts, "cause", stall_reason_name(stall) ?: stall_kind_names[stall->kind]);
+	if (culprit.ns > 0)
+		set_thread(facts, "culprit", &culprit);
+}
+
+/* These go into the file's properties, and into the journal's fields. */
+static json_object *facts_of(const struct incident *incident)
+{
+	json_object *facts = json_object_new_object();
+
+	json_set_text(facts, "trigger", incident->trigger);
+	json_set_text(facts, "time", format_rfc3339(incident->wall_start).text);
+	if (incident->wait.thread)
+		set_wait_facts(facts, &incident->wait);
+	else
+		set_stall_facts(facts, &incident->stall);
 	return facts;
+}
+
+static struct label incident_label(const struct incident *incident)
+{
+	return incident->wait.thread ? wait_label(&incident->wait) : stall_label(&incident->stall);
 }
 
 static json_object *labels_of(const struct incident *incident, json_object *facts)
@@ -72,7 +97,7 @@ static json_object *labels_of(const struct incident *incident, json_object *fact
 		json_set(properties, key, json_object_get(value));
 	}
 	json_set(labels, "properties", properties);
-	json_set_text(labels, "description", wait_label(&incident->wait).text);
+	json_set_text(labels, "description", incident_label(incident).text);
 	labels_add_to_list(labels, "tags", "incident");
 	return labels;
 }
@@ -105,10 +130,9 @@ static int cut(const struct save_job *job, struct trace_directory *directory, js
 	       uint64_t divisor)
 {
 	const struct incident *incident = job->incident;
-	const struct wait_record *wait = &incident->wait;
 	const struct window window = {
-		wait->wall_start - MIN(wait->wall_start, incident->before / divisor),
-		wait->wall_start + wait->length + incident->after / divisor + 1};
+		incident->wall_start - MIN(incident->wall_start, incident->before / divisor),
+		incident->wall_start + incident->length + incident->after / divisor + 1};
 	CLEANUP(close) int fd = open(job->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct writing writing = {directory, NULL, job->limits.max_disk / 2};
 	CLEANUP(excerpt_done) struct excerpt excerpt = {labels, begin_file, compress, &writing};
@@ -120,7 +144,8 @@ static int cut(const struct save_job *job, struct trace_directory *directory, js
 	r = r ?: pipeline_init(&pipeline, history_range(history), excerpt_write, &excerpt);
 	r = r ?: history_read(history, &pipeline, NULL, NULL) ?: pipeline_finish(&pipeline);
 	r = r ?: excerpt_finish(&excerpt) ?: compressor_finish(writing.compressor);
-	if (r >= 0 && (excerpt.start >= wait->start + wait->length || excerpt.end <= wait->start))
+	if (r >= 0 &&
+	    (excerpt.start >= incident->start + incident->length || excerpt.end <= incident->start))
 		r = ERROR_NOT_KEPT;
 	r = r ?: trace_directory_finish_file(directory, excerpt.end - excerpt.start);
 	trace_directory_abandon_file(directory);
@@ -141,8 +166,7 @@ static void announce(const struct incident *incident, json_object *facts, int re
 	fields[count] = NULL;
 
 	log_with_fields(LOG_WARNING, fields, "Trigger %s: %s. %s %s.", incident->trigger,
-			wait_label(&incident->wait).text,
-			result < 0 ? "Cannot save it:" : "Saved in",
+			incident_label(incident).text, result < 0 ? "Cannot save it:" : "Saved in",
 			result < 0 ? error_text(result) : json_get_text(facts, "file"));
 	while (count > 0)
 		free(fields[--count]);
@@ -165,6 +189,10 @@ int save_incident(void *context, uint64_t time)
 	int length = snprintf(path, sizeof(path), "%s/" INCIDENT_DIRECTORY, job->directory), r;
 	uint64_t divisor = 1;
 
+	if (job->incident && (r = daily_count_save(job->directory, job->incident->trigger,
+						   job->incident->count)) < 0)
+		log_warning(r, "Cannot keep the daily count of trigger %s in %s: %m",
+			    job->incident->trigger, job->directory);
 	if (!job->incident && access(path, F_OK) < 0)
 		return 0;
 	r = job->limits.max_disk ? trace_directory_new(path, &job->limits, &directory)

@@ -10,10 +10,12 @@
 #include "base/log.h"
 #include "base/units.h"
 
-/* The day of a cap begins with its first incident. */
+#define PATIENCE (2 * NS_PER_SEC)
+
 struct armed_trigger {
 	struct trigger trigger;
-	uint64_t quiet_until, day_end, fired_today;
+	uint64_t quiet_until;
+	struct daily_count today;
 };
 
 struct watcher {
@@ -27,8 +29,10 @@ struct watcher {
 
 void incident_free(struct incident *incident)
 {
-	if (incident)
-		wait_record_done(&incident->wait);
+	if (!incident)
+		return;
+	wait_record_done(&incident->wait);
+	stall_done(&incident->stall);
 	free(incident);
 }
 
@@ -42,48 +46,104 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 	return 0;
 }
 
-static bool fires(struct armed_trigger *armed, const struct wait *wait)
+/*
+ * What goes on is told again and again, and counts once. It gets a moment in which to end, since
+ * its whole length and its root are known only then.
+ */
+static bool passes(uint64_t limit, uint64_t told, uint64_t length, bool goes_on)
+{
+	return limit > 0 && told <= limit + PATIENCE && length > limit + (goes_on ? PATIENCE : 0);
+}
+
+static bool fires(struct armed_trigger *armed, const struct thread_info *thread, uint64_t time)
 {
 	const struct trigger *trigger = &armed->trigger;
-	uint64_t end = wait->start + wait->length;
+	struct daily_count *today = &armed->today;
 
-	if (end >= armed->day_end)
-		armed->fired_today = 0;
-	if (wait->length <= trigger->wait_over || end < armed->quiet_until ||
-	    armed->fired_today >= trigger->daily_cap ||
-	    !selector_matches(&trigger->selector, wait->actor->info))
+	if (time >= today->day_end)
+		today->fired = 0;
+	if (time < armed->quiet_until || today->fired >= trigger->daily_cap ||
+	    !selector_matches(&trigger->selector, thread))
 		return false;
-	if (armed->fired_today++ == 0)
-		armed->day_end = end + NS_PER_DAY;
-	if (armed->fired_today == trigger->daily_cap)
+	if (today->fired++ == 0)
+		today->day_end = time + NS_PER_DAY;
+	if (today->fired == trigger->daily_cap)
 		log_warning(0, "Trigger %s has reached its DailyCap=, and rests for %s.",
-			    trigger->name, format_duration(armed->day_end - end).text);
-	armed->quiet_until = end + trigger->cooldown;
+			    trigger->name, format_duration(today->day_end - time).text);
+	armed->quiet_until = time + trigger->cooldown;
 	return true;
+}
+
+/* Takes over the model's wait or stall. */
+static int add_incident(struct watcher *watcher, const struct armed_trigger *armed,
+			struct incident *model)
+{
+	struct incident *incident = malloc(sizeof(*incident));
+
+	if (!incident) {
+		wait_record_done(&model->wait);
+		stall_done(&model->stall);
+		return -ENOMEM;
+	}
+	*incident = *model;
+	memcpy(incident->trigger, armed->trigger.name, sizeof(incident->trigger));
+	incident->before = armed->trigger.before;
+	incident->after = armed->trigger.after;
+	incident->count = armed->today;
+	pthread_mutex_lock(&watcher->lock);
+	STAILQ_INSERT_TAIL(&watcher->found, incident, link);
+	pthread_mutex_unlock(&watcher->lock);
+	return 0;
+}
+
+static int take_wait(struct watcher *watcher, const struct wait *wait, bool goes_on)
+{
+	int r = 0;
+
+	for (struct armed_trigger *armed = watcher->armed;
+	     armed < watcher->armed + watcher->count && r >= 0; armed++) {
+		struct incident incident = {.start = wait->start, .length = wait->length};
+
+		if (!passes(armed->trigger.wait_over, wait->told, wait->length, goes_on) ||
+		    !fires(armed, wait->actor->info, wait->start + wait->length))
+			continue;
+		wait_record_init(&incident.wait, wait);
+		incident.wait.partial |= goes_on;
+		incident.wall_start = incident.wait.wall_start;
+		r = add_incident(watcher, armed, &incident);
+	}
+	return r;
 }
 
 static int on_wait(void *userdata, const struct actor_view *view, const struct wait *wait)
 {
 	struct watcher *watcher = userdata;
 
-	for (size_t i = 0; unlikely(wait->length > watcher->least_wait) && i < watcher->count;
-	     i++) {
-		const struct trigger *trigger = &watcher->armed[i].trigger;
-		struct incident *incident;
+	return likely(wait->length <= watcher->least_wait) ? 0 : take_wait(watcher, wait, false);
+}
 
-		if (!fires(&watcher->armed[i], wait))
-			continue;
-		incident = malloc(sizeof(*incident));
-		if (!incident)
-			return -ENOMEM;
-		*incident = (struct incident){.before = trigger->before, .after = trigger->after};
-		memcpy(incident->trigger, trigger->name, sizeof(trigger->name));
-		wait_record_init(&incident->wait, wait);
-		pthread_mutex_lock(&watcher->lock);
-		STAILQ_INSERT_TAIL(&watcher->found, incident, link);
-		pthread_mutex_unlock(&watcher->lock);
-	}
-	return 0;
+static int on_wait_so_far(void *userdata, const struct actor_view *view, const struct wait *wait)
+{
+	struct watcher *watcher = userdata;
+
+	return wait->length <= watcher->least_wait ? 0 : take_wait(watcher, wait, true);
+}
+
+int watcher_take_stall(struct watcher *watcher, const struct stall *stall)
+{
+	int r = 0;
+
+	for (struct armed_trigger *armed = watcher->armed;
+	     armed < watcher->armed + watcher->count && r >= 0; armed++)
+		if (!stall->is_doubtful &&
+		    passes(armed->trigger.stall_over, stall->told, stall->held, stall->goes_on) &&
+		    fires(armed, stall->thread, stall_end(stall)))
+			r = add_incident(watcher, armed,
+					 &(struct incident){.start = stall->start,
+							    .wall_start = stall->wall_start,
+							    .length = stall->length,
+							    .stall = stall_copy(stall)});
+	return r;
 }
 
 void watcher_take_incidents(struct watcher *watcher, struct incident_list *list)
@@ -95,16 +155,16 @@ void watcher_take_incidents(struct watcher *watcher, struct incident_list *list)
 
 static void disarm(struct watcher *watcher)
 {
-
 	for (size_t i = 0; i < watcher->count; i++)
 		selector_done(&watcher->armed[i].trigger.selector);
 }
 
-int watcher_attach(struct watcher *watcher, const struct triggers *triggers,
+int watcher_attach(struct watcher *watcher, const struct triggers *triggers, const char *directory,
 		   struct analysis *analysis)
 {
 	const struct observer observer = {.on_actor = on_actor,
 					  .on_wait = on_wait,
+					  .on_wait_so_far = on_wait_so_far,
 					  .wants_culprits = true,
 					  .userdata = watcher};
 	struct armed_trigger armed[MAX_TRIGGERS] = {};
@@ -114,14 +174,19 @@ int watcher_attach(struct watcher *watcher, const struct triggers *triggers,
 	watcher->least_wait = UINT64_MAX;
 	for (size_t i = 0; i < triggers->count; i++) {
 		const struct trigger *trigger = &triggers->list[i];
+		size_t old = 0;
 
-		for (size_t old = 0; old < watcher->count; old++)
-			if (strcmp(watcher->armed[old].trigger.name, trigger->name) == 0)
-				armed[i] = watcher->armed[old];
+		while (old < watcher->count &&
+		       strcmp(watcher->armed[old].trigger.name, trigger->name) != 0)
+			old++;
+		if (old < watcher->count)
+			armed[i] = watcher->armed[old];
+		else
+			armed[i].today = daily_count_load(directory, trigger->name);
 		armed[i].trigger = *trigger;
 		armed[i].trigger.selector = (struct selector){};
 		r = r ?: selector_copy(&armed[i].trigger.selector, &trigger->selector);
-		watcher->least_wait = MIN(watcher->least_wait, trigger->wait_over);
+		watcher->least_wait = MIN(watcher->least_wait, trigger->wait_over ?: UINT64_MAX);
 	}
 	memcpy(watcher->armed, armed, sizeof(armed));
 	watcher->count = triggers->count;

@@ -103,6 +103,15 @@ static void print_causes(FILE *out, const char *name, const struct series *serie
 		print_sample(out, name, series, "cause", cause_names[i], series->causes[i]);
 }
 
+static void print_blocked(FILE *out, const char *name, const struct series *series)
+{
+	/* No thread is ever blocked on a timer. */
+	for (size_t i = 0; i < N_REASONS; i++)
+		if (i != REASON_TIMER)
+			print_sample(out, name, series, "reason", reason_names[i],
+				     series->blocked[i]);
+}
+
 static void print_run_time(FILE *out, const char *name, const struct series *series)
 {
 	print_sample(out, name, series, NULL, NULL, series->run_time);
@@ -127,6 +136,8 @@ static const struct {
 	 "Waits for a CPU, from becoming runnable to running."},
 	{"cgroup_wait_cause_seconds_total", NULL, print_causes,
 	 "Time spent waiting for a CPU, by its cause."},
+	{"cgroup_blocked_seconds_total", NULL, print_blocked,
+	 "Time in sleeps that held up work, by their reason."},
 	{"cgroup_run_seconds_total", NULL, print_run_time, "Time spent on a CPU."},
 	{"cgroup_longest_wait_seconds", NULL, print_peak_length,
 	 "The longest wait of the last five minutes."},

@@ -14,12 +14,11 @@
 
 static int gather(struct publisher *publisher, uint64_t time)
 {
-	struct analysis *analysis = report_analysis(publisher->report);
-	const struct overview *overview = analysis_overview(analysis);
+	const struct overview *overview = analysis_overview(report_analysis(publisher->report));
 	struct host_figures *host = &publisher->host;
 	int r;
 
-	analysis_checkpoint(analysis);
+	live_analysis_checkpoint(publisher->live);
 	host->cpu_time += overview->load.cpu_time;
 	host->busy_time += overview->load.busy_time;
 	host->idle_while_overloaded += overview->load.wall;
@@ -45,6 +44,16 @@ void publisher_detach(void *userdata, uint64_t time)
 	if (publisher->report && time != 0)
 		gather(publisher, time);
 	report_free(TAKE(publisher->report));
+}
+
+int publisher_take_stall(void *userdata, const struct actor *actor, const struct stall *stall)
+{
+	const struct publisher *publisher = userdata;
+
+	/* The analysis tells of its last stalls while the report is being freed. */
+	if (publisher->report)
+		report_add_stall(publisher->report, actor, stall);
+	return 0;
 }
 
 int publisher_format(void *context, uint64_t time)

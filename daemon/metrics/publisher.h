@@ -5,6 +5,7 @@
 
 #include <limits.h>
 
+#include "daemon/live/live-analysis.h"
 #include "daemon/metrics/exposition.h"
 
 /* Takes the path and the error's text. */
@@ -23,6 +24,7 @@ struct metrics_request {
 /* Starts out as zeros, and ends with publisher_done(). */
 struct publisher {
 	struct metrics_request request;
+	struct live_analysis *live; /* its owner sets this */
 	struct report *report;
 	struct series_set series;
 	struct host_figures host;
@@ -37,6 +39,7 @@ struct publisher {
 /* The functions of a live_user. What the report has gained is kept when it is detached. */
 int publisher_attach(void *userdata, struct analysis *analysis);
 void publisher_detach(void *userdata, uint64_t time);
+int publisher_take_stall(void *userdata, const struct actor *actor, const struct stall *stall);
 
 /*
  * work_fns whose context is the publisher. The first runs on the analysis's thread and makes the

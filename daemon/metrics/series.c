@@ -36,6 +36,15 @@ static void pass_minutes(struct series *series, uint64_t minutes)
 	}
 }
 
+static uint64_t time_held_up(const struct cgroup_account *cgroup)
+{
+	uint64_t sum = cgroup->tally.time[TIME_WAIT];
+
+	for (size_t i = 0; i < N_REASONS; i++)
+		sum += cgroup->blocked[i];
+	return sum;
+}
+
 static void add_figures(struct series *series, const struct cgroup_account *cgroup)
 {
 	const struct tally *tally = &cgroup->tally;
@@ -45,9 +54,11 @@ static void add_figures(struct series *series, const struct cgroup_account *cgro
 		series->waits_below[i] += histogram_count_below(&tally->waits, series_bounds[i]);
 	for (size_t i = 0; i < N_CAUSES; i++)
 		series->causes[i] += tally->causes[i];
+	for (size_t i = 0; i < N_REASONS; i++)
+		series->blocked[i] += cgroup->blocked[i];
 	series->run_time += tally->time[TIME_RUN];
 	series->wait_time += tally->time[TIME_WAIT];
-	series->recent_wait += tally->time[TIME_WAIT];
+	series->recent_wait += time_held_up(cgroup);
 	if (cgroup->worst_wait > series->peaks[0].length)
 		series->peaks[0] = (struct peak){cgroup->worst_wait, cgroup->worst_wall_start};
 }
@@ -115,8 +126,8 @@ static int admit(struct series_set *set, const struct cgroup_account *cgroup, ui
 
 static int compare_by_wait(const void *a, const void *b)
 {
-	return COMPARE((*(const struct cgroup_account *const *)b)->tally.time[TIME_WAIT],
-		       (*(const struct cgroup_account *const *)a)->tally.time[TIME_WAIT]);
+	return COMPARE(time_held_up(*(const struct cgroup_account *const *)b),
+		       time_held_up(*(const struct cgroup_account *const *)a));
 }
 
 static int add_newcomers(struct series_set *set, const struct cgroup_account **newcomers,
@@ -127,8 +138,7 @@ static int add_newcomers(struct series_set *set, const struct cgroup_account **n
 
 	qsort(newcomers, count, sizeof(void *), compare_by_wait);
 	for (size_t i = 0; i < count && r >= 0; i++) {
-		has_room = has_room &&
-			   make_room(set, limit, newcomers[i]->tally.time[TIME_WAIT], time);
+		has_room = has_room && make_room(set, limit, time_held_up(newcomers[i]), time);
 		if (has_room)
 			r = admit(set, newcomers[i], time);
 		else
@@ -171,7 +181,7 @@ int series_set_add(struct series_set *set, const struct report *report, size_t l
 		if (series) {
 			series->last_seen = time;
 			add_figures(series, cgroup);
-		} else if (cgroup->tally.time[TIME_RUN] + cgroup->tally.time[TIME_WAIT] > 0) {
+		} else if (cgroup->tally.time[TIME_RUN] + time_held_up(cgroup) > 0) {
 			newcomers[count++] = cgroup;
 		}
 	}

@@ -3,7 +3,7 @@
 
 /*
  * The counters that are published for cgroups. Only so many cgroups have their own, which go to
- * those that wait most and change hands slowly. All the others share one set.
+ * those that are held up most, and change hands slowly. All the others share one set.
  */
 
 #include "analysis/label.h"
@@ -22,11 +22,11 @@ struct series {
 	char *path; /* NULL for the others' */
 	struct label name;
 	uint64_t waits, waits_below[N_BOUNDS];
-	uint64_t run_time, wait_time, causes[N_CAUSES];
+	uint64_t run_time, wait_time, causes[N_CAUSES], blocked[N_REASONS];
 	struct peak peaks[RECENT_MINUTES + 1]; /* of this minute, and of those before */
 
 	uint64_t began, last_seen;
-	uint64_t recent_wait; /* which fades by the minute */
+	uint64_t recent_wait; /* with blocked time; it fades by the minute */
 };
 
 /* Starts out as zeros. */

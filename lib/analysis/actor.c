@@ -83,9 +83,10 @@ static int actor_new(const struct actor *model, const struct actor *previous, st
 int actor_for_thread(struct registry *registry, struct thread_info *info,
 		     const struct actor *previous, struct actor **ret)
 {
-	return actor_new(
-		&(struct actor){1, .kernel = info->id.kernel, .info = info, .registry = registry},
-		previous, ret);
+	return actor_new(&(struct actor){1, .kernel = info->id.kernel,
+					 .realtime = previous && previous->realtime, .info = info,
+					 .registry = registry},
+			 previous, ret);
 }
 
 int actor_for_interrupt(struct registry *registry, uint16_t name, bool soft, struct actor **ret)

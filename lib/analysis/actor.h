@@ -28,6 +28,7 @@ struct actor {
 	unsigned references;
 	uint16_t interrupt; /* its name, or NO_INTERRUPT for a thread */
 	bool soft, kernel;
+	bool realtime;              /* when it last got a CPU */
 	bool wants_culprits;        /* an observer that has selected it does */
 	struct cgroup_node *cgroup; /* these two are NULL for an interrupt */
 	struct thread_info *info;

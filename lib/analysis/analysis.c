@@ -151,8 +151,8 @@ static void take_clock(struct analysis *analysis, const struct event *event)
 
 	overview->wall_offset = event->wall_time - event->time;
 	if (!overview->wall_start ||
-	    (is_first && analysis->start + overview->wall_offset < overview->wall_start))
-		overview->wall_start = analysis->start + overview->wall_offset;
+	    (is_first && analysis->overview.start + overview->wall_offset < overview->wall_start))
+		overview->wall_start = analysis->overview.start + overview->wall_offset;
 }
 
 static void take_header(struct analysis *analysis, json_object *header)
@@ -185,7 +185,8 @@ static void update_overview(struct analysis *analysis)
 static void begin_stream(struct analysis *analysis, uint64_t time)
 {
 	analysis->started = true;
-	analysis->start = analysis->time = analysis->load.time = analysis->reported_time = time;
+	analysis->overview.start = analysis->time = analysis->load.time = analysis->reported_time =
+		time;
 	analysis->gap_time = analysis->reported_gap_time = analysis->last_gap_end = 0;
 	analysis->first_gap_start = UINT64_MAX;
 	analysis->sleepers_unknown = false;
@@ -321,7 +322,7 @@ void analysis_checkpoint(struct analysis *analysis)
 	analysis_forget_vanished(analysis);
 
 	ID_TABLE_FOREACH(thread, &analysis->threads)
-		bring_up_to_date(analysis, thread);
+		tell_of_progress(analysis, thread);
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++)
 		count_busy_time(analysis, &analysis->cpus[i]);
 	update_overview(analysis);

@@ -19,7 +19,9 @@ struct wait {
 	uint64_t start, length;
 	uint64_t causes[N_CAUSES];
 	uint64_t idle_elsewhere;
-	uint16_t cpu; /* where it ended */
+	uint64_t told;             /* its length at the last checkpoint before this call, or 0 */
+	struct cgroup_info *quota; /* whose quota throttled it, if any did */
+	uint16_t cpu;              /* where it ended */
 	bool partial; /* it touches a gap or an end of the trace, and was at least this long */
 	bool preempted;
 	enum waker_kind waker_kind; /* unless it was preempted */
@@ -31,6 +33,7 @@ struct wait {
 struct overview {
 	json_object *header; /* the latest; NULL for a live stream */
 	unsigned n_hosts;
+	uint64_t start;       /* the boot time at which the latest host's stream began */
 	uint64_t wall_start;  /* 0 if unknown */
 	uint64_t wall_offset; /* the present one; 0 if unknown */
 	uint64_t duration, gap_time, lost, app_lost;
@@ -79,5 +82,6 @@ void analysis_stop(struct analysis *analysis);
 const struct overview *analysis_overview(const struct analysis *analysis);
 const struct cpu_figures *analysis_cpu(const struct analysis *analysis, unsigned cpu);
 
-/* Within on_wait: who ran instead, longest first and borrowed. Returns how many. */
+/* Within on_wait or on_wait_so_far: who ran instead, longest first and borrowed. Returns how many.
+ */
 size_t wait_culprits(const struct wait *wait, struct culprit ret[static MAX_CULPRITS]);

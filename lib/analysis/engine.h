@@ -22,10 +22,13 @@ struct waiter {
 
 struct thread {
 	uint32_t tid;
-	uint16_t cpu : 15;    /* while it runs */
-	bool undescribed : 1; /* since a gap on all CPUs */
+	union {
+		uint16_t cpu;       /* while it runs */
+		struct sleep sleep; /* while it sleeps */
+	};
 	enum time_kind state;
-	enum time_kind state_after_gap; /* a sleep goes on after a suspend; otherwise unknown */
+	bool undescribed : 1;               /* since a gap on all CPUs */
+	enum time_kind state_after_gap : 7; /* a sleep goes on after a suspend; otherwise unknown */
 	struct actor *actor;
 	uint64_t since; /* the observers have been told of its time up to here */
 	struct waiter *waiter;
@@ -46,7 +49,7 @@ struct analysis {
 	struct registry registry;
 	int error;
 	bool started;
-	uint64_t start, time;
+	uint64_t time;
 	struct overview overview;
 	struct load load;
 	struct topology *topology;
@@ -140,7 +143,7 @@ static ALWAYS_INLINE void tell_interval(struct analysis *analysis, struct thread
 					uint64_t until, const struct event *end)
 {
 	const struct interval interval = {thread->actor, thread->since, until - thread->since,
-					  thread->state, thread->cpu,   end};
+					  thread->state, {thread->cpu}, end};
 
 	thread->since = until;
 	if (interval.length == 0 && !end)
@@ -171,6 +174,8 @@ void requeue(struct analysis *analysis, struct thread *thread, uint16_t number,
 	     struct actor *actor);
 /* Tells of its time so far, whatever its state, but not of a wait that is in doubt. */
 void bring_up_to_date(struct analysis *analysis, struct thread *thread);
+/* bring_up_to_date(), after which the observers hear of a wait that goes on. */
+void tell_of_progress(struct analysis *analysis, struct thread *thread);
 
 /* threads.c */
 void take_thread(struct analysis *analysis, const struct event *event);

@@ -139,3 +139,20 @@ struct label wait_label(const struct wait_record *wait)
 		 culprit ? " behind " : "", culprit ? with_cgroup(culprit).text : "");
 	return label;
 }
+
+struct label stall_label(const struct stall *stall)
+{
+	static const char *const verbs[N_STALL_KINDS] = {[STALL_WAITING] = "waited",
+							 [STALL_BLOCKED] = "was blocked for",
+							 [STALL_BUSY] = "was busy for"};
+	const struct holder culprit = stall_culprit(stall);
+	const char *reason = stall_reason_name(stall);
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%.200s %s %s%.16s%s%s%s%s%.200s",
+		 with_cgroup(&(struct holder){stall->thread}).text, verbs[stall->kind],
+		 stall->partial ? "over " : "", format_duration(stall->held).text,
+		 reason ? " (" : "", reason ?: "", reason ? ")" : "", culprit.ns ? " behind " : "",
+		 culprit.ns ? with_cgroup(&culprit).text : "");
+	return label;
+}

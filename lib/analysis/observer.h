@@ -26,9 +26,28 @@ struct interval {
 	const struct actor *actor;
 	uint64_t start, length;
 	enum time_kind kind;
-	uint16_t cpu;            /* of a run */
+	union {
+		uint16_t cpu;       /* of a run */
+		struct sleep sleep; /* of a sleep, as it began */
+	};
 	const struct event *end; /* the switch or wakeup that ends it, or NULL */
 };
+
+/* The wakeup that ends a sleep, or NULL if it goes on or was not seen to end. */
+static inline const struct event *interval_wakeup(const struct interval *sleep)
+{
+	const struct event *end = sleep->end;
+
+	return end && end->kind == EVENT_WAKEUP && !end->synthetic ? end : NULL;
+}
+
+static inline enum sleep_reason interval_reason(const struct interval *sleep)
+{
+	const struct event *wakeup = interval_wakeup(sleep);
+
+	return reason_for_kind[sleep_kind_after(sleep->sleep.kind,
+						wakeup ? wakeup->wakeup.via : SLEEP_UNKNOWN)];
+}
 
 /* The part of a wait that was spent on one CPU's run queue since the last such part. */
 struct wait_part {
@@ -36,6 +55,7 @@ struct wait_part {
 	uint16_t cpu;
 	unsigned has_cause; /* a bit for each of the causes that is filled in */
 	uint64_t causes[N_CAUSES];
+	struct cgroup_info *quota; /* whose quota throttled it, if any did; borrowed */
 };
 
 struct observer {
@@ -47,6 +67,8 @@ struct observer {
 	int (*on_actor)(void *userdata, const struct actor *actor, struct actor_view *view,
 			const struct actor_view *previous);
 	void (*on_actor_gone)(void *userdata, const struct actor_view *view);
+	/* The thread has exited, or the stream has ended, and all its time has been told. */
+	int (*on_thread_end)(void *userdata, const struct actor_view *view, bool exited);
 
 	int (*on_run)(void *userdata, const struct actor_view *view, const struct interval *run);
 	int (*on_sleep)(void *userdata, const struct actor_view *view,
@@ -57,6 +79,9 @@ struct observer {
 			 const struct wait_part *part);
 	/* A wait has ended, and all its parts have come. */
 	int (*on_wait)(void *userdata, const struct actor_view *view, const struct wait *wait);
+	/* At a checkpoint, for a wait that goes on. */
+	int (*on_wait_so_far)(void *userdata, const struct actor_view *view,
+			      const struct wait *wait);
 	int (*on_migration)(void *userdata, const struct actor_view *view, uint16_t to,
 			    enum distance distance);
 
@@ -73,6 +98,6 @@ struct observer {
 	 */
 	int (*on_app)(void *userdata, const struct actor *actor, const struct event *event);
 
-	bool wants_culprits; /* whether on_wait may call wait_culprits() */
+	bool wants_culprits; /* whether those that are given a wait may call wait_culprits() */
 	void *userdata;
 };

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/stalls/finder.h"
 #include "base/id-table.h"
 #include "base/limits.h"
 
@@ -30,6 +31,8 @@ struct report {
 	struct host_account *hosts; /* the first is being read */
 	struct id_table pairs;
 	struct spans *spans;
+	struct finder *finder;
+	struct digest digest;
 	struct tally cpus[MAX_CPUS];
 	size_t n_worst;
 	struct wait_record worst[];
@@ -186,6 +189,29 @@ static int on_off_cpu(void *userdata, const struct actor_view *view,
 	return 0;
 }
 
+static int on_sleep(void *userdata, const struct actor_view *view, const struct interval *sleep)
+{
+	enum sleep_reason reason = interval_reason(sleep);
+
+	((struct account *)view->thread_data)->tally.reasons[reason] += sleep->length;
+	((struct cgroup_account *)view->cgroup_data)->current->reasons[reason] += sleep->length;
+	return on_off_cpu(userdata, view, sleep);
+}
+
+/* Elects the one with the majority of the time, in one pass. */
+static void vote_for_quota(struct cgroup_account *cgroup, struct cgroup_info *quota, uint64_t ns)
+{
+	if (cgroup->quota && strcmp(cgroup->quota->path, quota->path) == 0) {
+		cgroup->quota_lead += ns;
+	} else if (cgroup->quota_lead >= ns) {
+		cgroup->quota_lead -= ns;
+	} else {
+		cgroup_info_unref(cgroup->quota);
+		cgroup->quota = cgroup_info_ref(quota);
+		cgroup->quota_lead = ns - cgroup->quota_lead;
+	}
+}
+
 static inline void add_wait_part(struct tally *tally, const struct wait_part *part)
 {
 	tally->time[TIME_WAIT] += part->length;
@@ -197,6 +223,8 @@ static inline void add_wait_part(struct tally *tally, const struct wait_part *pa
 static int on_queued(void *userdata, const struct actor_view *view, const struct wait_part *part)
 {
 	IN_EACH_TALLY((struct report *)userdata, view, part->cpu, add_wait_part(tally, part));
+	if (unlikely(part->quota))
+		vote_for_quota(view->cgroup_data, part->quota, part->causes[CAUSE_THROTTLED]);
 	return 0;
 }
 
@@ -219,9 +247,13 @@ static void on_blame(void *userdata, const struct cgroup_node *victims, const st
 	struct report *report = userdata;
 	const struct cgroup_account *victim = victims->userdata[report->index];
 	struct cgroup_account *cgroup = culprit->views[report->index].cgroup_data;
+	struct account *account = culprit->views[report->index].thread_data;
 	struct pair *pair;
 
-	add_blame(&((struct account *)culprit->views[report->index].thread_data)->holder.ns, ns);
+	add_blame(&account->holder.ns, ns);
+	account->holder.realtime = culprit->realtime;
+	if (cause == CAUSE_OWN)
+		add_blame(&account->own_blame, ns);
 	if (cause == CAUSE_OWN || cause == CAUSE_NEIGHBOUR)
 		add_blame(&cgroup->blame, ns);
 	if (cause != CAUSE_NEIGHBOUR)
@@ -267,6 +299,28 @@ static int on_wait(void *userdata, const struct actor_view *view, const struct w
 	return 0;
 }
 
+static int on_stall(void *userdata, const struct actor *actor, const struct stall *stall)
+{
+	struct report *report = userdata;
+	struct stall on_host = *stall;
+
+	on_host.host = current_host(report);
+	if (actor->views[report->index].selected)
+		return digest_add(&report->digest, &on_host);
+	return digest_add_other(&report->digest, &on_host,
+				stall->held >= NOTABLE_STALL && stall->caller &&
+					is_selected(report, stall->caller));
+}
+
+void report_add_stall(const struct report *report, const struct actor *actor,
+		      const struct stall *stall)
+{
+	struct cgroup_account *cgroup = actor->views[report->index].cgroup_data;
+
+	if (stall->kind == STALL_BLOCKED && !stall->is_doubtful)
+		cgroup->blocked[stall->reason] += stall->held - stall->told;
+}
+
 static int on_stream_begin(void *userdata, const struct overview *overview)
 {
 	return host_account_begin(&((struct report *)userdata)->hosts, overview);
@@ -298,6 +352,7 @@ static int on_stream_end(void *userdata, const struct overview *overview)
 	int r = 0;
 
 	host_account_end(report->hosts, overview);
+	digest_finish(&report->digest);
 	for (struct cgroup_account *at = report->cgroups; at && r >= 0; at = at->next)
 		r = move_to_host(at, report->hosts);
 	return r;
@@ -328,7 +383,7 @@ int report_new(const struct report_options *options, struct report **ret)
 		.on_actor = on_actor,
 		.on_actor_gone = on_actor_gone,
 		.on_run = on_run,
-		.on_sleep = on_off_cpu,
+		.on_sleep = on_sleep,
 		.on_unknown = on_off_cpu,
 		.on_queued = on_queued,
 		.on_migration = on_migration,
@@ -350,15 +405,29 @@ int report_new(const struct report_options *options, struct report **ret)
 	    (index = analysis_add_observer(report->analysis, &observer)) < 0)
 		return -ENOMEM;
 	report->index = index;
+	if (options->with_stalls &&
+	    finder_new(report->analysis, &(struct finder_options){on_stall, report, NOTABLE_STALL},
+		       &report->finder) < 0)
+		return -ENOMEM;
 	*ret = TAKE(report);
 	return 0;
+}
+
+int report_checkpoint(struct report *report)
+{
+	int r;
+
+	analysis_checkpoint(report->analysis);
+	r = report->finder ? finder_checkpoint(report->finder) : 0;
+	digest_finish(&report->digest);
+	return r;
 }
 
 static void restart_accounts(struct report *report)
 {
 	for (struct account **link = &report->accounts, *account; (account = *link);) {
 		tally_done(&account->tally);
-		account->holder.ns = 0;
+		account->holder.ns = account->own_blame = 0;
 		if (account->n_actors > 0)
 			link = &account->next;
 		else
@@ -372,7 +441,9 @@ static void restart_cgroups(struct report *report)
 	for (struct cgroup_account **link = &report->cgroups, *cgroup; (cgroup = *link);) {
 		tally_done(&cgroup->tally);
 		tally_done(&cgroup->tally_here);
-		cgroup->blame = cgroup->worst_wait = 0;
+		cgroup->blame = cgroup->worst_wait = cgroup->quota_lead = 0;
+		memset(cgroup->blocked, 0, sizeof(cgroup->blocked));
+		cgroup_info_unref(TAKE(cgroup->quota));
 		if (cgroup->node->references > 1) {
 			number_cgroup(report, cgroup);
 			link = &cgroup->next;
@@ -393,6 +464,7 @@ void report_restart(struct report *report)
 	restart_accounts(report);
 	restart_cgroups(report);
 	id_table_clear(&report->pairs);
+	digest_done(&report->digest);
 	while (report->n_worst > 0)
 		wait_record_done(&report->worst[--report->n_worst]);
 }
@@ -408,6 +480,7 @@ void report_free(struct report *report)
 	}
 	if (!report->options.analysis)
 		analysis_free(report->analysis);
+	finder_free(report->finder);
 	spans_free(report->spans);
 	host_accounts_free(report->hosts);
 	thread_info_unref(report->everybody.holder.thread);
@@ -442,6 +515,11 @@ const struct host_account *report_hosts(const struct report *report)
 const struct spans *report_spans(const struct report *report)
 {
 	return report->spans;
+}
+
+const struct digest *report_digest(const struct report *report)
+{
+	return &report->digest;
 }
 
 int report_total(const struct report *report, struct tally *ret)

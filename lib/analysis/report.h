@@ -6,6 +6,7 @@
 #include "analysis/hosts.h"
 #include "analysis/selector.h"
 #include "analysis/spans.h"
+#include "analysis/stalls/digest.h"
 #include "analysis/wait-record.h"
 
 struct cgroup_account {
@@ -14,6 +15,9 @@ struct cgroup_account {
 	struct tally tally;
 	uint64_t blame; /* the selected threads' wait behind its own, kernel threads aside */
 	uint64_t worst_wait, worst_wall_start; /* its longest, even if that is partial */
+	uint64_t blocked[N_REASONS];           /* see report_add_stall() */
+	struct cgroup_info *quota;             /* whose quota has throttled it most, or NULL */
+	uint64_t quota_lead;                   /* over any others */
 	struct cgroup_account *next;
 
 	/* Only with hosts. The worst has the highest 99th percentile. */
@@ -33,6 +37,7 @@ struct cgroup_account {
 /* Of a thread, or of an interrupt. */
 struct account {
 	struct holder holder; /* as it was last described; ns is its blame */
+	uint64_t own_blame;   /* the part of that from its own cgroup's threads */
 	bool selected;
 	uint32_t n_actors;
 	struct account *next;
@@ -54,8 +59,9 @@ struct report_options {
 	bool with_hosts;                /* for files: cgroups are complete only at their end */
 	bool without_threads; /* keeps no account of any, so that those that exit take no memory */
 	bool without_blame;
-	bool with_cpus;  /* for report_cpu() */
-	bool with_spans; /* not with the above, nor with report_restart() */
+	bool with_stalls; /* for report_digest() */
+	bool with_cpus;   /* for report_cpu() */
+	bool with_spans;  /* not with the above, nor with report_restart() */
 	/* To observe, or NULL for one of its own. It takes only one report, whose end stops it. */
 	struct analysis *analysis;
 };
@@ -69,7 +75,12 @@ DEFINE_CLEANUP(struct report *, report_free)
 
 /* The events go to this. */
 struct analysis *report_analysis(const struct report *report);
-/* After analysis_checkpoint(): sets every figure to nothing, and forgets those who are gone. */
+/* analysis_checkpoint(), after which the digest also has the stalls that go on. */
+int report_checkpoint(struct report *report);
+/* For a stall that the report's owner has found in the same analysis. */
+void report_add_stall(const struct report *report, const struct actor *actor,
+		      const struct stall *stall);
+/* After a checkpoint: sets every figure to nothing, and forgets those who are gone. */
 void report_restart(struct report *report);
 
 /* Lists, in no order. */
@@ -80,6 +91,8 @@ const struct tally *report_cpu(const struct report *report, unsigned cpu);
 /* These two are NULL unless they were asked for. */
 const struct host_account *report_hosts(const struct report *report);
 const struct spans *report_spans(const struct report *report);
+/* After the last event, or a checkpoint. It is empty unless it was asked for. */
+const struct digest *report_digest(const struct report *report);
 /* The sum of all selected threads. The caller ends *ret with tally_done(), whatever the result. */
 int report_total(const struct report *report, struct tally *ret);
 /* Longest first. They stay the report's. */

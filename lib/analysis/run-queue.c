@@ -27,6 +27,7 @@ struct wait_group {
 	uint64_t causes[N_CAUSES];
 	unsigned grown; /* a bit for each total that has grown since the group was empty */
 
+	struct cgroup_info *quota; /* which last throttled it */
 	uint32_t n_stretches;
 	uint64_t stretches_since; /* from here on, the stretches hold all of its throttling */
 	struct stretch throttled[MAX_STRETCHES];
@@ -45,12 +46,16 @@ static bool holds_back(const struct throttle *throttle, const struct wait_group 
 	return !group->realtime && cgroup_is_within(group->cgroup->path, throttle->cgroup->path);
 }
 
-static bool is_throttled(const struct run_queue *queue, const struct wait_group *group)
+/* Also notes by whose quota. */
+static bool is_throttled(const struct run_queue *queue, struct wait_group *group)
 {
 	for (const struct throttle *throttle = queue->throttles; throttle;
 	     throttle = throttle->next)
-		if (holds_back(throttle, group))
+		if (holds_back(throttle, group)) {
+			cgroup_info_unref(group->quota);
+			group->quota = cgroup_info_ref(throttle->cgroup);
 			return true;
+		}
 	return false;
 }
 
@@ -372,6 +377,11 @@ unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, u
 	return has_any ? group->grown : 0;
 }
 
+struct cgroup_info *run_queue_quota(const struct queue_place *place)
+{
+	return place->group->quota;
+}
+
 void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 {
 	struct wait_group *group = TAKE(place->group), **link = &queue->groups;
@@ -440,6 +450,7 @@ void run_queue_done(struct run_queue *queue)
 		struct wait_group *group = queue->spare_groups;
 
 		queue->spare_groups = group->next;
+		cgroup_info_unref(group->quota);
 		free(group);
 	}
 	*queue = (struct run_queue){};

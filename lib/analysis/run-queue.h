@@ -67,6 +67,8 @@ uint64_t run_queue_idle_time(struct run_queue *queue, const struct queue_place *
  */
 unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, uint64_t time,
 			   uint64_t ret[static N_CAUSES]);
+/* After collecting throttled time: the cgroup that was out of quota, borrowed. */
+struct cgroup_info *run_queue_quota(const struct queue_place *place);
 /* After collecting. */
 void run_queue_leave(struct run_queue *queue, struct queue_place *place);
 

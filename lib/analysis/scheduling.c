@@ -43,6 +43,7 @@ static inline void switch_out(struct analysis *analysis, struct cpu *cpu, struct
 		thread->state = TIME_UNKNOWN;
 	} else {
 		thread->state = state == THREAD_UNINTERRUPTIBLE ? TIME_UNINTERRUPTIBLE : TIME_SLEEP;
+		thread->sleep = event->change.sleep;
 	}
 }
 
@@ -74,8 +75,8 @@ void take_switch(struct analysis *analysis, const struct event *event)
 	if (next) {
 		next->state = TIME_RUN;
 		next->cpu = event->cpu;
-		if (unlikely(cpu->queue.throttles) &&
-		    event->change.next_priority >= FIRST_FAIR_PRIORITY)
+		next->actor->realtime = event->change.next_priority < FIRST_FAIR_PRIORITY;
+		if (unlikely(cpu->queue.throttles) && !next->actor->realtime)
 			run_queue_unthrottle(&cpu->queue, next->actor, analysis->time);
 	}
 	cpu->soft = cpu->hard = NULL;

@@ -87,7 +87,8 @@ static struct span_times read_tally(const struct tally *tally, uint64_t time)
 	if (tally) {
 		times.run = tally->time[TIME_RUN];
 		times.wait = tally->time[TIME_WAIT];
-		times.sleep = tally->time[TIME_SLEEP] + tally->time[TIME_UNINTERRUPTIBLE];
+		times.sleep = tally_sleep(tally);
+		memcpy(times.reasons, tally->reasons, sizeof(times.reasons));
 		memcpy(times.causes, tally->causes, sizeof(times.causes));
 	}
 	return times;
@@ -102,6 +103,8 @@ static void add_times(struct span_times *to, const struct span_times *more, uint
 	to->sleep += sign * more->sleep;
 	for (size_t i = 0; i < N_CAUSES; i++)
 		to->causes[i] += sign * more->causes[i];
+	for (size_t i = 0; i < N_REASONS; i++)
+		to->reasons[i] += sign * more->reasons[i];
 }
 
 static int tally_span(const struct open_span *span, uint64_t time, bool same_thread, bool whole)
@@ -120,6 +123,7 @@ static int tally_span(const struct open_span *span, uint64_t time, bool same_thr
 	if (times.total >= account->slowest.total) {
 		account->slowest = times;
 		account->slowest_start = span->wall_start;
+		account->slowest_boot_start = span->start.total;
 		account->slowest_tid = span->tid;
 	}
 	return histogram_add(&account->lengths, times.total);

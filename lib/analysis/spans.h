@@ -13,7 +13,7 @@
 struct span_times {
 	uint64_t total;
 	uint64_t run, wait, sleep; /* what is left of the total is unknown */
-	uint64_t causes[N_CAUSES];
+	uint64_t causes[N_CAUSES], reasons[N_REASONS];
 };
 
 struct span_account {
@@ -24,6 +24,7 @@ struct span_account {
 
 	struct span_times slowest;
 	uint64_t slowest_start; /* wall time; 0 if unknown */
+	uint64_t slowest_boot_start;
 	uint32_t slowest_tid;
 };
 

@@ -20,6 +20,8 @@ int tally_merge(struct tally *tally, const struct tally *other)
 		tally->time[i] += other->time[i];
 	for (size_t i = 0; i < N_CAUSES; i++)
 		tally->causes[i] += other->causes[i];
+	for (size_t i = 0; i < N_REASONS; i++)
+		tally->reasons[i] += other->reasons[i];
 	for (size_t i = 0; i < N_DISTANCES; i++)
 		tally->migrations[i] += other->migrations[i];
 	tally->switches += other->switches;
@@ -44,12 +46,22 @@ uint64_t tally_migrations(const struct tally *tally)
 	return sum;
 }
 
+static size_t largest_of(const uint64_t *values, size_t count)
+{
+	size_t largest = 0;
+
+	for (size_t i = 1; i < count; i++)
+		if (values[i] > values[largest])
+			largest = i;
+	return largest;
+}
+
 enum cause main_cause(const uint64_t causes[static N_CAUSES])
 {
-	enum cause largest = 0;
+	return largest_of(causes, N_CAUSES);
+}
 
-	for (enum cause cause = 1; cause < N_CAUSES; cause++)
-		if (causes[cause] > causes[largest])
-			largest = cause;
-	return largest;
+enum sleep_reason main_reason(const uint64_t reasons[static N_REASONS])
+{
+	return largest_of(reasons, N_REASONS);
 }

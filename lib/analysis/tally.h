@@ -4,6 +4,7 @@
 /* What a thread, or any set of threads, has spent its time on. */
 
 #include "analysis/histogram.h"
+#include "model/sleep.h"
 
 /* Each nanosecond of a wait has the first of these that applies. */
 enum cause {
@@ -44,7 +45,8 @@ struct tally {
 	uint64_t time[N_TIME_KINDS];
 	uint64_t switches, wakeups;
 	uint64_t causes[N_CAUSES];
-	uint64_t idle_elsewhere; /* of the wait: while another CPU had nothing to do */
+	uint64_t reasons[N_REASONS]; /* of both kinds of sleep */
+	uint64_t idle_elsewhere;     /* of the wait: while another CPU had nothing to do */
 	struct histogram waits;
 	uint32_t partial_waits; /* cut by a gap or an end of the trace, and not in the histogram */
 	uint32_t migrations[N_DISTANCES];
@@ -55,4 +57,10 @@ int tally_merge(struct tally *tally, const struct tally *other);
 void tally_done(struct tally *tally);
 uint64_t tally_migrations(const struct tally *tally);
 
+static inline uint64_t tally_sleep(const struct tally *tally)
+{
+	return tally->time[TIME_SLEEP] + tally->time[TIME_UNINTERRUPTIBLE];
+}
+
 enum cause main_cause(const uint64_t causes[static N_CAUSES]);
+enum sleep_reason main_reason(const uint64_t reasons[static N_REASONS]);

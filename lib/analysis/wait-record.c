@@ -12,6 +12,7 @@ void wait_record_init(struct wait_record *record, const struct wait *wait)
 	*record = (struct wait_record){
 		.thread = thread_info_ref(wait->actor->info),
 		.waker = wait->waker ? thread_info_ref(wait->waker->info) : NULL,
+		.quota = wait->quota ? cgroup_info_ref(wait->quota) : NULL,
 		.start = wait->start,
 		.wall_start = offset ? wait->start + offset : 0,
 		.length = wait->length,
@@ -20,15 +21,15 @@ void wait_record_init(struct wait_record *record, const struct wait *wait)
 		.partial = wait->partial,
 		.preempted = wait->preempted,
 		.waker_kind = wait->waker_kind,
-		.n_culprits = wait_culprits(wait, culprits),
+		.n_culprits = wait->actor->wants_culprits ? wait_culprits(wait, culprits) : 0,
 	};
 	memcpy(record->causes, wait->causes, sizeof(wait->causes));
 	for (size_t i = 0; i < record->n_culprits; i++) {
 		const struct actor *actor = culprits[i].actor;
 
-		record->culprits[i] =
-			(struct holder){actor->info ? thread_info_ref(actor->info) : NULL,
-					actor->interrupt, actor->soft, culprits[i].ns};
+		record->culprits[i] = (struct holder){
+			actor->info ? thread_info_ref(actor->info) : NULL, actor->interrupt,
+			actor->soft, actor->realtime, culprits[i].ns};
 	}
 }
 
@@ -36,6 +37,7 @@ void wait_record_done(struct wait_record *record)
 {
 	thread_info_unref(record->thread);
 	thread_info_unref(record->waker);
+	cgroup_info_unref(record->quota);
 	for (size_t i = 0; i < record->n_culprits; i++)
 		thread_info_unref(record->culprits[i].thread);
 	*record = (struct wait_record){};

@@ -9,13 +9,14 @@
 struct holder {
 	struct thread_info *thread;
 	uint16_t interrupt;
-	bool soft;
+	bool soft, realtime;
 	uint64_t ns;
 	const char *host; /* borrowed; NULL unless whoever keeps it tells hosts apart */
 };
 
 struct wait_record {
 	struct thread_info *thread, *waker;
+	struct cgroup_info *quota;          /* whose quota throttled it, or NULL */
 	const char *host;                   /* as in a holder */
 	uint64_t start, wall_start, length; /* the wall time is 0 if it is not known */
 	uint64_t causes[N_CAUSES], idle_elsewhere;
@@ -26,7 +27,7 @@ struct wait_record {
 	struct holder culprits[MAX_CULPRITS];
 };
 
-/* Within on_wait. The caller ends with wait_record_done(). */
+/* Within on_wait or on_wait_so_far. The caller ends with wait_record_done(). */
 void wait_record_init(struct wait_record *record, const struct wait *wait);
 void wait_record_done(struct wait_record *record);
 

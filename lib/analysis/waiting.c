@@ -44,6 +44,9 @@ static inline void collect(struct analysis *analysis, struct thread *thread, uin
 	/* A free CPU is no use to a thread that is out of quota. */
 	throttled = waiter->wait.causes[CAUSE_THROTTLED] - throttled;
 	part.idle_elsewhere = MIN(analysis->load.any_idle - waiter->any_idle, length - throttled);
+	part.quota = unlikely(throttled > 0) ? run_queue_quota(&waiter->place) : NULL;
+	if (unlikely(part.quota) && !waiter->wait.quota)
+		waiter->wait.quota = cgroup_info_ref(part.quota);
 	part.length = length;
 	part.cpu = waiter->wait.cpu;
 
@@ -88,6 +91,15 @@ void bring_up_to_date(struct analysis *analysis, struct thread *thread)
 		collect(analysis, thread, analysis->time);
 }
 
+void tell_of_progress(struct analysis *analysis, struct thread *thread)
+{
+	bring_up_to_date(analysis, thread);
+	if (thread->state != TIME_WAIT || thread->since < analysis->time)
+		return;
+	NOTIFY(analysis, thread->actor, on_wait_so_far, &thread->waiter->wait);
+	thread->waiter->wait.told = thread->waiter->wait.length;
+}
+
 size_t wait_culprits(const struct wait *wait, struct culprit ret[static MAX_CULPRITS])
 {
 	const struct waiter *waiter = (const struct waiter *)wait;
@@ -109,6 +121,8 @@ static inline void release_waiter(struct analysis *analysis, struct thread *thre
 
 	forget_culprits(waiter);
 	actor_unref(waiter->wait.waker);
+	if (unlikely(waiter->wait.quota))
+		cgroup_info_unref(waiter->wait.quota);
 	waiter->next_spare = analysis->spare_waiters;
 	analysis->spare_waiters = waiter;
 	thread->state = TIME_UNKNOWN;

@@ -19,6 +19,7 @@ static const struct {
 	{"sched_wakeup_new", CATEGORY_SCHED},
 	{"sched_migrate_task", CATEGORY_SCHED},
 	{"cpu_throttle", CATEGORY_THROTTLING},
+	{"sleep_reason", CATEGORY_SLEEP_KINDS},
 	{"hardirq", CATEGORY_IRQ},
 	{"softirq", CATEGORY_IRQ},
 };

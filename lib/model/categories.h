@@ -11,6 +11,8 @@ enum category {
 	CATEGORY_IRQ = 1 << 1,
 	/* Comes with sched wherever it can: a trace that has it misses no throttling. */
 	CATEGORY_THROTTLING = 1 << 2,
+	/* Comes with sched too: switches say why a thread sleeps. */
+	CATEGORY_SLEEP_KINDS = 1 << 3,
 };
 
 #define MAX_CATEGORIES_TEXT 1024

@@ -23,6 +23,7 @@
 #include "model/app-data.h"
 #include "model/event-kinds.h"
 #include "model/interrupt-names.h"
+#include "model/sleep.h"
 #include "model/thread-info.h"
 #include "model/topology.h"
 
@@ -107,12 +108,14 @@ struct event {
 			uint32_t prev, next;
 			int16_t prev_priority, next_priority;
 			enum thread_state prev_state;
-		} change; /* EVENT_SWITCH */
+			struct sleep sleep; /* of prev, if it sleeps */
+		} change;                   /* EVENT_SWITCH */
 		struct {
 			uint32_t tid, waker;
 			int16_t priority;
 			enum waker_kind waker_kind;
 			bool new_thread;
+			enum sleep_kind via; /* what it came through, where that is known */
 		} wakeup;
 		struct {
 			uint32_t tid;
@@ -143,6 +146,7 @@ struct event {
 		struct {
 			struct thread_info *thread;
 			bool exited; /* described only since it may yet be named as a waker */
+			struct sleep sleep; /* if it is known to be asleep already */
 		};
 		/* EVENT_THREAD_GONE: it is not mentioned again unless it is described again. */
 		uint32_t gone_tid;

@@ -8,6 +8,9 @@
 
 #include "base/json.h"
 
+/* The name that the process of a recorded command has until it executes, which marks it. */
+#define COMMAND_PROPERTY "tracerd.command"
+
 /* Returns the name of the first label that is unknown or has the wrong type, or NULL. */
 const char *labels_find_bad(json_object *labels);
 

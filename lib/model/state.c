@@ -35,22 +35,28 @@ void sched_state_reset(struct sched_state *state)
 	sched_state_init(state);
 }
 
-static int describe(struct sched_state *state, struct thread_info *info, bool exited)
+static int describe(struct sched_state *state, const struct event *event)
 {
+	struct thread_info *info = event->thread;
 	struct thread_slot *thread = id_table_ensure(&state->threads, info->id.tid);
 
 	if (!thread)
 		return -ENOMEM;
 	if (thread->info &&
 	    (thread->activity == ACTIVITY_DEAD || !thread_info_continues(thread->info, info)))
-		thread->activity = ACTIVITY_OFF;
+		sched_state_place(state, thread, ACTIVITY_OFF, thread->cpu, thread->priority);
 	if (thread->info && !thread_info_continues(thread->info, info))
 		open_spans_forget(&state->spans, info->id.tid);
 	thread_info_ref(info);
 	thread_info_unref(thread->info);
 	thread->info = info;
-	if (exited)
+	if (event->exited)
 		thread->activity = ACTIVITY_DEAD;
+	if (event->sleep.kind != SLEEP_UNKNOWN && thread->activity == ACTIVITY_OFF) {
+		thread->sleep_kind = event->sleep.kind;
+		thread->futex = event->sleep.futex;
+		thread->gap_epoch = state->gap_epoch;
+	}
 	return 0;
 }
 
@@ -151,7 +157,7 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 			state->gap_epoch++;
 		break;
 	case EVENT_THREAD:
-		return describe(state, event->thread, event->exited);
+		return describe(state, event);
 	case EVENT_THREAD_GONE:
 		forget(state, event->gone_tid);
 		break;
@@ -285,7 +291,8 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, event_sin
 	ID_TABLE_FOREACH(thread, &state->threads)
 		replay_event(&replay, (struct event){.kind = EVENT_THREAD,
 						     .thread = thread->info,
-						     .exited = thread->activity == ACTIVITY_DEAD});
+						     .exited = thread->activity == ACTIVITY_DEAD,
+						     .sleep = sched_state_sleep(state, thread)});
 
 	replay_cpu(&replay, &state->all_cpus, ALL_CPUS);
 	for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++)

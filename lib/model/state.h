@@ -24,8 +24,10 @@ struct thread_slot {
 	uint16_t cpu;
 	int16_t priority;
 	uint16_t gap_epoch;
-	enum activity activity;
-	bool woken; /* it waits because of a wakeup, and not a preemption */
+	enum activity activity : 2;
+	bool woken : 1;                 /* it waits because of a wakeup, and not a preemption */
+	enum sleep_kind sleep_kind : 5; /* see sched_state_sleep() */
+	uint8_t futex;
 };
 
 struct cpu_slot {
@@ -101,12 +103,22 @@ static inline bool sched_state_is_waiting(const struct sched_state *state,
 	       !state->cpus[thread->cpu].in_gap;
 }
 
+/* Why it is asleep, if it is, and if no gap has cast doubt on that. */
+static inline struct sleep sched_state_sleep(const struct sched_state *state,
+					     const struct thread_slot *thread)
+{
+	if (thread->activity != ACTIVITY_OFF || thread->gap_epoch != state->gap_epoch ||
+	    thread->sleep_kind == SLEEP_UNKNOWN)
+		return (struct sleep){};
+	return (struct sleep){thread->sleep_kind, thread->futex};
+}
+
 static inline void sched_state_place(const struct sched_state *state, struct thread_slot *thread,
 				     enum activity activity, uint16_t cpu, int16_t priority)
 {
 	thread->activity = activity;
 	thread->woken = false;
-
+	thread->sleep_kind = SLEEP_UNKNOWN;
 	thread->cpu = cpu;
 	thread->priority = priority;
 	thread->gap_epoch = state->gap_epoch;
@@ -132,9 +144,12 @@ static inline void sched_state_switch(struct sched_state *state, const struct ev
 		[THREAD_DEAD] = ACTIVITY_DEAD,
 	};
 
-	if (prev)
+	if (prev) {
 		sched_state_place(state, prev, activity_after[event->change.prev_state], event->cpu,
 				  event->change.prev_priority);
+		prev->sleep_kind = event->change.sleep.kind;
+		prev->futex = event->change.sleep.futex;
+	}
 	if (next)
 		sched_state_place(state, next, ACTIVITY_RUNNING, event->cpu,
 				  event->change.next_priority);

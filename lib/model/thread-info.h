@@ -28,6 +28,7 @@ struct thread_identity {
 	uint32_t inner_tid : 24;
 	bool kernel : 1;
 	struct cgroup_info *cgroup; /* NULL if unknown */
+	uint32_t parent_pid;        /* as of its description; 0 if unknown */
 };
 
 struct thread_info {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(mark categories record snapshot report why waits top status pause resume rotate reload list info dump convert view fleet doctor)
+readonly COMMANDS=(mark categories record snapshot report why waits stalls path top status pause resume rotate reload list info dump convert view fleet doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -115,7 +115,7 @@ test_wrong_usage_of_tracerd_names_the_cause() {
 
 test_without_a_daemon_errors_say_what_to_do() {
 	local command
-	for command in snapshot report why waits status pause resume rotate reload list; do
+	for command in snapshot report why waits stalls path status pause resume rotate reload list; do
 		exits 1 tracectl "$command"
 		has err 'systemctl start tracerd'
 	done
@@ -134,7 +134,7 @@ test_files_that_are_not_traces_are_refused() {
 	: >empty
 	echo 'a line of text, long enough' | tee text | gzip >text.gz
 	mkdir nothing
-	for command in info dump report why waits; do
+	for command in info dump report why waits stalls path; do
 		exits 1 tracectl "$command" missing
 		has err 'No such file'
 		exits 1 tracectl "$command" nothing

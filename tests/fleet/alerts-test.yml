@@ -32,6 +32,23 @@ tests:
                 And this keeps the evidence:
                   tracectl snapshot --around @700.250
 
+  - name: blocked time fires by its reason, but not for a little, nor for a stopped process
+    interval: 1m
+    input_series:
+      - {series: 'tracerd_cgroup_blocked_seconds_total{instance="h", cgroup="/db", name="db", reason="disk"}', values: 0+30x30}
+      - {series: 'tracerd_cgroup_blocked_seconds_total{instance="h", cgroup="/db", name="db", reason="futex"}', values: 0+6x30}
+      - {series: 'tracerd_cgroup_blocked_seconds_total{instance="h", cgroup="/db", name="db", reason="stopped"}', values: 0+60x30}
+    alert_rule_test:
+      - alertname: TracerdBlocked
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: h, cgroup: /db, name: db, reason: disk}
+            exp_annotations:
+              summary: db on h is blocked (disk) for over 0.25s in each second.
+              description: |
+                On that host, this names the cause:
+                  tracectl why --last 5min --cgroup '/db'
+
   - name: the daemon's own troubles, beside a host that has none
     interval: 1m
     input_series:

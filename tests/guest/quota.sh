@@ -29,6 +29,7 @@ throttle() {
 	# Outside those times it gets its fair share: a half beside one neighbour, and a quarter with a sibling too.
 	answer ".causes.neighbour < ${TIMES_RUN:-2} * .run_ns"
 	answer '.throttling_known and .worst_waits[0].cause == "throttled" and .worst_waits[0].culprit == null'
+	answer ".verdict == \"waiting\" and .quotas[0].cgroup == \"/$2\" and .stalls[0].quota.cgroup == \"/$2\""
 }
 
 two_children() {

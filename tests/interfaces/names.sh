@@ -16,7 +16,7 @@ commands_and_settings() {
 	options_of tracerd tracerd
 	options_of tracectl tracectl
 	for command in $(tracectl --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'); do options_of "$command" tracectl "$command"; done
-	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s Cgroup=a Unit=b Pod=c Comm=d >all.conf
+	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s StallOver=1s Cgroup=a Unit=b Pod=c Comm=d >all.conf
 	tracerd --check-config --config all.conf | sed -n 's/^\([A-Za-z]*\)=.*/setting \1/p'
 }
 
@@ -27,6 +27,9 @@ of_files() {
 	keys why tracectl why --json --comm '*' "$V1/files"
 	keys waits tracectl waits --json "$V1/files"
 	tracectl waits --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column", NR, $0 }'
+	keys stalls tracectl stalls --json --over 1ms "$V1/files"
+	tracectl stalls --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column stalls", NR, $0 }'
+	keys path tracectl path --json --comm pong "$V1/files"
 	keys convert tracectl convert --json "$V1/files" -o converted.fxt
 	keys snapshot tracectl snapshot --json --dir "$V1/files" --last 1h -o cut.fxt
 }

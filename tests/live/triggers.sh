@@ -94,3 +94,36 @@ test_incidents_keep_to_their_share_of_the_disk() {
 	start_daemon
 	eventually test ! -e files/incidents/tracerd-0000000012-*
 }
+
+test_a_stall_is_saved_with_its_root() {
+	printf '%s\n' '[Trigger held]' 'Comm=worker-*' StallOver=100ms Before=1s After=0 >tracerd.conf
+	start_daemon --config tracerd.conf --metrics-file tracerd.prom --metrics-every 200ms
+	workload held-mutex 300 0 >facts
+	eventually status_is '.incidents == 1'
+	equal list "$(incidents "map([.kind, .cause, .culprit_tid, (.stall_ns - $(fact held_ns) | fabs) < 2e7])")" "[[\"blocked\",\"futex\",$(fact pid),true]]"
+	grep -E "Trigger held: worker-. .* was blocked for .* \\(futex\\) behind holder \\($(fact pid)\\)" daemon.log
+	equal "from the file" "$(tracectl why --json --comm 'worker-*' files/incidents | jq -c '[.verdict, .stalls[0].root.name]')" '["blocked","holder"]'
+	holds "the three workers' blocked time, in the metrics" \
+		"$(awk '/^tracerd_cgroup_blocked_seconds_total.*reason="futex"/ { sum += $NF } END { printf "%.0f", sum * 1e9 }' tracerd.prom) > 3 * ($(fact held_ns) - 20000000)"
+}
+
+test_a_stall_that_does_not_end_fires_once() {
+	printf '%s\n' '[Trigger held]' Comm=worker-1 StallOver=100ms Cooldown=0 After=0 >tracerd.conf
+	start_daemon --config tracerd.conf
+	workload held-mutex 60000 2 &
+	eventually status_is '.incidents == 1'
+	sleep 2.5
+	equal list "$(incidents 'map([.trigger, .kind, .cause])')" '[["held","blocked","futex"]]'
+	has daemon.log 'was blocked for over '
+}
+
+test_the_daily_count_outlasts_a_restart() {
+	trigger Cooldown=0 DailyCap=3 After=0
+	start_daemon --config tracerd.conf
+	workload stall 30 2 1 >/dev/null
+	stop_daemon
+	start_daemon --config tracerd.conf
+	workload stall 30 3 1 >/dev/null
+	stop_daemon
+	equal incidents "$(incidents length --dir files)" 3
+}

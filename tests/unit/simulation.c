@@ -72,6 +72,8 @@ static void pass(struct simulation *simulation, uint64_t ns)
 			continue;
 		life->truth.time[life->state] += ns;
 		simulation->cgroup_time[life->cgroup][life->state] += ns;
+		if (life->state == TIME_SLEEP || life->state == TIME_UNINTERRUPTIBLE)
+			life->truth.reasons[life->reason] += ns;
 		if (life->state != TIME_WAIT)
 			continue;
 		current = simulation->cpus[life->cpu].current;
@@ -133,12 +135,18 @@ static void queue(struct simulation *simulation, struct life *life, uint16_t cpu
 
 static void wake(struct simulation *simulation, struct life *life, uint16_t cpu, bool is_new)
 {
+	const struct life *waker = simulation->cpus[random_below(SIMULATED_CPUS)].current;
+
 	meet(simulation, life, cpu);
-	say(simulation, (struct event){.kind = EVENT_WAKEUP,
-				       .cpu = cpu,
-				       .wakeup = {.tid = life->id.tid,
-						  .priority = DEFAULT_PRIORITY,
-						  .new_thread = is_new}});
+	say(simulation,
+	    (struct event){.kind = EVENT_WAKEUP,
+			   .cpu = cpu,
+			   .wakeup = {.tid = life->id.tid,
+				      .waker = waker ? waker->id.tid : 0,
+				      .waker_kind = waker ? WAKER_THREAD : WAKER_HARDIRQ,
+				      .via = waker ? SLEEP_UNKNOWN : SLEEP_TIMER,
+				      .priority = DEFAULT_PRIORITY,
+				      .new_thread = is_new}});
 	life->truth.wakeups++;
 	queue(simulation, life, cpu);
 }
@@ -160,6 +168,13 @@ static void switch_to(struct simulation *simulation, uint16_t number, struct lif
 	static const enum thread_state states[] = {
 		THREAD_RUNNABLE, THREAD_PREEMPTED,       THREAD_SLEEPING, THREAD_SLEEPING,
 		THREAD_IDLE,     THREAD_UNINTERRUPTIBLE, THREAD_DEAD};
+	static const struct {
+		struct sleep sleep;
+		enum sleep_reason reason;
+	} sleeps[] = {{{SLEEP_DISK}, REASON_DISK},      {{SLEEP_FUTEX, 1}, REASON_FUTEX},
+		      {{SLEEP_MUTEX, 2}, REASON_FUTEX}, {{SLEEP_REPLY}, REASON_NETWORK},
+		      {{SLEEP_TIMER}, REASON_TIMER},    {{SLEEP_CHILD}, REASON_CHILD}};
+	size_t way = random_below(ELEMENTS(sleeps));
 	struct simulated_cpu *cpu = &simulation->cpus[number];
 	struct life *prev = cpu->current;
 	enum thread_state state =
@@ -170,10 +185,14 @@ static void switch_to(struct simulation *simulation, uint16_t number, struct lif
 		return;
 	meet(simulation, prev, number);
 	meet(simulation, next, number);
-	say(simulation, (struct event){.kind = EVENT_SWITCH,
-				       .cpu = number,
-				       .change = {prev ? prev->id.tid : 0, next ? next->id.tid : 0,
-						  DEFAULT_PRIORITY, DEFAULT_PRIORITY, state}});
+	say(simulation,
+	    (struct event){.kind = EVENT_SWITCH,
+			   .cpu = number,
+			   .change = {prev ? prev->id.tid : 0, next ? next->id.tid : 0,
+				      DEFAULT_PRIORITY, DEFAULT_PRIORITY, state,
+				      thread_state_is_runnable(state) || state == THREAD_DEAD
+					      ? (struct sleep){}
+					      : sleeps[way].sleep}});
 	cpu->current = next;
 	if (next) {
 		next->state = TIME_RUN;
@@ -184,6 +203,7 @@ static void switch_to(struct simulation *simulation, uint16_t number, struct lif
 	if (!prev)
 		return;
 	prev->truth.switches++;
+	prev->reason = sleeps[way].reason;
 	prev->state = state == THREAD_UNINTERRUPTIBLE ? TIME_UNINTERRUPTIBLE : TIME_SLEEP;
 	if (thread_state_is_runnable(state))
 		queue(simulation, prev, number);

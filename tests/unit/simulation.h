@@ -16,6 +16,7 @@ struct life {
 	struct thread_identity id;
 	unsigned cgroup;
 	enum time_kind state;
+	enum sleep_reason reason;
 	uint16_t cpu;
 	uint64_t born, died, wait_start; /* died is 0 while it lives */
 	struct tally truth;              /* without the histogram, but for its count and maximum */

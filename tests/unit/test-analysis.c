@@ -62,6 +62,9 @@ static void check_threads(const struct report *report, const struct simulation *
 		if (!SAME(got->time, truth->time) ||
 		    sum(got->time, N_TIME_KINDS) != (life->died ?: simulation->time) - life->born)
 			ck_abort_msg("the states of life %td", life - simulation->lives);
+		if (!SAME(got->reasons, truth->reasons) ||
+		    sum(got->reasons, N_REASONS) != tally_sleep(got))
+			ck_abort_msg("the reasons of life %td", life - simulation->lives);
 		if (!SAME(got->causes, truth->causes) ||
 		    sum(got->causes, N_CAUSES) != got->time[TIME_WAIT] ||
 		    got->idle_elsewhere < truth->idle_elsewhere ||

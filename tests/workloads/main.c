@@ -70,7 +70,8 @@ void end_child(pid_t pid)
 int main(int argc, char *argv[])
 {
 	const struct workload *const lists[] = {scheduling_workloads, lifecycle_workloads,
-						client_workloads, contention_workloads};
+						client_workloads,     contention_workloads,
+						sleep_workloads,      stall_workloads};
 	long arguments[4];
 
 	setlinebuf(stdout);

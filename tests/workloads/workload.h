@@ -18,7 +18,7 @@ struct workload {
 
 /* Each ends with an empty entry. */
 extern const struct workload scheduling_workloads[], lifecycle_workloads[], client_workloads[],
-	contention_workloads[];
+	contention_workloads[], sleep_workloads[], stall_workloads[];
 
 #define MUST(call) \
 	({ \

@@ -52,7 +52,7 @@ static json_object *describe(const char *directory, const struct stored_file *fi
 static int print_table(const char *directory, const json_object *incidents)
 {
 	static const char *const keys[] = {"trigger", "victim", "cause", "culprit", "path"};
-	struct table table = table_new("TIME|>WAIT|TRIGGER|VICTIM|CAUSE|CULPRIT|FILE");
+	struct table table = table_new("TIME|>LENGTH|TRIGGER|VICTIM|CAUSE|CULPRIT|FILE");
 
 	for (size_t i = 0; i < json_length(incidents); i++) {
 		const json_object *incident = json_object_array_get_idx(incidents, i);
@@ -62,7 +62,8 @@ static int print_table(const char *directory, const json_object *incidents)
 			  parse_timestamp(json_get_text(incident, "time") ?: "", 0, &time) < 0
 				  ? "-"
 				  : format_local_time(time).text);
-		table_add_duration(&table, json_get_number(incident, "wait_ns"));
+		table_add_duration(&table, json_get_number(incident, "wait_ns")
+						   ?: json_get_number(incident, "stall_ns"));
 		for (size_t column = 0; column < ELEMENTS(keys); column++)
 			table_add(&table, "%s", json_get_text(incident, keys[column]) ?: "-");
 	}

@@ -12,6 +12,7 @@
 #include "client/options/labels.h"
 #include "client/output/output.h"
 #include "control/protocol.h"
+#include "model/labels.h"
 
 /* A start that has only just passed is taken as now. */
 #define START_GRACE NS_PER_SEC
@@ -86,6 +87,17 @@ static int take_option(struct record_options *options, int code, const char *tex
 	}
 }
 
+/* Its pid would not do: the trace has those of the host, and this may be a container. */
+static void add_command_mark(struct record_options *options, json_object *labels)
+{
+	char property[sizeof(COMMAND_PROPERTY) + sizeof(options->command_mark)];
+
+	snprintf(options->command_mark, sizeof(options->command_mark), "tracectl:%06x",
+		 (unsigned)(boot_time() & 0xffffff));
+	snprintf(property, sizeof(property), COMMAND_PROPERTY "=%s", options->command_mark);
+	labels_add_property(labels, property);
+}
+
 int record_options_parse(struct invocation *invocation, const char *creator,
 			 struct record_options *options)
 {
@@ -110,6 +122,8 @@ int record_options_parse(struct invocation *invocation, const char *creator,
 	if (!*rest && strcmp(rest[-1], "--") == 0)
 		return log_error(EINVAL, "A command must follow '--'.");
 	options->command = *rest ? rest : NULL;
+	if (options->command)
+		add_command_mark(options, labels);
 
 	if (!options->duration && !options->command)
 		options->duration = DEFAULT_RECORDING_DURATION;

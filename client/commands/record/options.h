@@ -34,6 +34,7 @@ struct record_options {
 	const char *output;
 	bool force;
 	char **command;
+	char command_mark[16]; /* see COMMAND_PROPERTY */
 	struct categories categories;
 	json_object *request; /* the parameters for the daemon */
 };

@@ -64,7 +64,7 @@ static int record(struct recording *recording)
 		    ?: daemon_call_on(fd, INTERFACE ".Record", options->request, true, NULL);
 	supervisor_watch(fd, r >= 0);
 	if (r >= 0 && options->command && !supervisor_was_interrupted())
-		r = supervisor_run(options->command, &recording->caller,
+		r = supervisor_run(options->command, options->command_mark, &recording->caller,
 				   output_is_stdout(recording->output));
 	raise_priority(); /* only now, so that the command does not inherit it */
 	/* A command has the terminal to itself. */

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -138,7 +139,8 @@ static int exec_command(char *const argv[], const struct caller *caller, bool st
 									 : EXIT_CANNOT_RUN;
 }
 
-int supervisor_run(char *const argv[], const struct caller *caller, bool stdout_is_taken)
+int supervisor_run(char *const argv[], const char *name, const struct caller *caller,
+		   bool stdout_is_taken)
 {
 	int failure[2], r = 0;
 	char status;
@@ -150,6 +152,7 @@ int supervisor_run(char *const argv[], const struct caller *caller, bool stdout_
 	sigprocmask(SIG_BLOCK, &all_handled, NULL);
 	pid = fork();
 	if (pid == 0) {
+		prctl(PR_SET_NAME, name);
 		status = (char)exec_command(argv, caller, stdout_is_taken);
 		write_all(failure[1], &status, 1);
 		_exit(status);

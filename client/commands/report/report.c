@@ -3,14 +3,16 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "client/commands/report/blame-rows.h"
 #include "client/commands/report/host-rows.h"
 #include "client/commands/report/span-rows.h"
 #include "client/input/query.h"
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
 #include "client/output/rows.h"
+#include "client/output/stall-rows.h"
 
-/* These make the default view 24 lines. */
+/* These make the default view 24 lines, and any stalls up to five more. */
 #define SHORT_LIST 3
 #define SHORT_ROWS 5
 #define FULL_ROWS 20
@@ -51,6 +53,7 @@ static bool lists_threads(struct view view)
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
 {
 	const struct load_figures *load = &analysis_overview(report_analysis(report))->load;
+	const struct stall_list *stalls = &report_digest(report)->notable;
 	CLEANUP(rows_done) struct rows rows = {};
 	int r;
 
@@ -60,10 +63,12 @@ static int print_default_view(const struct report *report, const struct tally *t
 	putchar('\n');
 	r = has_several_hosts(report) ? print_hosts(report, limit ?: SHORT_ROWS) : 0;
 	fputs(has_several_hosts(report) ? "\n" : "", stdout);
-	r = r ?: print_blame(report, limit ?: SHORT_LIST, stdout);
+	r = r ?: print_blame(report, limit ?: SHORT_LIST);
 	putchar('\n');
 	r = r ?: print_worst_waits(report, limit ?: SHORT_LIST, stdout);
 	putchar('\n');
+	r = r ?: print_worst_stalls(stalls, limit ?: SHORT_LIST, has_several_hosts(report), stdout);
+	fputs(stalls->count > 0 ? "\n" : "", stdout);
 	r = r ?: rows_init(&rows, report, GROUP_THREAD);
 	r = r ?: rows_print(&rows, limit ?: SHORT_ROWS - 1, false, stdout);
 	putchar('\n');
@@ -122,6 +127,9 @@ static int print_as_json(const struct report *report, const struct tally *total,
 	json_set(head, "total", sums);
 	json_set(head, "histogram", histogram_to_json(&total->waits));
 	json_set(head, "worst_waits", worst_waits_to_json(report));
+	json_set(head, "stalls",
+		 stalls_to_json(&report_digest(report)->notable,
+				limit < SIZE_MAX ? limit : DEFAULT_WORST));
 	print_json_start(head);
 	r = print_blame_list(report, limit);
 	for (enum grouping grouping = 0; grouping < N_GROUPINGS && r >= 0; grouping++) {
@@ -189,6 +197,7 @@ static int run(struct invocation *invocation)
 				 &query.selector, NULL,
 				 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
 				 .without_threads = !invocation->json && !lists_threads(view),
+				 .with_stalls = invocation->json || view.kind == VIEW_DEFAULT,
 				 .with_cpus = invocation->json || view.grouping == GROUP_CPU,
 				 .with_spans = view.kind == VIEW_SPANS || invocation->json},
 			 &report);

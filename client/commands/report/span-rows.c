@@ -2,7 +2,9 @@
 
 #include "client/commands/report/span-rows.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/timestamp.h"
@@ -65,6 +67,47 @@ static int print_slowest(const struct span_account **list, size_t count)
 	return table_finish(&table, stdout);
 }
 
+static void add_reasons(struct table *table, const struct span_times *times, const bool *is_shown)
+{
+	for (size_t reason = 0; reason < N_REASONS; reason++)
+		if (is_shown[reason])
+			table_add_duration(table, times->reasons[reason]);
+}
+
+/* With a column for each reason that any of them has. */
+static int print_sleep(const struct span_account **list, size_t count)
+{
+	char headings[256] = "ASLEEP|CATEGORY|IN", *end = headings + strlen(headings);
+	bool is_shown[N_REASONS] = {}, any = false;
+	struct table table;
+
+	for (size_t reason = 0; reason < N_REASONS; reason++) {
+		for (size_t i = 0; i < count; i++)
+			is_shown[reason] |= list[i]->sum.reasons[reason] > 0;
+		if (!is_shown[reason])
+			continue;
+		any = true;
+		end = stpcpy(end, "|>");
+		for (const char *at = reason_names[reason]; *at; at++)
+			*end++ = (char)toupper(*at);
+	}
+	table = table_new(headings);
+	for (size_t i = 0; i < count; i++) {
+		if (list[i]->sum.sleep == 0)
+			continue;
+		add_name(&table, list[i]);
+		table_add(&table, "all");
+		add_reasons(&table, &list[i]->sum, is_shown);
+		if (list[i]->lengths.count < 2)
+			continue;
+		add_name(&table, list[i]);
+		table_add(&table, "slowest");
+		add_reasons(&table, &list[i]->slowest, is_shown);
+	}
+	fputs(any ? "\n" : "", stdout);
+	return table_finish(&table, stdout);
+}
+
 int print_spans(const struct report *report, size_t limit)
 {
 	size_t count = 0;
@@ -85,7 +128,7 @@ int print_spans(const struct report *report, size_t limit)
 		printf("and %s more, which '--limit all' shows\n",
 		       format_count(count - limit).text);
 	putchar('\n');
-	return r ?: print_slowest(list, MIN(count, limit));
+	return r ?: print_slowest(list, MIN(count, limit)) ?: print_sleep(list, MIN(count, limit));
 }
 
 static void set_times(json_object *object, const struct span_times *times)
@@ -96,6 +139,7 @@ static void set_times(json_object *object, const struct span_times *times)
 	json_set_number(object, "sleep_ns", times->sleep);
 	json_set_number(object, "unknown_ns", span_unknown_time(times));
 	json_set(object, "causes", causes_to_json(times->causes));
+	json_set(object, "sleep_reasons", reasons_to_json(times->reasons));
 }
 
 static json_object *account_to_json(const struct span_account *account)

@@ -12,6 +12,7 @@
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
 #include "client/output/rows.h"
+#include "client/output/stall-rows.h"
 #include "codec/codec.h"
 #include "control/protocol.h"
 #include "model/categories.h"
@@ -49,6 +50,7 @@ static int print_view(const struct top *top, enum grouping grouping, const struc
 		      FILE *out)
 {
 	CLEANUP(rows_done) struct rows rows = {};
+	const struct stall_list *stalls = &report_digest(top->report)->notable;
 	size_t default_rows = top->on_screen ? screen_rows() : DEFAULT_ROWS;
 	int r;
 
@@ -57,6 +59,8 @@ static int print_view(const struct top *top, enum grouping grouping, const struc
 	fputs(top->on_screen ? KEYS_HELP "\n" : "\n", out);
 	r = print_worst_waits(top->report, SHORT_LIST, out);
 	fputc('\n', out);
+	r = r ?: print_worst_stalls(stalls, SHORT_LIST, false, out);
+	fputs(stalls->count > 0 ? "\n" : "", out);
 	r = r ?: rows_init(&rows, top->report, grouping);
 	return r ?: rows_print(&rows, top->query.limit ?: default_rows, false, out);
 }
@@ -91,6 +95,9 @@ static int print_json_frame(const struct top *top, const struct tally *total)
 	json_set_tally(sums, total, analysis_overview(report_analysis(top->report)));
 	json_set(frame, "total", sums);
 	json_set(frame, "worst_waits", worst_waits_to_json(top->report));
+	json_set(frame, "stalls",
+		 stalls_to_json(&report_digest(top->report)->notable,
+				top->query.limit ?: DEFAULT_ROWS));
 	for (size_t i = 0; r >= 0 && i < MIN(rows.count, top->query.limit ?: DEFAULT_ROWS); i++)
 		json_append(list, row_to_json(&rows, i));
 	json_set(frame, rows_key(&rows), list);
@@ -101,11 +108,10 @@ static int print_json_frame(const struct top *top, const struct tally *total)
 
 static int show_frame(struct top *top)
 {
-	struct tally total;
+	struct tally total = {};
 	int r;
 
-	analysis_checkpoint(report_analysis(top->report));
-	if (report_total(top->report, &total) < 0)
+	if (report_checkpoint(top->report) < 0 || report_total(top->report, &total) < 0)
 		r = log_no_memory();
 	else if (top->json)
 		r = print_json_frame(top, &total);
@@ -163,7 +169,7 @@ static int watch(struct top *top)
 	int r;
 
 	if (report_new(&(struct report_options){&top->query.selector, NULL, SHORT_LIST,
-						.with_cpus = true},
+						.with_stalls = true, .with_cpus = true},
 		       &top->report) < 0 ||
 	    pipeline_init(&pipeline, NULL, take_events, top) < 0)
 		return log_no_memory();

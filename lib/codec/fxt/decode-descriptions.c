@@ -44,6 +44,12 @@ int decode_object(struct decoder *decoder, const struct fxt_record *record)
 		.start_time = number_argument(decoder, record, WORD_START_TIME, 0),
 		.process_start_time = number_argument(decoder, record, WORD_PROCESS_START_TIME, 0),
 		.kernel = number_argument(decoder, record, WORD_KERNEL, false),
+		.parent_pid = tid_of(number_argument(decoder, record, WORD_PARENT, 0)),
+	};
+	const struct sleep sleep = {
+		named_argument(decoder, record, WORD_SLEEP, sleep_kind_names, N_SLEEP_KINDS,
+			       SLEEP_UNKNOWN),
+		number_argument(decoder, record, WORD_FUTEX, 0) & MAX_FUTEX_HASH,
 	};
 	char name[NAME_SIZE];
 	int r;
@@ -68,6 +74,7 @@ int decode_object(struct decoder *decoder, const struct fxt_record *record)
 		&(struct event){.time = number_argument(decoder, record, WORD_TIME, 0),
 				.kind = EVENT_THREAD,
 				.thread = info,
+				.sleep = sleep,
 				.exited = number_argument(decoder, record, WORD_EXITED, false)});
 }
 

@@ -44,12 +44,16 @@ static int decode_switch(struct decoder *decoder, const struct fxt_record *recor
 		enum word name = word_of(decoder, &at->name);
 
 		if (at->type == FXT_ARGUMENT_STRING) {
-			if (name == WORD_STATE)
+			if (name == WORD_SLEEP)
+				event->change.sleep.kind = sleep_kind_of(decoder, &at->string);
+			else if (name == WORD_STATE)
 				event->change.prev_state =
 					find_name(&at->string, thread_state_names, N_THREAD_STATES,
 						  event->change.prev_state);
 		} else if (name == WORD_INCOMING_WEIGHT) {
 			event->change.next_priority = priority_for(at->number);
+		} else if (name == WORD_FUTEX) {
+			event->change.sleep.futex = at->number & MAX_FUTEX_HASH;
 		} else if (name == WORD_OUTGOING_WEIGHT) {
 			event->change.prev_priority = priority_for(at->number);
 		} else if (name == WORD_SYNTHETIC) {
@@ -73,7 +77,9 @@ static int decode_wakeup(struct decoder *decoder, const struct fxt_record *recor
 		enum word name = word_of(decoder, &at->name);
 
 		if (at->type == FXT_ARGUMENT_STRING) {
-			if (name == WORD_INTERRUPT)
+			if (name == WORD_VIA)
+				event->wakeup.via = sleep_kind_of(decoder, &at->string);
+			else if (name == WORD_INTERRUPT)
 				event->wakeup.waker_kind = find_name(&at->string, waker_kind_names,
 								     N_WAKER_KINDS, WAKER_UNKNOWN);
 		} else if (name == WORD_WAKER) {
@@ -108,6 +114,8 @@ static int decode_record(struct decoder *decoder, const struct fxt_record *recor
 		decoder->interrupt_at[record->string.index] = NO_INTERRUPT;
 		decoder->word_at[record->string.index] =
 			find_name(&record->string, vocabulary, N_WORDS, WORD_NONE);
+		decoder->sleep_kind_at[record->string.index] =
+			find_name(&record->string, sleep_kind_names, N_SLEEP_KINDS, SLEEP_UNKNOWN);
 		return 0;
 	default:
 		return 0;

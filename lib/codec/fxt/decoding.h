@@ -11,7 +11,6 @@
 #define NAME_SIZE 128
 
 struct decoder {
-
 	struct event_batch batch;
 
 	bool saw_header, inside_file, was_cut_short;
@@ -21,7 +20,8 @@ struct decoder {
 	size_t document_size;
 	char process_name[NAME_SIZE];
 	struct cgroup_info *last_cgroup;
-	uint8_t word_at[UINT16_MAX / 2 + 1];       /* by index in the string table */
+	uint8_t word_at[UINT16_MAX / 2 + 1]; /* by index in the string table */
+	enum sleep_kind sleep_kind_at[UINT16_MAX / 2 + 1];
 	uint16_t interrupt_at[UINT16_MAX / 2 + 1]; /* likewise, once it has been looked up */
 };
 
@@ -51,6 +51,14 @@ static inline enum word word_of(const struct decoder *decoder, const struct fxt_
 	if (likely(string->index))
 		return decoder->word_at[string->index];
 	return find_name(string, vocabulary, N_WORDS, WORD_NONE);
+}
+
+static inline enum sleep_kind sleep_kind_of(const struct decoder *decoder,
+					    const struct fxt_string *string)
+{
+	if (likely(string->index))
+		return decoder->sleep_kind_at[string->index];
+	return find_name(string, sleep_kind_names, N_SLEEP_KINDS, SLEEP_UNKNOWN);
 }
 
 static inline const struct fxt_argument *find_argument(const struct decoder *decoder,

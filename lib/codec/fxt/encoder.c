@@ -68,7 +68,8 @@ static inline uint32_t mention(struct encoder *encoder, const struct event *even
 	if (unlikely(thread->tag == 0))
 		describe(encoder, context->state, thread,
 			 &(struct event){event->time, .thread = thread->info,
-					 .exited = thread->activity == ACTIVITY_DEAD});
+					 .exited = thread->activity == ACTIVITY_DEAD,
+					 .sleep = sched_state_sleep(context->state, thread)});
 	return thread->tag;
 }
 

@@ -47,6 +47,15 @@ static inline void add_unusual_weight(struct arguments *arguments, enum word nam
 	arguments->count -= weight == DEFAULT_PRIORITY;
 }
 
+static inline void add_sleep(struct arguments *arguments, struct sleep sleep)
+{
+	if (sleep.kind != SLEEP_UNKNOWN)
+		add_argument(arguments, WORD_SLEEP, FXT_ARGUMENT_STRING)->string =
+			arguments->writer->sleep_kinds[sleep.kind];
+	if (sleep.futex)
+		add_argument(arguments, WORD_FUTEX, FXT_ARGUMENT_UINT32)->number = sleep.futex;
+}
+
 static struct fxt_string inline_string(const char *text)
 {
 	return (struct fxt_string){.text = text, .size = strnlen(text, FXT_MAX_STRING_SIZE / 2)};
@@ -92,6 +101,9 @@ int record_writer_open(struct record_writer *writer, write_fn write, void *userd
 		r = write_strings(writer->fxt, thread_state_names, N_THREAD_STATES, writer->states);
 	if (r >= 0)
 		r = write_strings(writer->fxt, waker_kind_names, N_WAKER_KINDS, writer->wakers);
+	if (r >= 0)
+		r = write_strings(writer->fxt, sleep_kind_names, N_SLEEP_KINDS,
+				  writer->sleep_kinds);
 	if (r < 0)
 		record_writer_close(writer);
 	return r;
@@ -124,6 +136,7 @@ int write_switch(struct record_writer *writer, const struct event *event, uint32
 	if (thread_state_implied_by(change.outgoing_state) != state)
 		add_argument(&arguments, WORD_STATE, FXT_ARGUMENT_STRING)->string =
 			writer->states[state];
+	add_sleep(&arguments, event->change.sleep);
 	if (unlikely(event->synthetic))
 		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
 	return fxt_write_switch(writer->fxt, &change, arguments.list, arguments.count);
@@ -143,6 +156,9 @@ int write_wakeup(struct record_writer *writer, const struct event *event, uint32
 	else if (kind != WAKER_UNKNOWN)
 		add_argument(&arguments, WORD_INTERRUPT, FXT_ARGUMENT_STRING)->string =
 			writer->wakers[kind];
+	if (event->wakeup.via != SLEEP_UNKNOWN)
+		add_argument(&arguments, WORD_VIA, FXT_ARGUMENT_STRING)->string =
+			writer->sleep_kinds[event->wakeup.via];
 	if (unlikely(event->wakeup.new_thread))
 		add_argument(&arguments, WORD_NEW, FXT_ARGUMENT_BOOL)->number = true;
 	if (unlikely(event->synthetic))
@@ -202,6 +218,10 @@ int write_thread(struct record_writer *writer, const struct event *event, uint32
 		add_argument(&arguments, WORD_KERNEL, FXT_ARGUMENT_BOOL)->number = true;
 	if (event->exited)
 		add_argument(&arguments, WORD_EXITED, FXT_ARGUMENT_BOOL)->number = true;
+	if (info->id.parent_pid)
+		add_argument(&arguments, WORD_PARENT, FXT_ARGUMENT_UINT32)->number =
+			info->id.parent_pid;
+	add_sleep(&arguments, event->sleep);
 	return fxt_write_object(writer->fxt, &thread, arguments.list, arguments.count);
 }
 

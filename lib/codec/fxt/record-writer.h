@@ -11,6 +11,7 @@ struct record_writer {
 	struct fxt_string words[N_WORDS];
 	struct fxt_string states[N_THREAD_STATES];
 	struct fxt_string wakers[N_WAKER_KINDS];
+	struct fxt_string sleep_kinds[N_SLEEP_KINDS];
 	bool marker_thread_named;
 	struct cpu_threads *cpu_threads; /* once there has been an interrupt or throttling */
 	uint64_t snapshot_wall_time;     /* the last that Perfetto was given */

@@ -42,6 +42,10 @@ const char *const vocabulary[N_WORDS] = {
 	[WORD_CATEGORIES] = "categories",
 	[WORD_EDGE] = "tracerd.edge",
 	[WORD_EXITED] = "exited",
+	[WORD_SLEEP] = "sleep",
+	[WORD_FUTEX] = "futex",
+	[WORD_VIA] = "via",
+	[WORD_PARENT] = "parent",
 };
 
 const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {

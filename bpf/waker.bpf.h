@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Who or what is waking a task. All of this runs in the waker's context. */
+
+#include "identity.bpf.h"
+#include "sleep.bpf.h"
+
+#define N_SOFTIRQS 10
+
+/* How many soft interrupts this CPU has begun. 0 if that cannot be read. */
+static __noinline __u32 count_softirqs(struct task_struct *current)
+{
+	__u32 counts[N_SOFTIRQS], sum = 0;
+
+	if (!read_per_cpu(current, features.softirqs_distance, counts, sizeof(counts)))
+		return 0;
+	for (int i = 0; i < N_SOFTIRQS; i++)
+		sum += counts[i];
+	return sum;
+}
+
+static __always_inline struct cpu_control *this_control(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&controls, &cpu);
+}
+
+/* A packet for this host is delivered by the very next soft interrupt, within the sender's call. */
+static __always_inline void note_sender(struct task_struct *current)
+{
+	struct cpu_control *control = this_control();
+
+	if (control && current_context(current) == RECORD_WAKER_THREAD) {
+		control->sender = current->pid;
+		control->sender_softirq = count_softirqs(current) + 1;
+	}
+}
+
+static __always_inline bool is_delivering_for(struct task_struct *current)
+{
+	struct cpu_control *control = this_control();
+
+	return control && control->sender && control->sender == current->pid &&
+	       control->sender_softirq == count_softirqs(current);
+}
+
+static __noinline bool is_running_timer(struct task_struct *current, bool soft)
+{
+	for (int i = 0; i < MAX_TIMER_BASES; i++) {
+		__u64 timer;
+
+		if (!read_per_cpu(current, soft ? features.soft_timers[i] : features.hard_timers[i],
+				  &timer, sizeof(timer)))
+			break;
+		if (timer)
+			return true;
+	}
+	return false;
+}
+
+/* What the current thread is writing to, which is all that tells a poll why it was woken. */
+static __noinline enum sleep_kind channel_of(struct task_struct *current)
+{
+	struct call call = read_call(current);
+
+	if (call.class == CALL_CONNECT)
+		return SLEEP_SOCKET;
+	if (call.class != CALL_WRITE && call.class != CALL_READ)
+		return SLEEP_UNKNOWN;
+	return kind_of_file(current, call.arguments[0],
+			    call.class == CALL_WRITE ? ROLE_SERVER : ROLE_UNKNOWN);
+}
+
+/* What an interrupt has brought for the sleeper. */
+static __always_inline enum sleep_kind device_of(struct task_struct *current,
+						 struct task_struct *sleeper, bool soft)
+{
+	if (is_running_timer(current, soft))
+		return SLEEP_TIMER;
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
+	if (BPF_CORE_READ_BITFIELD_PROBED(sleeper, in_iowait))
+		return SLEEP_DISK;
+	/* The other soft interrupts wake kernel threads, or tasks in D. */
+	if (soft && features.soft_timers[0] && !(BPF_CORE_READ(sleeper, flags) & PF_KTHREAD))
+		return SLEEP_SOCKET;
+	return SLEEP_UNKNOWN;
+}
+
+/* The body of the wakeup's record, without its CPU. */
+static __always_inline __u64 find_waker(enum record_waker context, struct task_struct *task,
+					__u32 tid, bool may_poll)
+{
+	struct task_struct *current = bpf_get_current_task_btf();
+	enum sleep_kind via = SLEEP_UNKNOWN;
+	__u32 waker = 0;
+
+	if (context == RECORD_WAKER_HARDIRQ || context == RECORD_WAKER_SOFTIRQ)
+		via = device_of(current, task, context == RECORD_WAKER_SOFTIRQ);
+	if (via == SLEEP_SOCKET && is_delivering_for(current))
+		context = RECORD_WAKER_THREAD;
+	if (context == RECORD_WAKER_THREAD) {
+		waker = current->pid;
+		describe_if_new(current, waker);
+		if (current->flags & PF_EXITING)
+			via = via ?: SLEEP_CHILD;
+		else if (may_poll)
+			via = channel_of(current) ?: via;
+	}
+	return record_body(context | via << RECORD_VIA_SHIFT, tid, waker, 0);
+}

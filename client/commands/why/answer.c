@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/commands/why/answer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "client/output/findings.h"
+
+static int compare_culprits(const void *a, const void *b)
+{
+	uint64_t first = ((const struct holder *)a)->ns, second = ((const struct holder *)b)->ns;
+
+	return (first < second) - (first > second);
+}
+
+static int compare_cgroups(const void *a, const void *b)
+{
+	uint64_t first = ((const struct culprit_cgroup *)a)->ns,
+		 second = ((const struct culprit_cgroup *)b)->ns;
+
+	return (first < second) - (first > second);
+}
+
+static void add_quota(struct answer *answer, const struct cgroup_info *quota, uint64_t ns)
+{
+	size_t i = 0;
+
+	while (i < answer->n_quotas && strcmp(answer->quotas[i].info->path, quota->path) != 0)
+		i++;
+	answer->n_quotas += i == answer->n_quotas;
+	answer->quotas[i] = (struct culprit_cgroup){quota, answer->quotas[i].ns + ns};
+}
+
+static int rank_culprits(struct answer *answer)
+{
+	const struct account *account, *accounts = report_accounts(answer->report);
+	const struct cgroup_account *cgroup, *cgroups = report_cgroups(answer->report);
+	size_t n_accounts = 1, n_cgroups = 1;
+
+	for (account = accounts; account; account = account->next)
+		n_accounts += account->holder.ns > 0;
+	for (cgroup = cgroups; cgroup; cgroup = cgroup->next)
+		n_cgroups++;
+	answer->culprits = calloc(n_accounts, sizeof(*answer->culprits));
+	answer->cgroups = calloc(n_cgroups, sizeof(*answer->cgroups));
+	answer->quotas = calloc(n_cgroups, sizeof(*answer->quotas));
+	if (!answer->culprits || !answer->cgroups || !answer->quotas)
+		return -ENOMEM;
+
+	for (account = accounts; account; account = account->next)
+		if (account->holder.ns > 0)
+			answer->culprits[answer->n_culprits++] = account->holder;
+	for (cgroup = cgroups; cgroup; cgroup = cgroup->next)
+		if (cgroup->blame > 0)
+			answer->cgroups[answer->n_cgroups++] =
+				(struct culprit_cgroup){cgroup->info, cgroup->blame};
+	for (cgroup = cgroups; cgroup; cgroup = cgroup->next)
+		if (cgroup->quota)
+			add_quota(answer, cgroup->quota, cgroup->tally.causes[CAUSE_THROTTLED]);
+	qsort(answer->quotas, answer->n_quotas, sizeof(*answer->quotas), compare_cgroups);
+	qsort(answer->culprits, answer->n_culprits, sizeof(*answer->culprits), compare_culprits);
+	qsort(answer->cgroups, answer->n_cgroups, sizeof(*answer->cgroups), compare_cgroups);
+	return 0;
+}
+
+static int order_stalls(struct answer *answer)
+{
+	const struct stall_list *list = answer->verdict.list;
+
+	answer->stalls.stalls = calloc(list->count + 1, sizeof(struct stall));
+	if (!answer->stalls.stalls)
+		return log_no_memory();
+	for (int is_first_kind = 1; is_first_kind >= 0; is_first_kind--)
+		for (size_t i = 0; i < list->count; i++)
+			if (((enum verdict_kind)list->stalls[i].kind == answer->verdict.kind) ==
+			    is_first_kind)
+				answer->stalls.stalls[answer->stalls.count++] = list->stalls[i];
+	return 0;
+}
+
+int answer_init(struct answer *answer, const struct report *report)
+{
+	int r = rows_init(&answer->victims, report, GROUP_THREAD);
+
+	if (r < 0)
+		return r;
+	answer->report = report;
+	answer->overview = analysis_overview(report_analysis(report));
+	if (report_total(report, &answer->total) < 0 || rank_culprits(answer) < 0 ||
+	    group_culprits(report, answer->culprits, answer->n_culprits, &answer->groups,
+			   &answer->n_groups) < 0)
+		return log_no_memory();
+	answer->verdict = digest_verdict(report_digest(report), &answer->total, answer->overview);
+	return order_stalls(answer);
+}
+
+void answer_done(struct answer *answer)
+{
+	rows_done(&answer->victims);
+	tally_done(&answer->total);
+	free(answer->stalls.stalls);
+	free(answer->culprits);
+	free(answer->groups);
+	free(answer->cgroups);
+	free(answer->quotas);
+}
+
+void print_host(const struct answer *answer, const char *host)
+{
+	if (!has_several_hosts(answer->report) || !host)
+		return;
+	fputs(" on ", stdout);
+	print_escaped(stdout, host);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* All that why has found out, however it is printed. */
+
+#include "client/commands/why/groups.h"
+#include "client/output/rows.h"
+
+struct culprit_cgroup {
+	const struct cgroup_info *info;
+	uint64_t ns;
+};
+
+/* It borrows from the report. */
+struct answer {
+	const struct report *report;
+	const struct overview *overview;
+	bool chose_victim;
+	struct rows victims;
+	struct tally total;
+	struct verdict verdict;
+	struct stall_list stalls; /* the verdict's, with those of its kind first */
+	/* Largest first. */
+	struct holder *culprits;
+	struct culprit_group *groups;
+	struct culprit_cgroup *cgroups, *quotas;
+	size_t n_culprits, n_groups, n_cgroups, n_quotas;
+};
+
+/* For one that is zeros. It ends with answer_done(), whatever the result. A failure is logged. */
+int answer_init(struct answer *answer, const struct report *report);
+void answer_done(struct answer *answer);
+
+static inline void answer_done_at_exit(struct answer *answer)
+{
+	answer_done(answer);
+}
+
+/* " on web-1", or nothing unless there are several hosts. */
+void print_host(const struct answer *answer, const char *host);

@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "client/commands/why/verdict.h"
+
+#include "client/output/findings.h"
+#include "client/output/stall-rows.h"
+#include "client/output/table.h"
+#include "model/categories.h"
+
+static const char *const reason_phrases[N_REASONS] = {
+	[REASON_MEMORY] = " for memory",
+	[REASON_DISK] = " on the disk",
+	[REASON_FUTEX] = " on a futex",
+	[REASON_LOCK] = " on a lock",
+	[REASON_NETWORK] = " on the network",
+	[REASON_PIPE] = " on a pipe",
+	[REASON_TIMER] = " on a timer",
+	[REASON_CHILD] = " on a child",
+	[REASON_STOPPED] = " (stopped or frozen)",
+	[REASON_OTHER] = " in the kernel",
+	[REASON_UNKNOWN] = "",
+};
+
+static void put_subject(FILE *out, const struct thread_info *thread, size_t n_others)
+{
+	fputs(thread->name, out);
+	if (n_others > 0)
+		fprintf(out, " and %s", format_counted(n_others, "other").text);
+}
+
+/* " for 725ms at 10:22:03.150", or " for 400ms of 1.2s from 10:22:03.150". */
+static void put_extent(FILE *out, const struct stall *stall)
+{
+	fprintf(out, " for %s%s", stall->partial ? "at least " : "",
+		format_duration(stall->held).text);
+	if (stall->held < stall->length - stall->length / 10)
+		fprintf(out, " of %s from", format_duration(stall->length).text);
+	else
+		fputs(" at", out);
+	fprintf(out, " %s", format_moment(stall->wall_start, stall->start).text);
+}
+
+static void put_wait_aside(FILE *out, const struct answer *answer, uint64_t held)
+{
+	uint64_t wait = answer->total.time[TIME_WAIT];
+
+	fprintf(out,
+		wait < held / 2 ? " Waiting for a CPU was not the problem (%s)."
+				: " Waiting for a CPU took another %s.",
+		format_duration(wait).text);
+}
+
+static void put_what_root_did(FILE *out, const struct stall *stall)
+{
+	const struct root *root = &stall->root;
+
+	if (root->state == TIME_UNKNOWN)
+		return;
+	if (root->state == TIME_RUN)
+		fputs(" It ran", out);
+	else if (root->state == TIME_WAIT)
+		fprintf(out, " It waited for a CPU (%s)", cause_names[root->reason]);
+	else
+		fprintf(out, " It slept%s", reason_phrases[root->reason]);
+	if (root->state_ns >= stall->held - stall->held / 10)
+		fputs(" all that time.", out);
+	else
+		fprintf(out, " for %s of that time.",
+			format_share(root->state_ns, stall->held).text);
+}
+
+static void put_blocked_by_thread(FILE *out, const struct answer *answer, const struct stall *stall)
+{
+	size_t n_others = count_companions(answer->verdict.list, stall);
+	const struct label label = thread_label(stall->root.thread);
+	const char *root = label.text;
+
+	put_subject(out, stall->thread, n_others);
+	fputs(n_others ? " were blocked" : " was blocked", out);
+	put_extent(out, stall);
+	if (stall->count > 1)
+		fprintf(out, ", in %s behind %s.", format_counted(stall->count, "sleep").text,
+			root);
+	else if (!stall->root.released)
+		fprintf(out, ", behind %s.", root);
+	else if (stall->for_reply)
+		fprintf(out, ", until %s replied.", root);
+	else
+		fprintf(out, ", until %s released %s.", root, n_others ? "them" : "it");
+	put_what_root_did(out, stall);
+}
+
+static void put_blocked(FILE *out, const struct answer *answer, const struct stall *stall)
+{
+	const struct stall_sum *sum = &report_digest(answer->report)->blocked[stall->reason];
+	bool is_scattered = stall->held < NOTABLE_STALL;
+	size_t n_others = sum->threads.count - 1;
+
+	if (stall->root.thread && !is_scattered) {
+		put_blocked_by_thread(out, answer, stall);
+		return;
+	}
+	if (sum->held - sum->held / 10 <= stall->held && stall->count == 1) {
+		fprintf(out, "%s was blocked%s", stall->thread->name,
+			reason_phrases[stall->reason]);
+		put_extent(out, stall);
+		fputs(stall->for_reply ? ", waiting for a reply." : ".", out);
+	} else {
+		put_subject(out, stall->thread, n_others);
+		fprintf(out, " %s blocked%s for %s %s%s, in %s", n_others ? "were" : "was",
+			reason_phrases[stall->reason], format_duration(sum->held).text,
+			n_others ? "between them" : "of ",
+			n_others ? "" : format_duration(report_duration(answer->report)).text,
+			format_counted(sum->count, "sleep").text);
+		if (stall->root.thread)
+			fprintf(out, ", the worst behind %s",
+				thread_label(stall->root.thread).text);
+		fputc('.', out);
+	}
+	put_wait_aside(out, answer, sum->held);
+}
+
+static void put_main_culprit(FILE *out, const struct answer *answer)
+{
+	const struct culprit_group *group = answer->groups;
+	const struct thread_info *thread = group->holder.thread;
+	uint64_t wait = answer->total.time[TIME_WAIT];
+
+	fprintf(out, ", %s of it behind %s%s", format_share(group->holder.ns, wait).text,
+		group->holder.realtime ? "the real-time thread " : "", group_label(group).text);
+	if (thread && thread->id.cgroup && !thread->id.kernel &&
+	    main_cause(answer->total.causes) == CAUSE_NEIGHBOUR)
+		fprintf(out, " in %s", cgroup_label(thread->id.cgroup).text);
+}
+
+static void put_waiting(FILE *out, const struct answer *answer, const struct stall *stall)
+{
+	const struct tally *total = &answer->total;
+	enum cause cause = main_cause(total->causes);
+	size_t n_others = 0;
+	uint64_t wait = total->time[TIME_WAIT];
+
+	/* The rows begin with the longest wait. Those with a hundredth of it are beside the point.
+	 */
+	while (n_others + 1 < answer->victims.count &&
+	       answer->victims.list[n_others + 1].tally->time[TIME_WAIT] > wait / 100)
+		n_others++;
+	put_subject(out, answer->victims.count ? answer->victims.list[0].thread : stall->thread,
+		    n_others);
+	fprintf(out, " waited for a CPU for %s %s%s", format_duration(wait).text,
+		n_others ? "between them" : "of ",
+		n_others ? "" : format_duration(report_duration(answer->report)).text);
+	if (cause == CAUSE_THROTTLED && answer->n_quotas > 0)
+		fprintf(out, ", %s of it throttled by the quota of %s",
+			format_share(answer->quotas[0].ns, wait).text,
+			cgroup_label(answer->quotas[0].info).text);
+	else if (cause == CAUSE_IDLE)
+		fprintf(out, ", %s of it on a CPU that was idle or leaving idle",
+			format_share(total->causes[cause], wait).text);
+	else if (answer->n_groups > 0)
+		put_main_culprit(out, answer);
+	fputc('.', out);
+}
+
+static void put_busy(FILE *out, const struct stall *stall)
+{
+	fprintf(out, "%s was busy", stall->thread->name);
+	put_extent(out, stall);
+	fprintf(out, ", running without a break. It usually runs for under %s at a time.",
+		format_duration(stall->usual).text);
+}
+
+static void put_unknown(FILE *out, const struct answer *answer, const struct stall *stall)
+{
+	const struct overview *overview = answer->overview;
+
+	fputs("The trace cannot tell", out);
+	if (stall && stall->kind == STALL_BUSY) {
+		fprintf(out, ". No chosen thread stalled, but %s was busy",
+			thread_label(stall->thread).text);
+		put_extent(out, stall);
+		fprintf(out, " with a request from %s.", stall->caller->name);
+	} else if (stall) {
+		fprintf(out, " whether %s had work when it slept%s", stall->thread->name,
+			reason_phrases[stall->reason]);
+		put_extent(out, stall);
+		fputs(". That is unusual for it", out);
+		if (stall->root.thread)
+			fprintf(out, ", and the time was mostly that of %s",
+				thread_label(stall->root.thread).text);
+		fputc('.', out);
+	} else if (!overview->has_wakeups) {
+		fputs(", since it has no wakeups.", out);
+	} else {
+		fprintf(out, ". Nothing stands out in what was recorded, but %s is in gaps.",
+			format_duration(overview->gap_time).text);
+	}
+}
+
+static void put_none(FILE *out, const struct answer *answer, const struct stall *longest)
+{
+	if (longest)
+		fprintf(out, "Nothing stands out: the longest stall was %s.",
+			format_duration(longest->held).text);
+	else
+		fprintf(out, "Nothing stands out: no stall reached %s.",
+			format_duration(MIN_STALL).text);
+	if (!(answer->overview->categories & CATEGORY_SLEEP_KINDS))
+		fputs(" The trace does not say why threads slept, so a held lock could hide in it.",
+		      out);
+}
+
+char *verdict_text(const struct answer *answer)
+{
+	const struct stall *stall = answer->verdict.stall;
+	CLEANUP(free) char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return NULL;
+	switch (answer->verdict.kind) {
+	case VERDICT_WAITING:
+		put_waiting(out, answer, stall);
+		break;
+	case VERDICT_BLOCKED:
+		put_blocked(out, answer, stall);
+		break;
+	case VERDICT_BUSY:
+		put_busy(out, stall);
+		break;
+	case VERDICT_UNKNOWN:
+		put_unknown(out, answer, stall);
+		break;
+	case VERDICT_NONE:
+	case N_VERDICTS:
+		put_none(out, answer, stall);
+		break;
+	}
+	return fclose(out) == 0 ? TAKE(text) : NULL;
+}

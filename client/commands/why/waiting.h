@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The evidence on waiting for a CPU: its causes, the culprits, and the worst waits. */
+
+#include "client/commands/why/answer.h"
+
+/* A failure is logged. */
+int print_waiting(const struct answer *answer, size_t limit);

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A stall that is being put together, from waits or from sleeps that come back to back. */
+
+#include "analysis/stalls/roots.h"
+
+/* Starts out as zeros, which is no stall. */
+struct draft {
+	struct actor *actor; /* as the thread was at its start; NULL while there is none */
+	struct stall stall;
+	bool is_unfinished; /* its last part has not been seen to end */
+	uint64_t longest;   /* of its waits */
+	uint64_t causes[N_CAUSES], reasons[N_REASONS];
+	struct roots roots;
+};
+
+/* Whether a wait or a sleep from start to end is close enough behind to be a part of it. */
+bool draft_reaches(const struct draft *draft, uint64_t start, uint64_t end);
+/* Whether nothing that starts at this time or later can be. */
+bool draft_is_over(const struct draft *draft, uint64_t time);
+
+void draft_begin(struct draft *draft, struct actor *actor, enum stall_kind kind, uint64_t start,
+		 const struct overview *overview);
+/* These take a wait or a sleep again as it grows. */
+void draft_add_wait(struct draft *draft, const struct wait *wait);
+void draft_add_sleep(struct draft *draft, uint64_t start, uint64_t end, enum sleep_kind kind);
+
+/* The stall so far, which borrows from the draft. */
+struct stall draft_read(const struct draft *draft, const struct track *track);
+/* Leaves it as zeros. */
+void draft_done(struct draft *draft);

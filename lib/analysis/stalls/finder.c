@@ -1,0 +1,517 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/stalls/finder.h"
+
+#include <errno.h>
+
+#include "analysis/stalls/draft.h"
+#include "analysis/stalls/judge.h"
+#include "base/first-error.h"
+
+/* A judgement waits this long, so that it knows the thread's habits on both sides. */
+#define JUDGEMENT_DELAY (5 * NS_PER_SEC)
+/* A new thread has no usual work yet that a long run could keep it from. */
+#define START_UP NS_PER_SEC
+#define MAX_SUSPECTS 8192
+
+/* A thread's runs since it last waited for work, or handed any over. */
+struct burst {
+	uint64_t start, run;
+	uint64_t told;
+	uint32_t caller; /* the serial number of the thread whose request began it, or 0 */
+	bool saw_start;
+};
+
+struct watch {
+	struct actor *actor; /* the present one, borrowed */
+	struct track *track;
+	struct burst burst;
+	uint32_t span_depth;
+	struct draft *drafts[STALL_BUSY]; /* by kind; NULL until one is needed */
+	uint64_t told_sleep;              /* the end of the last sleep that was told as a suspect */
+	struct habits habits;
+	TAILQ_HEAD(, suspect) suspects; /* the latest first */
+	LIST_ENTRY(watch) link;
+};
+
+/* A long sleep or burst, which is a stall if it turns out to be unusual. */
+struct suspect {
+	TAILQ_ENTRY(suspect) link, link_in_watch;
+	struct watch *watch;
+	struct evidence evidence;
+	struct draft draft;
+};
+
+struct finder {
+	struct finder_options options;
+	int error;
+	size_t index; /* among the observers */
+	const struct overview *overview;
+	struct timeline *timeline;
+	LIST_HEAD(, watch) watches;
+	TAILQ_HEAD(, suspect) suspects; /* the oldest first */
+	size_t n_suspects;
+};
+
+static void tell(struct finder *finder, const struct watch *watch, struct draft *draft,
+		 bool goes_on)
+{
+	struct stall stall = draft_read(draft, watch->track);
+
+	stall.goes_on = goes_on;
+	if (stall.held > stall.told || !goes_on)
+		record_error(finder, finder->options.on_stall(finder->options.userdata,
+							      draft->actor, &stall));
+	draft->stall.told = stall.held;
+}
+
+static void close_draft(struct finder *finder, const struct watch *watch, struct draft *draft)
+{
+	if (!draft || !draft->actor)
+		return;
+	tell(finder, watch, draft, false);
+	draft_done(draft);
+}
+
+/* The stall that a wait or a sleep is a part of. NULL without memory. */
+static struct draft *draft_for(struct finder *finder, struct watch *watch, enum stall_kind kind,
+			       uint64_t start, uint64_t end)
+{
+	struct draft *draft = watch->drafts[kind] =
+		watch->drafts[kind] ?: calloc(1, sizeof(*draft));
+
+	record_error(finder, draft ? 0 : -ENOMEM);
+	if (draft && draft->actor && !draft_reaches(draft, start, end))
+		close_draft(finder, watch, draft);
+	if (draft && !draft->actor)
+		draft_begin(draft, watch->actor, kind, start, finder->overview);
+	return draft;
+}
+
+static void drop_suspect(struct finder *finder, struct suspect *suspect)
+{
+	TAILQ_REMOVE(&finder->suspects, suspect, link);
+	TAILQ_REMOVE(&suspect->watch->suspects, suspect, link_in_watch);
+	finder->n_suspects--;
+	draft_done(&suspect->draft);
+	free(suspect);
+}
+
+static void judge(struct finder *finder, struct suspect *suspect)
+{
+	struct watch *watch = suspect->watch;
+	struct stall *stall = &suspect->draft.stall;
+	enum judgement judgement;
+
+	if (stall->kind == STALL_BUSY) {
+		judgement = is_busy_burst(stall->held, &watch->habits) ? STALL : NO_STALL;
+		stall->usual = habits_usual_burst(&watch->habits);
+	} else {
+		judgement = judge_sleep(&suspect->evidence, &watch->habits);
+	}
+	stall->is_doubtful = judgement == MAYBE_STALL;
+	if (judgement != NO_STALL)
+		tell(finder, watch, &suspect->draft,
+		     suspect->draft.is_unfinished && !watch->track->has_ended);
+	/* If it goes on, the next suspect is the same one. */
+	if (judgement == STALL && stall->kind == STALL_BUSY && stall->start == watch->burst.start)
+		watch->burst.told = stall->held;
+	if (judgement == STALL && stall->kind == STALL_BLOCKED)
+		watch->told_sleep = stall_end(stall);
+	drop_suspect(finder, suspect);
+}
+
+static void judge_until(struct finder *finder, uint64_t time)
+{
+	for (struct suspect *suspect = TAILQ_FIRST(&finder->suspects), *next;
+	     suspect &&
+	     (stall_end(&suspect->draft.stall) <= time || finder->n_suspects > MAX_SUSPECTS);
+	     suspect = next) {
+		next = TAILQ_NEXT(suspect, link);
+		judge(finder, suspect);
+	}
+}
+
+/* NULL without memory. */
+static struct suspect *add_suspect(struct finder *finder, struct watch *watch, enum stall_kind kind,
+				   uint64_t start)
+{
+	struct suspect *suspect = calloc(1, sizeof(*suspect)),
+		       *latest = TAILQ_FIRST(&watch->suspects);
+
+	/* This is more of the same sleep. */
+	if (latest && latest->draft.stall.start == start && latest->draft.stall.kind == kind)
+		drop_suspect(finder, latest);
+	judge_until(finder, watch->track->end - MIN(watch->track->end, JUDGEMENT_DELAY));
+	record_error(finder, suspect ? 0 : -ENOMEM);
+	if (!suspect)
+		return NULL;
+	suspect->watch = watch;
+	draft_begin(&suspect->draft, watch->actor, kind, start, finder->overview);
+	TAILQ_INSERT_TAIL(&finder->suspects, suspect, link);
+	TAILQ_INSERT_HEAD(&watch->suspects, suspect, link_in_watch);
+	finder->n_suspects++;
+	return suspect;
+}
+
+static void suspect_burst(struct finder *finder, struct watch *watch, uint64_t end, uint64_t run,
+			  bool saw_end)
+{
+	const struct burst *burst = &watch->burst;
+	const struct track *caller = timeline_track(finder->timeline, burst->caller);
+	struct thread_info *caller_info = caller ? caller->info : NULL;
+	bool is_starting = burst->start < watch->actor->info->id.start_time + START_UP;
+	struct suspect *suspect = watch->actor->kernel || is_starting
+					  ? NULL
+					  : add_suspect(finder, watch, STALL_BUSY, burst->start);
+	struct stall *stall;
+
+	if (!suspect)
+		return;
+	stall = &suspect->draft.stall;
+	stall->length = end - burst->start;
+	stall->held = run;
+	stall->told = burst->told;
+	stall->count = 1;
+	stall->partial = !burst->saw_start;
+	suspect->draft.is_unfinished = !saw_end;
+	stall->caller = caller_info ? thread_info_ref(caller_info) : NULL;
+}
+
+/* The run time that the analysis has not yet told of is that of a thread that is still running. */
+static inline void end_burst(struct finder *finder, struct watch *watch, uint64_t end,
+			     uint64_t untold, bool saw_end)
+{
+	uint64_t run = watch->burst.run + untold;
+
+	if (unlikely(run >= finder->options.least))
+		suspect_burst(finder, watch, end, run, saw_end);
+	if (run > 0 && saw_end)
+		habits_add_burst(&watch->habits, run);
+	/* When that time is told, the sum comes back to zero. */
+	watch->burst = (struct burst){end, -untold, .saw_start = saw_end};
+}
+
+/* A poll that an eventfd or a child has ended was no less a wait for work. */
+static inline struct sleep place_of(const struct segment *sleep)
+{
+	enum sleep_kind kind = sleep_kind_after(sleep->kind, sleep->via);
+	bool is_network = kind == SLEEP_REPLY || kind == SLEEP_SOCKET;
+
+	return (struct sleep){sleep->kind == SLEEP_POLL && !is_network ? SLEEP_POLL : kind,
+			      sleep->detail};
+}
+
+static struct evidence evidence_for(const struct finder *finder, const struct watch *watch,
+				    const struct segment *sleep, bool saw_end)
+{
+	const struct track *track = watch->track,
+			   *waker = timeline_track(finder->timeline, sleep->waker);
+	uint64_t start = track->retries.since ?: sleep->start;
+	enum sleep_kind kind = place_of(sleep).kind;
+	/* The timeline has looked at the waker of any other kind already. */
+	bool is_occupied_waker =
+		kind == SLEEP_PIPE || kind == SLEEP_UNKNOWN
+			? waker && is_occupied(timeline_idle_since(finder->timeline, waker, start,
+								   track->end),
+					       track->end - start)
+			: waker &&
+				  is_occupied(track->idle - sleep->idle_before, track->end - start);
+
+	return (struct evidence){
+		.sleep = place_of(sleep),
+		.length = track->end - start,
+		.uninterruptible = sleep->state == TIME_UNINTERRUPTIBLE,
+		.saw_start = sleep->start > track->start,
+		.saw_end = saw_end,
+		.by_thread = waker,
+		.waker_occupied = is_occupied_waker,
+		.waker_rests = waker && sleep->via != SLEEP_CHILD &&
+			       waker->idle > (MAX(start, waker->start) - waker->start) / 2,
+		.is_retry = start<sleep->start, .in_span = watch->span_depth> 0,
+	};
+}
+
+/* For the track's last segment. */
+static void examine_sleep(struct finder *finder, struct watch *watch, struct place *place,
+			  bool saw_end)
+{
+	struct track *track = watch->track;
+	const struct segment *sleep = track_last(track);
+	const struct evidence evidence = evidence_for(finder, watch, sleep, saw_end);
+	uint64_t start = track->end - evidence.length;
+	struct suspect *suspect;
+	struct draft *draft;
+
+	if (is_plainly_blocked(&evidence, &watch->habits)) {
+		draft = draft_for(finder, watch, STALL_BLOCKED, start, track->end);
+		if (place && evidence.is_retry)
+			place->is_contended = true;
+	} else if (evidence.length >= finder->options.least &&
+		   is_worth_judging(&evidence, &watch->habits) &&
+		   (suspect = add_suspect(finder, watch, STALL_BLOCKED, start))) {
+		suspect->evidence = evidence;
+		draft = &suspect->draft;
+		draft->stall.told = watch->told_sleep - MIN(watch->told_sleep, start);
+	} else {
+		return;
+	}
+	if (!draft)
+		return;
+	draft_add_sleep(draft, start, track->end, evidence.sleep.kind);
+	draft->stall.partial |= !evidence.saw_start;
+	draft->is_unfinished = !saw_end;
+	if (saw_end)
+		record_error(finder, roots_add(&draft->roots, finder->timeline, track, start));
+}
+
+/* A thread that answers others is getting through its work, however long it runs. */
+static void note_progress(struct finder *finder, const struct track *waker, uint64_t time)
+{
+	struct watch *watch = waker && track_runs_on(waker) ? waker->userdata : NULL;
+
+	if (watch && time >= waker->end)
+		end_burst(finder, watch, time, time - waker->end, true);
+}
+
+static inline struct place *add_to_habits(struct watch *watch, const struct segment *sleep)
+{
+	const struct track *track = watch->track;
+	struct place *place =
+		habits_add_sleep(&watch->habits, place_of(sleep), track->end - sleep->start,
+				 track->idle - sleep->idle_before);
+
+	if (unlikely(track->retries.since))
+		habits_retract_idle(&watch->habits, place, sleep->start - track->retries.since);
+	return place;
+}
+
+/* Returns its place, or NULL if it cannot have been a wait for work. */
+static inline struct place *take_ended_sleep(struct finder *finder, struct watch *watch,
+					     const struct segment *sleep)
+{
+	enum sleep_kind kind = sleep_kind_after(sleep->kind, sleep->via);
+	uint64_t now = watch->track->end;
+
+	if (reason_for_kind[kind] == REASON_NETWORK || reason_for_kind[kind] == REASON_PIPE)
+		note_progress(finder, timeline_track(finder->timeline, sleep->waker), now);
+	if (sleep_holds_up_work(kind, sleep->state == TIME_UNINTERRUPTIBLE))
+		return NULL;
+	if (kind != SLEEP_MUTEX) {
+		end_burst(finder, watch, sleep->start, 0, true);
+		watch->burst.start = now;
+		watch->burst.caller = kind == SLEEP_SOCKET ? sleep->waker : 0;
+	}
+	return add_to_habits(watch, sleep);
+}
+
+static int on_sleep(void *userdata, const struct actor_view *view, const struct interval *interval)
+{
+	struct finder *finder = userdata;
+	struct watch *watch = view->thread_data;
+	const struct track *track = watch->track;
+	const struct segment *sleep = track_last(track);
+	bool saw_end = interval_wakeup(interval);
+	struct place *place;
+
+	if (unlikely(!sleep || !segment_is_sleep(sleep)) || watch->actor->kernel)
+		return 0;
+	place = saw_end ? take_ended_sleep(finder, watch, sleep) : NULL;
+	if (track->end - sleep->start >= MIN_STALL || track->retries.since)
+		examine_sleep(finder, watch, place, saw_end);
+	return finder->error;
+}
+
+static int on_run(void *userdata, const struct actor_view *view, const struct interval *run)
+{
+	struct watch *watch = view->thread_data;
+
+	watch->burst.start = watch->burst.start ?: run->start;
+	watch->burst.run += run->length;
+	watch->habits.run += run->length;
+	return 0;
+}
+
+static int on_unknown(void *userdata, const struct actor_view *view, const struct interval *unknown)
+{
+	struct finder *finder = userdata;
+	struct watch *watch = view->thread_data;
+
+	if (unknown->length == 0)
+		return 0;
+	/* What was noted of a run that has now turned out to be unknown no longer holds. */
+	if ((int64_t)watch->burst.run > 0)
+		end_burst(finder, watch, unknown->start, 0, false);
+	watch->burst = (struct burst){};
+	for (size_t kind = 0; kind < ELEMENTS(watch->drafts); kind++)
+		close_draft(finder, watch, watch->drafts[kind]);
+	return finder->error;
+}
+
+static int take_wait(struct finder *finder, struct watch *watch, const struct wait *wait,
+		     bool goes_on)
+{
+	struct draft *draft =
+		draft_for(finder, watch, STALL_WAITING, wait->start, wait->start + wait->length);
+
+	if (draft) {
+		draft_add_wait(draft, wait);
+		draft->is_unfinished = goes_on;
+	}
+	return finder->error;
+}
+
+static int on_wait(void *userdata, const struct actor_view *view, const struct wait *wait)
+{
+	return likely(wait->length < MIN_STALL)
+		       ? 0
+		       : take_wait(userdata, view->thread_data, wait, false);
+}
+
+static int on_wait_so_far(void *userdata, const struct actor_view *view, const struct wait *wait)
+{
+	return wait->length < MIN_STALL ? 0 : take_wait(userdata, view->thread_data, wait, true);
+}
+
+static int on_app(void *userdata, const struct actor *actor, const struct event *event)
+{
+	const struct finder *finder = userdata;
+	struct watch *watch;
+
+	if (!actor) {
+		LIST_FOREACH(watch, &finder->watches, link)
+			watch->span_depth = 0;
+		return 0;
+	}
+	watch = actor->views[finder->index].thread_data;
+	if (event->app.kind == APP_BEGIN)
+		watch->span_depth++;
+	else if (event->app.kind == APP_END && watch->span_depth > 0)
+		watch->span_depth--;
+	return 0;
+}
+
+/* It is over if the thread has gone to sleep. */
+static void examine_present_burst(struct finder *finder, struct watch *watch)
+{
+	const struct track *track = watch->track;
+	const struct segment *last = track_last(track);
+
+	if (!last || (int64_t)watch->burst.run < (int64_t)finder->options.least)
+		return;
+	if (segment_is_sleep(last))
+		end_burst(finder, watch, last->start, 0, true);
+	else
+		suspect_burst(finder, watch, track->end, watch->burst.run, false);
+}
+
+static int on_thread_end(void *userdata, const struct actor_view *view, bool exited)
+{
+	struct finder *finder = userdata;
+	struct watch *watch = view->thread_data;
+
+	/* A run that ends in an exit was the thread's job. */
+	if (!exited)
+		examine_present_burst(finder, watch);
+	for (struct suspect *suspect = TAILQ_FIRST(&watch->suspects), *next; suspect;
+	     suspect = next) {
+		next = TAILQ_NEXT(suspect, link_in_watch);
+		judge(finder, suspect);
+	}
+	for (size_t kind = 0; kind < ELEMENTS(watch->drafts); kind++) {
+		close_draft(finder, watch, watch->drafts[kind]);
+		free(watch->drafts[kind]);
+	}
+	watch->track->userdata = NULL;
+	LIST_REMOVE(watch, link);
+	free(watch);
+	return finder->error;
+}
+
+int finder_checkpoint(struct finder *finder)
+{
+	struct watch *watch;
+
+	judge_until(finder, UINT64_MAX);
+	LIST_FOREACH(watch, &finder->watches, link) {
+		examine_present_burst(finder, watch);
+		for (size_t kind = 0; kind < ELEMENTS(watch->drafts); kind++) {
+			struct draft *draft = watch->drafts[kind];
+
+			if (draft && draft->actor && draft_is_over(draft, watch->track->end))
+				close_draft(finder, watch, draft);
+			else if (draft && draft->actor)
+				tell(finder, watch, draft, true);
+		}
+	}
+	judge_until(finder, UINT64_MAX);
+	return finder->error;
+}
+
+static int on_actor(void *userdata, const struct actor *actor, struct actor_view *view,
+		    const struct actor_view *previous)
+{
+	struct finder *finder = userdata;
+	struct watch *watch = previous ? previous->thread_data : NULL;
+
+	if (!actor->info)
+		return 0;
+	if (!watch) {
+		watch = calloc(1, sizeof(*watch));
+		if (!watch)
+			return -ENOMEM;
+		watch->track = timeline_track_of(finder->timeline, actor);
+		watch->track->userdata = watch;
+		TAILQ_INIT(&watch->suspects);
+		LIST_INSERT_HEAD(&finder->watches, watch, link);
+	}
+	watch->actor = (struct actor *)actor;
+	*view = (struct actor_view){true, watch};
+	return 0;
+}
+
+int finder_new(struct analysis *analysis, const struct finder_options *options, struct finder **ret)
+{
+	CLEANUP(finder_free) struct finder *finder = calloc(1, sizeof(*finder));
+	const struct observer observer = {
+		.on_actor = on_actor,
+		.on_thread_end = on_thread_end,
+		.on_run = on_run,
+		.on_sleep = on_sleep,
+		.on_unknown = on_unknown,
+		.on_wait = on_wait,
+		.on_wait_so_far = on_wait_so_far,
+		.on_app = on_app,
+		.userdata = finder,
+	};
+	int r;
+
+	if (!finder)
+		return -ENOMEM;
+	*finder = (struct finder){*options, .overview = analysis_overview(analysis)};
+	TAILQ_INIT(&finder->suspects);
+	/* The timeline comes first, so that it holds each interval by the time that this hears of
+	 * it. */
+	r = timeline_new(analysis, RECENT_PAST, &finder->timeline)
+		    ?: analysis_add_observer(analysis, &observer);
+	if (r < 0) {
+		analysis_stop(analysis); /* which must not call the timeline once that is freed */
+		return r;
+	}
+	finder->index = r;
+	*ret = TAKE(finder);
+	return 0;
+}
+
+void finder_free(struct finder *finder)
+{
+	if (!finder)
+		return;
+	/* These are left only if the analysis failed before it knew the thread. */
+	for (struct watch *watch = LIST_FIRST(&finder->watches), *next; watch; watch = next) {
+		next = LIST_NEXT(watch, link);
+		free(watch);
+	}
+	timeline_free(finder->timeline);
+	free(finder);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The rules that tell a stall from a wait for work. docs/stalls.md has them in words. */
+
+#include "analysis/stalls/habits.h"
+
+enum judgement {
+	NO_STALL,
+	MAYBE_STALL,
+	STALL,
+};
+
+/* What the trace says of one sleep. */
+struct evidence {
+	struct sleep sleep;
+	uint64_t length;
+	bool uninterruptible;
+	bool saw_start, saw_end;
+	bool by_thread;      /* a thread ended it, */
+	bool waker_occupied; /* which had work all along, */
+	bool waker_rests;    /* though it is mostly idle, as a collector is */
+	bool is_retry;       /* it was the last of several tries on one futex */
+	bool in_span;
+};
+
+/* Whether it held up work, however this thread sleeps otherwise. Such sleeps add up to stalls. */
+bool is_plainly_blocked(const struct evidence *evidence, const struct habits *habits);
+/* For any other long sleep. The more of the thread's time around it the habits cover, the better.
+ */
+enum judgement judge_sleep(const struct evidence *evidence, const struct habits *habits);
+/* Whether judge_sleep() may yet find a stall in it, once more is known of the thread. */
+bool is_worth_judging(const struct evidence *evidence, const struct habits *habits);
+
+bool is_busy_burst(uint64_t length, const struct habits *habits);

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/stalls/roots.h"
+
+/* The work for a sleep follows its length, however many threads sleep behind one another. */
+#define NS_PER_STEP (10 * NS_PER_US)
+#define MIN_STEPS 64
+
+static struct root_share *share_for(struct roots *roots, const struct track *track)
+{
+	struct root_share *least = roots->shares;
+
+	for (struct root_share *share = roots->shares; share < roots->shares + roots->count;
+	     share++) {
+		if (share->serial == track->serial)
+			return share;
+		if (share->total < least->total)
+			least = share;
+	}
+	if (roots->count < MAX_ROOTS)
+		least = &roots->shares[roots->count++];
+	else
+		thread_info_unref(least->thread);
+	*least = (struct root_share){track->serial, .thread = thread_info_ref(track->info)};
+	return least;
+}
+
+static void cast_vote(struct vote *vote, const struct step *step)
+{
+	if (vote->leader == step->reason)
+		vote->lead += step->length;
+	else if (vote->lead >= step->length)
+		vote->lead -= step->length;
+	else
+		*vote = (struct vote){step->reason, step->length - vote->lead};
+}
+
+static int add_step(void *userdata, const struct step *step)
+{
+	struct root_share *share;
+
+	/* Between its tries, the stalled thread runs and waits a little. */
+	if (step->depth == 0 && step->state != TIME_SLEEP)
+		return 0;
+	share = share_for(userdata, step->track);
+	share->total += step->length;
+	share->released |= step->depth == 1;
+	if (step->state == TIME_RUN) {
+		share->run += step->length;
+	} else if (step->state == TIME_WAIT) {
+		share->wait += step->length;
+		cast_vote(&share->cause, step);
+	} else if (step->state == TIME_SLEEP) {
+		share->asleep += step->length;
+		cast_vote(&share->reason, step);
+	}
+	return 0;
+}
+
+int roots_add(struct roots *roots, const struct timeline *timeline, struct track *track,
+	      uint64_t since)
+{
+	return path_walk(timeline, track, since, track->end,
+			 MIN_STEPS + (track->end - since) / NS_PER_STEP,
+			 &(struct path_visitor){add_step, NULL, roots});
+}
+
+struct root roots_largest(const struct roots *roots, const struct track *stalled)
+{
+	const struct root_share *largest = roots->shares;
+	struct root root;
+
+	for (const struct root_share *share = roots->shares; share < roots->shares + roots->count;
+	     share++)
+		if (share->total > largest->total)
+			largest = share;
+	if (roots->count == 0 || largest->serial == stalled->serial)
+		return (struct root){};
+
+	root = (struct root){largest->thread, largest->total, TIME_UNKNOWN,
+			     .released = largest->released};
+	if (largest->run > root.state_ns) {
+		root.state = TIME_RUN;
+		root.state_ns = largest->run;
+	}
+	if (largest->wait > root.state_ns) {
+		root.state = TIME_WAIT;
+		root.reason = largest->cause.leader;
+		root.state_ns = largest->wait;
+	}
+	if (largest->asleep > root.state_ns) {
+		root.state = TIME_SLEEP;
+		root.reason = largest->reason.leader;
+		root.state_ns = largest->asleep;
+	}
+	return root;
+}
+
+void roots_done(struct roots *roots)
+{
+	while (roots->count > 0)
+		thread_info_unref(roots->shares[--roots->count].thread);
+}

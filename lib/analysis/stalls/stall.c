@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/stalls/stall.h"
+
+const char *const stall_kind_names[N_STALL_KINDS] = {
+	[STALL_WAITING] = "waiting",
+	[STALL_BLOCKED] = "blocked",
+	[STALL_BUSY] = "busy",
+};
+
+struct stall stall_copy(const struct stall *stall)
+{
+	struct thread_info *const threads[] = {stall->thread, stall->root.thread,
+					       stall->culprit.thread, stall->caller};
+
+	for (size_t i = 0; i < ELEMENTS(threads); i++)
+		if (threads[i])
+			thread_info_ref(threads[i]);
+	if (stall->quota)
+		cgroup_info_ref(stall->quota);
+	return *stall;
+}
+
+void stall_done(struct stall *stall)
+{
+	thread_info_unref(stall->thread);
+	thread_info_unref(stall->root.thread);
+	thread_info_unref(stall->culprit.thread);
+	thread_info_unref(stall->caller);
+	cgroup_info_unref(stall->quota);
+	*stall = (struct stall){};
+}
+
+const char *stall_reason_name(const struct stall *stall)
+{
+	return stall->kind == STALL_WAITING   ? cause_names[stall->cause]
+	       : stall->kind == STALL_BLOCKED ? reason_names[stall->reason]
+					      : NULL;
+}
+
+struct holder stall_culprit(const struct stall *stall)
+{
+	if (stall->kind == STALL_BLOCKED)
+		return (struct holder){stall->root.thread, .ns = stall->root.ns};
+	return stall->cause == CAUSE_THROTTLED || stall->cause == CAUSE_IDLE ? (struct holder){}
+									     : stall->culprit;
+}

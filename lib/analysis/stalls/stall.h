@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A stretch in which a thread had work and did not get through it. Any thread may use one. */
+
+#include "analysis/wait-record.h"
+#include "base/clock.h"
+
+/* Shorter stalls are a part of any host's day, and count only if they add up. */
+#define NOTABLE_STALL (50 * NS_PER_MS)
+/* No shorter wait or sleep is a part of one. */
+#define MIN_STALL NS_PER_MS
+
+enum stall_kind {
+	STALL_WAITING,
+	STALL_BLOCKED,
+	STALL_BUSY,
+	N_STALL_KINDS,
+};
+
+extern const char *const stall_kind_names[N_STALL_KINDS];
+
+/* The thread with the most time on a stall's path. */
+struct root {
+	struct thread_info *thread; /* NULL if that is the stalled thread's own sleep */
+	uint64_t ns;
+	enum time_kind state; /* in which it spent most of that, */
+	uint8_t reason;       /* as in a step, */
+	uint64_t state_ns;    /* and how much */
+	bool released;        /* it woke the stalled thread itself */
+};
+
+struct stall {
+	struct thread_info *thread;
+	const char *host; /* as in a holder */
+	enum stall_kind kind;
+	uint64_t start, wall_start, length; /* the wall time is 0 if it is not known */
+	uint64_t held;                      /* the part of the length that it was stalled */
+	uint64_t told;                      /* how much of that an earlier checkpoint has told */
+	uint32_t count;                     /* of its waits or sleeps */
+	bool partial;                       /* it began or went on unseen */
+	bool goes_on;                       /* a checkpoint tells of it, and it will come again */
+	bool is_doubtful;                   /* it may as well have been a wait for work */
+	struct root root;
+
+	/* Waiting. */
+	enum cause cause;
+	struct holder culprit;     /* of the longest wait, if its ns is not 0 */
+	struct cgroup_info *quota; /* whose quota throttled it, or NULL */
+	/* Blocked. */
+	enum sleep_reason reason;
+	bool for_reply;
+	/* Busy. */
+	uint64_t usual;             /* what nine in ten of its runs stay below */
+	struct thread_info *caller; /* whose request it was serving, or NULL */
+};
+
+/* The copy ends with stall_done(). */
+struct stall stall_copy(const struct stall *stall);
+void stall_done(struct stall *stall);
+
+/* A cause or a reason. NULL for a thread that was busy. */
+const char *stall_reason_name(const struct stall *stall);
+
+/* Who else held it up: who ran instead, or the root. Its ns is 0 if nobody did. It is borrowed. */
+struct holder stall_culprit(const struct stall *stall);
+
+static inline uint64_t stall_end(const struct stall *stall)
+{
+	return stall->start + stall->length;
+}

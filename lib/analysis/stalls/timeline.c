@@ -1,0 +1,497 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "analysis/stalls/timeline.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/id-table.h"
+
+/* For the recent past: a ring grows while it covers less than the horizon, within these limits. */
+#define HORIZON (10 * NS_PER_SEC)
+#define MIN_SEGMENTS 8
+#define ASSURED_SEGMENTS 32
+#define MAX_SEGMENTS 4096
+#define SEGMENT_BUDGET (16 * MIB / sizeof(struct segment))
+#define MAX_ENDED_TRACKS 1024
+
+/* A shorter sleep is not worth a look at its waker. */
+#define MIN_FOLLOWED_SLEEP (200 * NS_PER_US)
+/* A thread that runs for longer after a timeout has gone on to something else. */
+#define MAX_RETRY_RUN (300 * NS_PER_US)
+
+struct entry {
+	uint32_t id;
+	struct track *track;
+};
+
+struct timeline {
+	size_t index; /* among the observers */
+	uint64_t since;
+	struct id_table by_tid, by_serial;
+	uint32_t last_serial;
+	size_t n_segments, n_ended;
+	STAILQ_HEAD(, track) ended; /* a wakeup may be seen after its waker has exited */
+};
+
+static inline struct track *look_up(const struct id_table *table, uint32_t id)
+{
+	const struct entry *entry = id_table_find(table, id);
+
+	return entry ? entry->track : NULL;
+}
+
+struct track *timeline_track(const struct timeline *timeline, uint32_t serial)
+{
+	return look_up(&timeline->by_serial, serial);
+}
+
+struct track *timeline_track_of(const struct timeline *timeline, const struct actor *actor)
+{
+	return actor->views[timeline->index].thread_data;
+}
+
+struct track *timeline_find(const struct timeline *timeline, uint32_t tid, uint64_t time)
+{
+	const struct entry *entry;
+	struct track *found = NULL;
+
+	/* Of those that have had the tid, the first that lived past that time. */
+	ID_TABLE_FOREACH(entry, &timeline->by_serial)
+		if (entry->track->info->id.tid == tid && entry->track->end > time &&
+		    (!found || entry->track->end < found->end))
+			found = entry->track;
+	return found;
+}
+
+uint64_t track_index_at(const struct track *track, uint64_t time)
+{
+	uint64_t low = track->count - 1, high = track->count;
+
+	/* Most times that are asked for are recent. */
+	for (uint64_t step = 1; low > track->first && track_segment(track, low)->start > time;
+	     step *= 2) {
+		high = low;
+		low -= MIN(step, low - track->first);
+	}
+	while (high - low > 1) {
+		uint64_t middle = low + (high - low) / 2;
+
+		*(track_segment(track, middle)->start > time ? &high : &low) = middle;
+	}
+	return low;
+}
+
+bool track_runs_on(const struct track *track)
+{
+	const struct segment *last = track_last(track);
+
+	return !track->has_ended &&
+	       (!last || (last->state == TIME_RUN ? track->is_open : !segment_is_sleep(last)));
+}
+
+/* For a time within its segments. A sleep's idle time is taken to be spread evenly. */
+static uint64_t idle_until(const struct track *track, uint64_t time)
+{
+	uint64_t index = track_index_at(track, time);
+	const struct segment *segment = track_segment(track, index);
+	uint64_t after = index + 1 < track->count ? track_segment(track, index + 1)->idle_before
+						  : track->idle;
+	double part = (double)(time - segment->start) /
+		      (double)(track_segment_end(track, index) - segment->start);
+
+	return segment->idle_before + (uint64_t)((double)(after - segment->idle_before) * part);
+}
+
+uint64_t timeline_idle_since(const struct timeline *timeline, const struct track *track,
+			     uint64_t since, uint64_t now)
+{
+	uint64_t idle = 0, start;
+
+	/* Before its fork, its parent stands for it. */
+	for (; track; now = track->start, track = timeline_track(timeline, track->forker)) {
+		start = track_last(track) ? track_segment(track, track->first)->start : track->end;
+		if (MAX(since, start) < MIN(now, track->end))
+			idle += idle_until(track, MIN(now, track->end)) -
+				idle_until(track, MAX(since, start));
+		if (since >= start)
+			return idle;
+		/* What its ring no longer holds was probably like the rest. */
+		if (track->first > 0 && start < now)
+			return MIN(now - since, (uint64_t)((double)idle * (double)(now - since) /
+							   (double)(now - start)));
+		if (track->first > 0 || since >= track->start)
+			break;
+	}
+	return idle + now - MIN(now, since);
+}
+
+/* A lock's holder that sleeps by choice, or for a reply, is not waiting for work. */
+static uint64_t deliberate_sleep_since(const struct track *track, uint64_t since)
+{
+	uint64_t sum = 0;
+
+	for (uint64_t i = track->count;
+	     i-- > track->first && track_segment_end(track, i) > since;) {
+		const struct segment *segment = track_segment(track, i);
+
+		if (segment->kind == SLEEP_TIMER || segment->kind == SLEEP_REPLY)
+			sum += track_segment_end(track, i) - MAX(segment->start, since);
+	}
+	return sum;
+}
+
+static uint64_t idle_part_of_sleep(const struct timeline *timeline, const struct segment *sleep,
+				   uint64_t end, const struct track *waker)
+{
+	enum sleep_kind kind = sleep_kind_after(sleep->kind, sleep->via);
+	uint64_t length = end - sleep->start, idle;
+	bool is_lock = kind == SLEEP_MUTEX || kind == SLEEP_LOCK;
+
+	if (sleep_holds_up_work(kind, sleep->state == TIME_UNINTERRUPTIBLE) ||
+	    kind == SLEEP_SOCKET_FULL || kind == SLEEP_PIPE_FULL)
+		return 0;
+	if (!waker || length < MIN_FOLLOWED_SLEEP)
+		return is_lock && waker ? 0 : length;
+	if (!is_lock && kind != SLEEP_FUTEX && kind != SLEEP_CHILD && kind != SLEEP_REPLY)
+		return length;
+	idle = MIN(length, timeline_idle_since(timeline, waker, sleep->start, end));
+	if (is_lock && !is_occupied(idle, length))
+		idle -= MIN(idle, deliberate_sleep_since(waker, sleep->start));
+	return idle;
+}
+
+static bool may_grow(const struct timeline *timeline, const struct track *track)
+{
+	return timeline->since != RECENT_PAST || track->capacity < ASSURED_SEGMENTS ||
+	       (track->capacity < MAX_SEGMENTS && timeline->n_segments < SEGMENT_BUDGET &&
+		track->end - track_segment(track, track->first)->start < HORIZON);
+}
+
+static int grow_ring(struct timeline *timeline, struct track *track)
+{
+	uint32_t capacity = MAX(2 * track->capacity, MIN_SEGMENTS);
+	struct segment *ring =
+		capacity > track->capacity ? reallocarray(NULL, capacity, sizeof(*ring)) : NULL;
+
+	if (!ring)
+		return -ENOMEM;
+	for (uint64_t i = track->first; i < track->count; i++)
+		ring[i & (capacity - 1)] = *track_segment(track, i);
+	timeline->n_segments += capacity - track->capacity;
+	free(track->ring);
+	track->ring = ring;
+	track->capacity = capacity;
+	return 0;
+}
+
+/* Adds this much time in that state. A segment that was cut by a checkpoint or a rename goes on. */
+static ALWAYS_INLINE int extend(struct timeline *timeline, struct track *track, struct segment next,
+				uint64_t length, bool stays_open)
+{
+	const struct segment *last = track->is_open ? track_last(track) : NULL;
+
+	if (length > 0 && !(last && last->state == next.state && last->kind == next.kind &&
+			    last->detail == next.detail)) {
+		if (unlikely(timeline->since != RECENT_PAST) && track->end <= timeline->since)
+			track->first = track->count;
+		if (track->count - track->first == track->capacity) {
+			if (!may_grow(timeline, track))
+				track->first++;
+			else if (grow_ring(timeline, track) < 0)
+				return -ENOMEM;
+		}
+		next.start = track->end;
+		next.idle_before = track->idle;
+		*track_segment(track, track->count++) = next;
+	}
+	track->end += length;
+	track->is_open = stays_open && (length > 0 || track->is_open);
+	return 0;
+}
+
+static ALWAYS_INLINE int take_interval(struct timeline *timeline, struct track *track,
+				       const struct interval *interval, struct sleep sleep)
+{
+	if (unlikely(track->count == 0))
+		track->start = track->end = interval->start;
+	return extend(timeline, track,
+		      (struct segment){
+			      .state = interval->kind, .kind = sleep.kind, .detail = sleep.futex},
+		      interval->length, !interval->end);
+}
+
+static int on_run(void *userdata, const struct actor_view *view, const struct interval *run)
+{
+	struct track *track = view->thread_data;
+
+	track->retries.run += run->length;
+	return take_interval(userdata, track, run, (struct sleep){});
+}
+
+static int on_queued(void *userdata, const struct actor_view *view, const struct wait_part *part)
+{
+	struct segment wait = {.state = TIME_WAIT};
+	uint64_t largest = 0;
+
+	for (unsigned left = part->has_cause; left; left &= left - 1)
+		if (part->causes[__builtin_ctz(left)] > largest)
+			largest = part->causes[wait.detail = __builtin_ctz(left)];
+	return extend(userdata, view->thread_data, wait, part->length, true);
+}
+
+static int on_unknown(void *userdata, const struct actor_view *view, const struct interval *unknown)
+{
+	struct timeline *timeline = userdata;
+	struct track *track = view->thread_data;
+	const struct event *wakeup = interval_wakeup(unknown);
+	int r;
+
+	if (wakeup && wakeup->wakeup.new_thread) {
+		const struct track *forker = look_up(&timeline->by_tid, wakeup->wakeup.waker);
+
+		/* Serial numbers only fall along a line of parents, so it has an end. */
+		track->forker = forker && forker->serial < track->serial ? forker->serial : 0;
+		track->first = track->count = 0;
+	}
+	r = take_interval(timeline, track, unknown, (struct sleep){});
+	track->idle += unknown->length;
+	track->retries.futex = 0;
+	return r;
+}
+
+/* The waker may be another who waited, and who knows the holder. NULL if nobody was occupied. */
+static const struct track *find_holder(const struct timeline *timeline, const struct track *track,
+				       const struct track *waker, uint64_t since)
+{
+	const struct track *holder = waker->retries.held_futex == track->retries.futex
+					     ? timeline_track(timeline, waker->retries.holder)
+					     : NULL;
+
+	if (holder && holder != track &&
+	    is_occupied(timeline_idle_since(timeline, holder, since, track->end),
+			track->end - since))
+		return holder;
+	return is_occupied(timeline_idle_since(timeline, waker, since, track->end),
+			   track->end - since)
+		       ? waker
+		       : NULL;
+}
+
+/* A thread has ended the last of several tries, and so the timeouts before were waits for it. */
+static void relink_retries(const struct timeline *timeline, struct track *track,
+			   const struct track *waker)
+{
+	struct retries *retries = &track->retries;
+	uint64_t first = MAX(retries->first, track->first);
+	const struct segment began = *track_segment(track, first);
+	const struct track *holder = find_holder(timeline, track, waker, began.start);
+
+	if (!holder)
+		return;
+	for (uint64_t i = first; i < track->count; i++) {
+		struct segment *segment = track_segment(track, i);
+
+		segment->idle_before = began.idle_before;
+		if (segment->kind == SLEEP_FUTEX && !segment->waker) {
+			segment->waker = holder->serial;
+			segment->is_relinked = true;
+		}
+	}
+	track->idle = began.idle_before;
+	retries->held_futex = retries->futex;
+	retries->holder = holder->serial;
+	retries->since = began.start;
+}
+
+static inline void follow_retries(const struct timeline *timeline, struct track *track,
+				  const struct segment *sleep, const struct track *waker)
+{
+	struct retries *retries = &track->retries;
+	bool is_retry = sleep->kind == SLEEP_FUTEX && retries->futex &&
+			sleep->detail == retries->futex && retries->run <= MAX_RETRY_RUN;
+
+	/* A condition variable has a mutex, which is taken between the tries. */
+	if (sleep->kind == SLEEP_MUTEX)
+		return;
+	if (is_retry && waker)
+		relink_retries(timeline, track, waker);
+	if (!is_retry)
+		retries->first = track->count - 1;
+	retries->futex =
+		sleep->kind == SLEEP_FUTEX && sleep->via == SLEEP_TIMER ? sleep->detail : 0;
+	retries->run = 0;
+}
+
+static int on_sleep(void *userdata, const struct actor_view *view, const struct interval *interval)
+{
+	struct timeline *timeline = userdata;
+	struct track *track = view->thread_data;
+	const struct event *wakeup = interval_wakeup(interval);
+	const struct track *waker =
+		wakeup ? look_up(&timeline->by_tid, wakeup->wakeup.waker) : NULL;
+	int r = take_interval(timeline, track, interval, interval->sleep);
+	struct segment *sleep = track_last(track);
+
+	if (unlikely(r < 0 || !sleep || !segment_is_sleep(sleep)))
+		return r;
+	sleep->via = wakeup ? wakeup->wakeup.via : SLEEP_UNKNOWN;
+	/* Whichever thread reports it, these end when the device is done. */
+	if (waker && sleep->kind != SLEEP_DISK && sleep->kind != SLEEP_MEMORY &&
+	    sleep->kind != SLEEP_STOPPED && sleep->kind != SLEEP_TIMER)
+		sleep->waker = waker->serial;
+	track->idle = sleep->idle_before + idle_part_of_sleep(timeline, sleep, track->end, waker);
+	track->retries.since = 0;
+	if (wakeup)
+		follow_retries(timeline, track, sleep, waker);
+	return 0;
+}
+
+static void track_free(struct timeline *timeline, struct track *track)
+{
+	timeline->n_segments -= track->capacity;
+	thread_info_unref(track->info);
+	free(track->ring);
+	free(track);
+}
+
+static void forget_oldest_ended(struct timeline *timeline)
+{
+	struct track *track = STAILQ_FIRST(&timeline->ended);
+	struct entry *entry = id_table_find(&timeline->by_tid, track->info->id.tid);
+
+	STAILQ_REMOVE_HEAD(&timeline->ended, link);
+	timeline->n_ended--;
+	if (entry && entry->track == track)
+		id_table_remove(&timeline->by_tid, entry);
+	id_table_remove(&timeline->by_serial, id_table_find(&timeline->by_serial, track->serial));
+	track_free(timeline, track);
+}
+
+static bool may_forget(const struct timeline *timeline, const struct track *track, uint64_t now)
+{
+	if (timeline->since != RECENT_PAST)
+		return track->end < timeline->since;
+	return timeline->n_ended >= MAX_ENDED_TRACKS || track->end + HORIZON < now;
+}
+
+static int on_thread_end(void *userdata, const struct actor_view *view, bool exited)
+{
+	struct timeline *timeline = userdata;
+	struct track *track = view->thread_data;
+
+	while (timeline->n_ended > 0 &&
+	       may_forget(timeline, STAILQ_FIRST(&timeline->ended), track->end))
+		forget_oldest_ended(timeline);
+	track->has_ended = true;
+	STAILQ_INSERT_TAIL(&timeline->ended, track, link);
+	timeline->n_ended++;
+	return 0;
+}
+
+/* The next host's threads have the same tids. */
+static int on_stream_begin(void *userdata, const struct overview *overview)
+{
+	struct timeline *timeline = userdata;
+
+	while (timeline->n_ended > 0)
+		forget_oldest_ended(timeline);
+	return 0;
+}
+
+static struct track *add_track(struct timeline *timeline, uint32_t tid)
+{
+	struct entry *by_tid = id_table_ensure(&timeline->by_tid, tid), *by_serial;
+	struct track *track = by_tid ? calloc(1, sizeof(*track)) : NULL;
+
+	if (!track)
+		return NULL;
+	do
+		track->serial = ++timeline->last_serial;
+	while (track->serial == 0 || timeline_track(timeline, track->serial));
+	by_serial = id_table_ensure(&timeline->by_serial, track->serial);
+	if (!by_serial) {
+		free(track);
+		return NULL;
+	}
+	return by_tid->track = by_serial->track = track;
+}
+
+static int on_actor(void *userdata, const struct actor *actor, struct actor_view *view,
+		    const struct actor_view *previous)
+{
+	struct track *track;
+
+	if (!actor->info)
+		return 0;
+	track = previous ? previous->thread_data : add_track(userdata, actor->info->id.tid);
+	if (!track)
+		return -ENOMEM;
+	thread_info_unref(track->info);
+	track->info = thread_info_ref(actor->info);
+	*view = (struct actor_view){true, track};
+	return 0;
+}
+
+static void link_last_children(const struct timeline *timeline, struct track *parent)
+{
+	const struct track *awaited = NULL;
+
+	for (uint64_t i = parent->count; i-- > parent->first;) {
+		struct segment *sleep = track_segment(parent, i);
+		const struct track *child = timeline_track(timeline, sleep->waker);
+
+		if (!child || sleep->via != SLEEP_CHILD || child->forker != parent->serial)
+			continue;
+		if (awaited && sleep->start >= awaited->start) {
+			sleep->waker = awaited->serial;
+			sleep->is_relinked = true;
+		} else {
+			awaited = child;
+		}
+	}
+}
+
+void timeline_link_last_children(struct timeline *timeline)
+{
+	const struct entry *entry;
+
+	ID_TABLE_FOREACH(entry, &timeline->by_serial)
+		link_last_children(timeline, entry->track);
+}
+
+int timeline_new(struct analysis *analysis, uint64_t since, struct timeline **ret)
+{
+	CLEANUP(timeline_free) struct timeline *timeline = calloc(1, sizeof(*timeline));
+	const struct observer observer = {
+		.on_stream_begin = on_stream_begin,
+		.on_actor = on_actor,
+		.on_thread_end = on_thread_end,
+		.on_run = on_run,
+		.on_sleep = on_sleep,
+		.on_unknown = on_unknown,
+		.on_queued = on_queued,
+		.userdata = timeline,
+	};
+	int index = timeline ? analysis_add_observer(analysis, &observer) : -ENOMEM;
+
+	if (index < 0)
+		return index;
+	*timeline = (struct timeline){index, since, ID_TABLE(struct entry), ID_TABLE(struct entry)};
+	STAILQ_INIT(&timeline->ended);
+	*ret = TAKE(timeline);
+	return 0;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	const struct entry *entry;
+
+	if (!timeline)
+		return;
+	ID_TABLE_FOREACH(entry, &timeline->by_serial)
+		track_free(timeline, entry->track);
+	id_table_clear(&timeline->by_serial);
+	id_table_clear(&timeline->by_tid);
+	free(timeline);
+}
