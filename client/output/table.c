@@ -113,8 +113,7 @@ int table_finish(struct table *table, FILE *out)
 {
 	size_t owed = 0; /* spaces, which no line should end in */
 
-	for (size_t i = 0;
-	     i < table->n_cells && !table->failed && table->n_cells > table->n_columns; i++) {
+	for (size_t i = 0; i < table->n_cells && !table->failed && table_has_rows(table); i++) {
 		size_t column = i % table->n_columns;
 		size_t padding = table->widths[column] - count_characters(table->cells[i]);
 

@@ -26,6 +26,12 @@ PRINTF_LIKE(2, 3) void table_add(struct table *table, const char *format, ...);
 void table_add_short(struct table *table, const char *text, size_t width);
 void table_add_duration(struct table *table, uint64_t ns);
 void table_add_count(struct table *table, uint64_t count);
+
+static inline bool table_has_rows(const struct table *table)
+{
+	return table->n_cells > table->n_columns;
+}
+
 /* Prints it, unless it has no rows, and frees it. Logs a lack of memory. */
 int table_finish(struct table *table, FILE *out);
 

@@ -75,7 +75,7 @@ test_run_time_in_perfetto_matches_schedstat() {
 
 test_a_timer_is_the_waker_and_not_the_thread_it_interrupts() {
 	record timer-sleeps 300 1
-	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=hardirq") >= 200"
+	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=hardirq via=timer") >= 200"
 	holds "wakeups by the hog, which has one reason: its death" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= 1"
 }
 
@@ -92,7 +92,8 @@ test_a_remote_wakeup_names_the_true_waker_and_target() {
 
 test_a_soft_interrupt_is_the_waker() {
 	record datagrams 200
-	holds "wakeups by softirq" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=softirq") >= 100"
+	holds "timeouts" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=softirq via=timer") >= 5"
+	holds "datagrams, which are the sender's" "$(count " wakeup .* tid=$(fact tid) .* waker_tid=$(fact sender) .* via=socket") >= 100"
 }
 
 test_the_waker_is_unknown_where_the_context_cannot_be_read() {

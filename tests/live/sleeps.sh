@@ -72,7 +72,9 @@ test_off_cpu_time_agrees_with_offcputime() {
 # On one CPU, since Perfetto loses a waker that has exited by the time that its wakeup arrives.
 test_paths_agree_with_perfetto() {
 	local tid start length name ns
-	tracectl record -o trace.fxt -- taskset -c 1 sh -c 'workload held-mutex 250 0 >facts; workload spin 200 1; workload periodic 5 5' >/dev/null 2>&1
+	start_daemon --continuous no
+	taskset -c 0 workload held-mutex 250 0 >facts &
+	tracectl record -o trace.fxt -- taskset -c 1 sh -c 'workload spin 200 1; workload periodic 50 50; sleep 0.3' >/dev/null 2>&1
 	tracectl convert trace.fxt -o trace.pftrace >/dev/null 2>&1
 	for options in '' "--stall --pid $(fact pid)"; do
 		# shellcheck disable=SC2086 # they are several
@@ -94,18 +96,19 @@ test_the_path_of_a_build_is_its_long_chain() {
 	require_tools make
 	# The short jobs go on beside the chain, and end most of make's sleeps.
 	cat >Makefile <<-'END'
-		all: link $(addprefix short-,$(shell seq 60))
-		link: compile
-		compile: generate
-		generate compile link: ; @ln -s $$(command -v workload) ./$@-step && exec ./$@-step spin 500 1 >/dev/null
+		.RECIPEPREFIX = >
+		all: chain $(addprefix short-,$(shell seq 70))
+		chain:
+		> workload spin 500 1
+		> workload spin 500 1
+		> workload spin 500 1
 		short-%: ; @sleep 0.05
 	END
-	env -u MAKEFLAGS tracectl record -o build.fxt -- make -j4 2>record.log
+	env -u MAKEFLAGS tracectl record -o build.fxt -- make -s -j4 >facts 2>record.log
 	tracectl path --json build.fxt >why.json
 	answer '.follows == "command" and .name == "make" and ([.steps[].ns] | add) == .duration_ns and ([.threads[].ns] | add) == .duration_ns'
-	tracectl path build.fxt
 	answer '([.threads[:3][].ns] | add) > 0.9 * .duration_ns'
-	equal "the chain" "$(tracectl path build.fxt | grep -oE '(make|[a-z]+-step) \(' | xargs)" 'make ( make ( generate-step ( compile-step ( link-step ('
+	equal "the chain" "$(tracectl path build.fxt | sed -n 's/.*%    spinner (\([0-9]*\)) .*/\1/p' | xargs)" "$(fact tid | xargs)"
 }
 
 test_an_old_file_has_unknown_reasons_and_still_has_paths() {

@@ -199,7 +199,7 @@ static void timer_sleeps(const long *arguments)
 	end_child(hog);
 }
 
-/* The loopback device delivers in a soft interrupt. */
+/* A soft interrupt delivers on the loopback device, and another ends a socket's timeout. */
 static void datagrams(const long *arguments)
 {
 	struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
@@ -210,15 +210,18 @@ static void datagrams(const long *arguments)
 
 	MUST(bind(fd, (struct sockaddr *)&address, size));
 	MUST(getsockname(fd, (struct sockaddr *)&address, &size));
+	MUST(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 20000},
+			sizeof(struct timeval)));
 	receiver = start_child("receiver", 0);
 	if (receiver == 0)
 		for (;;)
-			MUST(recv(fd, &byte, 1, 0));
+			recv(fd, &byte, 1, 0);
 	for (long i = 0; i < arguments[0]; i++) {
 		nap(1000);
 		MUST(sendto(fd, &byte, 1, 0, (struct sockaddr *)&address, size));
 	}
-	printf("{\"tid\":%d}\n", receiver);
+	spin_for(400);
+	printf("{\"tid\":%d,\"sender\":%d}\n", receiver, getpid());
 	end_child(receiver);
 }
 

@@ -12,7 +12,7 @@
 #include "client/output/rows.h"
 #include "client/output/stall-rows.h"
 
-/* These make the default view 24 lines, and any stalls up to five more. */
+/* These make the default view 24 lines. With stalls, each list gives up a row. */
 #define SHORT_LIST 3
 #define SHORT_ROWS 5
 #define FULL_ROWS 20
@@ -54,6 +54,7 @@ static int print_default_view(const struct report *report, const struct tally *t
 {
 	const struct load_figures *load = &analysis_overview(report_analysis(report))->load;
 	const struct stall_list *stalls = &report_digest(report)->notable;
+	size_t list_rows = SHORT_LIST - (stalls->count > 0);
 	CLEANUP(rows_done) struct rows rows = {};
 	int r;
 
@@ -63,14 +64,14 @@ static int print_default_view(const struct report *report, const struct tally *t
 	putchar('\n');
 	r = has_several_hosts(report) ? print_hosts(report, limit ?: SHORT_ROWS) : 0;
 	fputs(has_several_hosts(report) ? "\n" : "", stdout);
-	r = r ?: print_blame(report, limit ?: SHORT_LIST);
+	r = r ?: print_blame(report, limit ?: list_rows);
 	putchar('\n');
-	r = r ?: print_worst_waits(report, limit ?: SHORT_LIST, stdout);
+	r = r ?: print_worst_waits(report, limit ?: list_rows, stdout);
 	putchar('\n');
-	r = r ?: print_worst_stalls(stalls, limit ?: SHORT_LIST, has_several_hosts(report), stdout);
+	r = r ?: print_worst_stalls(stalls, limit ?: list_rows, has_several_hosts(report), stdout);
 	fputs(stalls->count > 0 ? "\n" : "", stdout);
 	r = r ?: rows_init(&rows, report, GROUP_THREAD);
-	r = r ?: rows_print(&rows, limit ?: SHORT_ROWS - 1, false, stdout);
+	r = r ?: rows_print(&rows, limit ?: list_rows + 1, false, stdout);
 	putchar('\n');
 	return r ?: print_histogram(&total->waits, stdout);
 }

@@ -7,9 +7,19 @@
 #include "client/output/table.h"
 #include "model/categories.h"
 
+/* Without --limit, these keep the answer to one screen. */
+#define DEFAULT_ROWS 5
+#define DEFAULT_WAITS 2
+#define LEAST_SHARE 200
 #define QUOTAS_SHOWN 3
 
-static int print_causes(const struct answer *answer)
+static bool is_shown(const struct answer *answer, size_t limit, size_t index, uint64_t ns)
+{
+	return limit ? index < limit
+		     : index < DEFAULT_ROWS && ns > answer->total.time[TIME_WAIT] / LEAST_SHARE;
+}
+
+static int print_causes(const struct answer *answer, size_t limit)
 {
 	static const char *const meanings[N_CAUSES] = {
 		[CAUSE_THROTTLED] = "its cgroup, or one above it, was out of CPU quota",
@@ -25,7 +35,8 @@ static int print_causes(const struct answer *answer)
 	struct tally left = answer->total;
 	int r;
 
-	for (enum cause cause; left.causes[cause = main_cause(left.causes)] > 0;
+	for (enum cause cause;
+	     left.causes[cause = main_cause(left.causes)] > (limit ? 0 : wait / LEAST_SHARE);
 	     left.causes[cause] = 0) {
 		table_add(&table, "%s", cause_names[cause]);
 		table_add_duration(&table, left.causes[cause]);
@@ -54,12 +65,15 @@ static int print_culprits(const struct answer *answer, size_t limit)
 						   : "CULPRIT|>WAIT|>SHARE|CGROUP");
 	struct table cgroups = table_new("CULPRIT CGROUP|>WAIT|>SHARE");
 	/* Without a neighbour, they would only be the victims' own. */
-	size_t n_cgroups =
-		answer->total.causes[CAUSE_NEIGHBOUR] > 0 ? MIN(answer->n_cgroups, limit) : 0;
+	size_t n_cgroups = is_shown(answer, limit, 0, answer->total.causes[CAUSE_NEIGHBOUR]) &&
+					   answer->total.causes[CAUSE_NEIGHBOUR] > 0
+				   ? answer->n_cgroups
+				   : 0;
 	uint64_t wait = answer->total.time[TIME_WAIT];
 	int r;
 
-	for (size_t i = 0; i < MIN(answer->n_groups, limit); i++) {
+	for (size_t i = 0;
+	     i < answer->n_groups && is_shown(answer, limit, i, answer->groups[i].holder.ns); i++) {
 		const struct holder *culprit = &answer->groups[i].holder;
 
 		table_add(&threads, "%s%s", group_label(&answer->groups[i]).text,
@@ -74,14 +88,15 @@ static int print_culprits(const struct answer *answer, size_t limit)
 		if (with_host)
 			table_add(&threads, "%s", culprit->host ?: "");
 	}
-	for (size_t i = 0; i < n_cgroups; i++) {
+	for (size_t i = 0; i < n_cgroups && is_shown(answer, limit, i, answer->cgroups[i].ns);
+	     i++) {
 		table_add(&cgroups, "%s", cgroup_label(answer->cgroups[i].info).text);
 		table_add_duration(&cgroups, answer->cgroups[i].ns);
 		table_add(&cgroups, "%s", format_share(answer->cgroups[i].ns, wait).text);
 	}
-	fputs(answer->n_culprits ? "\n" : "", stdout);
+	fputs(table_has_rows(&threads) ? "\n" : "", stdout);
 	r = table_finish(&threads, stdout);
-	fputs(n_cgroups ? "\n" : "", stdout);
+	fputs(table_has_rows(&cgroups) ? "\n" : "", stdout);
 	return table_finish(&cgroups, stdout) ?: r;
 }
 
@@ -126,10 +141,10 @@ int print_waiting(const struct answer *answer, size_t limit)
 {
 	size_t count;
 	const struct wait_record *waits = report_worst_waits(answer->report, &count);
-	int r = print_causes(answer) ?: print_culprits(answer, limit);
+	int r = print_causes(answer, limit) ?: print_culprits(answer, limit);
 
 	puts("\nWORST WAITS");
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < MIN(count, limit ?: DEFAULT_WAITS); i++)
 		print_wait(answer, &waits[i]);
 	return r;
 }

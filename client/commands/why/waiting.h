@@ -5,5 +5,5 @@
 
 #include "client/commands/why/answer.h"
 
-/* A failure is logged. */
+/* The limit is 0 unless it was given. A failure is logged. */
 int print_waiting(const struct answer *answer, size_t limit);

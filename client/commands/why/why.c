@@ -12,7 +12,6 @@
 #include "client/output/findings.h"
 #include "client/output/stall-rows.h"
 
-#define DEFAULT_ROWS 5
 #define DEFAULT_WORST 3
 #define DEFAULT_JSON_STALLS 10
 #define REASONS_SHOWN 4
@@ -99,7 +98,7 @@ static int print_answer(const struct answer *answer, const char *verdict, size_t
 	    answer->total.time[TIME_WAIT] == 0)
 		return r;
 	putchar('\n');
-	return print_waiting(answer, limit ?: DEFAULT_ROWS);
+	return print_waiting(answer, limit);
 }
 
 static void print_cgroup_list(const char *key, const struct culprit_cgroup *cgroups, size_t count)
