@@ -84,6 +84,11 @@ struct signal_struct {
 	int nr_threads;
 };
 
+/* Any type that begins with a word would do; see read_word(). */
+struct range {
+	__u64 start;
+};
+
 struct inode {
 	unsigned short i_mode;
 };

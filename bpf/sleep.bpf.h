@@ -62,11 +62,8 @@ static __always_inline struct call read_call(struct task_struct *task)
 static __always_inline struct file *file_at(struct task_struct *task, __u32 fd)
 {
 	struct fdtable *table = task->files->fdt;
-	struct file *file = NULL;
 
-	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), table->fd + fd);
-	return file;
+	return fd < table->max_fds ? (struct file *)read_word(table->fd + fd) : NULL;
 }
 
 enum socket_role {
@@ -78,32 +75,35 @@ enum socket_role {
 /* An accepted socket inherits its listener's backlog, and a Unix one its name. */
 static __noinline enum socket_role socket_role(struct file *file)
 {
-	struct socket *socket = BPF_CORE_READ(file, private_data);
-	struct sock *sock = BPF_CORE_READ(socket, sk);
-	__u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+	struct socket *socket = READ_FIELD(file, private_data);
+	struct sock *sock = READ_FIELD(socket, sk);
+	__u16 family = READ_FIELD(sock, __sk_common.skc_family);
 	struct unix_sock *own = (void *)sock, *peer;
 
-	if (BPF_CORE_READ(socket, type) != SOCK_STREAM)
+	if (READ_FIELD(socket, type) != SOCK_STREAM)
 		return ROLE_UNKNOWN;
 	if (family == AF_INET || family == AF_INET6)
-		return BPF_CORE_READ(sock, sk_max_ack_backlog) ? ROLE_SERVER : ROLE_CLIENT;
+		return READ_FIELD(sock, sk_max_ack_backlog) ? ROLE_SERVER : ROLE_CLIENT;
 	if (family != AF_UNIX || !bpf_core_type_exists(struct unix_sock))
 		return ROLE_UNKNOWN;
-	peer = (void *)BPF_CORE_READ(own, peer);
-	if (BPF_CORE_READ(own, addr))
-		return BPF_CORE_READ(peer, addr) ? ROLE_UNKNOWN : ROLE_SERVER;
-	return BPF_CORE_READ(peer, addr) ? ROLE_CLIENT : ROLE_UNKNOWN;
+	peer = (void *)READ_FIELD(own, peer);
+	if (READ_FIELD(own, addr))
+		return READ_FIELD(peer, addr) ? ROLE_UNKNOWN : ROLE_SERVER;
+	return READ_FIELD(peer, addr) ? ROLE_CLIENT : ROLE_UNKNOWN;
 }
 
 /* SLEEP_DISK, SLEEP_PIPE, SLEEP_SOCKET, or SLEEP_REPLY for a socket in that role. */
-static __noinline enum sleep_kind kind_of_file(struct task_struct *task, __u32 fd,
-					       enum socket_role role_for_reply)
+static __always_inline enum sleep_kind kind_of_file(struct task_struct *task, __u32 fd,
+						    enum socket_role role_for_reply)
 {
 	struct file *file = file_at(task, fd);
-	__u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
+	struct inode *inode;
+	__u32 type;
 
 	if (!file)
 		return SLEEP_OTHER;
+	inode = READ_FIELD(file, f_inode);
+	type = READ_FIELD(inode, i_mode) & S_IFMT;
 	if (type == S_IFSOCK)
 		return role_for_reply != ROLE_UNKNOWN && socket_role(file) == role_for_reply
 			       ? SLEEP_REPLY
@@ -181,7 +181,7 @@ static __always_inline enum sleep_kind kind_of_call(struct task_struct *task,
 }
 
 /* For a task that is asleep or going to sleep. Returns its kind, and above that a futex's hash. */
-static __noinline __u32 read_sleep(struct task_struct *task, enum record_state state)
+static __always_inline __u32 read_sleep(struct task_struct *task, enum record_state state)
 {
 	bool interruptible = state != RECORD_STATE_UNINTERRUPTIBLE;
 	struct call call = read_call(task);

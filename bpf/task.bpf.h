@@ -16,6 +16,31 @@
 
 const volatile struct kernel_features features;
 
+/*
+ * A cast and a load are much cheaper than the helper. A kernel without the cast refuses any program
+ * that names it, so the programs are built both ways. Either gives 0 for a bad address.
+ */
+#ifdef WITH_CASTS
+extern void *bpf_rdonly_cast(const void *object, __u32 btf_id) __ksym;
+
+static __always_inline __u64 read_word(const void *address)
+{
+	return ((struct range *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct range)))
+		->start;
+}
+#else
+static __always_inline __u64 read_word(const void *address)
+{
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), address);
+	return word;
+}
+#endif
+
+/* Through a pointer that the verifier knows nothing of. Both architectures are little-endian. */
+#define READ_FIELD(pointer, field) ((typeof((pointer)->field))read_word(&(pointer)->field))
+
 static __always_inline __u32 task_state(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))
@@ -78,18 +103,24 @@ static __always_inline enum record_state outgoing_state(__u64 *arguments, struct
 	return sleeping_state(prev, state);
 }
 
-/* Per-CPU symbols need KALLSYMS_ALL, but the run queue is per-CPU too, and reachable. */
-static __always_inline bool read_per_cpu(struct task_struct *current, __s64 distance, void *ret,
-					 __u32 size)
+static __always_inline bool has_per_cpu(__s64 distance)
 {
-	return distance && bpf_core_field_exists(current->se.cfs_rq) &&
-	       bpf_probe_read_kernel(ret, size, (char *)current->se.cfs_rq->rq + distance) == 0;
+	return distance && bpf_core_field_exists(struct sched_entity, cfs_rq);
+}
+
+/* Per-CPU symbols need KALLSYMS_ALL, but the run queue is per-CPU too, and reachable. */
+static __always_inline const void *per_cpu_address(struct task_struct *current, __s64 distance)
+{
+	return (char *)current->se.cfs_rq->rq + distance;
 }
 
 static __always_inline bool read_preempt_count(struct task_struct *current, __u32 *ret)
 {
 #ifdef __TARGET_ARCH_x86
-	return read_per_cpu(current, features.preempt_count_distance, ret, sizeof(*ret));
+	if (!has_per_cpu(features.preempt_count_distance))
+		return false;
+	*ret = read_word(per_cpu_address(current, features.preempt_count_distance));
+	return true;
 #else
 	if (!bpf_core_field_exists(current->thread_info.preempt_count))
 		return false;

@@ -13,7 +13,9 @@ static __noinline __u32 count_softirqs(struct task_struct *current)
 {
 	__u32 counts[N_SOFTIRQS], sum = 0;
 
-	if (!read_per_cpu(current, features.softirqs_distance, counts, sizeof(counts)))
+	if (!has_per_cpu(features.softirqs_distance) ||
+	    bpf_probe_read_kernel(counts, sizeof(counts),
+				  per_cpu_address(current, features.softirqs_distance)) < 0)
 		return 0;
 	for (int i = 0; i < N_SOFTIRQS; i++)
 		sum += counts[i];
@@ -49,12 +51,11 @@ static __always_inline bool is_delivering_for(struct task_struct *current)
 static __noinline bool is_running_timer(struct task_struct *current, bool soft)
 {
 	for (int i = 0; i < MAX_TIMER_BASES; i++) {
-		__u64 timer;
+		__s64 distance = soft ? features.soft_timers[i] : features.hard_timers[i];
 
-		if (!read_per_cpu(current, soft ? features.soft_timers[i] : features.hard_timers[i],
-				  &timer, sizeof(timer)))
+		if (!has_per_cpu(distance))
 			break;
-		if (timer)
+		if (read_word(per_cpu_address(current, distance)))
 			return true;
 	}
 	return false;

@@ -34,7 +34,8 @@ EXPORT __s32 btf__find_by_name_kind(const struct btf *btf, const char *type_name
 		lied = true;
 		return -ENOENT;
 	}
-	if (pretends("no-queueing") && strcmp(type_name, "btf_trace_csd_queue_cpu") == 0)
+	if (pretends("linux-6.1") && (strcmp(type_name, "btf_trace_csd_queue_cpu") == 0 ||
+				      strcmp(type_name, "bpf_rdonly_cast") == 0))
 		return -ENOENT;
 	if (pretends("no-per-cpu") && strcmp(type_name, ".data..percpu") == 0)
 		return -ENOENT;

@@ -10,6 +10,7 @@
 
 #include "base/macros.h"
 #include "base/units.h"
+#include "bpf/casts.skel.h"
 #include "bpf/sched.skel.h"
 #include "daemon/capture/features.h"
 #include "daemon/capture/system-calls.h"
@@ -130,6 +131,25 @@ static void choose_hooks(struct probes *probes, const struct btf *btf)
 	}
 }
 
+/* Both builds have the same maps, programs and variables, so one skeleton serves for either. */
+static int open_skeleton(struct probes *probes, const struct btf *btf)
+{
+	struct bpf_object_skeleton *skeleton;
+	int r;
+
+	_Static_assert(sizeof(struct casts_bpf__rodata) == sizeof(struct sched_bpf__rodata) &&
+			       sizeof(struct casts_bpf__bss) == sizeof(struct sched_bpf__bss),
+		       "the builds agree");
+	probes->skeleton = calloc(1, sizeof(*probes->skeleton));
+	r = probes->skeleton ? sched_bpf__create_skeleton(probes->skeleton) : -ENOMEM;
+	if (r < 0)
+		return r;
+	skeleton = probes->skeleton->skeleton;
+	if (btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0)
+		skeleton->data = casts_bpf__elf_bytes(&skeleton->data_sz);
+	return bpf_object__open_skeleton(skeleton, NULL);
+}
+
 static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cpus,
 		unsigned online_cpus)
 {
@@ -142,10 +162,7 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 	ring_template = probes_create_ring(ring_slots, ANY_NUMA_NODE);
 	if (ring_template < 0)
 		return ring_template;
-	probes->skeleton = sched_bpf__open();
-	if (!probes->skeleton)
-		return last_error();
-	r = configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
+	r = open_skeleton(probes, btf) ?: configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
 		    ?: bpf_map__set_inner_map_fd(probes->skeleton->maps.rings, ring_template);
 	if (r < 0)
 		return r;

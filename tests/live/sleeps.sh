@@ -43,8 +43,8 @@ test_each_sleep_has_its_reason_and_its_waker() {
 	check_sleepers
 }
 
-test_the_same_on_a_kernel_that_needs_sched_waking() {
-	KERNEL_SHIM=no-queueing LD_PRELOAD=$BUILD_DIR/tests/.libs/kernel-shim.so start_daemon --continuous no
+test_the_same_on_a_kernel_that_needs_sched_waking_and_has_no_casts() {
+	KERNEL_SHIM=linux-6.1 LD_PRELOAD=$BUILD_DIR/tests/.libs/kernel-shim.so start_daemon --continuous no
 	bpftool prog show | grep -w on_waking
 	check_sleepers
 }
