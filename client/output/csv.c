@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/macros.h"
 #include "base/text.h"
 
 void print_csv_text(const char *separator, const char *text)

@@ -11,6 +11,7 @@
 
 /* Past this many, cgroups share a number, and their blame is not told apart in pairs. */
 #define LAST_NUMBER UINT16_MAX
+#define STALLS_WITH_CULPRITS 10
 
 /* The wait of one cgroup's threads behind another's. */
 struct pair {
@@ -302,8 +303,14 @@ static int on_wait(void *userdata, const struct actor_view *view, const struct w
 static int on_stall(void *userdata, const struct actor *actor, const struct stall *stall)
 {
 	struct report *report = userdata;
+	const struct stall_list *worst = &report->digest.notable;
+	size_t n_shown = MAX(report->options.n_worst, STALLS_WITH_CULPRITS);
 	struct stall on_host = *stall;
 
+	finder_want_culprits_from(report->finder, worst->count >= n_shown
+							  ? worst->stalls[n_shown - 1].held
+						  : worst->count > 0 ? NOTABLE_STALL / 2
+								     : 0);
 	on_host.host = current_host(report);
 	if (actor->views[report->index].selected)
 		return digest_add(&report->digest, &on_host);

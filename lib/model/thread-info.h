@@ -58,6 +58,12 @@ static inline const char *thread_info_process_name(const struct thread_info *inf
 	return info->name + info->process_name_at;
 }
 
+/* Empty for NULL, and if it is not known. */
+static inline const char *cgroup_path_of(const struct thread_info *info)
+{
+	return info && info->id.cgroup ? info->id.cgroup->path : "";
+}
+
 /* Whether later describes the same thread as earlier, rather than a new owner of its tid. */
 bool thread_info_continues(const struct thread_info *earlier, const struct thread_info *later);
 bool thread_info_equal(const struct thread_info *a, const struct thread_info *b);

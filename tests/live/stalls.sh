@@ -228,7 +228,7 @@ test_many_short_processes_are_one_culprit() {
 	answer '.culprit_groups[0].ns > 0.9 * .wait_ns'
 	says 'behind cronjob.sh and [23].. children'
 	holds "one screen" "$(wc -l <why.txt) <= 24"
-	tracectl report --pid $victim | grep -E '^spinner +[0-9.]+m?s +own +spinner \+[23]..$'
+	tracectl report --pid $victim | grep -E '^spinner +[0-9.]+m?s +own +spinner'
 }
 
 test_a_real_time_thread_is_called_one() {

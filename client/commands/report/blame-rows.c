@@ -10,63 +10,70 @@
 #include "client/output/table.h"
 
 #define NAME_WIDTH 28
-/* A process is named if it has this part of the time. */
+/* A second name needs this part of the time. */
 #define NAMED_SHARE 5
 
-struct process_share {
-	uint32_t pid;
+struct name_share {
+	const char *name;
 	uint64_t ns;
-	const struct thread_info *thread;
 };
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct name_share *)a)->name, ((const struct name_share *)b)->name);
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+	return COMPARE(((const struct name_share *)b)->ns, ((const struct name_share *)a)->ns);
+}
+
+/* Adds up those of one name, and puts the largest first. Returns how many are left. */
+static size_t merge_names(struct name_share *list, size_t count)
+{
+	size_t n_names = 0;
+
+	qsort(list, count, sizeof(*list), compare_names);
+	for (size_t i = 0; i < count; i++)
+		if (n_names > 0 && compare_names(&list[n_names - 1], &list[i]) == 0)
+			list[n_names - 1].ns += list[i].ns;
+		else
+			list[n_names++] = list[i];
+	qsort(list, n_names, sizeof(*list), compare_shares);
+	return n_names;
+}
 
 /* The processes of a cgroup that waited most behind their own, or that most made their own wait. */
 static int add_processes(struct table *table, const struct report *report,
 			 const struct blame *blame, bool culprits)
 {
-	struct id_table processes = ID_TABLE(struct process_share);
-	struct process_share *process, top[2] = {};
+	CLEANUP(free) struct name_share *list = NULL;
+	size_t count = 1, n_shown;
 	struct label label;
 
+	for (const struct account *at = report_accounts(report); at; at = at->next)
+		count++;
+	list = calloc(count, sizeof(*list));
+	if (!list)
+		return log_no_memory();
+	count = 0;
 	for (const struct account *at = report_accounts(report); at; at = at->next) {
-		const struct thread_info *thread = at->holder.thread;
 		uint64_t ns = culprits ? at->own_blame : at->tally.causes[CAUSE_OWN];
 
-		if (ns == 0 || !thread->id.cgroup ||
-		    strcmp(thread->id.cgroup->path, blame->victim->info->path) != 0)
-			continue;
-		process = id_table_ensure(&processes, thread->id.pid ?: thread->id.tid);
-		if (!process) {
-			id_table_clear(&processes);
-			return log_no_memory();
-		}
-		process->ns += ns;
-		process->thread = thread;
+		if (ns > 0 &&
+		    strcmp(cgroup_path_of(at->holder.thread), blame->victim->info->path) == 0)
+			list[count++] = (struct name_share){
+				thread_info_process_name(at->holder.thread), ns};
 	}
-	ID_TABLE_FOREACH(process, &processes)
-		if (process->ns > top[0].ns) {
-			top[1] = top[0];
-			top[0] = *process;
-		} else if (process->ns > top[1].ns) {
-			top[1] = *process;
-		}
-	if (top[1].ns < blame->ns / NAMED_SHARE || !top[1].thread ||
-	    strcmp(thread_info_process_name(top[0].thread),
-		   thread_info_process_name(top[1].thread)) == 0)
-		top[1].thread = NULL;
+	count = merge_names(list, count);
+	n_shown = count > 1 && list[1].ns >= blame->ns / NAMED_SHARE ? 2 : 1;
 
-	if (!top[0].thread)
-		label = cgroup_label(blame->victim->info);
-	else if (processes.count > 1U + !!top[1].thread)
-		snprintf(label.text, sizeof(label.text), "%s%s%s +%u",
-			 thread_info_process_name(top[0].thread), top[1].thread ? ", " : "",
-			 top[1].thread ? thread_info_process_name(top[1].thread) : "",
-			 processes.count - 1 - !!top[1].thread);
-	else
-		snprintf(label.text, sizeof(label.text), "%s%s%s",
-			 thread_info_process_name(top[0].thread), top[1].thread ? ", " : "",
-			 top[1].thread ? thread_info_process_name(top[1].thread) : "");
+	label = cgroup_label(blame->victim->info);
+	if (count > 0)
+		snprintf(label.text, sizeof(label.text), "%s%s%s%s%.0zu", list[0].name,
+			 n_shown > 1 ? ", " : "", n_shown > 1 ? list[1].name : "",
+			 count > n_shown ? " +" : "", count - n_shown);
 	table_add_short(table, label.text, NAME_WIDTH);
-	id_table_clear(&processes);
 	return 0;
 }
 

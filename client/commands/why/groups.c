@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/output/csv.h"
 #include "client/output/findings.h"
 
 #define MIN_MEMBERS 5

@@ -40,6 +40,16 @@ static void put_extent(FILE *out, const struct stall *stall)
 	fprintf(out, " %s", format_moment(stall->wall_start, stall->start).text);
 }
 
+/* " for 1.2s of 4s", or " for 9s between them". */
+static void put_sum(FILE *out, const struct answer *answer, uint64_t sum, size_t n_others)
+{
+	fprintf(out, " for %s ", format_duration(sum).text);
+	if (n_others > 0)
+		fputs("between them", out);
+	else
+		fprintf(out, "of %s", format_duration(report_duration(answer->report)).text);
+}
+
 static void put_wait_aside(FILE *out, const struct answer *answer, uint64_t held)
 {
 	uint64_t wait = answer->total.time[TIME_WAIT];
@@ -107,11 +117,10 @@ static void put_blocked(FILE *out, const struct answer *answer, const struct sta
 		fputs(stall->for_reply ? ", waiting for a reply." : ".", out);
 	} else {
 		put_subject(out, stall->thread, n_others);
-		fprintf(out, " %s blocked%s for %s %s%s, in %s", n_others ? "were" : "was",
-			reason_phrases[stall->reason], format_duration(sum->held).text,
-			n_others ? "between them" : "of ",
-			n_others ? "" : format_duration(report_duration(answer->report)).text,
-			format_counted(sum->count, "sleep").text);
+		fprintf(out, " %s blocked%s", n_others ? "were" : "was",
+			reason_phrases[stall->reason]);
+		put_sum(out, answer, sum->held, n_others);
+		fprintf(out, ", in %s", format_counted(sum->count, "sleep").text);
 		if (stall->root.thread)
 			fprintf(out, ", the worst behind %s",
 				thread_label(stall->root.thread).text);
@@ -133,23 +142,22 @@ static void put_main_culprit(FILE *out, const struct answer *answer)
 		fprintf(out, " in %s", cgroup_label(thread->id.cgroup).text);
 }
 
-static void put_waiting(FILE *out, const struct answer *answer, const struct stall *stall)
+static void put_waiting(FILE *out, const struct answer *answer)
 {
 	const struct tally *total = &answer->total;
 	enum cause cause = main_cause(total->causes);
+	const struct row *rows = answer->victims.list;
+	uint64_t wait = total->time[TIME_WAIT], named = rows[0].tally->time[TIME_WAIT];
 	size_t n_others = 0;
-	uint64_t wait = total->time[TIME_WAIT];
 
-	/* The rows begin with the longest wait. Those with a hundredth of it are beside the point.
-	 */
+	/* The rows begin with the longest wait. Those with under a tenth of it are beside the
+	 * point. */
 	while (n_others + 1 < answer->victims.count &&
-	       answer->victims.list[n_others + 1].tally->time[TIME_WAIT] > wait / 100)
-		n_others++;
-	put_subject(out, answer->victims.count ? answer->victims.list[0].thread : stall->thread,
-		    n_others);
-	fprintf(out, " waited for a CPU for %s %s%s", format_duration(wait).text,
-		n_others ? "between them" : "of ",
-		n_others ? "" : format_duration(report_duration(answer->report)).text);
+	       rows[n_others + 1].tally->time[TIME_WAIT] > rows[0].tally->time[TIME_WAIT] / 10)
+		named += rows[++n_others].tally->time[TIME_WAIT];
+	put_subject(out, rows[0].thread, n_others);
+	fputs(" waited for a CPU", out);
+	put_sum(out, answer, named, n_others);
 	if (cause == CAUSE_THROTTLED && answer->n_quotas > 0)
 		fprintf(out, ", %s of it throttled by the quota of %s",
 			format_share(answer->quotas[0].ns, wait).text,
@@ -221,7 +229,7 @@ char *verdict_text(const struct answer *answer)
 		return NULL;
 	switch (answer->verdict.kind) {
 	case VERDICT_WAITING:
-		put_waiting(out, answer, stall);
+		put_waiting(out, answer);
 		break;
 	case VERDICT_BLOCKED:
 		put_blocked(out, answer, stall);

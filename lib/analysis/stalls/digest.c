@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#define MAX_NOTABLE 1024
+#define MAX_NOTABLE 1000
 #define MAX_LESSER 10
 /* Minor stalls count once they take this part of the time in which the threads had work. */
 #define NOTABLE_SHARE 4
@@ -29,8 +29,9 @@ static int keep_if_worst(struct stall_list *list, size_t capacity, const struct 
 			return 0;
 		stall_done(&list->stalls[--list->count]);
 	}
-	for (at = list->count++; at > 0 && list->stalls[at - 1].held < stall->held; at--)
-		list->stalls[at] = list->stalls[at - 1];
+	for (at = list->count; at > 0 && list->stalls[at - 1].held < stall->held;)
+		at--;
+	memmove(&list->stalls[at + 1], &list->stalls[at], (list->count++ - at) * sizeof(*stall));
 	list->stalls[at] = stall_copy(stall);
 	return 0;
 }

@@ -2,6 +2,8 @@
 
 #include "analysis/stalls/draft.h"
 
+#include <string.h>
+
 /* A part bridges a pause of this many times its length, and more once the parts make a pattern. */
 #define REACH 5
 #define REACH_IN_PATTERN 15
@@ -47,17 +49,23 @@ static uint64_t add_part(struct stall *stall, uint64_t start, uint64_t end)
 void draft_add_wait(struct draft *draft, const struct wait *wait)
 {
 	struct stall *stall = &draft->stall;
-	const struct holder *culprit;
-	struct wait_record record;
 
 	draft->causes[main_cause(wait->causes)] +=
 		add_part(stall, wait->start, wait->start + wait->length);
 	stall->partial |= wait->partial;
 	if (wait->quota && !stall->quota)
 		stall->quota = cgroup_info_ref(wait->quota);
-	if (wait->length <= draft->longest || !wait->actor->wants_culprits)
+}
+
+void draft_find_culprit(struct draft *draft, const struct wait *wait)
+{
+	struct stall *stall = &draft->stall;
+	const struct holder *culprit;
+	struct wait_record record;
+
+	if (wait->length / 2 <= draft->culprit_wait || !wait->actor->wants_culprits)
 		return;
-	draft->longest = wait->length;
+	draft->culprit_wait = wait->length;
 	wait_record_init(&record, wait);
 	culprit = wait_record_culprit(&record);
 	thread_info_unref(stall->culprit.thread);
@@ -95,5 +103,6 @@ void draft_done(struct draft *draft)
 	stall_done(&draft->stall);
 	roots_done(&draft->roots);
 	actor_unref(draft->actor);
-	*draft = (struct draft){};
+	/* The roots are most of its size, and need no clearing. */
+	memset(draft, 0, offsetof(struct draft, roots));
 }

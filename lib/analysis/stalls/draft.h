@@ -7,10 +7,10 @@
 
 /* Starts out as zeros, which is no stall. */
 struct draft {
-	struct actor *actor; /* as the thread was at its start; NULL while there is none */
+	struct actor *actor; /* as the thread was in its last part; NULL while there is none */
 	struct stall stall;
-	bool is_unfinished; /* its last part has not been seen to end */
-	uint64_t longest;   /* of its waits */
+	bool is_unfinished;    /* its last part has not been seen to end */
+	uint64_t culprit_wait; /* the length of the wait that its culprit is from */
 	uint64_t causes[N_CAUSES], reasons[N_REASONS];
 	struct roots roots;
 };
@@ -26,7 +26,10 @@ void draft_begin(struct draft *draft, struct actor *actor, enum stall_kind kind,
 void draft_add_wait(struct draft *draft, const struct wait *wait);
 void draft_add_sleep(struct draft *draft, uint64_t start, uint64_t end, enum sleep_kind kind);
 
+/* Takes the culprit of a wait that it has just added, if that is much longer than the last such. */
+void draft_find_culprit(struct draft *draft, const struct wait *wait);
+
 /* The stall so far, which borrows from the draft. */
 struct stall draft_read(const struct draft *draft, const struct track *track);
-/* Leaves it as zeros. */
+/* Leaves it as no stall. */
 void draft_done(struct draft *draft);

@@ -44,6 +44,7 @@ struct suspect {
 
 struct finder {
 	struct finder_options options;
+	uint64_t culprits_from;
 	int error;
 	size_t index; /* among the observers */
 	const struct overview *overview;
@@ -85,6 +86,10 @@ static struct draft *draft_for(struct finder *finder, struct watch *watch, enum 
 		close_draft(finder, watch, draft);
 	if (draft && !draft->actor)
 		draft_begin(draft, watch->actor, kind, start, finder->overview);
+	if (draft && draft->actor != watch->actor) {
+		actor_unref(draft->actor);
+		draft->actor = actor_ref(watch->actor);
+	}
 	return draft;
 }
 
@@ -198,6 +203,9 @@ static inline struct sleep place_of(const struct segment *sleep)
 	enum sleep_kind kind = sleep_kind_after(sleep->kind, sleep->via);
 	bool is_network = kind == SLEEP_REPLY || kind == SLEEP_SOCKET;
 
+	/* That was SIGCHLD, and no reply. */
+	if (kind == SLEEP_REPLY && sleep->via == SLEEP_CHILD)
+		kind = SLEEP_SOCKET;
 	return (struct sleep){sleep->kind == SLEEP_POLL && !is_network ? SLEEP_POLL : kind,
 			      sleep->detail};
 }
@@ -317,7 +325,8 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	if (unlikely(!sleep || !segment_is_sleep(sleep)) || watch->actor->kernel)
 		return 0;
 	place = saw_end ? take_ended_sleep(finder, watch, sleep) : NULL;
-	if (track->end - sleep->start >= MIN_STALL || track->retries.since)
+	if ((track->end - sleep->start >= MIN_STALL || track->retries.since) &&
+	    may_be_stall(place_of(sleep).kind, sleep->state == TIME_UNINTERRUPTIBLE))
 		examine_sleep(finder, watch, place, saw_end);
 	return finder->error;
 }
@@ -354,10 +363,12 @@ static int take_wait(struct finder *finder, struct watch *watch, const struct wa
 	struct draft *draft =
 		draft_for(finder, watch, STALL_WAITING, wait->start, wait->start + wait->length);
 
-	if (draft) {
-		draft_add_wait(draft, wait);
-		draft->is_unfinished = goes_on;
-	}
+	if (!draft)
+		return finder->error;
+	draft_add_wait(draft, wait);
+	draft->is_unfinished = goes_on;
+	if (draft->stall.held >= finder->culprits_from)
+		draft_find_culprit(draft, wait);
 	return finder->error;
 }
 
@@ -428,6 +439,11 @@ static int on_thread_end(void *userdata, const struct actor_view *view, bool exi
 	return finder->error;
 }
 
+void finder_want_culprits_from(struct finder *finder, uint64_t held)
+{
+	finder->culprits_from = held;
+}
+
 int finder_checkpoint(struct finder *finder)
 {
 	struct watch *watch;
@@ -488,7 +504,8 @@ int finder_new(struct analysis *analysis, const struct finder_options *options, 
 
 	if (!finder)
 		return -ENOMEM;
-	*finder = (struct finder){*options, .overview = analysis_overview(analysis)};
+	*finder = (struct finder){*options, options->least / 2,
+				  .overview = analysis_overview(analysis)};
 	TAILQ_INIT(&finder->suspects);
 	/* The timeline comes first, so that it holds each interval by the time that this hears of
 	 * it. */

@@ -10,8 +10,9 @@
 
 struct finder_options {
 	/*
-	 * Borrows both; the actor is the thread's at the stall's start. Stalls come in no order.
-	 * Those made of waits, or of sleeps that plainly held up work, come from MIN_STALL on.
+	 * Borrows both; the actor is the thread's in the stall's last part. Stalls come in no
+	 * order. Those made of waits, or of sleeps that plainly held up work, come from MIN_STALL
+	 * on.
 	 */
 	int (*on_stall)(void *userdata, const struct actor *actor, const struct stall *stall);
 	void *userdata;
@@ -29,6 +30,9 @@ int finder_new(struct analysis *analysis, const struct finder_options *options,
 	       struct finder **ret);
 void finder_free(struct finder *finder);
 DEFINE_CLEANUP(struct finder *, finder_free)
+
+/* Finding a culprit takes time, so shorter stalls may have none. It starts at half of least. */
+void finder_want_culprits_from(struct finder *finder, uint64_t held);
 
 /*
  * After analysis_checkpoint(): judges by what is known so far, and tells of the stalls that go on.

@@ -130,12 +130,10 @@ enum judgement judge_sleep(const struct evidence *evidence, const struct habits 
 bool is_worth_judging(const struct evidence *evidence, const struct habits *habits)
 {
 	enum sleep_kind kind = evidence->sleep.kind;
+	bool needs_occupied_waker =
+		kind == SLEEP_CHILD || kind == SLEEP_PIPE || kind == SLEEP_UNKNOWN;
 	bool is_possible = kind == SLEEP_FUTEX ? evidence->by_thread
-			   : kind == SLEEP_CHILD || kind == SLEEP_PIPE || kind == SLEEP_UNKNOWN
-				   ? evidence->waker_occupied
-				   : kind == SLEEP_REPLY || kind == SLEEP_MUTEX ||
-					     kind == SLEEP_LOCK || kind == SLEEP_SOCKET_FULL ||
-					     kind == SLEEP_PIPE_FULL;
+					       : !needs_occupied_waker || evidence->waker_occupied;
 
 	return is_possible && (place_sleeps_like(habits_place(habits, evidence->sleep),
 						 evidence->length) <= MAX_INCIDENTS ||

@@ -24,6 +24,13 @@ struct evidence {
 	bool in_span;
 };
 
+/* Most sleeps are of these kinds, and need no further look. */
+static inline bool may_be_stall(enum sleep_kind kind, bool uninterruptible)
+{
+	return uninterruptible || (kind != SLEEP_SOCKET && kind != SLEEP_POLL &&
+				   kind != SLEEP_TIMER && kind != SLEEP_OTHER);
+}
+
 /* Whether it held up work, however this thread sleeps otherwise. Such sleeps add up to stalls. */
 bool is_plainly_blocked(const struct evidence *evidence, const struct habits *habits);
 /* For any other long sleep. The more of the thread's time around it the habits cover, the better.

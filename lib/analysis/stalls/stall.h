@@ -45,7 +45,7 @@ struct stall {
 
 	/* Waiting. */
 	enum cause cause;
-	struct holder culprit;     /* of the longest wait, if its ns is not 0 */
+	struct holder culprit;     /* of one of its longest waits, if its ns is not 0 */
 	struct cgroup_info *quota; /* whose quota throttled it, or NULL */
 	/* Blocked. */
 	enum sleep_reason reason;

@@ -11,6 +11,7 @@
 #define HORIZON (10 * NS_PER_SEC)
 #define MIN_SEGMENTS 8
 #define ASSURED_SEGMENTS 32
+#define USUAL_SEGMENTS 128
 #define MAX_SEGMENTS 4096
 #define SEGMENT_BUDGET (16 * MIB / sizeof(struct segment))
 #define MAX_ENDED_TRACKS 1024
@@ -161,11 +162,19 @@ static uint64_t idle_part_of_sleep(const struct timeline *timeline, const struct
 	return idle;
 }
 
-static bool may_grow(const struct timeline *timeline, const struct track *track)
+/* A long past matters only for a waker that had work all through it. */
+static inline bool may_grow(const struct timeline *timeline, const struct track *track)
 {
-	return timeline->since != RECENT_PAST || track->capacity < ASSURED_SEGMENTS ||
-	       (track->capacity < MAX_SEGMENTS && timeline->n_segments < SEGMENT_BUDGET &&
-		track->end - track_segment(track, track->first)->start < HORIZON);
+	const struct segment *oldest;
+
+	if (timeline->since != RECENT_PAST || track->capacity < ASSURED_SEGMENTS)
+		return true;
+	if (track->capacity >= MAX_SEGMENTS || timeline->n_segments >= SEGMENT_BUDGET)
+		return false;
+	oldest = track_segment(track, track->first);
+	return track->end - oldest->start < HORIZON &&
+	       (track->capacity < USUAL_SEGMENTS ||
+		is_occupied(track->idle - oldest->idle_before, track->end - oldest->start));
 }
 
 static int grow_ring(struct timeline *timeline, struct track *track)
