@@ -249,6 +249,7 @@ struct kernel_features {
 	/* How far these per-CPU variables are from the CPU's run queue, or 0 if that is unknown. */
 	__s64 preempt_count_distance; /* only on x86-64 */
 	__s64 softirqs_distance;
+	__s64 receiving_distance; /* whether the soft interrupt for packets is running */
 	__s64 hard_timers[MAX_TIMER_BASES],
 		soft_timers[MAX_TIMER_BASES]; /* the one that is running */
 	__u32 hardirq_mask;

@@ -74,6 +74,16 @@ static __noinline enum sleep_kind channel_of(struct task_struct *current)
 			    call.class == CALL_WRITE ? ROLE_SERVER : ROLE_UNKNOWN);
 }
 
+/* In a soft interrupt that is not running one of this CPU's timers. */
+static __always_inline bool is_receiving(struct task_struct *current, struct task_struct *sleeper)
+{
+	/* A kernel that has this may also be running another CPU's timers. */
+	if (has_per_cpu(features.receiving_distance))
+		return (__u8)read_word(per_cpu_address(current, features.receiving_distance));
+	/* The other soft interrupts wake kernel threads, or tasks in D. */
+	return features.soft_timers[0] && !(BPF_CORE_READ(sleeper, flags) & PF_KTHREAD);
+}
+
 /* What an interrupt has brought for the sleeper. */
 static __always_inline enum sleep_kind device_of(struct task_struct *current,
 						 struct task_struct *sleeper, bool soft)
@@ -83,10 +93,7 @@ static __always_inline enum sleep_kind device_of(struct task_struct *current,
 	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
 	if (BPF_CORE_READ_BITFIELD_PROBED(sleeper, in_iowait))
 		return SLEEP_DISK;
-	/* The other soft interrupts wake kernel threads, or tasks in D. */
-	if (soft && features.soft_timers[0] && !(BPF_CORE_READ(sleeper, flags) & PF_KTHREAD))
-		return SLEEP_SOCKET;
-	return SLEEP_UNKNOWN;
+	return soft && is_receiving(current, sleeper) ? SLEEP_SOCKET : SLEEP_UNKNOWN;
 }
 
 /* The body of the wakeup's record, without its CPU. */

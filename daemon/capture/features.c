@@ -120,6 +120,8 @@ struct kernel_features kernel_features_probe(const struct btf *btf)
 			distance_to(btf, "__preempt_count", NULL, NULL)
 				?: distance_to(btf, "pcpu_hot", "pcpu_hot", "preempt_count"),
 		.softirqs_distance = distance_to(btf, "kstat", "kernel_stat", "softirqs"),
+		.receiving_distance =
+			distance_to(btf, "softnet_data", "softnet_data", "in_net_rx_action"),
 		.traces_queueing =
 			find_type(btf, "btf_trace_csd_queue_cpu", BTF_KIND_TYPEDEF) != NULL,
 		.hardirq_mask = hardirq_mask(btf),

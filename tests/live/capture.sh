@@ -92,7 +92,7 @@ test_a_remote_wakeup_names_the_true_waker_and_target() {
 
 test_a_soft_interrupt_is_the_waker() {
 	record datagrams 200
-	holds "timeouts" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=softirq via=timer") >= 5"
+	holds "timeouts" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=softirq( via=timer)?$") >= 5"
 	holds "datagrams, which are the sender's" "$(count " wakeup .* tid=$(fact tid) .* waker_tid=$(fact sender) .* via=socket") >= 100"
 }
 
