@@ -87,7 +87,7 @@ static __always_inline __u64 find_waker_of(struct task_struct *task, enum record
 	return find_waker(context, task, task->pid, class == CALL_POLL || class == CALL_RING);
 }
 
-/* Only for a kernel without the next hook, which fires far less often. */
+/* Only for a kernel without csd_queue_cpu, which fires far less often than this. */
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
@@ -99,7 +99,7 @@ int on_waking(__u64 *arguments)
 	return 0;
 }
 
-/* A wakeup that is handed to another CPU is a call, which is a part of the task. */
+/* A wakeup is handed to another CPU as a function call, whose node is embedded in the task. */
 SEC("raw_tp/csd_queue_cpu")
 int on_queueing(__u64 *arguments)
 {

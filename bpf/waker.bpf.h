@@ -65,13 +65,16 @@ static __noinline bool is_running_timer(struct task_struct *current, bool soft)
 static __noinline enum sleep_kind channel_of(struct task_struct *current)
 {
 	struct call call = read_call(current);
+	enum sleep_kind kind;
 
 	if (call.class == CALL_CONNECT)
 		return SLEEP_SOCKET;
 	if (call.class != CALL_WRITE && call.class != CALL_READ)
 		return SLEEP_UNKNOWN;
-	return kind_of_file(current, call.arguments[0],
+	kind = kind_of_file(current, call.arguments[0],
 			    call.class == CALL_WRITE ? ROLE_SERVER : ROLE_UNKNOWN);
+	/* Whoever watches a file, as with inotify, has not waited for the disk. */
+	return kind == SLEEP_DISK ? SLEEP_UNKNOWN : kind;
 }
 
 /* In a soft interrupt that is not running one of this CPU's timers. */
@@ -81,7 +84,9 @@ static __always_inline bool is_receiving(struct task_struct *current, struct tas
 	if (has_per_cpu(features.receiving_distance))
 		return (__u8)read_word(per_cpu_address(current, features.receiving_distance));
 	/* The other soft interrupts wake kernel threads, or tasks in D. */
-	return features.soft_timers[0] && !(BPF_CORE_READ(sleeper, flags) & PF_KTHREAD);
+	return features.soft_timers[0] && !(BPF_CORE_READ(sleeper, flags) & PF_KTHREAD) &&
+	       // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
+	       !BPF_CORE_READ_BITFIELD_PROBED(sleeper, sched_contributes_to_load);
 }
 
 /* What an interrupt has brought for the sleeper. */
@@ -90,10 +95,11 @@ static __always_inline enum sleep_kind device_of(struct task_struct *current,
 {
 	if (is_running_timer(current, soft))
 		return SLEEP_TIMER;
+	/* This comes first, since io_uring counts a wait for a packet as iowait too. */
+	if (soft && is_receiving(current, sleeper))
+		return SLEEP_SOCKET;
 	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
-	if (BPF_CORE_READ_BITFIELD_PROBED(sleeper, in_iowait))
-		return SLEEP_DISK;
-	return soft && is_receiving(current, sleeper) ? SLEEP_SOCKET : SLEEP_UNKNOWN;
+	return BPF_CORE_READ_BITFIELD_PROBED(sleeper, in_iowait) ? SLEEP_DISK : SLEEP_UNKNOWN;
 }
 
 /* The body of the wakeup's record, without its CPU. */

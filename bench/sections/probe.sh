@@ -19,15 +19,15 @@ offcputime_off() { stop_bpf_tool; }
 start_bpf_tool() {
 	"$1" >/dev/null 2>&1 &
 	tool=$!
-	until grep -qs '^tp_name:.sched_switch' /proc/$tool/fdinfo/*; do
+	until grep -qs '^tp_name:.sched_switch' "/proc/$tool"/fdinfo/*; do
 		sleep 0.05
-		kill -0 $tool
+		kill -0 "$tool"
 	done
 }
 
 stop_bpf_tool() {
-	kill $tool
-	wait $tool || true
+	kill "$tool"
+	wait "$tool" || true
 }
 
 batch() {

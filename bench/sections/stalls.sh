@@ -19,11 +19,10 @@ bytes_per_event() { calc "$(cat "$1"/*.zst | wc -c) / $(tracectl info --json "$1
 why_ms() { wall_ms tracectl why "$@" "$([ "$(command -v tracectl)" -ef "$baseline_dir/tracectl" ] && echo theirs || echo ours)"; }
 
 growth_rows() {
-	local round
 	record_with_both "${@:3}"
 	row "files with reasons, $1" "$(calc "$(bytes_per_event ours) / $(bytes_per_event theirs)" 2)" "x $BASELINE" '<=' 1.15 \
 		"$(bytes_per_event ours) bytes an event, was $(bytes_per_event theirs)"
-	row "  why --comm" "$(for round in {1..9}; do
+	row "  why --comm" "$(for _ in {1..9}; do
 		calc "$(why_ms --comm "$2") / $(as_baseline why_ms --comm "$2")" 2
 		echo
 	done | median)" "x $BASELINE" '<=' 2

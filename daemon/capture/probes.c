@@ -115,10 +115,11 @@ static void choose_hooks(struct probes *probes, const struct btf *btf)
 		{programs->on_exec, true},
 		{programs->on_local_packet, btf__find_by_name(btf, "btf_trace_netif_rx") >= 0},
 		{programs->on_waking, !traces_queueing},
-		{programs->on_queueing, traces_queueing},
 		{programs->on_wakeup_new, true},
 		{programs->on_switch, true},
 		{programs->on_wakeup, true},
+		/* A waker that this left before on_wakeup could take it would go stale. */
+		{programs->on_queueing, traces_queueing},
 		{programs->on_migration, true},
 		{programs->on_power_step, btf__find_by_name(btf, "btf_trace_suspend_resume") >= 0},
 	};

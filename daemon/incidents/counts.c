@@ -58,6 +58,9 @@ int daily_count_save(const char *directory, const char *trigger, struct daily_co
 	json_object_object_foreach(old, name, value)
 		if (json_get_number(value, "day_end_ns") > wall_time())
 			json_set(counts, name, json_object_get(value));
+	/* Incidents are not saved in the order in which they fired. */
+	if (json_get_number(json_get(counts, trigger, json_type_object), "fired") > count.fired)
+		return 0;
 	entry = json_object_new_object();
 	json_set_number(entry, "fired", count.fired);
 	json_set_number(entry, "day_end_ns", wall_time() + count.day_end - boot_time());

@@ -10,7 +10,8 @@
 #include "base/log.h"
 #include "base/units.h"
 
-#define PATIENCE (2 * NS_PER_SEC)
+/* What has not ended gets this long to, since its whole length and its root are known only then. */
+#define TIME_TO_END (2 * NS_PER_SEC)
 
 struct armed_trigger {
 	struct trigger trigger;
@@ -46,13 +47,11 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 	return 0;
 }
 
-/*
- * What goes on is told again and again, and counts once. It gets a moment in which to end, since
- * its whole length and its root are known only then.
- */
-static bool passes(uint64_t limit, uint64_t told, uint64_t length, bool goes_on)
+/* What goes on is told again and again, and counts once. */
+static bool has_just_exceeded(uint64_t limit, uint64_t told, uint64_t length, bool goes_on)
 {
-	return limit > 0 && told <= limit + PATIENCE && length > limit + (goes_on ? PATIENCE : 0);
+	return limit > 0 && told <= limit + TIME_TO_END &&
+	       length > limit + (goes_on ? TIME_TO_END : 0);
 }
 
 static bool fires(struct armed_trigger *armed, const struct thread_info *thread, uint64_t time)
@@ -70,7 +69,8 @@ static bool fires(struct armed_trigger *armed, const struct thread_info *thread,
 	if (today->fired == trigger->daily_cap)
 		log_warning(0, "Trigger %s has reached its DailyCap=, and rests for %s.",
 			    trigger->name, format_duration(today->day_end - time).text);
-	armed->quiet_until = time + trigger->cooldown;
+	/* Stalls come in no order, so without a cooldown an earlier one must still fire. */
+	armed->quiet_until = trigger->cooldown ? time + trigger->cooldown : 0;
 	return true;
 }
 
@@ -104,7 +104,8 @@ static int take_wait(struct watcher *watcher, const struct wait *wait, bool goes
 	     armed < watcher->armed + watcher->count && r >= 0; armed++) {
 		struct incident incident = {.start = wait->start, .length = wait->length};
 
-		if (!passes(armed->trigger.wait_over, wait->told, wait->length, goes_on) ||
+		if (!has_just_exceeded(armed->trigger.wait_over, wait->told, wait->length,
+				       goes_on) ||
 		    !fires(armed, wait->actor->info, wait->start + wait->length))
 			continue;
 		wait_record_init(&incident.wait, wait);
@@ -129,14 +130,21 @@ static int on_wait_so_far(void *userdata, const struct actor_view *view, const s
 	return wait->length <= watcher->least_wait ? 0 : take_wait(watcher, wait, true);
 }
 
+static bool has_fired_as_wait(const struct trigger *trigger, const struct stall *stall)
+{
+	return stall->kind == STALL_WAITING && stall->count == 1 && trigger->wait_over > 0 &&
+	       stall->held > trigger->wait_over;
+}
+
 int watcher_take_stall(struct watcher *watcher, const struct stall *stall)
 {
 	int r = 0;
 
 	for (struct armed_trigger *armed = watcher->armed;
 	     armed < watcher->armed + watcher->count && r >= 0; armed++)
-		if (!stall->is_doubtful &&
-		    passes(armed->trigger.stall_over, stall->told, stall->held, stall->goes_on) &&
+		if (!stall->is_doubtful && !has_fired_as_wait(&armed->trigger, stall) &&
+		    has_just_exceeded(armed->trigger.stall_over, stall->told, stall->held,
+				      stall->goes_on) &&
 		    fires(armed, stall->thread, stall_end(stall)))
 			r = add_incident(watcher, armed,
 					 &(struct incident){.start = stall->start,

@@ -70,7 +70,7 @@ static int attach_users(struct live_analysis *live)
 			return r;
 		live->needs_checkpoints |= user->wants_checkpoints;
 		options.on_stall = user->on_stall ? on_stall : options.on_stall;
-		options.least = MIN(options.least, user->least_stall ?: NOTABLE_STALL);
+		options.min_judged = MIN(options.min_judged, user->least_stall ?: NOTABLE_STALL);
 	}
 	return options.on_stall ? finder_new(live->analysis, &options, &live->finder) : 0;
 }

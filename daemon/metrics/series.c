@@ -32,7 +32,7 @@ static void pass_minutes(struct series *series, uint64_t minutes)
 	for (minutes = MIN(minutes, 1000); minutes > 0; minutes--) {
 		memmove(series->peaks + 1, series->peaks, RECENT_MINUTES * sizeof(*series->peaks));
 		series->peaks[0] = (struct peak){};
-		series->recent_wait -= howmany(series->recent_wait, FADING);
+		series->recently_held_up -= howmany(series->recently_held_up, FADING);
 	}
 }
 
@@ -58,7 +58,7 @@ static void add_figures(struct series *series, const struct cgroup_account *cgro
 		series->blocked[i] += cgroup->blocked[i];
 	series->run_time += tally->time[TIME_RUN];
 	series->wait_time += tally->time[TIME_WAIT];
-	series->recent_wait += time_held_up(cgroup);
+	series->recently_held_up += time_held_up(cgroup);
 	if (cgroup->worst_wait > series->peaks[0].length)
 		series->peaks[0] = (struct peak){cgroup->worst_wait, cgroup->worst_wall_start};
 }
@@ -88,7 +88,7 @@ static struct series *least_waiting(const struct series_set *set, uint64_t began
 
 	for (size_t i = 0; i < set->count; i++)
 		if (set->list[i].began <= began_by &&
-		    (!least || set->list[i].recent_wait < least->recent_wait))
+		    (!least || set->list[i].recently_held_up < least->recently_held_up))
 			least = &set->list[i];
 	return least;
 }
@@ -100,7 +100,7 @@ static bool make_room(struct series_set *set, size_t limit, uint64_t wait, uint6
 	if (set->count < limit)
 		return true;
 	least = least_waiting(set, time - MIN(time, LEAST_TENURE));
-	if (!least || wait / ADVANTAGE <= least->recent_wait)
+	if (!least || wait / ADVANTAGE <= least->recently_held_up)
 		return false;
 	remove_series(set, least);
 	return true;

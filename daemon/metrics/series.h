@@ -26,7 +26,7 @@ struct series {
 	struct peak peaks[RECENT_MINUTES + 1]; /* of this minute, and of those before */
 
 	uint64_t began, last_seen;
-	uint64_t recent_wait; /* with blocked time; it fades by the minute */
+	uint64_t recently_held_up; /* waiting or blocked; it fades by the minute */
 };
 
 /* Starts out as zeros. */

@@ -24,9 +24,11 @@ check_sleepers() {
 			z-pipe pipe workload
 			z-poll-client network workload
 			z-poll-eventfd pipe workload
+			z-poll-inotify other workload
 			z-poll-pipe pipe workload
 			z-poll-server network workload
 			z-poll-timeout timer itself
+			z-ring network workload
 			z-semaphore futex workload
 			z-stopped stopped itself
 			z-tcp-client network workload

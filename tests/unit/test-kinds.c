@@ -46,7 +46,7 @@ static struct thread_info *random_thread(uint32_t tid)
 
 	return thread_info_new(&(struct thread_identity){tid, tid, start, start,
 							 .kernel = random_below(2),
-							 .cgroup = cgroup},
+							 .cgroup = cgroup, .parent_pid = tid + 1},
 			       name, name);
 }
 
@@ -68,12 +68,20 @@ static struct event random_event(enum event_kind kind)
 	switch (kind) {
 	case EVENT_SWITCH:
 		event.change = (typeof(event.change)){
-			tid, other, (int16_t)(tid ? priority : DEFAULT_PRIORITY),
-			other ? 139 : DEFAULT_PRIORITY, random_below(N_THREAD_STATES)};
+			tid,
+			other,
+			(int16_t)(tid ? priority : DEFAULT_PRIORITY),
+			other ? 139 : DEFAULT_PRIORITY,
+			random_below(N_THREAD_STATES),
+			{random_below(N_SLEEP_KINDS), random_below(MAX_FUTEX_HASH + 1)}};
 		break;
 	case EVENT_WAKEUP:
-		event.wakeup = (typeof(event.wakeup)){tid, other, priority,
-						      random_below(N_WAKER_KINDS), random_below(2)};
+		event.wakeup = (typeof(event.wakeup)){tid,
+						      other,
+						      priority,
+						      random_below(N_WAKER_KINDS),
+						      random_below(2),
+						      random_below(N_SLEEP_KINDS)};
 		break;
 	case EVENT_MIGRATION:
 		event.migration = (typeof(event.migration)){tid, random_below(MAX_CPUS), priority};
@@ -198,8 +206,8 @@ static void spell_fully(FILE *out, const struct event *e, const struct sched_sta
 		const struct thread_identity *id = thread ? &thread->info->id : NULL;
 
 		if (id)
-			fprintf(out, "(%u %u %" PRIu64 " %d %s %s %s %d) ", id->tid, id->pid,
-				id->start_time, id->kernel, thread->info->name,
+			fprintf(out, "(%u %u %u %" PRIu64 " %d %s %s %s %d) ", id->tid, id->pid,
+				id->parent_pid, id->start_time, id->kernel, thread->info->name,
 				id->cgroup ? id->cgroup->path : "-",
 				id->cgroup && id->cgroup->pod ? id->cgroup->pod : "-",
 				thread->activity == ACTIVITY_DEAD);
@@ -208,8 +216,8 @@ static void spell_fully(FILE *out, const struct event *e, const struct sched_sta
 	case REFERS_TO_NOTHING:
 		/* These are all of the union. A switch and a wakeup end in padding. */
 		fprintf(out, "%" PRIx64 " %" PRIx64, e->gap_end.lost,
-			e->gap_end.lost_switches & (e->kind == EVENT_SWITCH   ? UINT64_MAX >> 24
-						    : e->kind == EVENT_WAKEUP ? UINT32_MAX
+			e->gap_end.lost_switches & (e->kind == EVENT_SWITCH   ? UINT64_MAX >> 8
+						    : e->kind == EVENT_WAKEUP ? UINT64_MAX >> 24
 									      : UINT64_MAX));
 		break;
 	case REFERS_TO_THREAD:

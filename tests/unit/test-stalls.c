@@ -3,6 +3,7 @@
 /* Which sleeps and runs are stalls, in schedules where each thread has a CPU of its own. */
 
 #include "analysis/report.h"
+#include "analysis/stalls/finder.h"
 #include "daemon/incidents/watcher.h"
 #include "model/categories.h"
 #include "model/header.h"
@@ -272,6 +273,45 @@ TEST(a_long_run_is_busy_unless_it_keeps_answering)
 	}
 }
 
+TEST(a_root_is_said_to_have_slept_for_a_reason_only_as_long_as_it_did)
+{
+	const struct root *root;
+
+	begin();
+	serve(50, in_poll);
+	wake(HELPER, DEVICE, SLEEP_TIMER);
+	fall_asleep(SERVER, on_mutex);
+	fall_asleep(HELPER, on_disk);
+	pass(200);
+	wake(HELPER, DEVICE, SLEEP_DISK);
+	fall_asleep(HELPER, on_timer);
+	pass(100);
+	wake(HELPER, DEVICE, SLEEP_TIMER);
+	wake(SERVER, HELPER, SLEEP_UNKNOWN);
+	root = &conclude().stall->root;
+	ck_assert(root->state == TIME_SLEEP && root->reason == REASON_DISK);
+	ck_assert_uint_eq(root->state_ns, MS(200));
+}
+
+TEST(habits_from_long_afterwards_do_not_count)
+{
+	begin();
+	sleep_until_woken(on_other_futex, 300, HELPER, true, SLEEP_UNKNOWN);
+	sleep_until_woken(in_poll, 6000, DEVICE, true, SLEEP_SOCKET);
+	serve(50, in_poll);
+	expect("none");
+}
+
+TEST(a_long_run_that_the_trace_leaves_on_the_disk_is_not_over)
+{
+	begin();
+	serve(50, in_poll);
+	pass(300);
+	fall_asleep(SERVER, on_disk);
+	pass(1);
+	ck_assert(conclude().stall->partial);
+}
+
 TEST(a_trace_that_is_much_in_gaps_cannot_clear_a_thread)
 {
 	begin();
@@ -282,21 +322,28 @@ TEST(a_trace_that_is_much_in_gaps_cannot_clear_a_thread)
 	expect("unknown");
 }
 
-TEST(a_wait_that_never_ends_fires_its_trigger_once)
+static int on_stall(void *watcher, const struct actor *actor, const struct stall *stall)
 {
-	static struct triggers triggers = {1, {{"starved", .wait_over = MS(100), .daily_cap = 20}}};
+	return watcher_take_stall(watcher, stall);
+}
+
+/* Runs the events so far through a trigger, and then ten checkpoints. Keeps the first incident. */
+static size_t count_incidents(struct trigger trigger, struct incident **first)
+{
+	static struct triggers triggers = {1};
 	struct incident_list found = STAILQ_HEAD_INITIALIZER(found);
 	struct analysis *analysis = NULL;
 	struct watcher *watcher = NULL;
-	struct incident *incident;
+	struct finder *finder = NULL;
+	size_t count = 0;
 
-	begin();
-	say((struct event){.kind = EVENT_WAKEUP,
-			   .cpu = SERVER,
-			   .wakeup = {HELPER, .priority = DEFAULT_PRIORITY}});
+	triggers.list[0] = trigger;
+	triggers.list[0].daily_cap = 20;
 	ck_ok(analysis_new(&analysis));
 	ck_ok(watcher_new(&watcher));
 	ck_ok(watcher_attach(watcher, &triggers, scratch_directory(), analysis));
+	ck_ok(finder_new(analysis, &(struct finder_options){on_stall, watcher, NOTABLE_STALL},
+			 &finder));
 	ck_ok(analysis_write(analysis, recorder.batch.events, recorder.batch.count));
 	for (int second = 0; second < 10; second++) {
 		pass(1000);
@@ -304,14 +351,63 @@ TEST(a_wait_that_never_ends_fires_its_trigger_once)
 			analysis, &(struct event){now, EVENT_CLOCK, .wall_time = now + NS_PER_DAY},
 			1));
 		analysis_checkpoint(analysis);
+		ck_ok(finder_checkpoint(finder));
 	}
-	analysis_free(analysis);
 	watcher_take_incidents(watcher, &found);
+	analysis_free(analysis);
+	finder_free(finder);
 	watcher_free(watcher);
 
-	incident = STAILQ_FIRST(&found);
-	ck_assert(incident && !STAILQ_NEXT(incident, link));
+	*first = STAILQ_FIRST(&found);
+	for (struct incident *incident = *first, *next; incident; incident = next) {
+		next = STAILQ_NEXT(incident, link);
+		if (count++ > 0)
+			incident_free(incident);
+	}
+	return count;
+}
+
+TEST(a_wait_that_never_ends_fires_its_trigger_once_though_it_is_a_stall_too)
+{
+	struct incident *incident;
+
+	begin();
+	say((struct event){.kind = EVENT_WAKEUP,
+			   .cpu = SERVER,
+			   .wakeup = {HELPER, .priority = DEFAULT_PRIORITY}});
+	ck_assert_uint_eq(count_incidents((struct trigger){"starved", .wait_over = MS(100),
+							   .stall_over = MS(100)},
+					  &incident),
+			  1);
 	ck_assert(incident->wait.partial && incident->length == MS(3000) &&
 		  wait_record_culprit(&incident->wait)->thread->id.tid == SERVER);
 	incident_free(incident);
+}
+
+TEST(without_a_cooldown_stalls_fire_in_whichever_order_they_are_found)
+{
+	struct incident *incident;
+
+	begin();
+	serve(50, in_poll);
+	/* The first is judged later, and the second is plain at once. */
+	sleep_until_woken(on_other_futex, 300, HELPER, true, SLEEP_UNKNOWN);
+	for (int i = 0; i < 2; i++) {
+		serve(50, in_poll);
+		sleep_until_woken(on_disk, 300, DEVICE, true, SLEEP_DISK);
+	}
+	fall_asleep(SERVER, in_poll);
+	ck_assert_uint_eq(
+		count_incidents((struct trigger){"held", .stall_over = MS(100)}, &incident), 3);
+	incident_free(incident);
+}
+
+TEST(a_saved_daily_count_never_falls)
+{
+	const char *directory = scratch_directory();
+	uint64_t day_end = boot_time() + NS_PER_DAY;
+
+	ck_ok(daily_count_save(directory, "held", (struct daily_count){3, day_end}));
+	ck_ok(daily_count_save(directory, "held", (struct daily_count){2, day_end}));
+	ck_assert_uint_eq(daily_count_load(directory, "held").fired, 3);
 }

@@ -3,14 +3,17 @@
 /* A process for each way to sleep, named after it. Each sleeps once, until its parent ends that. */
 
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -64,6 +67,13 @@ static void be_client(void)
 	open_tcp(&channel[0], &channel[1]);
 }
 
+static void watch_file(void)
+{
+	channel[1] = MUST(open("watched", O_WRONLY | O_CREAT, 0600));
+	channel[0] = MUST(inotify_init());
+	MUST(inotify_add_watch(channel[0], "watched", IN_MODIFY));
+}
+
 static void hold_file_lock(void)
 {
 	for (int i = 0; i < 2; i++)
@@ -84,6 +94,24 @@ static void sleep_in_read(void)
 static void sleep_in_poll(void)
 {
 	MUST(poll(&(struct pollfd){channel[0], POLLIN}, 1, -1));
+}
+
+static void sleep_in_ring(void)
+{
+	struct io_uring_params ring = {};
+	int fd = MUST((int)syscall(SYS_io_uring_setup, 1, &ring));
+	char *queue = mmap(NULL, ring.sq_off.array + sizeof(uint32_t), PROT_READ | PROT_WRITE,
+			   MAP_SHARED, fd, IORING_OFF_SQ_RING);
+	struct io_uring_sqe *request = mmap(NULL, sizeof(*request), PROT_READ | PROT_WRITE,
+					    MAP_SHARED, fd, IORING_OFF_SQES);
+	uint64_t word;
+
+	if (queue == MAP_FAILED || request == MAP_FAILED)
+		err(EXIT_FAILURE, "mmap");
+	*request = (struct io_uring_sqe){IORING_OP_RECV, .fd = channel[0], .addr = (uintptr_t)&word,
+					 .len = sizeof(word)};
+	*(uint32_t *)(queue + ring.sq_off.tail) = 1;
+	MUST((int)syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
 }
 
 static void sleep_to_timeout(void)
@@ -162,6 +190,8 @@ static const struct way {
 	{"z-tcp-client", be_client, sleep_in_read, write_word},
 	{"z-poll-server", be_server, sleep_in_poll, write_word},
 	{"z-poll-client", be_client, sleep_in_poll, write_word},
+	{"z-poll-inotify", watch_file, sleep_in_poll, write_word},
+	{"z-ring", be_server, sleep_in_ring, write_word},
 	{"z-semaphore", NULL, sleep_on_semaphore, post_semaphore},
 	{"z-mutex", hold_mutex, hold_mutex, release_mutex},
 	{"z-flock", hold_file_lock, sleep_on_file_lock, release_file_lock},

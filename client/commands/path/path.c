@@ -24,6 +24,7 @@ static const struct {
 	[SUBJECT_WINDOW] = {"window", "All of its time"},
 	[SUBJECT_COMMAND] = {"command", "The recorded command"},
 	[SUBJECT_STALL] = {"stall", "The worst stall"},
+	[SUBJECT_CANDIDATE] = {"candidate", "No certain stall, but a candidate"},
 	[SUBJECT_SPAN] = {"span", "The slowest such span"},
 };
 
@@ -215,13 +216,11 @@ static int run(struct invocation *invocation)
 
 const struct command path_command = {
 	.name = "path",
-	.summary = "Show whose time a thread's was, through all that it waited for",
+	.summary = "Show the critical path of a thread, a stall, a span or a command",
 	.arguments = "[OPTION...] [FILE...]",
-	.help = "It follows one of the chosen threads through the window: that with the worst "
-		"stall,\n"
-		"or else the busiest. With none chosen, it follows the command that was recorded, "
-		"or\n"
-		"else the worst stall.\n\n" QUERY_HELP
+	.help = "It follows one of the chosen threads through the window: that with the\n"
+		"worst stall, or else the busiest. With none chosen, it follows the command\n"
+		"that was recorded, or else the worst stall.\n\n" QUERY_HELP
 		"      --stall               Follow only the worst stall\n"
 		"      --span NAME           Follow the slowest span of this name\n"
 		"      --limit N|all         How many rows there are\n",

@@ -78,8 +78,10 @@ static int find_stall_or_window(const struct report *report, bool wants_stall, s
 	if (r < 0)
 		return log_no_memory();
 	if (wants_stall && verdict.stall) {
-		*ret = (struct subject){SUBJECT_STALL, verdict.stall->thread->id.tid,
-					verdict.stall->start, stall_end(verdict.stall)};
+		*ret = (struct subject){verdict.kind == VERDICT_UNKNOWN ? SUBJECT_CANDIDATE
+									: SUBJECT_STALL,
+					verdict.stall->thread->id.tid, verdict.stall->start,
+					stall_end(verdict.stall)};
 		return 0;
 	}
 	if (verdict.kind == VERDICT_NONE || verdict.kind == VERDICT_UNKNOWN)

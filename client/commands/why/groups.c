@@ -35,8 +35,7 @@ static struct process *parent_of(const struct id_table *processes, const struct 
 		       : NULL;
 }
 
-/* The parent of its highest ancestor that is a small part of its own family. NULL if there is none.
- */
+/* The highest ancestor whose blame is spread over several children's families, or NULL. */
 static struct process *head_of(const struct id_table *processes, const struct process *process)
 {
 	struct process *head = NULL, *parent;

@@ -150,8 +150,7 @@ static void put_waiting(FILE *out, const struct answer *answer)
 	uint64_t wait = total->time[TIME_WAIT], named = rows[0].tally->time[TIME_WAIT];
 	size_t n_others = 0;
 
-	/* The rows begin with the longest wait. Those with under a tenth of it are beside the
-	 * point. */
+	/* The rows begin with the longest wait. Those with under a tenth of it do not count. */
 	while (n_others + 1 < answer->victims.count &&
 	       rows[n_others + 1].tally->time[TIME_WAIT] > rows[0].tally->time[TIME_WAIT] / 10)
 		named += rows[++n_others].tally->time[TIME_WAIT];
@@ -174,7 +173,7 @@ static void put_busy(FILE *out, const struct stall *stall)
 {
 	fprintf(out, "%s was busy", stall->thread->name);
 	put_extent(out, stall);
-	fprintf(out, ", running without a break. It usually runs for under %s at a time.",
+	fprintf(out, ", without once waiting for work. It usually runs for under %s at a time.",
 		format_duration(stall->usual).text);
 }
 
@@ -212,7 +211,7 @@ static void put_none(FILE *out, const struct answer *answer, const struct stall 
 			format_duration(longest->held).text);
 	else
 		fprintf(out, "Nothing stands out: no stall reached %s.",
-			format_duration(MIN_STALL).text);
+			format_duration(NOTABLE_STALL).text);
 	if (!(answer->overview->categories & CATEGORY_SLEEP_KINDS))
 		fputs(" The trace does not say why threads slept, so a held lock could hide in it.",
 		      out);

@@ -42,8 +42,7 @@ extern const char *const verdict_names[N_VERDICTS];
 /* It borrows from the digest. */
 struct verdict {
 	enum verdict_kind kind;
-	/* The worst of that kind; for none, the longest; for unknown, a candidate. It may be NULL.
-	 */
+	/* The worst of that kind; for none, the longest; for unknown, a candidate; or NULL. */
 	const struct stall *stall;
 	const struct stall_list *list; /* the stalls to show */
 };

@@ -16,8 +16,9 @@
 
 /* A thread's runs since it last waited for work, or handed any over. */
 struct burst {
-	uint64_t start, run;
-	uint64_t told;
+	uint64_t start, told;
+	int64_t run; /* negative while the analysis has yet to tell of a run from before its start
+		      */
 	uint32_t caller; /* the serial number of the thread whose request began it, or 0 */
 	bool saw_start;
 };
@@ -28,7 +29,7 @@ struct watch {
 	struct burst burst;
 	uint32_t span_depth;
 	struct draft *drafts[STALL_BUSY]; /* by kind; NULL until one is needed */
-	uint64_t told_sleep;              /* the end of the last sleep that was told as a suspect */
+	uint64_t asleep_told_until;       /* the end of the last suspect sleep that was a stall */
 	struct habits habits;
 	TAILQ_HEAD(, suspect) suspects; /* the latest first */
 	LIST_ENTRY(watch) link;
@@ -39,6 +40,7 @@ struct suspect {
 	TAILQ_ENTRY(suspect) link, link_in_watch;
 	struct watch *watch;
 	struct evidence evidence;
+	bool is_cut; /* by a gap, so no more of it will come */
 	struct draft draft;
 };
 
@@ -117,12 +119,12 @@ static void judge(struct finder *finder, struct suspect *suspect)
 	stall->is_doubtful = judgement == MAYBE_STALL;
 	if (judgement != NO_STALL)
 		tell(finder, watch, &suspect->draft,
-		     suspect->draft.is_unfinished && !watch->track->has_ended);
+		     suspect->draft.is_unfinished && !suspect->is_cut && !watch->track->has_ended);
 	/* If it goes on, the next suspect is the same one. */
 	if (judgement == STALL && stall->kind == STALL_BUSY && stall->start == watch->burst.start)
 		watch->burst.told = stall->held;
 	if (judgement == STALL && stall->kind == STALL_BLOCKED)
-		watch->told_sleep = stall_end(stall);
+		watch->asleep_told_until = stall_end(stall);
 	drop_suspect(finder, suspect);
 }
 
@@ -137,6 +139,11 @@ static void judge_until(struct finder *finder, uint64_t time)
 	}
 }
 
+static void judge_due(struct finder *finder, uint64_t now)
+{
+	judge_until(finder, now - MIN(now, JUDGEMENT_DELAY));
+}
+
 /* NULL without memory. */
 static struct suspect *add_suspect(struct finder *finder, struct watch *watch, enum stall_kind kind,
 				   uint64_t start)
@@ -147,7 +154,7 @@ static struct suspect *add_suspect(struct finder *finder, struct watch *watch, e
 	/* This is more of the same sleep. */
 	if (latest && latest->draft.stall.start == start && latest->draft.stall.kind == kind)
 		drop_suspect(finder, latest);
-	judge_until(finder, watch->track->end - MIN(watch->track->end, JUDGEMENT_DELAY));
+	judge_due(finder, watch->track->end);
 	record_error(finder, suspect ? 0 : -ENOMEM);
 	if (!suspect)
 		return NULL;
@@ -183,18 +190,17 @@ static void suspect_burst(struct finder *finder, struct watch *watch, uint64_t e
 	stall->caller = caller_info ? thread_info_ref(caller_info) : NULL;
 }
 
-/* The run time that the analysis has not yet told of is that of a thread that is still running. */
+/* A thread that is still on its CPU has run for 'untold' longer than the analysis has said. */
 static inline void end_burst(struct finder *finder, struct watch *watch, uint64_t end,
 			     uint64_t untold, bool saw_end)
 {
-	uint64_t run = watch->burst.run + untold;
+	uint64_t run = MAX(watch->burst.run + (int64_t)untold, 0);
 
-	if (unlikely(run >= finder->options.least))
+	if (unlikely(run >= finder->options.min_judged))
 		suspect_burst(finder, watch, end, run, saw_end);
 	if (run > 0 && saw_end)
 		habits_add_burst(&watch->habits, run);
-	/* When that time is told, the sum comes back to zero. */
-	watch->burst = (struct burst){end, -untold, .saw_start = saw_end};
+	watch->burst = (struct burst){end, .run = -(int64_t)untold, .saw_start = saw_end};
 }
 
 /* A poll that an eventfd or a child has ended was no less a wait for work. */
@@ -236,8 +242,17 @@ static struct evidence evidence_for(const struct finder *finder, const struct wa
 		.waker_occupied = is_occupied_waker,
 		.waker_rests = waker && sleep->via != SLEEP_CHILD &&
 			       waker->idle > (MAX(start, waker->start) - waker->start) / 2,
-		.is_retry = start<sleep->start, .in_span = watch->span_depth> 0,
+		.is_retry = start != sleep->start,
+		.in_span = watch->span_depth > 0,
 	};
+}
+
+/* Whether a checkpoint has already taken the first part of this sleep for a stall. */
+static bool continues_draft(const struct watch *watch, const struct segment *sleep)
+{
+	const struct draft *draft = watch->drafts[STALL_BLOCKED];
+
+	return draft && draft->is_unfinished && stall_end(&draft->stall) > sleep->start;
 }
 
 /* For the track's last segment. */
@@ -251,16 +266,16 @@ static void examine_sleep(struct finder *finder, struct watch *watch, struct pla
 	struct suspect *suspect;
 	struct draft *draft;
 
-	if (is_plainly_blocked(&evidence, &watch->habits)) {
+	if (is_plainly_blocked(&evidence, &watch->habits) || continues_draft(watch, sleep)) {
 		draft = draft_for(finder, watch, STALL_BLOCKED, start, track->end);
 		if (place && evidence.is_retry)
 			place->is_contended = true;
-	} else if (evidence.length >= finder->options.least &&
+	} else if (evidence.length >= finder->options.min_judged &&
 		   is_worth_judging(&evidence, &watch->habits) &&
 		   (suspect = add_suspect(finder, watch, STALL_BLOCKED, start))) {
 		suspect->evidence = evidence;
 		draft = &suspect->draft;
-		draft->stall.told = watch->told_sleep - MIN(watch->told_sleep, start);
+		draft->stall.told = watch->asleep_told_until - MIN(watch->asleep_told_until, start);
 	} else {
 		return;
 	}
@@ -276,7 +291,8 @@ static void examine_sleep(struct finder *finder, struct watch *watch, struct pla
 /* A thread that answers others is getting through its work, however long it runs. */
 static void note_progress(struct finder *finder, const struct track *waker, uint64_t time)
 {
-	struct watch *watch = waker && track_runs_on(waker) ? waker->userdata : NULL;
+	struct watch *watch =
+		waker && track_last(waker) && track_runs_on(waker) ? waker->userdata : NULL;
 
 	if (watch && time >= waker->end)
 		end_burst(finder, watch, time, time - waker->end, true);
@@ -294,6 +310,15 @@ static inline struct place *add_to_habits(struct watch *watch, const struct segm
 	return place;
 }
 
+/* A thread that sleeps on the disk or on a mutex is still in the middle of its work. */
+static inline bool ends_burst(const struct segment *sleep)
+{
+	enum sleep_kind kind = sleep_kind_after(sleep->kind, sleep->via);
+
+	return kind != SLEEP_MUTEX &&
+	       !sleep_holds_up_work(kind, sleep->state == TIME_UNINTERRUPTIBLE);
+}
+
 /* Returns its place, or NULL if it cannot have been a wait for work. */
 static inline struct place *take_ended_sleep(struct finder *finder, struct watch *watch,
 					     const struct segment *sleep)
@@ -305,7 +330,7 @@ static inline struct place *take_ended_sleep(struct finder *finder, struct watch
 		note_progress(finder, timeline_track(finder->timeline, sleep->waker), now);
 	if (sleep_holds_up_work(kind, sleep->state == TIME_UNINTERRUPTIBLE))
 		return NULL;
-	if (kind != SLEEP_MUTEX) {
+	if (ends_burst(sleep)) {
 		end_burst(finder, watch, sleep->start, 0, true);
 		watch->burst.start = now;
 		watch->burst.caller = kind == SLEEP_SOCKET ? sleep->waker : 0;
@@ -324,6 +349,8 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 
 	if (unlikely(!sleep || !segment_is_sleep(sleep)) || watch->actor->kernel)
 		return 0;
+	if (unlikely(finder->n_suspects > 0))
+		judge_due(finder, track->end);
 	place = saw_end ? take_ended_sleep(finder, watch, sleep) : NULL;
 	if ((track->end - sleep->start >= MIN_STALL || track->retries.since) &&
 	    may_be_stall(place_of(sleep).kind, sleep->state == TIME_UNINTERRUPTIBLE))
@@ -336,7 +363,7 @@ static int on_run(void *userdata, const struct actor_view *view, const struct in
 	struct watch *watch = view->thread_data;
 
 	watch->burst.start = watch->burst.start ?: run->start;
-	watch->burst.run += run->length;
+	watch->burst.run += (int64_t)run->length;
 	watch->habits.run += run->length;
 	return 0;
 }
@@ -345,13 +372,16 @@ static int on_unknown(void *userdata, const struct actor_view *view, const struc
 {
 	struct finder *finder = userdata;
 	struct watch *watch = view->thread_data;
+	struct suspect *suspect;
 
 	if (unknown->length == 0)
 		return 0;
 	/* What was noted of a run that has now turned out to be unknown no longer holds. */
-	if ((int64_t)watch->burst.run > 0)
+	if (watch->burst.run > 0)
 		end_burst(finder, watch, unknown->start, 0, false);
 	watch->burst = (struct burst){};
+	TAILQ_FOREACH(suspect, &watch->suspects, link_in_watch)
+		suspect->is_cut = true;
 	for (size_t kind = 0; kind < ELEMENTS(watch->drafts); kind++)
 		close_draft(finder, watch, watch->drafts[kind]);
 	return finder->error;
@@ -402,18 +432,18 @@ static int on_app(void *userdata, const struct actor *actor, const struct event 
 	return 0;
 }
 
-/* It is over if the thread has gone to sleep. */
 static void examine_present_burst(struct finder *finder, struct watch *watch)
 {
 	const struct track *track = watch->track;
 	const struct segment *last = track_last(track);
 
-	if (!last || (int64_t)watch->burst.run < (int64_t)finder->options.least)
+	if (!last || watch->burst.run < (int64_t)finder->options.min_judged)
 		return;
-	if (segment_is_sleep(last))
+	if (segment_is_sleep(last) && ends_burst(last))
 		end_burst(finder, watch, last->start, 0, true);
 	else
-		suspect_burst(finder, watch, track->end, watch->burst.run, false);
+		suspect_burst(finder, watch, segment_is_sleep(last) ? last->start : track->end,
+			      watch->burst.run, false);
 }
 
 static int on_thread_end(void *userdata, const struct actor_view *view, bool exited)
@@ -504,11 +534,10 @@ int finder_new(struct analysis *analysis, const struct finder_options *options, 
 
 	if (!finder)
 		return -ENOMEM;
-	*finder = (struct finder){*options, options->least / 2,
+	*finder = (struct finder){*options, options->min_judged / 2,
 				  .overview = analysis_overview(analysis)};
 	TAILQ_INIT(&finder->suspects);
-	/* The timeline comes first, so that it holds each interval by the time that this hears of
-	 * it. */
+	/* The timeline comes first, so that it holds each interval when this hears of it. */
 	r = timeline_new(analysis, RECENT_PAST, &finder->timeline)
 		    ?: analysis_add_observer(analysis, &observer);
 	if (r < 0) {

@@ -17,7 +17,7 @@ struct finder_options {
 	int (*on_stall)(void *userdata, const struct actor *actor, const struct stall *stall);
 	void *userdata;
 	/* The length from which any other sleep, or a run, is judged by the thread's habits. */
-	uint64_t least;
+	uint64_t min_judged;
 };
 
 struct finder;
@@ -31,7 +31,7 @@ int finder_new(struct analysis *analysis, const struct finder_options *options,
 void finder_free(struct finder *finder);
 DEFINE_CLEANUP(struct finder *, finder_free)
 
-/* Finding a culprit takes time, so shorter stalls may have none. It starts at half of least. */
+/* Finding a culprit takes time, so shorter stalls may have none. It starts at min_judged / 2. */
 void finder_want_culprits_from(struct finder *finder, uint64_t held);
 
 /*

@@ -50,7 +50,7 @@ bool is_plainly_blocked(const struct evidence *evidence, const struct habits *ha
 	       (place->is_contended || (evidence->is_retry && is_retried_lock(place, habits)));
 }
 
-/* A thread that seldom sleeps, and that one which seldom runs has held. */
+/* A thread that mostly runs was held by one that mostly rests, as a collector holds a worker. */
 static bool is_pause_of_busy_thread(const struct evidence *evidence, const struct habits *habits)
 {
 	return evidence->waker_occupied && evidence->waker_rests && habits->run >= habits->asleep &&
@@ -71,8 +71,7 @@ static enum judgement judge_futex(const struct evidence *evidence, const struct 
 	return is_usual ? NO_STALL : MAYBE_STALL;
 }
 
-/* A client also reads from a server to wait for news. One that has clients of its own seldom does.
- */
+/* A subscriber reads from a server to wait for work. A thread that serves others seldom does. */
 static enum judgement judge_reply(const struct evidence *evidence, const struct habits *habits)
 {
 	if (evidence->waker_occupied)

@@ -33,8 +33,7 @@ static inline bool may_be_stall(enum sleep_kind kind, bool uninterruptible)
 
 /* Whether it held up work, however this thread sleeps otherwise. Such sleeps add up to stalls. */
 bool is_plainly_blocked(const struct evidence *evidence, const struct habits *habits);
-/* For any other long sleep. The more of the thread's time around it the habits cover, the better.
- */
+/* For any other long sleep. The habits should cover the time on both sides of it. */
 enum judgement judge_sleep(const struct evidence *evidence, const struct habits *habits);
 /* Whether judge_sleep() may yet find a stall in it, once more is known of the thread. */
 bool is_worth_judging(const struct evidence *evidence, const struct habits *habits);

@@ -25,16 +25,6 @@ static struct root_share *share_for(struct roots *roots, const struct track *tra
 	return least;
 }
 
-static void cast_vote(struct vote *vote, const struct step *step)
-{
-	if (vote->leader == step->reason)
-		vote->lead += step->length;
-	else if (vote->lead >= step->length)
-		vote->lead -= step->length;
-	else
-		*vote = (struct vote){step->reason, step->length - vote->lead};
-}
-
 static int add_step(void *userdata, const struct step *step)
 {
 	struct root_share *share;
@@ -49,10 +39,9 @@ static int add_step(void *userdata, const struct step *step)
 		share->run += step->length;
 	} else if (step->state == TIME_WAIT) {
 		share->wait += step->length;
-		cast_vote(&share->cause, step);
+		share->causes[step->reason] += step->length;
 	} else if (step->state == TIME_SLEEP) {
-		share->asleep += step->length;
-		cast_vote(&share->reason, step);
+		share->reasons[step->reason] += step->length;
 	}
 	return 0;
 }
@@ -68,6 +57,7 @@ int roots_add(struct roots *roots, const struct timeline *timeline, struct track
 struct root roots_largest(const struct roots *roots, const struct track *stalled)
 {
 	const struct root_share *largest = roots->shares;
+	enum sleep_reason reason;
 	struct root root;
 
 	for (const struct root_share *share = roots->shares; share < roots->shares + roots->count;
@@ -85,13 +75,14 @@ struct root roots_largest(const struct roots *roots, const struct track *stalled
 	}
 	if (largest->wait > root.state_ns) {
 		root.state = TIME_WAIT;
-		root.reason = largest->cause.leader;
+		root.reason = main_cause(largest->causes);
 		root.state_ns = largest->wait;
 	}
-	if (largest->asleep > root.state_ns) {
+	reason = main_reason(largest->reasons);
+	if (largest->reasons[reason] > root.state_ns) {
 		root.state = TIME_SLEEP;
-		root.reason = largest->reason.leader;
-		root.state_ns = largest->asleep;
+		root.reason = reason;
+		root.state_ns = largest->reasons[reason];
 	}
 	return root;
 }

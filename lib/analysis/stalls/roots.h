@@ -12,12 +12,7 @@ struct root_share {
 	uint32_t serial;
 	bool released;
 	struct thread_info *thread;
-	uint64_t total, run, wait, asleep;
-	/* Elected by majority, in one pass. */
-	struct vote {
-		uint8_t leader;
-		uint64_t lead;
-	} cause, reason;
+	uint64_t total, run, wait, causes[N_CAUSES], reasons[N_REASONS];
 };
 
 /* Starts out as zeros. When it is full, the smallest share makes room. */

@@ -26,7 +26,7 @@ struct root {
 	uint64_t ns;
 	enum time_kind state; /* in which it spent most of that, */
 	uint8_t reason;       /* as in a step, */
-	uint64_t state_ns;    /* and how much */
+	uint64_t state_ns;    /* and how much; of sleep, only that for this reason */
 	bool released;        /* it woke the stalled thread itself */
 };
 

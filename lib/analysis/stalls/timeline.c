@@ -269,7 +269,10 @@ static int on_unknown(void *userdata, const struct actor_view *view, const struc
 	return r;
 }
 
-/* The waker may be another who waited, and who knows the holder. NULL if nobody was occupied. */
+/*
+ * Who kept the lock while this thread tried again and again: the waker, or if that had to wait for
+ * the same lock, the thread that it waited for. NULL if neither was occupied all along.
+ */
 static const struct track *find_holder(const struct timeline *timeline, const struct track *track,
 				       const struct track *waker, uint64_t since)
 {

@@ -27,8 +27,7 @@ struct retries {
 	uint64_t run;   /* since the last */
 	uint8_t futex;  /* 0 while there are none */
 
-	/* The last such sleeps that a thread ended: on which futex, and who was at work meanwhile.
-	 */
+	/* Of the last tries that a thread ended: their futex, and who was at work meanwhile. */
 	uint8_t held_futex;
 	uint32_t holder;
 	uint64_t since; /* when they began, if they are the track's last sleep; otherwise 0 */
