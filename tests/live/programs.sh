@@ -140,6 +140,10 @@ test_a_span_is_divided_and_outlasts_its_file() {
 		"4 $(jq '.nap.total_ns + .crowded.total_ns' why.json)"
 	tracectl report --by span trace.fxt >out
 	grep -qE '^crowded +work +[-0-9]+ [0-9:.]+ .* own$' out || fail "$(cat out)"
+	answer '.nap.sleep_reasons.timer == .nap.sleep_ns'
+	grep -qE '^ASLEEP .* TIMER$' out || fail "$(cat out)"
+	equal "the slowest one's path" "$(tracectl path --json --span nap trace.fxt | jq -c '[.follows, .duration_ns, (.steps | max_by(.ns).reason)]')" \
+		"[\"span\",$(jq .nap.max_ns why.json),\"timer\"]"
 	equal "of another process" "$(spans length --pid "$daemon" trace.fxt)" 0
 
 	# A file from the middle of a span stands alone.

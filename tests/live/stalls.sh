@@ -123,6 +123,19 @@ test_a_python_thread_that_hogs_the_gil() {
 	answer ".verdict == \"blocked\" and (.stalls[0] | .root.tid == $(fact hog) and .reason == \"futex\" and .count > 10)"
 }
 
+test_the_root_of_a_wait_for_a_pipeline_is_its_slow_end() {
+	local at
+	require_tools python3
+	at=$(now)
+	python3 -c 'import os, time
+for turn in range(400):
+    time.sleep(0.004)
+    if turn == 300: os.system("head -c 100M /dev/zero | sha256sum")' >/dev/null &
+	wait $!
+	ask "$at" --pid $!
+	answer '.verdict == "blocked" and .stalls[0].root.name == "sha256sum"'
+}
+
 start_postgres() {
 	local folders=(/usr/lib/postgresql/*/bin)
 	PATH=${folders[-1]}:$PATH

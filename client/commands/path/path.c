@@ -171,7 +171,6 @@ static int follow(const struct query *query, const char *span, bool wants_stall,
 	if (r < 0)
 		return r;
 	analysis_stop(analysis);
-	timeline_link_last_children(timeline);
 
 	path.overview = analysis_overview(analysis);
 	path.timeline = timeline;

@@ -63,6 +63,7 @@ static void put_wait_aside(FILE *out, const struct answer *answer, uint64_t held
 static void put_what_root_did(FILE *out, const struct stall *stall)
 {
 	const struct root *root = &stall->root;
+	uint64_t known = root->ns - root->unknown_ns;
 
 	if (root->state == TIME_UNKNOWN)
 		return;
@@ -74,6 +75,9 @@ static void put_what_root_did(FILE *out, const struct stall *stall)
 		fprintf(out, " It slept%s", reason_phrases[root->reason]);
 	if (root->state_ns >= stall->held - stall->held / 10)
 		fputs(" all that time.", out);
+	else if (root->unknown_ns > stall->held / 10)
+		fprintf(out, " for %s of the %s that is known.",
+			format_share(root->state_ns, known).text, format_duration(known).text);
 	else
 		fprintf(out, " for %s of that time.",
 			format_share(root->state_ns, stall->held).text);

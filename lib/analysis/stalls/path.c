@@ -52,6 +52,8 @@ static int push(struct walk *walk, struct frame frame)
 		walk->frames = frames;
 		walk->capacity = capacity;
 	}
+	if (frame.track->has_unlinked_children)
+		timeline_link_last_children(walk->timeline, frame.track);
 	frame.index = track_last(frame.track) ? track_index_at(frame.track, walk->time) : 0;
 	frame.track->is_on_path = true;
 	walk->frames[walk->count++] = frame;

@@ -42,6 +42,8 @@ static int add_step(void *userdata, const struct step *step)
 		share->causes[step->reason] += step->length;
 	} else if (step->state == TIME_SLEEP) {
 		share->reasons[step->reason] += step->length;
+	} else {
+		share->unknown += step->length;
 	}
 	return 0;
 }
@@ -68,7 +70,7 @@ struct root roots_largest(const struct roots *roots, const struct track *stalled
 		return (struct root){};
 
 	root = (struct root){largest->thread, largest->total, TIME_UNKNOWN,
-			     .released = largest->released};
+			     .unknown_ns = largest->unknown, .released = largest->released};
 	if (largest->run > root.state_ns) {
 		root.state = TIME_RUN;
 		root.state_ns = largest->run;

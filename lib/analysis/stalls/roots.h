@@ -12,7 +12,7 @@ struct root_share {
 	uint32_t serial;
 	bool released;
 	struct thread_info *thread;
-	uint64_t total, run, wait, causes[N_CAUSES], reasons[N_REASONS];
+	uint64_t total, run, wait, unknown, causes[N_CAUSES], reasons[N_REASONS];
 };
 
 /* Starts out as zeros. When it is full, the smallest share makes room. */

@@ -27,6 +27,7 @@ struct root {
 	enum time_kind state; /* in which it spent most of that, */
 	uint8_t reason;       /* as in a step, */
 	uint64_t state_ns;    /* and how much; of sleep, only that for this reason */
+	uint64_t unknown_ns;  /* in a gap, or too long ago for the timeline */
 	bool released;        /* it woke the stalled thread itself */
 };
 

@@ -348,6 +348,7 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	if (unlikely(r < 0 || !sleep || !segment_is_sleep(sleep)))
 		return r;
 	sleep->via = wakeup ? wakeup->wakeup.via : SLEEP_UNKNOWN;
+	track->has_unlinked_children |= sleep->via == SLEEP_CHILD;
 	/* Whichever thread reports it, these end when the device is done. */
 	if (waker && sleep->kind != SLEEP_DISK && sleep->kind != SLEEP_MEMORY &&
 	    sleep->kind != SLEEP_STOPPED && sleep->kind != SLEEP_TIMER)
@@ -445,10 +446,11 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 	return 0;
 }
 
-static void link_last_children(const struct timeline *timeline, struct track *parent)
+void timeline_link_last_children(const struct timeline *timeline, struct track *parent)
 {
 	const struct track *awaited = NULL;
 
+	parent->has_unlinked_children = false;
 	for (uint64_t i = parent->count; i-- > parent->first;) {
 		struct segment *sleep = track_segment(parent, i);
 		const struct track *child = timeline_track(timeline, sleep->waker);
@@ -462,14 +464,6 @@ static void link_last_children(const struct timeline *timeline, struct track *pa
 			awaited = child;
 		}
 	}
-}
-
-void timeline_link_last_children(struct timeline *timeline)
-{
-	const struct entry *entry;
-
-	ID_TABLE_FOREACH(entry, &timeline->by_serial)
-		link_last_children(timeline, entry->track);
 }
 
 int timeline_new(struct analysis *analysis, uint64_t since, struct timeline **ret)

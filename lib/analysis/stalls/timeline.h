@@ -43,6 +43,7 @@ struct track {
 		count;     /* the indexes that the ring holds, counted from the thread's first */
 	uint32_t capacity; /* a power of two, or zero */
 	bool is_open;      /* the last segment may go on */
+	bool has_unlinked_children; /* see timeline_link_last_children() */
 	bool has_ended, is_on_path;
 	uint64_t end, idle; /* of the last segment, and up to there */
 
@@ -77,10 +78,10 @@ uint64_t timeline_idle_since(const struct timeline *timeline, const struct track
 			     uint64_t since, uint64_t now);
 
 /*
- * After the last event. A parent with several children, such as make, is woken by each one's exit,
- * but waits for the last. This gives its sleeps during that child's life to that child.
+ * A parent with several children, such as make, is woken by each one's exit, but waits for the
+ * last. This gives its sleeps during that child's life to that child.
  */
-void timeline_link_last_children(struct timeline *timeline);
+void timeline_link_last_children(const struct timeline *timeline, struct track *parent);
 
 static inline struct segment *track_segment(const struct track *track, uint64_t index)
 {
