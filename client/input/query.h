@@ -3,7 +3,7 @@
 
 /* What the commands that analyse share: [FILE...] WINDOW WHO. Failures are logged. */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "client/input/source.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 /* What a report has found, in lines for people. Failures are logged. */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "base/units.h"
 
 /* The decades of the histogram: under 1us, under 10us and so on, and last all the rest. */

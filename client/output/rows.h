@@ -3,7 +3,7 @@
 
 /* A report's threads, or sums of them, with the longest wait first. Failures are logged. */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 enum grouping {
 	GROUP_THREAD,

@@ -7,7 +7,7 @@
  */
 
 #include "analysis/label.h"
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 #define N_BOUNDS 9
 #define RECENT_MINUTES 5

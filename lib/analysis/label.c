@@ -117,7 +117,7 @@ struct label holder_label(const struct holder *holder)
 	return label;
 }
 
-static struct label with_cgroup(const struct holder *holder)
+struct label holder_in_cgroup_label(const struct holder *holder)
 {
 	struct label label = holder_label(holder);
 	size_t length = strlen(label.text);
@@ -134,25 +134,9 @@ struct label wait_label(const struct wait_record *wait)
 	struct label label;
 
 	snprintf(label.text, sizeof(label.text), "%.200s waited %s%.16s (%s)%s%.200s",
-		 with_cgroup(&(struct holder){wait->thread}).text, wait->partial ? "over " : "",
-		 format_duration(wait->length).text, cause_names[main_cause(wait->causes)],
-		 culprit ? " behind " : "", culprit ? with_cgroup(culprit).text : "");
-	return label;
-}
-
-struct label stall_label(const struct stall *stall)
-{
-	static const char *const verbs[N_STALL_KINDS] = {[STALL_WAITING] = "waited",
-							 [STALL_BLOCKED] = "was blocked for",
-							 [STALL_BUSY] = "was busy for"};
-	const struct holder culprit = stall_culprit(stall);
-	const char *reason = stall_reason_name(stall);
-	struct label label;
-
-	snprintf(label.text, sizeof(label.text), "%.200s %s %s%.16s%s%s%s%s%.200s",
-		 with_cgroup(&(struct holder){stall->thread}).text, verbs[stall->kind],
-		 stall->partial ? "over " : "", format_duration(stall->held).text,
-		 reason ? " (" : "", reason ?: "", reason ? ")" : "", culprit.ns ? " behind " : "",
-		 culprit.ns ? with_cgroup(&culprit).text : "");
+		 holder_in_cgroup_label(&(struct holder){wait->thread}).text,
+		 wait->partial ? "over " : "", format_duration(wait->length).text,
+		 cause_names[main_cause(wait->causes)], culprit ? " behind " : "",
+		 culprit ? holder_in_cgroup_label(culprit).text : "");
 	return label;
 }

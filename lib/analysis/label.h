@@ -3,7 +3,7 @@
 
 /* Threads, cgroups and waits as people know them. The text may hold control characters. */
 
-#include "analysis/stalls/stall.h"
+#include "analysis/wait-record.h"
 
 struct label {
 	char text[512];
@@ -18,7 +18,7 @@ struct label cgroup_label(const struct cgroup_info *cgroup);
 struct label thread_label(const struct thread_info *thread);
 /* A thread's label, or "softirq NET_RX". Empty for NULL. */
 struct label holder_label(const struct holder *holder);
+/* nginx (1234) in nginx.service */
+struct label holder_in_cgroup_label(const struct holder *holder);
 /* nginx (1234) in nginx.service waited 24ms (neighbour) behind gzip (99) in backup.service */
 struct label wait_label(const struct wait_record *wait);
-/* web (7) in web.service was blocked for 250ms (futex) behind flusher (9) in web.service */
-struct label stall_label(const struct stall *stall);

@@ -8,6 +8,7 @@ void wait_record_init(struct wait_record *record, const struct wait *wait)
 {
 	uint64_t offset = wait->overview->wall_offset;
 	struct culprit culprits[MAX_CULPRITS];
+	size_t n_culprits = wait->actor->wants_culprits ? wait_culprits(wait, culprits) : 0;
 
 	*record = (struct wait_record){
 		.thread = thread_info_ref(wait->actor->info),
@@ -21,10 +22,10 @@ void wait_record_init(struct wait_record *record, const struct wait *wait)
 		.partial = wait->partial,
 		.preempted = wait->preempted,
 		.waker_kind = wait->waker_kind,
-		.n_culprits = wait->actor->wants_culprits ? wait_culprits(wait, culprits) : 0,
+		.n_culprits = n_culprits,
 	};
 	memcpy(record->causes, wait->causes, sizeof(wait->causes));
-	for (size_t i = 0; i < record->n_culprits; i++) {
+	for (size_t i = 0; i < n_culprits; i++) {
 		const struct actor *actor = culprits[i].actor;
 
 		record->culprits[i] = (struct holder){

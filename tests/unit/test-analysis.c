@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "base/clock.h"
 #include "model/state.h"
 #include "stream/pipeline.h"

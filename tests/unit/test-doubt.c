@@ -2,7 +2,7 @@
 
 /* What the analysis says where the trace does not show what a thread did. */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "base/clock.h"
 #include "stream/pipeline.h"
 #include "stream/repair.h"

@@ -2,7 +2,7 @@
 
 /* Which sleeps and runs are stalls, in schedules where each thread has a CPU of its own. */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "analysis/stalls/finder.h"
 #include "daemon/incidents/watcher.h"
 #include "model/categories.h"

@@ -3,7 +3,7 @@
 
 /* What a report says of programs' spans. Failures are logged. */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 int print_spans(const struct report *report, size_t limit);
 /* As the next list of a JSON object that is being printed. */

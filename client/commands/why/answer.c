@@ -81,14 +81,14 @@ static int order_stalls(struct answer *answer)
 	return 0;
 }
 
-int answer_init(struct answer *answer, const struct report *report)
+int answer_init(struct answer *answer, const struct report *report, bool chose_victim)
 {
-	int r = rows_init(&answer->victims, report, GROUP_THREAD);
+	int r;
 
+	*answer = (struct answer){report, analysis_overview(report_analysis(report)), chose_victim};
+	r = rows_init(&answer->victims, report, GROUP_THREAD);
 	if (r < 0)
 		return r;
-	answer->report = report;
-	answer->overview = analysis_overview(report_analysis(report));
 	if (report_total(report, &answer->total) < 0 || rank_culprits(answer) < 0 ||
 	    group_culprits(report, answer->culprits, answer->n_culprits, &answer->groups,
 			   &answer->n_groups) < 0)

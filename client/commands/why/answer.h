@@ -27,8 +27,8 @@ struct answer {
 	size_t n_culprits, n_groups, n_cgroups, n_quotas;
 };
 
-/* For one that is zeros. It ends with answer_done(), whatever the result. A failure is logged. */
-int answer_init(struct answer *answer, const struct report *report);
+/* It ends with answer_done(), whatever the result. A failure is logged. */
+int answer_init(struct answer *answer, const struct report *report, bool chose_victim);
 void answer_done(struct answer *answer);
 
 static inline void answer_done_at_exit(struct answer *answer)

@@ -4,7 +4,7 @@
 /* Culprits that are many short processes, taken together by their parent or their name. */
 
 #include "analysis/label.h"
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 struct culprit_group {
 	struct holder holder; /* the one culprit, the parent, or any of those with the name */

@@ -211,8 +211,9 @@ static int explain(const struct query *query, bool json)
 	CLEANUP(thread_info_unref) struct thread_info *victim = NULL;
 	CLEANUP(free) char *host = NULL, *verdict = NULL;
 	CLEANUP(report_free) struct report *report = NULL;
-	CLEANUP(answer_done) struct answer answer = {.chose_victim = !query->selector.criteria};
-	int r = answer.chose_victim ? find_worst_victim(query, &victim, &host) : 0;
+	CLEANUP(answer_done) struct answer answer = {};
+	bool chooses_victim = !query->selector.criteria;
+	int r = chooses_victim ? find_worst_victim(query, &victim, &host) : 0;
 
 	r = r
 		    ?: query_report(query,
@@ -221,7 +222,7 @@ static int explain(const struct query *query, bool json)
 					    MIN(query->limit ?: DEFAULT_WORST, MAX_WORST), host,
 					    .with_stalls = true},
 				    &report);
-	r = r ?: answer_init(&answer, report);
+	r = r ?: answer_init(&answer, report, chooses_victim);
 	if (r < 0)
 		return r;
 	verdict = verdict_text(&answer);

@@ -2,6 +2,10 @@
 
 #include "analysis/stalls/stall.h"
 
+#include <stdio.h>
+
+#include "base/units.h"
+
 const char *const stall_kind_names[N_STALL_KINDS] = {
 	[STALL_WAITING] = "waiting",
 	[STALL_BLOCKED] = "blocked",
@@ -44,4 +48,21 @@ struct holder stall_culprit(const struct stall *stall)
 		return (struct holder){stall->root.thread, .ns = stall->root.ns};
 	return stall->cause == CAUSE_THROTTLED || stall->cause == CAUSE_IDLE ? (struct holder){}
 									     : stall->culprit;
+}
+
+struct label stall_label(const struct stall *stall)
+{
+	static const char *const verbs[N_STALL_KINDS] = {[STALL_WAITING] = "waited",
+							 [STALL_BLOCKED] = "was blocked for",
+							 [STALL_BUSY] = "was busy for"};
+	const struct holder culprit = stall_culprit(stall);
+	const char *reason = stall_reason_name(stall);
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%.200s %s %s%.16s%s%s%s%s%.200s",
+		 holder_in_cgroup_label(&(struct holder){stall->thread}).text, verbs[stall->kind],
+		 stall->partial ? "over " : "", format_duration(stall->held).text,
+		 reason ? " (" : "", reason ?: "", reason ? ")" : "", culprit.ns ? " behind " : "",
+		 culprit.ns ? holder_in_cgroup_label(&culprit).text : "");
+	return label;
 }

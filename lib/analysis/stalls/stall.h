@@ -3,7 +3,7 @@
 
 /* A stretch in which a thread had work and did not get through it. Any thread may use one. */
 
-#include "analysis/wait-record.h"
+#include "analysis/label.h"
 #include "base/clock.h"
 
 /* Shorter stalls are a part of any host's day, and count only if they add up. */
@@ -62,6 +62,9 @@ void stall_done(struct stall *stall);
 
 /* A cause or a reason. NULL for a thread that was busy. */
 const char *stall_reason_name(const struct stall *stall);
+
+/* web (7) in web.service was blocked for 250ms (futex) behind flusher (9) in web.service */
+struct label stall_label(const struct stall *stall);
 
 /* Who else held it up: who ran instead, or the root. Its ns is 0 if nobody did. It is borrowed. */
 struct holder stall_culprit(const struct stall *stall);

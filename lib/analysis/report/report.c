@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "analysis/spans.h"
+#include "analysis/report/spans.h"
 
 #include <errno.h>
 #include <search.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "analysis/hosts.h"
+#include "analysis/report/hosts.h"
 
 #include <errno.h>
 #include <string.h>

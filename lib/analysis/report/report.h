@@ -3,9 +3,9 @@
 
 /* The observer that keeps an account of every thread and cgroup: its time, and its blame. */
 
-#include "analysis/hosts.h"
+#include "analysis/report/hosts.h"
+#include "analysis/report/spans.h"
 #include "analysis/selector.h"
-#include "analysis/spans.h"
 #include "analysis/stalls/digest.h"
 #include "analysis/wait-record.h"
 
