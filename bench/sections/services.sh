@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # bench/run sets $work
 # What recording costs redis and nginx.
 
-readonly SERVICE_PAIRS=21
+readonly SERVICE_PAIRS=101
 
 start_services() {
 	redis-server --port 0 --unixsocket "$work/redis.sock" --save '' >redis.log &
@@ -28,7 +28,7 @@ stop_services() {
 # These print requests a second, and the 99th percentile in microseconds. With few clients, nearly
 # every request wakes the server, which is the worst case.
 ask_redis() {
-	redis-benchmark -s redis.sock -t get -c 4 -n 100000 --csv | awk -F '"' 'NR == 2 { print $4, $14 * 1000 }'
+	redis-benchmark -s redis.sock -t get -c 4 -n 30000 --csv | awk -F '"' 'NR == 2 { print $4, $14 * 1000 }'
 }
 
 ask_nginx() {

@@ -34,7 +34,7 @@ section_stalls() {
 	local seconds mib trips
 	build_baseline
 	start_services
-	growth_rows redis redis-server thrice ask_redis
+	growth_rows redis redis-server thrice thrice ask_redis
 	growth_rows nginx nginx thrice ask_nginx
 	stop_services
 	growth_rows messaging sched-messaging perf bench sched messaging -l 1000
