@@ -24,14 +24,23 @@ static int compare_cgroups(const void *a, const void *b)
 	return (first < second) - (first > second);
 }
 
-static void add_quota(struct answer *answer, const struct cgroup_info *quota, uint64_t ns)
+/* Several cgroups can be under one quota. Returns how many quotas there are. */
+static size_t sum_by_quota(const struct cgroup_account *cgroup, struct culprit_cgroup *quotas)
 {
-	size_t i = 0;
+	size_t count = 0;
 
-	while (i < answer->n_quotas && strcmp(answer->quotas[i].info->path, quota->path) != 0)
-		i++;
-	answer->n_quotas += i == answer->n_quotas;
-	answer->quotas[i] = (struct culprit_cgroup){quota, answer->quotas[i].ns + ns};
+	for (; cgroup; cgroup = cgroup->next) {
+		size_t i = 0;
+
+		if (!cgroup->quota)
+			continue;
+		while (i < count && strcmp(quotas[i].info->path, cgroup->quota->path) != 0)
+			i++;
+		if (i == count)
+			quotas[count++] = (struct culprit_cgroup){cgroup->quota};
+		quotas[i].ns += cgroup->tally.causes[CAUSE_THROTTLED];
+	}
+	return count;
 }
 
 static int rank_culprits(struct answer *answer)
@@ -57,9 +66,7 @@ static int rank_culprits(struct answer *answer)
 		if (cgroup->blame > 0)
 			answer->cgroups[answer->n_cgroups++] =
 				(struct culprit_cgroup){cgroup->info, cgroup->blame};
-	for (cgroup = cgroups; cgroup; cgroup = cgroup->next)
-		if (cgroup->quota)
-			add_quota(answer, cgroup->quota, cgroup->tally.causes[CAUSE_THROTTLED]);
+	answer->n_quotas = sum_by_quota(cgroups, answer->quotas);
 	qsort(answer->quotas, answer->n_quotas, sizeof(*answer->quotas), compare_cgroups);
 	qsort(answer->culprits, answer->n_culprits, sizeof(*answer->culprits), compare_culprits);
 	qsort(answer->cgroups, answer->n_cgroups, sizeof(*answer->cgroups), compare_cgroups);

@@ -83,6 +83,15 @@ static void put_what_root_did(FILE *out, const struct stall *stall)
 			format_share(root->state_ns, stall->held).text);
 }
 
+/* A lock's holder wakes one of those that wait, which wakes the next. */
+static bool root_released_any(const struct stall_list *list, const struct stall *stall)
+{
+	for (const struct stall *other = list->stalls; other < list->stalls + list->count; other++)
+		if (other->root.released && stalls_ended_together(stall, other))
+			return true;
+	return stall->root.released;
+}
+
 static void put_blocked_by_thread(FILE *out, const struct answer *answer, const struct stall *stall)
 {
 	size_t n_others = count_companions(answer->verdict.list, stall);
@@ -95,7 +104,7 @@ static void put_blocked_by_thread(FILE *out, const struct answer *answer, const 
 	if (stall->count > 1)
 		fprintf(out, ", in %s behind %s.", format_counted(stall->count, "sleep").text,
 			root);
-	else if (!stall->root.released)
+	else if (!root_released_any(answer->verdict.list, stall))
 		fprintf(out, ", behind %s.", root);
 	else if (stall->for_reply)
 		fprintf(out, ", until %s replied.", root);
