@@ -7,8 +7,12 @@
 #include "sleep.bpf.h"
 
 #define N_SOFTIRQS 10
+#define TIMER_SOFTIRQ_NUMBER 1
 
-/* How many soft interrupts this CPU has begun. 0 if that cannot be read. */
+/*
+ * How many soft interrupts this CPU has begun, or 0 if that cannot be read. The timers' are left
+ * out, since a tick during a send puts one ahead of the packet's.
+ */
 static __noinline __u32 count_softirqs(struct task_struct *current)
 {
 	__u32 counts[N_SOFTIRQS], sum = 0;
@@ -18,7 +22,7 @@ static __noinline __u32 count_softirqs(struct task_struct *current)
 				  per_cpu_address(current, features.softirqs_distance)) < 0)
 		return 0;
 	for (int i = 0; i < N_SOFTIRQS; i++)
-		sum += counts[i];
+		sum += i == TIMER_SOFTIRQ_NUMBER ? 0 : counts[i];
 	return sum;
 }
 

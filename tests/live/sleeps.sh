@@ -51,6 +51,13 @@ test_the_same_on_a_kernel_that_needs_sched_waking_and_has_no_casts() {
 	check_sleepers
 }
 
+test_a_tick_during_a_send_does_not_hide_the_sender() {
+	record loopback 200000 1
+	holds "ticks, and wakeups by the sender" "$(count 'wakeup .* name="ticker"') > 50 && $(count 'wakeup .* name="echo".* waker_name="workload"') > 10000"
+	# A real device's soft interrupt may still come between.
+	holds "wakeups without a sender" "$(count 'wakeup .* name="(echo|workload)".* waker_kind=softirq via=socket') < 3"
+}
+
 test_off_cpu_time_agrees_with_offcputime() {
 	local pid peer ours
 	require_tools offcputime

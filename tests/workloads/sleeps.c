@@ -233,7 +233,43 @@ static void run_sleeps(const long *arguments)
 	printf("{\"pid\":%d}\n", getpid());
 }
 
+/* Messages go to and fro, while a socket's timeout keeps the timers' soft interrupt coming. */
+static void run_loopback(const long *arguments)
+{
+	const struct timeval tick = {.tv_usec = 1};
+	pid_t ticker, echo;
+	char byte = 0;
+
+	pin(0, arguments[1]);
+	ticker = start_child("ticker", arguments[1]);
+	if (ticker == 0) {
+		open_unix();
+		MUST(setsockopt(channel[0], SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof(tick)));
+		while (read(channel[0], &byte, 1) < 0)
+			;
+		_exit(EXIT_FAILURE);
+	}
+	be_server();
+	echo = start_child("echo", arguments[1]);
+	close(channel[echo == 0]);
+	if (echo == 0) {
+		while (MUST(read(channel[0], &byte, 1)) > 0)
+			MUST(write(channel[0], &byte, 1));
+		_exit(EXIT_SUCCESS);
+	}
+	for (long trip = 0; trip < arguments[0]; trip++) {
+		MUST(write(channel[1], &byte, 1));
+		MUST(read(channel[1], &byte, 1));
+	}
+	close(channel[1]);
+	MUST(waitpid(echo, NULL, 0));
+	MUST(kill(ticker, SIGKILL));
+	MUST(waitpid(ticker, NULL, 0));
+	printf("{\"pid\":%d}\n", getpid());
+}
+
 const struct workload sleep_workloads[] = {
 	{"sleeps", "MILLISECONDS CPU", 2, run_sleeps},
+	{"loopback", "TRIPS CPU", 2, run_loopback},
 	{},
 };
