@@ -57,7 +57,7 @@ check_overload() {
 }
 
 test_it_keeps_up_under_overload() {
-	trap 'stop_load; systemctl revert tracerd; tear_down' EXIT
+	trap 'stop_load; systemctl revert tracerd job; tear_down' EXIT
 	echo RingSize=64K >/etc/tracerd.conf
 	systemctl start tracerd
 	check_overload "without the cpu controller" Nice=0
@@ -69,5 +69,7 @@ test_it_keeps_up_under_overload() {
 
 	# As the manual's drop-in does.
 	systemctl set-property --runtime tracerd CPUWeight=10000
+	# These tests are a service too, and would hardly get a turn.
+	systemctl set-property --runtime job CPUWeight=10000
 	check_overload "with heavy services and the drop-in" CPUWeight=5000
 }

@@ -60,8 +60,12 @@ test_redis_in_a_lua_loop_is_busy() {
 		local start = now() while now() < start + 1.5 do end' 0
 	sleep 1.5
 	ask "$at" --pid "$server"
-	answer ".verdict == \"busy\" and (.stalls[0] | .root.tid == $server and .duration_ns > 1.45e9 and .duration_ns < 1.7e9)"
-	says '^redis-server was busy for 1\.[3-6]s'
+	answer ".verdict == \"busy\" and .stalls[0].root.tid == $server"
+	# A switch that the kernel does not report cuts the stall in two, and a piece may be too short to list.
+	# shellcheck disable=SC2016 # for jq
+	answer '(.unknown_ns == 0) as $whole | [.stalls[] | select(.kind == "busy") | .duration_ns] |
+		if $whole then .[0] > 1.45e9 and .[0] < 1.7e9 else add > 1.2e9 and add < 1.9e9 end'
+	says '^redis-server was busy for (1\.[3-6]s|at least )'
 }
 
 test_redis_that_syncs_beside_a_writer_is_blocked_on_the_disk() {
