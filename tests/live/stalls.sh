@@ -125,6 +125,8 @@ test_a_python_thread_that_hogs_the_gil() {
 	python3 "$SERVICES/gil.py" >facts
 	ask "$(fact at)" --pid "$(fact pid)"
 	answer ".verdict == \"blocked\" and (.stalls[0] | .root.tid == $(fact hog) and .reason == \"futex\" and .count > 10)"
+	# For a second, each 2 ms of sleep is followed by Python's switch interval of 5 ms.
+	answer '.stalls[0].stalled_ns > 5e8'
 }
 
 test_the_root_of_a_wait_for_a_pipeline_is_its_slow_end() {

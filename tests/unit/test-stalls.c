@@ -198,6 +198,44 @@ TEST(a_pool_that_queues_on_a_mutex_for_work_is_idle)
 	expect("none");
 }
 
+/* The server times out on a futex, and wakes the helper, which has just gone to sleep there. */
+static void time_out_and_change_places(struct sleep helpers_sleep)
+{
+	sleep_until_woken(on_timer, 2, DEVICE, true, SLEEP_TIMER);
+	sleep_until_woken(on_other_futex, 5, DEVICE, true, SLEEP_TIMER);
+	fall_asleep(HELPER, helpers_sleep);
+	pass(0.01);
+	wake(HELPER, SERVER, SLEEP_UNKNOWN);
+}
+
+TEST(timeouts_are_waits_for_a_holder_that_yields_before_the_next_try)
+{
+	struct verdict verdict;
+
+	begin();
+	serve(50, in_poll);
+	wake(HELPER, DEVICE, SLEEP_TIMER);
+	for (int i = 0; i < 41; i++)
+		time_out_and_change_places(on_other_futex);
+	/* Once the holder rests, they are only timeouts. */
+	fall_asleep(HELPER, on_timer);
+	for (int i = 0; i < 5; i++)
+		sleep_until_woken(on_other_futex, 5, DEVICE, true, SLEEP_TIMER);
+	verdict = conclude();
+	ck_assert(verdict.kind == VERDICT_BLOCKED && root_of(verdict) == HELPER);
+	ck_assert_uint_eq(verdict.stall->held, 40 * MS(5));
+}
+
+TEST(a_thread_that_wakes_on_a_timeout_to_pause_another_was_not_blocked)
+{
+	begin();
+	serve(50, in_poll);
+	wake(HELPER, DEVICE, SLEEP_TIMER);
+	for (int i = 0; i < 41; i++)
+		time_out_and_change_places(on_queue);
+	expect("none");
+}
+
 TEST(a_thread_that_always_runs_is_blocked_by_a_collector)
 {
 	begin();

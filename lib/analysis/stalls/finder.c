@@ -242,7 +242,7 @@ static struct evidence evidence_for(const struct finder *finder, const struct wa
 		.waker_occupied = is_occupied_waker,
 		.waker_rests = waker && sleep->via != SLEEP_CHILD &&
 			       waker->idle > (MAX(start, waker->start) - waker->start) / 2,
-		.is_retry = start != sleep->start,
+		.is_retry = track->retries.since != 0,
 		.in_span = watch->span_depth > 0,
 	};
 }

@@ -20,7 +20,7 @@ struct evidence {
 	bool by_thread;      /* a thread ended it, */
 	bool waker_occupied; /* which had work all along, */
 	bool waker_rests;    /* though it is mostly idle, as a collector is */
-	bool is_retry;       /* it was the last of several tries on one futex */
+	bool is_retry;       /* it ended timed tries for a lock whose holder is known */
 	bool in_span;
 };
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "analysis/stalls/retries.h"
 #include "base/clock.h"
 #include "base/id-table.h"
 
@@ -18,8 +19,6 @@
 
 /* A shorter sleep is not worth a look at its waker. */
 #define MIN_FOLLOWED_SLEEP (200 * NS_PER_US)
-/* A thread that runs for longer after a timeout has gone on to something else. */
-#define MAX_RETRY_RUN (300 * NS_PER_US)
 
 struct entry {
 	uint32_t id;
@@ -265,74 +264,8 @@ static int on_unknown(void *userdata, const struct actor_view *view, const struc
 	}
 	r = take_interval(timeline, track, unknown, (struct sleep){});
 	track->idle += unknown->length;
-	track->retries.futex = 0;
+	retries_end(&track->retries);
 	return r;
-}
-
-/*
- * Who kept the lock while this thread tried again and again: the waker, or if that had to wait for
- * the same lock, the thread that it waited for. NULL if neither was occupied all along.
- */
-static const struct track *find_holder(const struct timeline *timeline, const struct track *track,
-				       const struct track *waker, uint64_t since)
-{
-	const struct track *holder = waker->retries.held_futex == track->retries.futex
-					     ? timeline_track(timeline, waker->retries.holder)
-					     : NULL;
-
-	if (holder && holder != track &&
-	    is_occupied(timeline_idle_since(timeline, holder, since, track->end),
-			track->end - since))
-		return holder;
-	return is_occupied(timeline_idle_since(timeline, waker, since, track->end),
-			   track->end - since)
-		       ? waker
-		       : NULL;
-}
-
-/* A thread has ended the last of several tries, and so the timeouts before were waits for it. */
-static void relink_retries(const struct timeline *timeline, struct track *track,
-			   const struct track *waker)
-{
-	struct retries *retries = &track->retries;
-	uint64_t first = MAX(retries->first, track->first);
-	const struct segment began = *track_segment(track, first);
-	const struct track *holder = find_holder(timeline, track, waker, began.start);
-
-	if (!holder)
-		return;
-	for (uint64_t i = first; i < track->count; i++) {
-		struct segment *segment = track_segment(track, i);
-
-		segment->idle_before = began.idle_before;
-		if (segment->kind == SLEEP_FUTEX && !segment->waker) {
-			segment->waker = holder->serial;
-			segment->is_relinked = true;
-		}
-	}
-	track->idle = began.idle_before;
-	retries->held_futex = retries->futex;
-	retries->holder = holder->serial;
-	retries->since = began.start;
-}
-
-static inline void follow_retries(const struct timeline *timeline, struct track *track,
-				  const struct segment *sleep, const struct track *waker)
-{
-	struct retries *retries = &track->retries;
-	bool is_retry = sleep->kind == SLEEP_FUTEX && retries->futex &&
-			sleep->detail == retries->futex && retries->run <= MAX_RETRY_RUN;
-
-	/* A condition variable has a mutex, which is taken between the tries. */
-	if (sleep->kind == SLEEP_MUTEX)
-		return;
-	if (is_retry && waker)
-		relink_retries(timeline, track, waker);
-	if (!is_retry)
-		retries->first = track->count - 1;
-	retries->futex =
-		sleep->kind == SLEEP_FUTEX && sleep->via == SLEEP_TIMER ? sleep->detail : 0;
-	retries->run = 0;
 }
 
 static int on_sleep(void *userdata, const struct actor_view *view, const struct interval *interval)
@@ -340,8 +273,7 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	struct timeline *timeline = userdata;
 	struct track *track = view->thread_data;
 	const struct event *wakeup = interval_wakeup(interval);
-	const struct track *waker =
-		wakeup ? look_up(&timeline->by_tid, wakeup->wakeup.waker) : NULL;
+	struct track *waker = wakeup ? look_up(&timeline->by_tid, wakeup->wakeup.waker) : NULL;
 	int r = take_interval(timeline, track, interval, interval->sleep);
 	struct segment *sleep = track_last(track);
 
@@ -356,7 +288,7 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	track->idle = sleep->idle_before + idle_part_of_sleep(timeline, sleep, track->end, waker);
 	track->retries.since = 0;
 	if (wakeup)
-		follow_retries(timeline, track, sleep, waker);
+		retries_follow(timeline, track, waker);
 	return 0;
 }
 

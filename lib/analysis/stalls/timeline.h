@@ -16,21 +16,29 @@ struct segment {
 	uint64_t idle_before; /* the track's idle time up to here */
 	uint32_t waker;       /* the serial number of the track that a sleep's time goes to, or 0 */
 	enum time_kind state : 7;
-	bool is_relinked : 1; /* that waker ended a later sleep, for which this one also waited */
+	bool is_relinked : 1; /* it waited for that thread, though another or a timer ended it */
 	enum sleep_kind kind, via; /* of a sleep, as it began and as it ended */
 	uint8_t detail;            /* a sleep's futex, or a wait's main cause */
 };
 
-/* Sleeps on one futex that time out and are begun again at once, as on Python's GIL. */
+struct timeout {
+	uint64_t start, end;
+	uint8_t futex; /* 0 for none */
+};
+
+/* Sleeps on one futex that time out and are begun again at once. See retries.h. */
 struct retries {
 	uint64_t first; /* the index of the first */
 	uint64_t run;   /* since the last */
 	uint8_t futex;  /* 0 while there are none */
 
-	/* Of the last tries that a thread ended: their futex, and who was at work meanwhile. */
+	/* Of the last tries whose holder was found. */
 	uint8_t held_futex;
+	uint8_t timeouts_left; /* that count as waits for it, since it was seen to yield */
 	uint32_t holder;
 	uint64_t since; /* when they began, if they are the track's last sleep; otherwise 0 */
+
+	struct timeout timeout; /* the latest, until it sleeps for something else */
 };
 
 /*
@@ -73,7 +81,8 @@ struct track *timeline_track(const struct timeline *timeline, uint32_t serial);
 struct track *timeline_track_of(const struct timeline *timeline, const struct actor *actor);
 struct track *timeline_find(const struct timeline *timeline, uint32_t tid, uint64_t time);
 
-/* How much of the time from then until now a thread was idle, which has just woken another. */
+/* How much of the time from then until now a thread was idle. After its last segment, it was not.
+ */
 uint64_t timeline_idle_since(const struct timeline *timeline, const struct track *track,
 			     uint64_t since, uint64_t now);
 
