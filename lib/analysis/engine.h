@@ -167,6 +167,8 @@ void end_wait(struct analysis *analysis, struct thread *thread, uint64_t time, b
 void cut_wait(struct analysis *analysis, struct thread *thread, uint64_t time, bool partial);
 /* For a wait that the thread has left unreported. No observer hears of its end. */
 void discard_wait(struct analysis *analysis, struct thread *thread);
+/* Whether its CPU only seems idle, since the thread there has turned up on another. */
+bool wait_is_on_vacated_cpu(struct analysis *analysis, const struct thread *thread);
 /* For a wait that no switch has ended: up to when the trace vouches for it. */
 uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thread);
 /* To another CPU, or with another actor for the thread. */

@@ -52,7 +52,9 @@ static void arrive_unexpected(struct analysis *analysis, struct thread *thread,
 			      const struct cpu *cpu, bool synthetic)
 {
 	/* A synthetic switch only says that it got there at some time in the last slice. */
-	if (thread->state == TIME_WAIT)
+	if (thread->state == TIME_WAIT && synthetic && wait_is_on_vacated_cpu(analysis, thread))
+		discard_wait(analysis, thread);
+	else if (thread->state == TIME_WAIT)
 		cut_wait(analysis, thread, synthetic ? cpu->since : analysis->time, synthetic);
 	thread->state = TIME_UNKNOWN;
 	tell_interval(analysis, thread, analysis->time, NULL);

@@ -62,6 +62,14 @@ static bool leaves_unreported(const struct analysis *analysis, const struct acto
 	return actor && id_table_find(&analysis->unreported, actor->info->id.pid);
 }
 
+bool wait_is_on_vacated_cpu(struct analysis *analysis, const struct thread *thread)
+{
+	const struct cpu *cpu = cpu_of(analysis, thread->waiter);
+
+	return !cpu->thread && cpu->last_unreported == cpu->since &&
+	       cpu->since > thread->waiter->wait.start;
+}
+
 /*
  * Some kernels report no switch while certain threads are on the CPU, so the thread that follows
  * one of those runs unseen and seems to wait. One that others starve has none of these signs.
@@ -72,8 +80,9 @@ uint64_t wait_certain_until(struct analysis *analysis, const struct thread *thre
 	const struct cpu *cpu = cpu_of(analysis, waiter);
 
 	if (waiter->wait.causes[CAUSE_IDLE] +
-		    run_queue_idle_time(waiter->queue, &waiter->place, analysis->time) >
-	    MAX_CREDIBLE_IDLE)
+			    run_queue_idle_time(waiter->queue, &waiter->place, analysis->time) >
+		    MAX_CREDIBLE_IDLE ||
+	    wait_is_on_vacated_cpu(analysis, thread))
 		return thread->since;
 	/* If it is such a thread itself, it may have come and gone within another's slice. */
 	if (cpu->last_unreported >= waiter->wait.start &&

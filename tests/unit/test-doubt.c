@@ -238,6 +238,22 @@ TEST(a_thread_that_got_its_cpu_back_unreported_did_not_wait_meanwhile)
 	ck_assert_uint_eq(worst_wait(), MS(1));
 }
 
+TEST(a_wait_behind_a_thread_that_turns_up_on_another_cpu_is_unknown)
+{
+	for (int is_seen_again = 0; is_seen_again <= 1; is_seen_again++) {
+		begin_with_a_hog();
+		wake(2000, HIDDEN);
+		change(2000, HOG, THREAD_RUNNABLE, HIDDEN);
+		at(2300, (struct event){.kind = EVENT_SWITCH,
+					.cpu = 1,
+					.change = {0, HIDDEN, DEFAULT_PRIORITY, DEFAULT_PRIORITY}});
+		if (is_seen_again)
+			change(2305, HOG, THREAD_SLEEPING, 0);
+		end(2305);
+		expect_times(HOG, 1000, 0, 0, 305);
+	}
+}
+
 TEST(an_unfinished_wait_behind_a_thread_that_leaves_unreported_is_unknown)
 {
 	begin_with_a_hog();
