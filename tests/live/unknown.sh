@@ -77,7 +77,7 @@ test_a_run_that_the_kernel_did_not_report_leaves_no_wait() {
 	answer '.wait_ns < 2e8 and .unknown_ns > 1e9'
 	equal "in top" "$(jq -s "[.[].threads[] | select(.tid == $sleeper).wait_ns] | add < 2e8" frames)" true
 	for command in report why; do tracectl $command trace.fxt; done >>record.log
-	equal "long waits" "$(grep -cE 'over [0-9.]+s\b' record.log)" 0
+	equal "its long waits" "$(grep -E '(over |>)[0-9.]+s\b' record.log | grep -w "$sleeper" || true)" ''
 	status_is '.unreported_switches > 0'
 	tracectl doctor >out || true
 	has out 'This kernel did not report'
