@@ -133,10 +133,11 @@ test_the_root_of_a_wait_for_a_pipeline_is_its_slow_end() {
 	local at
 	require_tools python3
 	at=$(now)
+	# On one CPU, head would wait for that as long as for the pipe.
 	python3 -c 'import os, time
 for turn in range(400):
     time.sleep(0.004)
-    if turn == 300: os.system("head -c 100M /dev/zero | sha256sum")' >/dev/null &
+    if turn == 300: os.system("taskset -c 0 head -c 100M /dev/zero | taskset -c 1 sha256sum")' >/dev/null &
 	wait $!
 	ask "$at" --pid $!
 	answer '.verdict == "blocked" and .stalls[0].root.name == "sha256sum"'

@@ -331,6 +331,28 @@ TEST(a_root_is_said_to_have_slept_for_a_reason_only_as_long_as_it_did)
 	ck_assert_uint_eq(root->state_ns, MS(200));
 }
 
+TEST(forgotten_time_does_not_make_a_root_of_the_thread_that_only_passes_it_on)
+{
+	const struct root *root;
+
+	begin();
+	serve(50, in_poll);
+	wake(HELPER, DEVICE, SLEEP_TIMER);
+	wake(CLIENT, DEVICE, SLEEP_TIMER);
+	fall_asleep(SERVER, on_mutex);
+	for (int i = 0; i < 10000; i++) {
+		fall_asleep(HELPER, (struct sleep){SLEEP_PIPE_FULL});
+		pass(0.1);
+		wake(HELPER, CLIENT, SLEEP_UNKNOWN);
+	}
+	wake(SERVER, HELPER, SLEEP_UNKNOWN);
+	root = &conclude().stall->root;
+	ck_assert_uint_eq(root->thread->id.tid, CLIENT);
+	ck_assert_double_eq_tol(root->ns, MS(1000), MS(10));
+	ck_assert_uint_eq(root->state_ns + root->unknown_ns, root->ns);
+	ck_assert_uint_gt(root->unknown_ns, MS(500));
+}
+
 TEST(habits_from_long_afterwards_do_not_count)
 {
 	begin();

@@ -66,9 +66,13 @@ static int push(struct walk *walk, struct frame frame)
 static int give_step(struct walk *walk, const struct frame *frame, uint64_t until,
 		     enum time_kind state, uint8_t reason)
 {
-	const struct step step = {
-		frame->track, frame - walk->frames, walk->time, until - walk->time, state, reason};
+	const struct track *track = frame->track;
+	struct step step = {track, frame - walk->frames, walk->time, until - walk->time, state,
+			    reason};
 
+	if (state == TIME_UNKNOWN && track->first > 0 && track_last(track) &&
+	    until == track_segment(track, track->first)->start)
+		step.known_until = frame->until;
 	walk->time = until;
 	return walk->visitor->on_step(walk->visitor->userdata, &step);
 }

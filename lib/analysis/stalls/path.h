@@ -12,6 +12,8 @@ struct step {
 	uint64_t start, length;
 	enum time_kind state; /* either kind of sleep is TIME_SLEEP */
 	uint8_t reason;       /* a wait's cause, or a sleep's reason */
+	/* If it is unknown since the timeline has forgotten it: when the path leaves the track. */
+	uint64_t known_until;
 };
 
 /* A failure ends the walk. */

@@ -6,6 +6,16 @@
 #define NS_PER_STEP (10 * NS_PER_US)
 #define MIN_STEPS 64
 
+/*
+ * A thread whose past the timeline has forgotten may only have passed that time on to its wakers.
+ * So it is shared out as the rest of that thread's path is, and counts as unknown.
+ */
+struct walk_sum {
+	struct roots *roots;
+	uint64_t known_until;
+	double forgotten_per_known;
+};
+
 static struct root_share *share_for(struct roots *roots, const struct track *track)
 {
 	struct root_share *least = roots->shares;
@@ -27,13 +37,24 @@ static struct root_share *share_for(struct roots *roots, const struct track *tra
 
 static int add_step(void *userdata, const struct step *step)
 {
+	struct walk_sum *sum = userdata;
+	uint64_t end = step->start + step->length, guessed;
 	struct root_share *share;
 
+	if (step->known_until > end && step->start >= sum->known_until) {
+		sum->known_until = step->known_until;
+		sum->forgotten_per_known = (double)step->length / (double)(step->known_until - end);
+		return 0;
+	}
 	/* Between its tries, the stalled thread runs and waits a little. */
 	if (step->depth == 0 && step->state != TIME_SLEEP)
 		return 0;
-	share = share_for(userdata, step->track);
-	share->total += step->length;
+	guessed = step->start < sum->known_until
+			  ? (uint64_t)((double)step->length * sum->forgotten_per_known)
+			  : 0;
+	share = share_for(sum->roots, step->track);
+	share->total += step->length + guessed;
+	share->unknown += guessed;
 	share->released |= step->depth == 1;
 	if (step->state == TIME_RUN) {
 		share->run += step->length;
@@ -53,7 +74,7 @@ int roots_add(struct roots *roots, const struct timeline *timeline, struct track
 {
 	return path_walk(timeline, track, since, track->end,
 			 MIN_STEPS + (track->end - since) / NS_PER_STEP,
-			 &(struct path_visitor){add_step, NULL, roots});
+			 &(struct path_visitor){add_step, NULL, &(struct walk_sum){roots}});
 }
 
 struct root roots_largest(const struct roots *roots, const struct track *stalled)
