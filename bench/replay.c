@@ -160,7 +160,7 @@ static int offer(void *userdata, const struct event *events, size_t count)
 
 static struct store *default_store(const char *directory, uint64_t max_disk)
 {
-	struct store_options options = {"",       {CATEGORY_SCHED}, COMPRESSION_ZSTD,
+	struct store_options options = {"",       {CATEGORY_SCHED}, STORED_FXT_ZSTD,
 					16 * MIB, NS_PER_MINUTE,    {max_disk, 0, NS_PER_DAY}};
 	struct store *store = NULL;
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What a sleeping thread waits for. A wakeup says what it came through in the same terms. */
+/* What a sleeping thread waits for. A wakeup says what it came through in the same terms.
+ * Packed files and summaries store these numbers.
+ */
 enum __attribute__((packed)) sleep_kind {
 	SLEEP_UNKNOWN,
 	SLEEP_MEMORY,

@@ -32,7 +32,8 @@ int main(int argc, char *argv[])
 	for (int i = 1; i < argc; i++) {
 		validator = validator_new(NULL, NULL);
 		finish(validator, argv[i],
-		       read_traces(argv[i], validator_write, validator, true, &report));
+		       read_traces(argv[i], validator_write, validator,
+				   (struct read_options){.quiet = true}, &report));
 	}
 	validator = validator_new(NULL, NULL);
 	finish(validator, "joined",

@@ -300,7 +300,8 @@ static int run(struct invocation *invocation)
 		return EXIT_USAGE;
 	dump.json = invocation->json;
 	sched_state_init(&dump.state);
-	r = read_traces(invocation->argv[optind], put_events, &dump, false, &input);
+	r = read_traces(invocation->argv[optind], put_events, &dump, (struct read_options){},
+			&input);
 	sched_state_reset(&dump.state);
 
 	fflush(stdout);

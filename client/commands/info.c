@@ -64,7 +64,7 @@ static void print_as_json(const struct contents *contents, const struct input_re
 	json_set_bool(info, "complete", input->complete);
 	json_set_number(info, "files", input->files);
 	json_set_number(info, "size", input->bytes);
-	json_set_text(info, "compression", compression_name(input->compression));
+	json_set_text(info, "compression", input->compression);
 	json_set_text(info, "start",
 		      contents->wall_start ? format_rfc3339(contents->wall_start).text : NULL);
 	json_set_number(info, "start_ns", contents->start);
@@ -215,8 +215,7 @@ static void print_info(const struct contents *contents, const struct input_repor
 	print_field("Complete", input->complete ? "yes" : "no");
 	print_field("Files", input->files > 1 ? format_count(input->files).text : NULL);
 	print_label("Size");
-	printf("%s, compression: %s\n\n", format_size(input->bytes).text,
-	       compression_name(input->compression));
+	printf("%s, compression: %s\n\n", format_size(input->bytes).text, input->compression);
 
 	print_metadata(contents->header);
 	if (contents->topology)
@@ -242,7 +241,8 @@ static int run(struct invocation *invocation)
 		log_no_memory();
 		return EXIT_FAILURE;
 	}
-	if (read_traces(invocation->argv[optind], add, contents, false, &input) < 0)
+	if (read_traces(invocation->argv[optind], add, contents, (struct read_options){}, &input) <
+	    0)
 		return EXIT_FAILURE;
 	if (input.import.format)
 		contents->counts.of[COUNTS_WAKEUPS] = input.import.wakeups;

@@ -33,6 +33,7 @@ struct source {
 	json_object *manifest;
 	bool has_window, has_warned, corrupt;
 	struct range range;
+	uint64_t skip_to; /* a wall time, or 0 */
 	struct coverage coverage;
 
 	/* What the last reading has met. Without a pipeline, it only measures. */
@@ -49,6 +50,7 @@ static int read_file(struct source *source, const struct file *file, event_sink_
 {
 	struct member member = {file->host, source->n_paths > 1 ? file - source->files + 1 : 0,
 				sink, userdata};
+	const struct read_options options = {source->has_warned, source->skip_to};
 	struct input_report report = {};
 	int r;
 
@@ -59,10 +61,10 @@ static int read_file(struct source *source, const struct file *file, event_sink_
 
 	if (file->copy) {
 		lseek(fileno(file->copy), 0, SEEK_SET);
-		r = read_open_trace(fileno(file->copy), file->path, sink, userdata,
-				    source->has_warned, &report);
+		r = read_open_trace(fileno(file->copy), file->path, sink, userdata, options,
+				    &report);
 	} else {
-		r = read_traces(file->path, sink, userdata, source->has_warned, &report);
+		r = read_traces(file->path, sink, userdata, options, &report);
 	}
 	source->corrupt |= report.corrupt;
 	/* What is wrong with one host's file has been said, and should not hide the others. */
@@ -227,6 +229,7 @@ static int find_last(struct source *source, uint64_t length)
 	}
 	source->range =
 		(struct range){extent->end - MIN(extent->end, length), NO_END, true, extent->boot};
+	source->skip_to = source->n_paths == 1 ? source->range.since + extent->wall_offset : 0;
 	return 0;
 }
 
@@ -329,6 +332,9 @@ static int choose_range(struct source *source, const struct window *window)
 
 	/* Without a window, the range still takes out the time that several files share. */
 	source->range = (struct range){window->since, window->until, !source->has_window};
+	/* An endless window goes on through later files, whatever their clocks show. */
+	if (!window->last && (source->n_paths == 1 || window->until != NO_END))
+		source->skip_to = window->since;
 	if (window->last && source->manifest)
 		source->range.since = end - MIN(end, window->last);
 	return window->last && !source->manifest ? find_last(source, window->last) : 0;

@@ -32,7 +32,9 @@ static int read_one(struct reading *reading, int fd, bool is_stored, struct trac
 
 	report->files += outcome->any;
 	report->bytes += outcome->bytes;
-	report->compression = outcome->compression;
+	report->compression = outcome->codec == &packed_codec
+				      ? stored_formats[STORED_PACKED].name
+				      : compression_name(outcome->compression);
 	report->complete &= outcome->complete;
 	report->corrupt |= counts_as_corrupt(outcome);
 	return r;
@@ -51,7 +53,7 @@ static int read_file(struct reading *reading, int fd, const char *name)
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count)
 {
 	CLEANUP(close) int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int r = fd < 0 ? -errno : directory_list(fd, LINKS_TOO, ret, ret_count);
+	int r = fd < 0 ? -errno : directory_list(fd, ANY_TRACES, ret, ret_count);
 
 	return r < 0 ? log_unreadable(directory, r) : 0;
 }
@@ -81,7 +83,7 @@ static int read_directory(struct reading *reading, int fd, const char *directory
 				 "%s holds a fleet's capture. Name one host's file in it, or give "
 				 "it alone to report, why, waits, convert or view.",
 				 directory);
-	r = directory_list(fd, LINKS_TOO, &files, &count);
+	r = directory_list(fd, ANY_TRACES, &files, &count);
 	if (r < 0)
 		return log_unreadable(directory, r);
 	count = directory_drop_copies(files, count);
@@ -93,16 +95,18 @@ static int read_directory(struct reading *reading, int fd, const char *directory
 	return r;
 }
 
-int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata, bool quiet,
-		    struct input_report *ret)
+int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata,
+		    struct read_options options, struct input_report *ret)
 {
-	struct reading reading = {sink, userdata, quiet, {.complete = true}};
+	struct reading reading = {sink, userdata, options.quiet, {.complete = true}};
 	struct stat status;
 	int r;
 
 	name = input_name(name);
 	if (fstat(fd, &status) < 0)
 		return log_unreadable(name, -errno);
+	if (S_ISREG(status.st_mode))
+		trace_skip_to(fd, options.since);
 	r = S_ISDIR(status.st_mode) ? read_directory(&reading, fd, name)
 				    : read_file(&reading, fd, name);
 	if (r >= 0)
@@ -110,14 +114,14 @@ int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata
 	return r;
 }
 
-int read_traces(const char *path, event_sink_fn sink, void *userdata, bool quiet,
+int read_traces(const char *path, event_sink_fn sink, void *userdata, struct read_options options,
 		struct input_report *ret)
 {
 	CLEANUP(close) int fd = -1;
 
 	if (strcmp(path, "-") == 0)
-		return read_open_trace(STDIN_FILENO, path, sink, userdata, quiet, ret);
+		return read_open_trace(STDIN_FILENO, path, sink, userdata, options, ret);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	return fd < 0 ? log_unreadable(path, -errno)
-		      : read_open_trace(fd, path, sink, userdata, quiet, ret);
+		      : read_open_trace(fd, path, sink, userdata, options, ret);
 }

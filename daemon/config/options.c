@@ -21,7 +21,7 @@ static const char help[] =
 	"      --continuous yes|no   Write rotating files from the start (yes)\n"
 	"      --categories LIST     " CATEGORIES_HELP "\n"
 	"      --ring-size SIZE      Kernel buffer for each CPU (2M)\n"
-	"      --compress zstd|none  Compression of the rotating files (zstd)\n"
+	"      --compress HOW        FXT in zstd, FXT with none, or packed for busy hosts (zstd)\n"
 	"      --rotate-size SIZE    Start a new file at this size on disk (16M)\n"
 	"      --rotate-every TIME   Start a new file after this long (1min)\n"
 	"      --max-disk SIZE       Keep the files within this (a tenth of the disk, up to 8G)\n"

@@ -25,7 +25,7 @@ const struct setting all_settings[N_SETTINGS] = {
 	{"continuous", "Continuous", SETTING_BOOL, AT(continuous), "yes"},
 	{"categories", "Categories", SETTING_CATEGORIES, AT(store.categories), "sched"},
 	{"ring-size", "RingSize", SETTING_SIZE, AT(ring_size), "2M", 4 * KIB, GIB},
-	{"compress", "Compress", SETTING_COMPRESSION, AT(store.compression), "zstd"},
+	{"compress", "Compress", SETTING_COMPRESSION, AT(store.format), "zstd"},
 	{"rotate-size", "RotateSize", SETTING_SIZE, AT(store.rotate_size), "16M",
 	 16 * KIB, INT64_MAX},
 	{"rotate-every", "RotateEvery", SETTING_DURATION, AT(store.rotate_every), "1min",
@@ -142,16 +142,16 @@ static int set_categories(struct categories *value, const char *name, const char
 	return r;
 }
 
-static int set_compression(enum compression *value, const char *name, const char *text,
+static int set_compression(enum stored_format *value, const char *name, const char *text,
 			   struct problem *problem)
 {
-	if (strcasecmp(text, compression_name(COMPRESSION_ZSTD)) == 0)
-		*value = COMPRESSION_ZSTD;
-	else if (strcasecmp(text, compression_name(COMPRESSION_NONE)) == 0)
-		*value = COMPRESSION_NONE;
-	else
-		return problem_add(problem, "%s: '%s' is neither zstd nor none.", name, text);
-	return 0;
+	for (enum stored_format format = 0; format < N_STORED_FORMATS; format++)
+		if (stored_formats[format].name &&
+		    strcasecmp(text, stored_formats[format].name) == 0) {
+			*value = format;
+			return 0;
+		}
+	return problem_add(problem, "%s: '%s' is neither zstd nor none nor packed.", name, text);
 }
 
 static int set_log_level(int *value, const char *name, const char *text, struct problem *problem)
@@ -285,7 +285,7 @@ static void print_setting(const struct settings *settings, const struct setting 
 		text = list;
 		break;
 	case SETTING_COMPRESSION:
-		text = compression_name(*(const enum compression *)value);
+		text = stored_formats[*(const enum stored_format *)value].name;
 		break;
 	case SETTING_LOG_LEVEL:
 		text = log_level_name(*(const int *)value);

@@ -116,7 +116,7 @@ static int begin_file(void *userdata, const json_object *header, const struct ev
 	struct writing *writing = userdata;
 
 	return trace_directory_begin_file(writing->directory, 0, clock->time, clock->wall_time,
-					  COMPRESSION_ZSTD)
+					  STORED_FXT_ZSTD)
 		       ?: compressor_new(COMPRESSION_ZSTD, write_within_limit, writing,
 					 &writing->compressor);
 }

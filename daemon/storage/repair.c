@@ -14,16 +14,16 @@ static int rewrite(struct trace_directory *directory, struct stored_file *file)
 	CLEANUP(close) int fd = directory_open_file(trace_directory_directory_fd(directory), file);
 	CLEANUP(compressor_free) struct compressor *compressor = NULL;
 	CLEANUP(file_writer_free) struct file_writer *writer = NULL;
+	const struct stored_format_info *format = &stored_formats[file->format];
 	struct trace_outcome outcome = {};
-
 	int r;
 
 	/* Making room for an earlier one may have taken it. */
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
-	r = compressor_new(file->compression, trace_directory_write, directory, &compressor);
+	r = compressor_new(format->compression, trace_directory_write, directory, &compressor);
 	r = r
-		    ?: file_writer_new(fxt_codec.format,
+		    ?: file_writer_new(format->codec->format,
 				       &(struct file_target){compressor_write, compressor},
 				       &writer);
 	r = r ?: trace_directory_begin_replacement(directory, file);
@@ -58,7 +58,9 @@ bool repair_unfinished_files(struct trace_directory *directory, bool quiet)
 
 	directory_list(trace_directory_directory_fd(directory), OWN_FILES, &files, &count);
 	for (size_t i = 0; i < count; i++) {
-		int r = files[i].finished ? 0 : rewrite(directory, &files[i]);
+		int r = files[i].finished || files[i].format == STORED_SUMMARY
+				? 0
+				: rewrite(directory, &files[i]);
 
 		trace_directory_abandon_file(directory);
 		if (r < 0 && !quiet)

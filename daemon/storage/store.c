@@ -21,8 +21,12 @@
 #define RETRY_INTERVAL (2 * NS_PER_SEC)
 /* A longer silence, such as a suspend, goes into one file instead of many empty ones. */
 #define MAX_CATCH_UP (5 * NS_PER_SEC)
-/* Once the clock has been set by this much, the open file's name would mislead. */
-#define MAX_CLOCK_STEP NS_PER_SEC
+/* From this many bytes of FXT a second, about a million events, other threads compress them. */
+#define BUSY_RATE (32 * MIB)
+#define BUSY_INTERVAL (50 * NS_PER_MS)
+#define CPUS_PER_COMPRESSOR 16
+#define MIN_COMPRESSORS 2
+#define MAX_COMPRESSORS 8
 /* The rate of writing is an average over about this long. */
 #define RATE_MEMORY (20 * NS_PER_MINUTE)
 
@@ -37,6 +41,9 @@ struct store {
 	struct trace_directory *directory;
 	struct file_writer *writer;
 	struct compressor *compressor; /* while a file is open */
+	struct frame_pool *pool;       /* once it has been needed */
+	bool is_busy;
+	uint64_t busy_since, busy_bytes; /* by which that is judged next */
 	bool started, repaired, tried_repair, will_record;
 	uint64_t last_sequence; /* which outlasts the directory, so that copies stay in order */
 	uint64_t wall_offset, file_wall_offset;
@@ -150,11 +157,33 @@ static int write_counting(void *userdata, const void *data, size_t size)
 
 static int compress(void *userdata, const void *data, size_t size)
 {
-	return compressor_write(((struct store *)userdata)->compressor, data, size);
+	struct store *store = userdata;
+
+	store->busy_bytes += size;
+	return compressor_write(store->compressor, data, size);
+}
+
+static void follow_rate(struct store *store, uint64_t time)
+{
+	long cpus;
+
+	if (time - store->busy_since >= BUSY_INTERVAL) {
+		store->is_busy = store->options.format == STORED_FXT_ZSTD &&
+				 (double)store->busy_bytes / BUSY_RATE >
+					 (double)(time - store->busy_since) / NS_PER_SEC;
+		store->busy_since = time;
+		store->busy_bytes = 0;
+	}
+	/* Without the pool, this thread does the work itself. */
+	if (store->is_busy && !store->pool && (cpus = sysconf(_SC_NPROCESSORS_ONLN)) > 1)
+		frame_pool_new(CLAMP(cpus / CPUS_PER_COMPRESSOR, MIN_COMPRESSORS, MAX_COMPRESSORS),
+			       &store->pool);
+	compressor_use_pool(store->compressor, store->is_busy ? store->pool : NULL);
 }
 
 static void commit(struct store *store, uint64_t time)
 {
+	follow_rate(store, time);
 	trace_directory_commit(store->directory);
 	store->flushed_size = file_writer_size(store->writer);
 	store->recent_time += time - MAX(store->unflushed.since, store->file_start);
@@ -238,9 +267,13 @@ static int open_file(struct store *store, uint64_t time)
 	store->deadline = time + options->rotate_every;
 
 	r = trace_directory_begin_file(store->directory, store->last_sequence, time, start,
-				       options->compression);
+				       options->format);
 	if (r >= 0)
-		r = compressor_new(options->compression, write_counting, store, &store->compressor);
+		r = compressor_new(stored_formats[options->format].compression, write_counting,
+				   store, &store->compressor);
+	if (r >= 0)
+		r = file_writer_set_format(store->writer,
+					   stored_formats[options->format].codec->format);
 	if (r >= 0)
 		r = file_writer_open(store->writer, time, header);
 	r = r ?: recover(store, time);
@@ -293,7 +326,8 @@ static void rotate_if_full(struct store *store, uint64_t time)
 {
 	uint64_t margin = MIN(store->size_limit / 8, MAX_SIZE_MARGIN);
 	uint64_t unflushed = file_writer_size(store->writer) - store->flushed_size;
-	const uint64_t most_held_back = 256 * KIB; /* by the encoder and the compressor together */
+	/* By the encoder and the compressor together. */
+	const uint64_t most_held_back = 256 * KIB + compressor_backlog(store->compressor);
 
 	if (trace_directory_newest(store->directory)->size + MIN(unflushed, most_held_back) +
 		    margin <
@@ -310,7 +344,7 @@ static void take_clock(struct store *store, const struct event *clock)
 	uint64_t offset = clock->wall_time - clock->time;
 	bool stepped =
 		store->compressor &&
-		(uint64_t)llabs((int64_t)(offset - store->file_wall_offset)) >= MAX_CLOCK_STEP;
+		(uint64_t)llabs((int64_t)(offset - store->file_wall_offset)) >= MAX_STEP_IN_FILE;
 
 	if (stepped)
 		abandon_file_on_error(store, clock->time, close_file(store, clock->time));
@@ -419,7 +453,7 @@ void store_propose(struct store *store, const struct store_options *options, boo
 static bool same_options(const struct store_options *a, const struct store_options *b)
 {
 	return strcmp(a->directory, b->directory) == 0 &&
-	       a->categories.kernel == b->categories.kernel && a->compression == b->compression &&
+	       a->categories.kernel == b->categories.kernel && a->format == b->format &&
 	       a->rotate_size == b->rotate_size && a->rotate_every == b->rotate_every &&
 	       memcmp(&a->limits, &b->limits, sizeof(a->limits)) == 0 &&
 	       json_object_equal(a->labels, b->labels);
@@ -467,8 +501,8 @@ int store_new(const struct store_options *options, struct store **ret)
 
 	if (!store)
 		return -ENOMEM;
-	r = file_writer_new(fxt_codec.format, &(struct file_target){compress, store},
-			    &store->writer);
+	r = file_writer_new(stored_formats[options->format].codec->format,
+			    &(struct file_target){compress, store}, &store->writer);
 	if (r < 0)
 		return r;
 	copy_options(&store->options, options);
@@ -483,6 +517,7 @@ void store_free(struct store *store)
 		return;
 	file_writer_free(store->writer);
 	compressor_free(store->compressor);
+	frame_pool_free(store->pool);
 	trace_directory_free(store->directory);
 	json_object_put(store->options.labels);
 	json_object_put(store->proposed.labels);

@@ -15,7 +15,7 @@
 struct store_options {
 	char directory[PATH_MAX];
 	struct categories categories;
-	enum compression compression;
+	enum stored_format format;
 	uint64_t rotate_size, rotate_every;
 	struct disk_limits limits;
 	json_object *labels; /* may be NULL; the store makes its own copy */

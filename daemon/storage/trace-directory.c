@@ -111,7 +111,7 @@ static int create(struct trace_directory *directory)
 }
 
 int trace_directory_begin_file(struct trace_directory *directory, uint64_t after, uint64_t time,
-			       uint64_t wall_time, enum compression compression)
+			       uint64_t wall_time, enum stored_format format)
 {
 	struct disk_usage usage = trace_directory_usage(directory);
 
@@ -120,7 +120,7 @@ int trace_directory_begin_file(struct trace_directory *directory, uint64_t after
 	directory->newest = (struct stored_file){
 		.sequence = MAX(retention_last_sequence(directory->retention), after) + 1,
 		.start = wall_time,
-		.compression = compression,
+		.format = format,
 	};
 	directory->newest.name = stored_name_for(&directory->newest);
 	directory->begin_time = time;

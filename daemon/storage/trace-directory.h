@@ -20,7 +20,7 @@ int trace_directory_set_limits(struct trace_directory *directory, const struct d
 
 /* Begins the next file, with a number above after, at this boot time and wall time. */
 int trace_directory_begin_file(struct trace_directory *directory, uint64_t after, uint64_t time,
-			       uint64_t wall_time, enum compression compression);
+			       uint64_t wall_time, enum stored_format format);
 /* Begins a file that takes the place of this unfinished one when it is finished. */
 int trace_directory_begin_replacement(struct trace_directory *directory,
 				      const struct stored_file *file);

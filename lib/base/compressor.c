@@ -5,19 +5,10 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
-#include <zstd.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
-#define ZSTD_LEVEL 1
-/*
- * Tuned on scheduler traces, where what repeats is short and near: a fifth smaller than plain
- * level 1, and faster, since the window and the table stay in the cache.
- */
-#define ZSTD_MIN_MATCH 4
-#define ZSTD_WINDOW_LOG 17
-#define ZSTD_HASH_LOG 12
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 
@@ -27,6 +18,8 @@ struct compressor {
 	void *userdata;
 	ZSTD_CCtx *zstd;
 	size_t in_frame;
+	struct frame_pool *pool;
+	bool is_pooled; /* the present frame is in the pool's input */
 	z_stream gzip;
 	unsigned char buffer[64 * 1024];
 };
@@ -68,14 +61,9 @@ int compressor_new(enum compression compression, write_fn write, void *userdata,
 	compressor->userdata = userdata;
 
 	if (compression == COMPRESSION_ZSTD) {
-		compressor->zstd = ZSTD_createCCtx();
+		compressor->zstd = frame_context_new();
 		if (!compressor->zstd)
 			return -ENOMEM;
-		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
-		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_windowLog, ZSTD_WINDOW_LOG);
-		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, ZSTD_HASH_LOG);
-		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, 1);
 	} else if (compression == COMPRESSION_GZIP) {
 		if (deflateInit2(&compressor->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
 				 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
@@ -89,6 +77,8 @@ void compressor_free(struct compressor *compressor)
 {
 	if (!compressor)
 		return;
+	if (compressor->pool)
+		frame_pool_drain(compressor->pool, NULL, NULL);
 	ZSTD_freeCCtx(compressor->zstd);
 	if (compressor->compression == COMPRESSION_GZIP)
 		deflateEnd(&compressor->gzip);
@@ -154,34 +144,72 @@ static int run(struct compressor *compressor, const void *data, size_t size,
 	}
 }
 
+/* Writes what the pool has, and takes back the part of a frame that is in its input. */
+static int leave_pool(struct compressor *compressor)
+{
+	int r;
+
+	if (!compressor->is_pooled)
+		return 0;
+	compressor->is_pooled = false;
+	r = frame_pool_drain(compressor->pool, compressor->write, compressor->userdata);
+	if (r < 0 || compressor->in_frame == 0)
+		return r;
+	return run_zstd(compressor, frame_pool_input(compressor->pool), compressor->in_frame,
+			ZSTD_e_continue);
+}
+
+static int add_to_frame(struct compressor *compressor, const void *data, size_t size)
+{
+	size_t at = compressor->in_frame;
+
+	compressor->is_pooled |= at == 0 && compressor->pool;
+	compressor->in_frame = (at + size) % ZSTD_FRAME_SIZE;
+	if (!compressor->is_pooled)
+		return run_zstd(compressor, data, size,
+				compressor->in_frame == 0 ? ZSTD_e_end : ZSTD_e_continue);
+	memcpy(frame_pool_input(compressor->pool) + at, data, size);
+	return compressor->in_frame > 0 ? 0
+					: frame_pool_submit(compressor->pool, compressor->write,
+							    compressor->userdata);
+}
+
 /* Short frames cost next to nothing, and let a reader tell what is sound in a damaged file. */
 int compressor_write(void *userdata, const void *data, size_t size)
 {
 	struct compressor *compressor = userdata;
+	int r = 0;
 
 	if (compressor->compression != COMPRESSION_ZSTD)
 		return run(compressor, data, size, ZSTD_e_continue, Z_NO_FLUSH);
-
-	for (size_t done = 0; done < size;) {
-		size_t n = MIN(size - done, ZSTD_FRAME_SIZE - compressor->in_frame);
-		int r;
-
-		compressor->in_frame = (compressor->in_frame + n) % ZSTD_FRAME_SIZE;
-		r = run_zstd(compressor, (const char *)data + done, n,
-			     compressor->in_frame == 0 ? ZSTD_e_end : ZSTD_e_continue);
-		if (r < 0)
-			return r;
-		done += n;
+	for (size_t done = 0, n; done < size && r >= 0; done += n) {
+		n = MIN(size - done, ZSTD_FRAME_SIZE - compressor->in_frame);
+		r = add_to_frame(compressor, (const char *)data + done, n);
 	}
-	return 0;
+	return r;
+}
+
+void compressor_use_pool(struct compressor *compressor, struct frame_pool *pool)
+{
+	compressor->pool = pool;
+}
+
+size_t compressor_backlog(const struct compressor *compressor)
+{
+	return compressor->is_pooled ? frame_pool_backlog(compressor->pool) * ZSTD_FRAME_SIZE : 0;
 }
 
 int compressor_flush(struct compressor *compressor)
 {
+	int r = leave_pool(compressor);
+
+	/* Flushing nothing would begin a frame, which the pool's would then break into. */
+	if (r < 0 || (compressor->compression == COMPRESSION_ZSTD && compressor->in_frame == 0))
+		return r;
 	return run(compressor, NULL, 0, ZSTD_e_flush, Z_SYNC_FLUSH);
 }
 
 int compressor_finish(struct compressor *compressor)
 {
-	return run(compressor, NULL, 0, ZSTD_e_end, Z_FINISH);
+	return leave_pool(compressor) ?: run(compressor, NULL, 0, ZSTD_e_end, Z_FINISH);
 }

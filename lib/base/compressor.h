@@ -3,10 +3,7 @@
 
 /* A stream of bytes going out, plain or compressed. */
 
-#include "base/io.h"
-
-/* zstd output is a run of frames that hold this much, each with a checksum. */
-#define ZSTD_FRAME_SIZE ((size_t)128 * 1024)
+#include "base/frame-pool.h"
 
 enum compression {
 	COMPRESSION_NONE,
@@ -32,3 +29,9 @@ int compressor_write(void *userdata, const void *data, size_t size);
 /* Makes all that was written so far readable from the output. */
 int compressor_flush(struct compressor *compressor);
 int compressor_finish(struct compressor *compressor);
+
+/* When it is new or flushed: has zstd's frames compressed by this pool, or with NULL by the caller.
+ */
+void compressor_use_pool(struct compressor *compressor, struct frame_pool *pool);
+/* The input of the whole frames that the pool has. */
+size_t compressor_backlog(const struct compressor *compressor);

@@ -2,7 +2,7 @@
 
 #include "codec/codec.h"
 
-static const struct codec *const codecs[] = {&fxt_codec};
+static const struct codec *const codecs[] = {&fxt_codec, &packed_codec};
 
 const struct codec *codec_for(struct decompressor *input)
 {
@@ -29,9 +29,17 @@ int trace_read(read_fn read, void *source, event_sink_fn sink, void *userdata,
 	if (ret->error < 0)
 		return 0;
 	/* A file that no codec recognizes goes to the FXT decoder, which says what is wrong. */
-	r = (codec_for(input) ?: &fxt_codec)->decode(input, sink, userdata, ret);
+	ret->codec = codec_for(input) ?: &fxt_codec;
+	r = ret->codec->decode(input, sink, userdata, ret);
 	trace_outcome_finish(ret, input);
 	return r;
+}
+
+void trace_skip_to(int fd, uint64_t wall_time)
+{
+	for (size_t i = 0; i < ELEMENTS(codecs) && wall_time > MAX_STEP_IN_FILE; i++)
+		if (codecs[i]->skip_to)
+			codecs[i]->skip_to(fd, wall_time - MAX_STEP_IN_FILE);
 }
 
 bool trace_is_damaged(const struct trace_outcome *outcome)

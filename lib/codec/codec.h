@@ -3,11 +3,16 @@
 
 /* A codec stores a stream without loss, and reads it back. Files are told apart by content. */
 
+#include "base/clock.h"
 #include "base/decompressor.h"
 #include "stream/file-writer.h"
 
+/* The daemon begins a new file once the wall clock has been set by this much. */
+#define MAX_STEP_IN_FILE NS_PER_SEC
+
 struct trace_outcome {
 	enum compression compression;
+	const struct codec *codec; /* NULL for another program's file */
 	uint64_t bytes;
 	bool any;      /* whether the sink got any event */
 	bool complete; /* whether it is whole, and was not cut short while it was recorded */
@@ -25,9 +30,11 @@ struct codec {
 	 */
 	int (*decode)(struct decompressor *input, event_sink_fn sink, void *userdata,
 		      struct trace_outcome *outcome);
+	/* See trace_skip_to(). It leaves any other file alone. NULL if the codec cannot skip. */
+	void (*skip_to)(int fd, uint64_t wall_time);
 };
 
-extern const struct codec fxt_codec;
+extern const struct codec fxt_codec, packed_codec;
 
 /* NULL for another program's file. */
 const struct codec *codec_for(struct decompressor *input);
@@ -38,6 +45,12 @@ void trace_outcome_finish(struct trace_outcome *outcome, const struct decompress
 /* Decodes a trace of tracerd's, plain or compressed. Returns the sink's error, or 0. */
 int trace_read(read_fn read, void *source, event_sink_fn sink, void *userdata,
 	       struct trace_outcome *ret);
+
+/*
+ * Before reading: moves the file's offset past what is not needed to know all from that wall time
+ * on, if its format allows. What is left reads as a file that begins there.
+ */
+void trace_skip_to(int fd, uint64_t wall_time);
 
 /* Whether the error is in the content, so that other files may still be worth reading. */
 bool trace_is_damaged(const struct trace_outcome *outcome);

@@ -15,6 +15,13 @@
 #define PREFIX "tracerd-"
 #define MAX_LISTINGS 8
 
+const struct stored_format_info stored_formats[N_STORED_FORMATS] = {
+	[STORED_FXT] = {"none", ".fxt", &fxt_codec, COMPRESSION_NONE},
+	[STORED_FXT_ZSTD] = {"zstd", ".fxt.zst", &fxt_codec, COMPRESSION_ZSTD},
+	[STORED_PACKED] = {"packed", ".packed", &packed_codec, COMPRESSION_NONE},
+	[STORED_SUMMARY] = {NULL, ".summary", NULL, COMPRESSION_ZSTD},
+};
+
 struct stored_name stored_name_for(const struct stored_file *file)
 {
 	struct stored_name name;
@@ -23,9 +30,9 @@ struct stored_name stored_name_for(const struct stored_file *file)
 	if (file->finished)
 		snprintf(length, sizeof(length), "-%" PRIu64 "s",
 			 (file->length + NS_PER_SEC / 2) / NS_PER_SEC);
-	snprintf(name.text, sizeof(name.text), PREFIX "%010" PRIu64 "-%.16s%s.fxt%s%s",
-		 file->sequence, format_compact_time(file->start).text, length,
-		 compression_suffix(file->compression), file->finished ? "" : UNFINISHED_SUFFIX);
+	snprintf(name.text, sizeof(name.text), PREFIX "%010" PRIu64 "-%.16s%s%s%s", file->sequence,
+		 format_compact_time(file->start).text, length,
+		 stored_formats[file->format].extension, file->finished ? "" : UNFINISHED_SUFFIX);
 	return name;
 }
 
@@ -44,10 +51,12 @@ static bool parse_name(const char *name, struct stored_file *file)
 	file->start = timegm(&start) * NS_PER_SEC;
 	file->finished = *rest == '-';
 	file->length = file->finished ? strtoull(rest + 1, NULL, 10) * NS_PER_SEC : 0;
-	file->compression = strstr(rest, compression_suffix(COMPRESSION_ZSTD)) ? COMPRESSION_ZSTD
-									       : COMPRESSION_NONE;
-	file->name = stored_name_for(file);
-	return strcmp(file->name.text, name) == 0;
+	for (file->format = 0; file->format < N_STORED_FORMATS; file->format++) {
+		file->name = stored_name_for(file);
+		if (strcmp(file->name.text, name) == 0)
+			return true;
+	}
+	return false;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -81,6 +90,8 @@ static int list_once(int directory_fd, enum listing listing, struct stored_file 
 		struct stat status;
 
 		if (!parse_name(entry->d_name, &file) ||
+		    (listing != OWN_FILES &&
+		     (listing == ANY_SUMMARIES) != (file.format == STORED_SUMMARY)) ||
 		    fstatat(dirfd(directory), entry->d_name, &status,
 			    listing == OWN_FILES ? AT_SYMLINK_NOFOLLOW : 0) < 0 ||
 		    !S_ISREG(status.st_mode))
@@ -171,7 +182,7 @@ int directory_open_file(int directory_fd, struct stored_file *file)
 
 	if (r != -ENOENT || file->finished)
 		return r;
-	r = directory_list(directory_fd, LINKS_TOO, &files, &count);
+	r = directory_list(directory_fd, ANY_TRACES, &files, &count);
 	for (size_t i = 0; i < count; i++)
 		if (same_file(&files[i], file)) {
 			*file = files[i];

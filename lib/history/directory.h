@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 #include "base/clock.h"
-#include "base/compressor.h"
+#include "codec/codec.h"
 
 #define UNFINISHED_SUFFIX ".part"
 /* Incidents are in here, under the same kind of name. Their properties start with the prefix. */
@@ -24,6 +24,21 @@
 
 /* How far a name may be off: it is rounded, and the clock may have made smaller steps. */
 #define NAME_TOLERANCE (3 * NS_PER_SEC)
+
+enum stored_format {
+	STORED_FXT,
+	STORED_FXT_ZSTD,
+	STORED_PACKED,
+	STORED_SUMMARY,
+	N_STORED_FORMATS,
+};
+
+extern const struct stored_format_info {
+	const char *name; /* for Compress= */
+	const char *extension;
+	const struct codec *codec; /* NULL for a summary */
+	enum compression compression;
+} stored_formats[N_STORED_FORMATS];
 
 struct stored_name {
 	char text[80];
@@ -35,7 +50,7 @@ struct stored_file {
 	uint64_t start, modified; /* wall time; the start is to the second */
 	uint64_t length;          /* to the second; for an unfinished file, up to its last change */
 	uint64_t size;
-	enum compression compression;
+	enum stored_format format;
 	bool finished;
 };
 
@@ -43,7 +58,8 @@ struct stored_name stored_name_for(const struct stored_file *file);
 
 enum listing {
 	OWN_FILES,
-	LINKS_TOO, /* which somebody else has made, so they are only for reading */
+	ANY_TRACES, /* these two have links too, which others have made, and are only for reading */
+	ANY_SUMMARIES,
 };
 
 /* Lists tracerd's files and no others, oldest first. The caller frees *ret. */
@@ -51,7 +67,7 @@ int directory_list(int directory_fd, enum listing listing, struct stored_file **
 		   size_t *ret_count);
 /*
  * Leaves one of each in such a list, and returns how many that is. A copied directory may hold a
- * file both finished and unfinished, or both packed and unpacked. If it holds two series
+ * file both finished and unfinished, or both compressed and not. If it holds two series
  * with the same numbers, the list goes by wall time instead.
  */
 size_t directory_drop_copies(struct stored_file *files, size_t count);

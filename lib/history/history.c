@@ -5,9 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-/* Within a file, the clock steps back by less than this. */
-#define MAX_STEP NS_PER_SEC
-
 struct history {
 	int directory_fd;
 	struct window window;
@@ -53,7 +50,7 @@ int history_open(int directory_fd, const struct window *window, const struct pre
 	if (present)
 		history->present = *present;
 
-	r = directory_list(directory_fd, LINKS_TOO, &history->files, &count);
+	r = directory_list(directory_fd, ANY_TRACES, &history->files, &count);
 	if (r < 0)
 		return r;
 	count = directory_drop_copies(history->files, count);
@@ -104,7 +101,8 @@ static int take_from_file(void *userdata, const struct event *events, size_t cou
 		count--;
 	}
 	r = clipper_write(history->clipper, events, count);
-	if (r == 0 && (history->reached_present || clipper_is_past(history->clipper, MAX_STEP)))
+	if (r == 0 &&
+	    (history->reached_present || clipper_is_past(history->clipper, MAX_STEP_IN_FILE)))
 		return SINK_SATISFIED;
 	return r;
 }
@@ -123,6 +121,10 @@ static int read_file(struct history *history, struct stored_file *file, int open
 		return 0;
 	history->reached_present = false;
 	lseek(fd, 0, SEEK_SET);
+	/* Only the first file's clock is sure to be the one that an endless window goes by. */
+	if (file == history->files ||
+	    (history->window.until != NO_END && !clipper_awaits_gap_counts(history->clipper)))
+		trace_skip_to(fd, history->window.since);
 	r = fd < 0 ? 0 : trace_read(read_from_fd, &fd, take_from_file, history, &outcome);
 	if (r < 0)
 		return r;

@@ -94,16 +94,15 @@ int import_trace(read_fn read, void *source, event_sink_fn sink, void *userdata,
 		 struct trace_outcome *ret, struct import_outcome *ret_import)
 {
 	CLEANUP(decompressor_free) struct decompressor *input = NULL;
-	const struct codec *codec;
 	int r;
 
 	*ret_import = (struct import_outcome){};
 	*ret = (struct trace_outcome){.error = decompressor_new(read, source, &input)};
 	if (ret->error < 0)
 		return 0;
-	codec = codec_for(input);
-	r = codec ? codec->decode(input, sink, userdata, ret)
-		  : import_foreign(input, sink, userdata, ret, ret_import);
+	ret->codec = codec_for(input);
+	r = ret->codec ? ret->codec->decode(input, sink, userdata, ret)
+		       : import_foreign(input, sink, userdata, ret, ret_import);
 	trace_outcome_finish(ret, input);
 	return r;
 }

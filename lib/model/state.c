@@ -183,6 +183,19 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 	return 0;
 }
 
+const char *sched_state_process_name(const struct sched_state *state,
+				     const struct thread_info *info)
+{
+	const struct thread_slot *slot = sched_state_thread(state, info->id.pid);
+	const struct thread_info *leader = info->id.tid == info->id.pid ? info
+					   : slot                       ? slot->info
+									: NULL;
+
+	return leader && leader->id.start_time == info->id.process_start_time
+		       ? leader->name
+		       : thread_info_process_name(info);
+}
+
 struct event sched_state_vacate(const struct sched_state *state, uint16_t cpu, uint64_t time)
 {
 	return (struct event){

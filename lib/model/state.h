@@ -85,6 +85,10 @@ static inline struct thread_slot *sched_state_thread(const struct sched_state *s
 	return id_table_find(&state->threads, tid);
 }
 
+/* The process may have been renamed since the thread was described. */
+const char *sched_state_process_name(const struct sched_state *state,
+				     const struct thread_info *info);
+
 /* On a large host the table outgrows the cache, so loops ask this many events ahead. */
 #define THREAD_PREFETCH_DISTANCE 6
 

@@ -6,13 +6,13 @@
 
 struct file_writer {
 	const struct file_format *format;
+	void *self;
 	struct file_target target;
 	bool is_open;
 	int error; /* the first since the caller was last told */
 	uint64_t start, time;
 	struct event_counts left_out;
 	struct sched_state state;
-	max_align_t self[];
 };
 
 static int take_error(struct file_writer *writer)
@@ -195,21 +195,45 @@ const struct event_counts *file_writer_left_out(const struct file_writer *writer
 	return &writer->left_out;
 }
 
+static void free_format(const struct file_format *format, void *self)
+{
+	if (self)
+		format->done(self);
+	free(self);
+}
+
+int file_writer_set_format(struct file_writer *writer, const struct file_format *format)
+{
+	void *self;
+	int r;
+
+	if (format == writer->format)
+		return 0;
+	if (writer->target.several_hosts && !format->holds_several_hosts)
+		return ERROR_SEVERAL_HOSTS;
+	self = calloc(1, format->size);
+	r = self ? format->init(self, &writer->target) : -ENOMEM;
+	if (r < 0) {
+		free_format(format, self);
+		return r;
+	}
+	free_format(writer->format, writer->self);
+	writer->format = format;
+	writer->self = self;
+	return 0;
+}
+
 int file_writer_new(const struct file_format *format, const struct file_target *target,
 		    struct file_writer **ret)
 {
-	CLEANUP(file_writer_free)
-	struct file_writer *writer = calloc(1, sizeof(*writer) + format->size);
+	CLEANUP(file_writer_free) struct file_writer *writer = calloc(1, sizeof(*writer));
 	int r;
 
 	if (!writer)
 		return -ENOMEM;
-	writer->format = format;
 	writer->target = *target;
 	sched_state_init(&writer->state);
-	r = target->several_hosts && !format->holds_several_hosts
-		    ? ERROR_SEVERAL_HOSTS
-		    : format->init(writer->self, &writer->target);
+	r = file_writer_set_format(writer, format);
 	if (r >= 0)
 		*ret = TAKE(writer);
 	return r;
@@ -219,7 +243,7 @@ void file_writer_free(struct file_writer *writer)
 {
 	if (!writer)
 		return;
-	writer->format->done(writer->self);
+	free_format(writer->format, writer->self);
 	sched_state_reset(&writer->state);
 	free(writer);
 }

@@ -37,7 +37,7 @@ struct file_format {
 	int (*init)(void *self, const struct file_target *target); /* the target lasts */
 	int (*put)(void *self, const struct event *event, const struct event_context *context);
 	int (*finish)(void *self); /* after the last file; may be NULL */
-	void (*done)(void *self);  /* also if init() has failed, or was not called */
+	void (*done)(void *self);  /* also if init() has failed */
 
 	/* Only for a format whose files can be read while they grow; otherwise NULL. */
 	int (*flush)(void *self);
@@ -51,6 +51,9 @@ int file_writer_new(const struct file_format *format, const struct file_target *
 		    struct file_writer **ret);
 void file_writer_free(struct file_writer *writer);
 DEFINE_CLEANUP(struct file_writer *, file_writer_free)
+
+/* While no file is open. It goes on following the stream. A failure changes nothing. */
+int file_writer_set_format(struct file_writer *writer, const struct file_format *format);
 
 /*
  * An event_sink_fn whose userdata is the writer. EVENT_FILE_BEGIN opens a file, and EVENT_FILE_END

@@ -32,7 +32,7 @@ TEST(only_our_own_file_names_are_listed)
 
 	for (size_t i = 0; i < ELEMENTS(names); i++)
 		make_file("12345", "%s", names[i]);
-	ck_ok(directory_list(fd, LINKS_TOO, &files, &count));
+	ck_ok(directory_list(fd, ANY_TRACES, &files, &count));
 	ck_assert_uint_eq(count, 3);
 	ck_assert_uint_eq(directory_drop_copies(files, count), 2);
 	ck_assert(files[0].sequence == 9 && files[0].finished && files[0].size == 5);
@@ -323,7 +323,7 @@ TEST(only_the_windows_files_are_read_and_deleting_them_takes_nothing)
 	make_a_minute(&world);
 	for (unsigned start = 0; start < 60; start += 10)
 		store(&world.stream, "a", NOON, start, start + 10);
-	ck_ok(directory_list(fd, LINKS_TOO, &files, &count));
+	ck_ok(directory_list(fd, ANY_TRACES, &files, &count));
 	for (size_t i = 0; i < count; i++)
 		if (i != 2 && i != 3)
 			make_file("Reading this would be trouble.", "%s", files[i].name.text);

@@ -20,7 +20,7 @@ struct conversion {
 	char *stem;
 };
 
-/* Our own, the exporters' and then HTML. NULL after the last. */
+/* FXT, the exporters', HTML and packed. NULL after the last. */
 static const struct file_format *format_at(size_t index)
 {
 	size_t n_exports = 0;
@@ -30,6 +30,7 @@ static const struct file_format *format_at(size_t index)
 	return index == 0               ? fxt_codec.format
 	       : index <= n_exports     ? export_formats[index - 1]
 	       : index == n_exports + 1 ? &html_format
+	       : index == n_exports + 2 ? packed_codec.format
 					: NULL;
 }
 

@@ -43,18 +43,13 @@ static void describe(struct encoder *encoder, const struct sched_state *state,
 		     struct thread_slot *thread, const struct event *description)
 {
 	const struct thread_info *info = description->thread;
-	const struct thread_slot *slot = sched_state_thread(state, info->id.pid);
-	const struct thread_info *leader = slot == thread ? info : slot ? slot->info : NULL;
 	uint32_t process_koid = koid_for(encoder, info->id.pid, info->id.process_start_time);
-	/* The process may have been renamed since this thread was described. */
-	bool has_leader = leader && leader->id.start_time == info->id.process_start_time;
 
 	thread->tag = koid_for(encoder, info->id.tid, info->id.start_time);
-	record_error(encoder, encoder->error
-				      ?: write_thread(&encoder->writer, description, thread->tag,
-						      process_koid,
-						      has_leader ? leader->name
-								 : thread_info_process_name(info)));
+	record_error(encoder,
+		     encoder->error
+			     ?: write_thread(&encoder->writer, description, thread->tag,
+					     process_koid, sched_state_process_name(state, info)));
 }
 
 /* Returns the koid for one of the event's tids, and describes the thread at its first mention. */
