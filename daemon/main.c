@@ -21,6 +21,7 @@
 #include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
+#include "daemon/summaries/summaries.h"
 
 struct daemon {
 	struct listener listener;
@@ -131,6 +132,7 @@ static void announce_ready(void *userdata, int result)
 		log_info("Recording to %s.", service->settings.store.directory);
 	else
 		log_info("Ready, with continuous recording paused.");
+	summaries_follow(service->summaries);
 	monitor_announce(service->monitor);
 	sd_notify(false, "READY=1");
 }
@@ -170,6 +172,9 @@ static int start(struct daemon *daemon)
 		r = continuous_new(service->loop, service->feed, &settings->store,
 				   &service->continuous);
 	if (r >= 0)
+		r = summaries_new(&service->live, service->continuous, settings,
+				  &service->summaries);
+	if (r >= 0)
 		r = monitor_new(service, &service->monitor);
 	if (r >= 0)
 		r = incidents_new(&service->live, service->continuous, settings,
@@ -201,6 +206,7 @@ static void stop(struct daemon *daemon)
 	reload_cancel_waiting(service);
 	metrics_free(service->metrics);
 	incidents_free(service->incidents);
+	summaries_free(service->summaries);
 	continuous_free(service->continuous);
 	recordings_done(&service->recordings);
 	varlink_server_free(daemon->server);

@@ -106,7 +106,8 @@ static void check_disk(const struct daemon_state *state, struct finding *finding
 	const char *directory = json_get_text(state->status, "directory") ?: DEFAULT_DIRECTORY;
 	const char *failure = json_get_text(state->status, "storage_error");
 	uint64_t budget = json_get_number(state->status, "max_disk");
-	uint64_t used = json_get_number(state->status, "disk_used");
+	uint64_t used = json_get_number(state->status, "disk_used") +
+			json_get_number(state->status, "summary_disk_used");
 	uint64_t needed = budget ? budget - MIN(used, budget) : MIN_FREE_SPACE, available;
 	struct statvfs disk;
 
@@ -135,6 +136,29 @@ static void check_disk(const struct daemon_state *state, struct finding *finding
 		conclude(finding, NULL, "%s has %s free.", directory, format_size(available).text);
 }
 
+/* A short history is a choice, so it is no failure. */
+static void check_history(const struct daemon_state *state, struct finding *finding)
+{
+	uint64_t budget = json_get_number(state->status, "history_budget_ns");
+	uint64_t packed = json_get_number(state->status, "packed_budget_ns");
+	uint64_t max_age = json_get_number(state->status, "max_age_ns");
+
+	if (budget == 0)
+		conclude(finding, NULL,
+			 "How far back the files will reach shows only while tracerd records.");
+	else if (budget >= max_age)
+		conclude(finding, NULL, "At this rate there is room for the events of all %s.",
+			 format_duration(max_age).text);
+	else if (packed > budget)
+		conclude(finding, NULL,
+			 "At this rate there is room for the events of %s. With Compress=packed it "
+			 "would be about %s.",
+			 format_duration(budget).text, format_duration(MIN(packed, max_age)).text);
+	else
+		conclude(finding, NULL, "At this rate there is room for the events of %s.",
+			 format_duration(budget).text);
+}
+
 /* Nothing mends this, so it is no failure. */
 static void check_switches(const struct daemon_state *state, struct finding *finding)
 {
@@ -160,7 +184,7 @@ static const struct {
 	void (*check)(const struct daemon_state *state, struct finding *finding);
 } checks[] = {
 	{"btf", check_btf},   {"privileges", check_privileges}, {"socket", check_socket},
-	{"disk", check_disk}, {"switches", check_switches},
+	{"disk", check_disk}, {"switches", check_switches},     {"history", check_history},
 };
 
 static void print_finding(const char *name, const struct finding *finding)

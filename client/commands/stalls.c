@@ -27,6 +27,7 @@ struct lister {
 	uint64_t over;
 	bool csv, json;
 	bool matched, has_heading;
+	struct analysis *analysis;
 	struct table table;
 	struct stall_list found;
 	size_t capacity;
@@ -96,7 +97,8 @@ static int compare_starts(const void *a, const void *b)
 {
 	const struct stall *first = a, *second = b;
 
-	return COMPARE(first->start, second->start)
+	/* A summary's may be from an earlier boot. */
+	return COMPARE(first->wall_start, second->wall_start) ?: COMPARE(first->start, second->start)
 		       ?: COMPARE(first->thread->id.tid, second->thread->id.tid);
 }
 
@@ -106,11 +108,53 @@ static void forget_found(struct lister *lister)
 		stall_done(&lister->found.stalls[--lister->found.count]);
 }
 
+static int keep_stall(struct lister *lister, const struct stall *stall)
+{
+	struct stall_list *found = &lister->found;
+
+	if (stall->is_doubtful || stall->held <= lister->over)
+		return 0;
+	if (found->count == lister->capacity) {
+		struct stall *stalls =
+			reallocarray(found->stalls, 2 * found->count + 1, sizeof(*stalls));
+
+		if (!stalls)
+			return -ENOMEM;
+		found->stalls = stalls;
+		lister->capacity = 2 * found->count + 1;
+	}
+	found->stalls[found->count++] = stall_copy(stall);
+	return 0;
+}
+
+static int add_summary(struct lister *lister, const struct summary *summary)
+{
+	const struct selector *selector = &lister->query.selector;
+	int r = 0;
+
+	analysis_add_summarized(lister->analysis, &summary->overview);
+	lister->matched |= summary->threads.count > 0;
+	for (size_t i = 0; i < summary->cgroups.count && !selector_names_threads(selector); i++)
+		lister->matched |=
+			selector_matches_cgroup(selector, summary->cgroups.list[i]->cgroup);
+	for (const struct stall *at = summary->stalls;
+	     at < summary->stalls + summary->n_stalls && r >= 0; at++)
+		if (selector_matches(selector, at->thread)) {
+			lister->matched = true;
+			r = at->held >= NOTABLE_STALL ? keep_stall(lister, at) : 0;
+		}
+	return r;
+}
+
 static int on_stream_end(void *userdata, const struct overview *overview)
 {
 	struct lister *lister = userdata;
+	const struct summary *summary =
+		summary_take_for_host(lister->query.loaded, overview->header);
 	struct stall_list *found = &lister->found;
 
+	if (summary && add_summary(lister, summary) < 0)
+		return -ENOMEM;
 	if (found->count == 0)
 		return 0;
 	qsort(found->stalls, found->count, sizeof(*found->stalls), compare_starts);
@@ -140,22 +184,7 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 
 static int on_stall(void *userdata, const struct actor *actor, const struct stall *stall)
 {
-	struct lister *lister = userdata;
-	struct stall_list *found = &lister->found;
-
-	if (!actor->views[0].selected || stall->is_doubtful || stall->held <= lister->over)
-		return 0;
-	if (found->count == lister->capacity) {
-		struct stall *stalls =
-			reallocarray(found->stalls, 2 * found->count + 1, sizeof(*stalls));
-
-		if (!stalls)
-			return -ENOMEM;
-		found->stalls = stalls;
-		lister->capacity = 2 * found->count + 1;
-	}
-	found->stalls[found->count++] = stall_copy(stall);
-	return 0;
+	return actor->views[0].selected ? keep_stall(userdata, stall) : 0;
 }
 
 static int list_stalls(struct lister *lister)
@@ -174,7 +203,9 @@ static int list_stalls(struct lister *lister)
 	r = analysis_new(&analysis) < 0 || analysis_add_observer(analysis, &observer) < 0 ||
 			    finder_new(analysis, &options, &finder) < 0
 		    ? log_no_memory()
-		    : query_analyse(&lister->query, analysis);
+		    : query_load_summaries(&lister->query);
+	lister->analysis = analysis;
+	r = r ?: query_analyse(&lister->query, analysis);
 	r = table_finish(&lister->table, stdout) ?: r;
 	if (r < 0)
 		return r;
@@ -183,6 +214,12 @@ static int list_stalls(struct lister *lister)
 	if (!lister->has_heading && !lister->json && !lister->csv)
 		log_info("No stall was over %s.", format_duration(lister->over).text);
 	print_csv_heading(lister);
+	if (analysis_overview(analysis)->summarized > 0)
+		log_warning(0,
+			    "%s is from summaries, which list only the worst stalls, and none "
+			    "below %s.",
+			    format_duration(analysis_overview(analysis)->summarized).text,
+			    format_duration(NOTABLE_STALL).text);
 	warn_of_blind_spots(analysis_overview(analysis), "stall");
 	return 0;
 }
@@ -205,6 +242,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 	static const struct option options[] = {
 		{"over", required_argument, NULL, OPTION_OVER},
 		{"csv", no_argument, NULL, OPTION_CSV},
+		SOURCE_OPTION,
 		WINDOW_OPTIONS,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
@@ -223,7 +261,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 
 static int run(struct invocation *invocation)
 {
-	struct lister lister = {.over = NOTABLE_STALL};
+	struct lister lister = {{.summaries = SUMMARIES_IF_EXPIRED}, NOTABLE_STALL};
 	int status = parse_and_list(invocation, &lister);
 
 	forget_found(&lister);
@@ -238,6 +276,6 @@ const struct command stalls_command = {
 	.arguments = "[OPTION...] [FILE...]",
 	.help = QUERY_HELP
 	"      --over TIME           Only stalls that held a thread for longer (50ms)\n"
-	"      --csv                 Print CSV; --json prints an object on each line\n",
+	"      --csv                 Print CSV; --json prints an object on each line\n" SOURCE_HELP,
 	.run = run,
 };

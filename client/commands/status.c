@@ -48,6 +48,13 @@ static void print_storage(const json_object *status)
 			printf("; room for %s at this rate", format_duration(budget).text);
 		putchar('\n');
 	}
+	oldest = json_get_text(status, "oldest_summary");
+	if (oldest && parse_timestamp(oldest, 0, &since) >= 0) {
+		print_label("Summaries");
+		printf("back to %s; %s of the %s set aside\n", format_local_time(since).text,
+		       format_size(json_get_number(status, "summary_disk_used")).text,
+		       format_size(json_get_number(status, "summary_disk")).text);
+	}
 	print_field("Directory", json_get_text(status, "directory"));
 	print_field("Open file", json_get_text(status, "current_file"));
 }

@@ -14,14 +14,13 @@
 #include "client/input/trace-input.h"
 #include "control/protocol.h"
 
-#define HOLES_SHOWN 10
-
 struct history_input {
 	char *directory;
 	int fd;
 	struct window window;
-	struct present present; /* zeros without a daemon */
-	struct history *history;
+	struct present present;          /* zeros without a daemon */
+	struct history *history;         /* NULL if summaries stand for all of the window */
+	struct summary_input *summaries; /* or NULL */
 	bool has_warned, corrupt;
 };
 
@@ -45,29 +44,6 @@ static struct present present_from_reply(const json_object *reply)
 	snprintf(present.open_file.text, sizeof(present.open_file.text), "%s",
 		 basename(json_get_text(reply, "current_file") ?: ""));
 	return present;
-}
-
-static void warn_of_holes(const struct coverage *coverage, uint64_t now)
-{
-	for (size_t i = 0; i < MIN(coverage->n_holes, HOLES_SHOWN); i++) {
-		const struct hole *hole = &coverage->holes[i];
-		bool future = now && hole->until > now && hole->since + NS_PER_SEC > now &&
-			      hole->since < now + NS_PER_SEC;
-
-		log_warning(0, "%s is missing, from %s to %s: %s.",
-			    format_duration(hole->until - hole->since).text,
-			    format_local_milliseconds(hole->since).text,
-			    format_local_milliseconds(hole->until).text,
-			    hole->reason == LOSS_REBOOT ? "the host rebooted"
-			    : future                    ? "it has not happened yet"
-							: "no file holds it");
-	}
-	if (coverage->n_holes > HOLES_SHOWN)
-		log_warning(0, "%zu more parts are missing.", coverage->n_holes - HOLES_SHOWN);
-	if (coverage->repeats)
-		log_warning(0,
-			    "The clock was set back, and showed these times more than once. Each "
-			    "stretch is included, with a gap between them.");
 }
 
 static void explain_what_is_kept(const struct stored_file *files, size_t count, uint64_t wanted,
@@ -94,6 +70,15 @@ static void explain_what_is_kept(const struct stored_file *files, size_t count, 
 			  format_local_time(last).text);
 	if (wanted > now && wanted < now + NS_PER_DAY)
 		log_info("A time without a date is today's. 'yesterday 14:03' is a time too.");
+}
+
+static void point_to_summaries(const struct history_input *input)
+{
+	struct window reach = summaries_reach(input->directory);
+
+	if (reach.until > 0)
+		log_info("Summaries reach from %s to %s. report, why, stalls and diff read them.",
+			 format_local_time(reach.since).text, format_local_time(reach.until).text);
 }
 
 static int log_not_kept(int fd, const char *directory, const struct window *window)
@@ -131,26 +116,39 @@ static void note_if_not_writing(const struct history_input *input)
 
 int history_input_read(struct history_input *input, struct pipeline *pipeline)
 {
-	struct window window = history_window(input->history);
 	struct coverage *coverage = &pipeline->coverage;
-	int r = history_read(input->history, pipeline, on_trouble, input)
-			?: pipeline_finish(pipeline);
+	struct window window;
+	int r;
 
+	if (!input->history)
+		return 0;
+	window = history_window(input->history);
+	r = history_read(input->history, pipeline, on_trouble, input) ?: pipeline_finish(pipeline);
 	coverage_finish(coverage, window.since, window.until);
 	if (r < 0 || input->has_warned)
 		return r;
 	input->has_warned = true;
-	if (coverage->any)
+	if (!coverage->any && input->summaries && window.until > window.since + CLOCK_TOLERANCE)
+		coverage_add_hole(coverage,
+				  (struct hole){window.since, window.until, LOSS_UNRECORDED});
+	if (coverage->any || input->summaries) {
 		warn_of_holes(coverage, input->present.moment.wall_time);
-	else
+	} else {
 		r = log_not_kept(input->fd, input->directory, &input->window);
+		point_to_summaries(input);
+	}
 	note_if_not_writing(input);
 	return r;
 }
 
-const struct range *history_input_range(const struct history_input *input)
+struct range history_input_range(const struct history_input *input)
 {
-	return history_range(input->history);
+	return input->history ? *history_range(input->history) : (struct range){};
+}
+
+struct summary_input *history_input_summaries(const struct history_input *input)
+{
+	return input->summaries;
 }
 
 bool history_input_is_corrupt(const struct history_input *input)
@@ -158,8 +156,35 @@ bool history_input_is_corrupt(const struct history_input *input)
 	return input->corrupt;
 }
 
+/* The events go on from where the summaries end. */
+static int choose_summaries(struct history_input *input, enum summary_use use, const char *socket,
+			    const json_object *reply)
+{
+	uint64_t now = input->present.moment.wall_time;
+	int r = plan_summaries(
+		&(struct summary_request){use, input->directory, input->history, input->window,
+					  socket, now,
+					  json_get_number(reply, "unsummarized_since_ns")},
+		&input->summaries);
+	struct window rest = {.until = input->window.until};
+
+	if (r >= 0 && !input->summaries && use == SUMMARIES_ONLY) {
+		r = log_error(ENODATA, "No summary in %s holds any of that time.",
+			      input->directory);
+		point_to_summaries(input);
+	}
+	if (r < 0 || !input->summaries)
+		return r;
+	history_free(TAKE(input->history));
+	rest.since = summary_input_reach(input->summaries).last.end;
+	if (use == SUMMARIES_ONLY || rest.since + CLOCK_TOLERANCE >= MIN(rest.until, now ?: NO_END))
+		return 0;
+	r = history_open(input->fd, &rest, reply ? &input->present : NULL, &input->history);
+	return r < 0 ? log_unreadable(input->directory, r) : 0;
+}
+
 int history_input_open(const char *socket, const char *directory, const struct window *window,
-		       struct history_input **ret)
+		       enum summary_use use, struct history_input **ret)
 {
 	CLEANUP(history_input_free) struct history_input *input = NULL;
 	CLEANUP(json_object_put) json_object *reply = NULL;
@@ -187,8 +212,10 @@ int history_input_open(const char *socket, const char *directory, const struct w
 		note_if_not_writing(input);
 		return r;
 	}
-	*ret = TAKE(input);
-	return 0;
+	r = use == SUMMARIES_NEVER ? 0 : choose_summaries(input, use, socket, reply);
+	if (r >= 0)
+		*ret = TAKE(input);
+	return r;
 }
 
 void history_input_free(struct history_input *input)
@@ -196,6 +223,7 @@ void history_input_free(struct history_input *input)
 	if (!input)
 		return;
 	history_free(input->history);
+	summary_input_free(input->summaries);
 	close_fd(input->fd);
 	free(input->directory);
 	free(input);

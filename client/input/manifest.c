@@ -169,6 +169,16 @@ char *host_file_path(const char *directory, const json_object *host)
 											 : path;
 }
 
+char *host_summary_path(const char *directory, const json_object *host)
+{
+	char *path;
+
+	return asprintf(&path, "%s/%s%s", directory, host_name(host),
+			stored_formats[STORED_SUMMARY].extension) < 0
+		       ? NULL
+		       : path;
+}
+
 bool host_clock_is_known(const json_object *host)
 {
 	return json_get(host, "clock_offset_ns", json_type_int);

@@ -41,8 +41,9 @@ enum host_state host_state(const json_object *host);
 void host_set_state(json_object *host, enum host_state state, const char *error);
 bool host_has_file(const json_object *host);
 bool host_lacks_file(const json_object *host);
-/* The caller frees it. NULL if out of memory. */
+/* The caller frees these. NULL if out of memory. */
 char *host_file_path(const char *directory, const json_object *host);
+char *host_summary_path(const char *directory, const json_object *host);
 
 bool host_clock_is_known(const json_object *host);
 void host_set_clock(json_object *host, int64_t offset, uint64_t uncertainty);

@@ -6,20 +6,25 @@
 
 #include "client/input/manifest.h"
 
-static int pass_on_header(const struct member *member, struct event begin)
+json_object *member_header(const struct member *member, json_object *header)
 {
-	CLEANUP(json_object_put) json_object *header = json_copy(begin.header);
+	json_object *copy = json_copy(header);
 	char boot[40];
 
-	if (!header)
-		return -ENOMEM;
-	json_set_text(header, "host", host_name(member->host));
+	json_set_text(copy, "host", host_name(member->host));
 	/* Hosts that share a kernel, as containers do, must not be joined into one. */
 	snprintf(boot, sizeof(boot), "%032x", member->number);
 	if (member->number > 0)
-		json_set_text(header, "boot_id", boot);
+		json_set_text(copy, "boot_id", boot);
+	return copy;
+}
+
+static int pass_on_header(const struct member *member, struct event begin)
+{
+	CLEANUP(json_object_put) json_object *header = member_header(member, begin.header);
+
 	begin.header = header;
-	return member->sink(member->userdata, &begin, 1);
+	return header ? member->sink(member->userdata, &begin, 1) : -ENOMEM;
 }
 
 static int pass_on_clock(const struct member *member, struct event clock)

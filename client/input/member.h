@@ -13,5 +13,7 @@ struct member {
 	int result; /* the sink's last */
 };
 
+/* A copy with the member's name, which the caller puts. NULL without memory. */
+json_object *member_header(const struct member *member, json_object *header);
 /* An event_sink_fn whose userdata is the member. */
 int member_write(void *userdata, const struct event *events, size_t count);

@@ -9,8 +9,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "control/protocol.h"
 #include "model/header.h"
+
+#define HOLES_SHOWN 10
 
 const char *input_name(const char *path)
 {
@@ -94,6 +97,13 @@ int log_import(const char *name, const struct import_outcome *import,
 {
 	CLEANUP(free) char *line = escaped_dup(import->unreadable_text);
 
+	if (import->is_summary)
+		return log_error(
+			outcome->error,
+			"%s is a summary, and has no events. report, why, stalls and diff read "
+			"summaries, from files whose names end in .summary and without traces "
+			"beside them.",
+			name);
 	if (import->refused && !outcome->any && import->advice)
 		return log_error(outcome->error,
 				 "%s is %s, which tracectl does not read. Convert %s with '%s'.",
@@ -132,4 +142,27 @@ int log_import(const char *name, const struct import_outcome *import,
 		return log_error(outcome->error, "%s (%s) has no events in it.", name,
 				 import->format);
 	return 0;
+}
+
+void warn_of_holes(const struct coverage *coverage, uint64_t now)
+{
+	for (size_t i = 0; i < MIN(coverage->n_holes, HOLES_SHOWN); i++) {
+		const struct hole *hole = &coverage->holes[i];
+		bool future = now && hole->until > now && hole->since + NS_PER_SEC > now &&
+			      hole->since < now + NS_PER_SEC;
+
+		log_warning(0, "%s is missing, from %s to %s: %s.",
+			    format_duration(hole->until - hole->since).text,
+			    format_local_milliseconds(hole->since).text,
+			    format_local_milliseconds(hole->until).text,
+			    hole->reason == LOSS_REBOOT ? "the host rebooted"
+			    : future                    ? "it has not happened yet"
+							: "no file holds it");
+	}
+	if (coverage->n_holes > HOLES_SHOWN)
+		log_warning(0, "%zu more parts are missing.", coverage->n_holes - HOLES_SHOWN);
+	if (coverage->repeats)
+		log_warning(0,
+			    "The clock was set back, and showed these times more than once. Each "
+			    "stretch is included, with a gap between them.");
 }

@@ -5,6 +5,7 @@
 
 #include "history/directory.h"
 #include "import/import.h"
+#include "stream/coverage.h"
 
 /* What a message calls that FILE. */
 const char *input_name(const char *path);
@@ -18,3 +19,6 @@ int log_trouble(const char *name, const struct trace_outcome *outcome);
 /* For another program's file. Returns an error if that is all there is to say. */
 int log_import(const char *name, const struct import_outcome *import,
 	       const struct trace_outcome *outcome);
+
+/* now is the wall time, or 0 if the history is not this host's own. */
+void warn_of_holes(const struct coverage *coverage, uint64_t now);

@@ -58,16 +58,22 @@ static int copy_trace(const char *path, int from, int to)
 	return 0;
 }
 
+bool is_pipe(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 ||
+	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
 int copy_if_pipe(const char *path, FILE **ret)
 {
 	CLEANUP(fclose) FILE *copy = NULL;
 	CLEANUP(close) int fd = -1;
 	bool is_stdin = strcmp(path, "-") == 0;
-	struct stat status;
 	int r;
 
-	if (!is_stdin &&
-	    (stat(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+	if (!is_pipe(path))
 		return 0;
 	fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /*
@@ -8,3 +9,5 @@
  * other, *ret is left as it is. Failures are logged.
  */
 int copy_if_pipe(const char *path, FILE **ret);
+/* Whether it is anything that can be read only once. */
+bool is_pipe(const char *path);

@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/units.h"
-
 #include "stream/handoff.h"
 
 static const char *option_name(int code)
@@ -22,7 +22,7 @@ static const char *option_name(int code)
 
 static int take_limit(struct query *query, const char *text)
 {
-	int64_t limit = INT32_MAX;
+	int64_t limit = NO_LIMIT;
 
 	if (strcmp(text, "all") != 0 && (parse_integer(text, &limit) < 0 || limit < 1))
 		return log_error(EINVAL, "--limit: '%s' is neither a number of rows nor 'all'.",
@@ -39,6 +39,13 @@ int query_take_option(struct query *query, int code, const char *text)
 		return 0;
 	if (code == OPTION_LIMIT)
 		return take_limit(query, text);
+	if (code == OPTION_SOURCE) {
+		query->source_option = text;
+		return strcmp(text, "events") == 0 || strcmp(text, "summaries") == 0
+			       ? 0
+			       : log_error(EINVAL,
+					   "--source: '%s' is neither events nor summaries.", text);
+	}
 	r = selector_add(&query->selector, code - OPTION_WHO, text);
 	if (r == -EINVAL)
 		return log_error(r, "--%s: '%s' is not %s.", option_name(code), text,
@@ -46,6 +53,13 @@ int query_take_option(struct query *query, int code, const char *text)
 					 ? "an id"
 					 : "a name");
 	return r < 0 ? log_no_memory() : 0;
+}
+
+enum summary_use query_summary_use(const struct query *query)
+{
+	if (!query->source_option)
+		return query->summaries;
+	return strcmp(query->source_option, "events") == 0 ? SUMMARIES_NEVER : SUMMARIES_ONLY;
 }
 
 int query_open(struct query *query, const struct invocation *invocation, bool again)
@@ -61,7 +75,8 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 	if (window_resolve(&query->window, n_paths == 0, &window) < 0)
 		return EXIT_USAGE;
 	if (source_open(&(struct source_request){invocation->socket, paths, n_paths, NULL,
-						 whole ? NULL : &window, &query->window, again},
+						 whole ? NULL : &window, &query->window, again,
+						 query_summary_use(query)},
 			&query->source) < 0)
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;
@@ -72,6 +87,8 @@ static int log_if_exhausted(int result)
 {
 	if (result == ERROR_ANALYSED_THREADS)
 		return log_error(result, "Cannot analyse the trace: %m.");
+	if (result == ERROR_MANY_INTERVALS)
+		return log_error(result, "Cannot divide the trace: %m.");
 	return result == -ENOMEM ? log_no_memory() : result;
 }
 
@@ -99,9 +116,43 @@ int query_analyse_until(const struct query *query, struct analysis *analysis, ui
 	return MIN(r, 0);
 }
 
+static int keep_summary(void *userdata, struct summary **summary)
+{
+	struct query *query = userdata;
+
+	(*summary)->next = query->loaded;
+	query->loaded = TAKE(*summary);
+	return 0;
+}
+
+int query_load_summaries(struct query *query)
+{
+	return query->loaded
+		       ? 0
+		       : source_read_summaries(query->source, &(struct summary_reading){
+								      &query->selector, .pieces = 1,
+								      keep_summary, query});
+}
+
+static int add_hosts_without_events(const struct query *query, struct analysis *analysis)
+{
+	int r = 0;
+
+	for (struct summary *at = query->loaded; at && r >= 0; at = at->next) {
+		const struct event stream[] = {{0, EVENT_FILE_BEGIN, .header = at->header},
+					       {0, EVENT_FILE_END, .complete = true}};
+
+		r = at->is_taken ? 0 : analysis_write(analysis, stream, ELEMENTS(stream));
+	}
+	for (struct summary *at = query->loaded; at; at = at->next)
+		at->is_taken = false;
+	return log_if_exhausted(r);
+}
+
 int query_analyse(const struct query *query, struct analysis *analysis)
 {
-	return query_analyse_until(query, analysis, UINT64_MAX);
+	return query_analyse_until(query, analysis, UINT64_MAX)
+		       ?: add_hosts_without_events(query, analysis);
 }
 
 static int hand_off(void *userdata, const struct event *events, size_t count)
@@ -118,7 +169,7 @@ static int analyse_while_reading(const struct query *query, struct analysis *ana
 		return query_analyse(query, analysis);
 	r = source_read(query->source, hand_off, handoff);
 	last = handoff_finish(handoff);
-	return r ?: log_if_exhausted(last);
+	return r ?: log_if_exhausted(last) ?: add_hosts_without_events(query, analysis);
 }
 
 int log_no_match(const struct query *query)
@@ -130,24 +181,45 @@ int log_no_match(const struct query *query)
 	     at = at->next)
 		length += snprintf(given + length, sizeof(given) - length, " --%s %s",
 				   option_name(OPTION_WHO + (int)at->kind), at->text);
+	if (query->loaded && selector_names_threads(&query->selector))
+		return log_error(ESRCH,
+				 "No thread that matches%s is known in that time. Summaries know "
+				 "only the main "
+				 "threads, but every cgroup: try --unit, --cgroup or --pod.",
+				 given);
 	return log_error(ESRCH,
 			 "No thread that matches%s ran or waited in that time. To see those that "
 			 "did, run 'tracectl report' with '--by thread' or '--by cgroup'.",
 			 given);
 }
 
-int query_report(const struct query *query, const struct report_options *options,
-		 struct report **ret)
+static int add_to_intervals(void *userdata, struct summary **summary)
+{
+	return log_if_exhausted(intervals_add_summary(userdata, *summary));
+}
+
+int query_report(struct query *query, const struct report_options *options, struct report **ret)
 {
 	CLEANUP(report_free) struct report *report = NULL;
 	struct report_options with_hosts = *options;
 	const struct cgroup_account *cgroup;
-	int r;
+	int r = query_load_summaries(query);
 
+	if (r < 0)
+		return r;
 	with_hosts.with_hosts = true;
+	with_hosts.summaries = query->loaded;
+	if (query->limit)
+		with_hosts.max_exited =
+			CLAMP(2 * query->limit, DEFAULT_MAX_EXITED, MAX_ANALYSED_THREADS);
 	if (report_new(&with_hosts, &report) < 0)
 		return log_no_memory();
-	r = analyse_while_reading(query, report_analysis(report));
+	if (options->every)
+		r = source_read_summaries(query->source,
+					  &(struct summary_reading){&query->selector,
+								    .on_summary = add_to_intervals,
+								    report_intervals(report)});
+	r = r ?: analyse_while_reading(query, report_analysis(report));
 	if (r < 0)
 		return r;
 	for (cgroup = report_cgroups(report); cgroup && !cgroup->selected;)
@@ -170,4 +242,8 @@ void query_done(struct query *query)
 {
 	selector_done(&query->selector);
 	source_free(TAKE(query->source));
+	for (struct summary *next; query->loaded; query->loaded = next) {
+		next = query->loaded->next;
+		summary_free(query->loaded);
+	}
 }

@@ -6,8 +6,12 @@
 #include "analysis/report/report.h"
 #include "client/input/source.h"
 
+/* What --limit all gives. */
+#define NO_LIMIT INT32_MAX
+
 enum {
 	OPTION_LIMIT = 0x400,
+	OPTION_SOURCE,
 	OPTION_WHO, /* plus the kind of criterion */
 };
 
@@ -20,6 +24,7 @@ enum {
 	{"unit", required_argument, NULL, OPTION_WHO + BY_UNIT}, \
 	{"pod", required_argument, NULL, OPTION_WHO + BY_POD}
 #define LIMIT_OPTION {"limit", required_argument, NULL, OPTION_LIMIT}
+#define SOURCE_OPTION {"source", required_argument, NULL, OPTION_SOURCE}
 // clang-format on
 
 #define WHO_HELP \
@@ -29,17 +34,24 @@ enum {
 	"      --unit NAME           Only this systemd unit\n" \
 	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n"
 
+#define SOURCE_HELP \
+	"      --source WHICH        Only events, or only summaries (events, while they are " \
+	"kept)\n"
+
 #define FILES_HELP \
-	"A FILE is FXT, ftrace text, a SchedViz eBPF archive, a directory of rotating files,\n" \
-	"or - for standard input. Without one, reads the daemon's files.\n\n"
+	"A FILE is FXT, packed, ftrace text, a SchedViz eBPF archive, a directory of rotating\n" \
+	"files, or - for standard input. Without one, reads the daemon's files.\n\n"
 #define QUERY_HELP FILES_HELP WINDOW_HELP WHO_HELP
 
 /* Starts out as zeros. */
 struct query {
 	struct window_options window;
 	struct selector selector;
-	size_t limit; /* 0 unless it was given */
+	size_t limit;               /* 0 unless it was given */
+	enum summary_use summaries; /* a command that can use any sets this before it opens */
+	const char *source_option;
 	struct source *source;
+	struct summary *loaded; /* a list, with one for each host */
 	const char *stray_word; /* a FILE that may be meant as a name, as in "why nginx" */
 };
 
@@ -52,16 +64,18 @@ static inline void query_done_at_exit(struct query *query)
 
 /* For any of the options above, or of WINDOW. */
 int query_take_option(struct query *query, int code, const char *text);
+enum summary_use query_summary_use(const struct query *query);
 /* After the options. Returns an exit status. With again, the source can be read twice. */
 int query_open(struct query *query, const struct invocation *invocation, bool again);
 
-/* Reads the source into the analysis. */
+/* Fills in loaded, the first time. */
+int query_load_summaries(struct query *query);
+/* Reads the source into the analysis. A host that has only such a summary gets an empty stream. */
 int query_analyse(const struct query *query, struct analysis *analysis);
 /* Leaves out the events after that boot time, and so the stream's end. */
 int query_analyse_until(const struct query *query, struct analysis *analysis, uint64_t time);
 /* Reads the source into a new report, which the caller frees. It fails if no thread is selected. */
-int query_report(const struct query *query, const struct report_options *options,
-		 struct report **ret);
+int query_report(struct query *query, const struct report_options *options, struct report **ret);
 int log_no_match(const struct query *query);
 /* The exit status for the result. */
 int query_status(const struct query *query, int result);

@@ -20,6 +20,7 @@ struct file {
 	FILE *copy;              /* if it is a pipe */
 	json_object *header;     /* with several files, to put them in order */
 	uint64_t start;
+	struct summary_input *summaries; /* a fleet's host may have some */
 };
 
 /* How far the files of one boot reach. The wall times are 0 if they are not known. */
@@ -30,6 +31,8 @@ struct extent {
 
 struct source {
 	struct history_input *history;
+	struct summary_input *summaries; /* if the FILEs are those */
+	struct window window;
 	json_object *manifest;
 	bool has_window, has_warned, corrupt;
 	struct range range;
@@ -45,15 +48,31 @@ struct source {
 	struct file files[];
 };
 
+static struct member member_of(const struct source *source, const struct file *file)
+{
+	return (struct member){file->host, source->n_paths > 1 ? file - source->files + 1 : 0};
+}
+
 static int read_file(struct source *source, const struct file *file, event_sink_fn sink,
 		     void *userdata)
 {
-	struct member member = {file->host, source->n_paths > 1 ? file - source->files + 1 : 0,
-				sink, userdata};
+	struct member member = member_of(source, file);
 	const struct read_options options = {source->has_warned, source->skip_to};
+	CLEANUP(clipper_free) struct clipper *clipper = NULL;
 	struct input_report report = {};
 	int r;
 
+	member.sink = sink;
+	member.userdata = userdata;
+	if (file->summaries) {
+		r = clipper_new(
+			&(struct range){summary_input_reach(file->summaries).last.end, NO_END},
+			sink, userdata, &clipper);
+		if (r < 0)
+			return r;
+		member.sink = clipper_write;
+		member.userdata = clipper;
+	}
 	if (file->host) {
 		sink = member_write;
 		userdata = &member;
@@ -66,6 +85,8 @@ static int read_file(struct source *source, const struct file *file, event_sink_
 	} else {
 		r = read_traces(file->path, sink, userdata, options, &report);
 	}
+	if (r >= 0 && clipper)
+		r = member.result = clipper_finish(clipper);
 	source->corrupt |= report.corrupt;
 	/* What is wrong with one host's file has been said, and should not hide the others. */
 	if (r < 0 && member.number > 0 && member.result >= 0) {
@@ -146,9 +167,41 @@ int source_read(struct source *source, event_sink_fn sink, void *userdata)
 		    ?: source->history ? history_input_read(source->history, &pipeline)
 				       : read_files(source, &pipeline);
 	source->coverage = pipeline.coverage;
-	if (r >= 0 && source->has_window && !source->history && !pipeline.any)
+	if (r >= 0 && source->has_window && !source->history && !pipeline.any &&
+	    !source_summary_reach(source).last.end)
 		return log_empty_window(source);
 	return r == -ENOMEM && pipeline.sink_result >= 0 ? log_no_memory() : r;
+}
+
+/* Those of the history or of the FILEs, and then those of each host of a fleet. Any may be NULL. */
+static struct summary_input *summaries_at(const struct source *source, size_t index)
+{
+	if (index > 0)
+		return source->files[index - 1].summaries;
+	return source->history ? history_input_summaries(source->history) : source->summaries;
+}
+
+int source_read_summaries(struct source *source, const struct summary_reading *reading)
+{
+	int r = 0;
+
+	for (size_t i = 0; i <= source->n_paths && r >= 0; i++)
+		r = summaries_at(source, i) ? summary_input_read(summaries_at(source, i), reading)
+					    : 0;
+	return MIN(r, 0);
+}
+
+struct summary_reach source_summary_reach(const struct source *source)
+{
+	for (size_t i = 0; i <= source->n_paths; i++)
+		if (summaries_at(source, i))
+			return summary_input_reach(summaries_at(source, i));
+	return (struct summary_reach){};
+}
+
+struct window source_window(const struct source *source)
+{
+	return source->window;
 }
 
 static int take_beginning(void *userdata, const struct event *events, size_t count)
@@ -260,6 +313,8 @@ static int place_window(struct source *source, const char *directory,
 		count = directory_drop_copies(stored, count);
 		first = count ? stored[0].start : 0;
 		last = count ? stored[count - 1].start : 0;
+		if (count == 0)
+			first = last = summaries_reach(directory).since;
 	} else if (source->n_paths > 0) {
 		r = read_file(source, &source->files[0], take_first_clock, &first);
 		if (r >= 0 && source->n_paths > 1)
@@ -340,6 +395,80 @@ static int choose_range(struct source *source, const struct window *window)
 	return window->last && !source->manifest ? find_last(source, window->last) : 0;
 }
 
+/* Leaves *ret alone if none of them is in the window. */
+static int open_summaries(const char *directory, char *const *names, size_t count,
+			  struct window window, struct member member, struct summary_input **ret)
+{
+	CLEANUP(summary_input_free)
+	struct summary_input *input = summary_input_new(window.since, window.until, member);
+	int r = input ? 0 : log_no_memory();
+
+	for (size_t i = 0; i < count && r >= 0; i++)
+		r = summary_input_add(input, directory, names[i]);
+	r = r ?: summary_input_choose(input, NO_END);
+	if (r > 0)
+		*ret = TAKE(input);
+	return MIN(r, 0);
+}
+
+static int open_fleet_summaries(struct source *source, const char *directory)
+{
+	struct window window = source->has_window
+				       ? (struct window){source->range.since, source->range.until}
+				       : manifest_window(source->manifest);
+	int r = 0;
+
+	for (struct file *file = source->files; file < source->files + source->n_paths && r >= 0;
+	     file++) {
+		CLEANUP(free) char *path = host_summary_path(directory, file->host);
+
+		if (json_get_text(file->host, "summary_file"))
+			r = path ? open_summaries(NULL, &path, 1, window, member_of(source, file),
+						  &file->summaries)
+				 : log_no_memory();
+	}
+	return r;
+}
+
+static bool are_summaries(const struct source_request *request)
+{
+	const char *extension = stored_formats[STORED_SUMMARY].extension;
+
+	for (size_t i = 0; i < request->n_paths; i++)
+		if (strcmp(strrchr(request->paths[i], '.') ?: "", extension) != 0)
+			return false;
+	return request->n_paths > 0 && request->summaries != SUMMARIES_NEVER;
+}
+
+static int open_summary_files(struct source *source, const struct source_request *request,
+			      struct window window)
+{
+	int r = open_summaries(NULL, request->paths, request->n_paths, (struct window){0, NO_END},
+			       (struct member){}, &source->summaries);
+	struct summary_reach reach = source_summary_reach(source);
+
+	if (r < 0 || !source->summaries)
+		return r ?: log_error(ENODATA, "No summary could be read.");
+	if (!request->window)
+		return 0;
+	if (window.last)
+		window.since = reach.last.end - MIN(reach.last.end, window.last);
+	else if (request->options &&
+		 window_place(request->options, reach.first.start, reach.last.start, &window) < 0)
+		return -EINVAL;
+	summary_input_free(TAKE(source->summaries));
+	source->window = window;
+	r = open_summaries(NULL, request->paths, request->n_paths, window, (struct member){},
+			   &source->summaries);
+	if (r >= 0 && !source->summaries)
+		return log_error(
+			ENODATA,
+			"The summaries have nothing in that window. They reach from %s to %s.",
+			format_local_time(reach.first.start).text,
+			format_local_time(reach.last.end).text);
+	return r;
+}
+
 int source_open(const struct source_request *request, struct source **ret)
 {
 	struct window window =
@@ -360,6 +489,12 @@ int source_open(const struct source_request *request, struct source **ret)
 	source->has_window = request->window;
 	source->manifest = json_object_get(manifest);
 
+	if (are_summaries(request)) {
+		r = open_summary_files(source, request, window);
+		if (r >= 0)
+			*ret = TAKE(source);
+		return r;
+	}
 	if (manifest)
 		r = open_fleet(source, only);
 	else if (only && is_directory(only))
@@ -371,11 +506,18 @@ int source_open(const struct source_request *request, struct source **ret)
 	if (r >= 0)
 		r = source->n_paths > 0 ? choose_range(source, &window)
 					: history_input_open(request->socket, directory, &window,
-							     &source->history);
+							     request->summaries, &source->history);
+	if (r >= 0 && manifest && request->summaries != SUMMARIES_NEVER)
+		r = open_fleet_summaries(source, only);
+	if (r >= 0 && request->summaries == SUMMARIES_ONLY && !source->history)
+		r = log_error(
+			EINVAL,
+			"--source summaries needs the daemon's files, or a directory of them.");
 	if (r < 0)
 		return r;
 	if (source->history)
-		source->range = *history_input_range(source->history);
+		source->range = history_input_range(source->history);
+	source->window = window;
 	*ret = TAKE(source);
 	return 0;
 }
@@ -385,8 +527,10 @@ void source_free(struct source *source)
 	if (!source)
 		return;
 	history_input_free(source->history);
+	summary_input_free(source->summaries);
 	for (size_t i = 0; i < source->n_paths; i++) {
 		json_object_put(source->files[i].header);
+		summary_input_free(source->files[i].summaries);
 		if (source->manifest)
 			free(source->files[i].path);
 		if (source->files[i].copy)
@@ -413,5 +557,8 @@ bool source_has_several_hosts(const struct source *source)
 
 bool source_is_corrupt(const struct source *source)
 {
+	for (size_t i = 0; i <= source->n_paths; i++)
+		if (summaries_at(source, i) && summary_input_is_corrupt(summaries_at(source, i)))
+			return true;
 	return source->history ? history_input_is_corrupt(source->history) : source->corrupt;
 }

@@ -3,6 +3,7 @@
 
 /* What a command analyses: its FILEs, or else the retained history, within its WINDOW. */
 
+#include "client/input/summary-plan.h"
 #include "client/options/window.h"
 #include "stream/coverage.h"
 
@@ -16,6 +17,7 @@ struct source_request {
 	const struct window *window;          /* NULL for all of the files */
 	const struct window_options *options; /* from which the window came, or NULL */
 	bool again;                           /* even a pipe must be readable more than once */
+	enum summary_use summaries;
 };
 
 /* Failures are logged. The caller frees *ret with source_free(), which accepts NULL. */
@@ -25,6 +27,12 @@ DEFINE_CLEANUP(struct source *, source_free)
 
 /* Gives the sink a joined stream, perhaps with empty batches. Logs all but the sink's failures. */
 int source_read(struct source *source, event_sink_fn sink, void *userdata);
+/* Each host's summaries, which are of the time before its events. It may have none. */
+int source_read_summaries(struct source *source, const struct summary_reading *reading);
+/* Of the first host that has any; otherwise zeros. */
+struct summary_reach source_summary_reach(const struct source *source);
+/* As it was asked for, with a time without a date placed. */
+struct window source_window(const struct source *source);
 /* After reading a window of the history. */
 const struct coverage *source_coverage(const struct source *source);
 

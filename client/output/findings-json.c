@@ -21,6 +21,12 @@ void json_set_thread(json_object *object, const struct thread_info *thread)
 	json_set_cgroup(object, thread->id.cgroup);
 }
 
+/* Null for one that has outgrown 64 bits. */
+static void set_time_sum(json_object *object, const char *key, uint64_t sum)
+{
+	json_set(object, key, sum < UINT64_MAX ? json_object_new_uint64(sum) : NULL);
+}
+
 json_object *causes_to_json(const uint64_t causes[static N_CAUSES])
 {
 	json_object *object = json_object_new_object();
@@ -35,7 +41,7 @@ json_object *reasons_to_json(const uint64_t reasons[static N_REASONS])
 	json_object *object = json_object_new_object();
 
 	for (size_t i = 0; i < N_REASONS; i++)
-		json_set_number(object, reason_names[i], reasons[i]);
+		set_time_sum(object, reason_names[i], reasons[i]);
 	return object;
 }
 
@@ -71,9 +77,8 @@ void json_set_tally(json_object *object, const struct tally *tally, const struct
 	json_object *distances = json_object_new_object();
 
 	for (size_t i = 0; i < N_TIME_KINDS; i++)
-		json_set_number(object, times[i],
-				tally->time[i] +
-					(i == TIME_SLEEP ? tally->time[TIME_UNINTERRUPTIBLE] : 0));
+		set_time_sum(object, times[i],
+			     i == TIME_SLEEP ? tally_sleep(tally) : tally->time[i]);
 	json_set_number(object, "switches", tally->switches);
 	json_set_number(object, "wakeups", tally->wakeups);
 	json_set_number(object, "migrations", tally_migrations(tally));
@@ -103,6 +108,8 @@ void json_set_overview(json_object *object, const struct report *report)
 		      overview->n_hosts == 1 ? json_get_text(overview->header, "host") : NULL);
 	json_set_time(object, "start", overview->wall_start);
 	json_set_number(object, "duration_ns", report_duration(report));
+	json_set_number(object, "summarized_ns", overview->summarized / MAX(overview->n_hosts, 1));
+	json_set_number(object, "folded_threads", report_folded_threads(report));
 	json_set_number(object, "gap_ns", overview->gap_time);
 	json_set_number(object, "lost", overview->lost);
 	json_set_number(object, "app_lost", overview->app_lost);

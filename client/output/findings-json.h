@@ -3,7 +3,7 @@
 
 /* The analysis as JSON. The caller puts what these return. */
 
-#include "analysis/report/report.h"
+#include "analysis/report/blame.h"
 
 /* Adds tid, pid, name, cgroup and cgroup_name. */
 void json_set_thread(json_object *object, const struct thread_info *thread);

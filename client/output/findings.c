@@ -101,6 +101,15 @@ void print_overview(const struct report *report, FILE *out)
 	else
 		fprintf(out, ": %s, %.0f%% busy.\n", format_counted(cpus, "CPU").text,
 			100 * load_utilization(&overview->load));
+	if (overview->summarized > 0)
+		fprintf(out,
+			"%s%s is from summaries, which know cgroups and their main threads only.\n",
+			overview->summarized == overview->duration ? "All of it"
+			: overview->n_hosts > 1                    ? "Part of it"
+								   : "The first ",
+			overview->summarized == overview->duration || overview->n_hosts > 1
+				? ""
+				: format_duration(overview->summarized).text);
 	if (overview->gap_time > 0 || overview->lost > 0)
 		fprintf(out, "%s%s is in gaps and counts as unknown; %s.\n",
 			overview->n_hosts > 1 ? "Over all hosts, " : "",
@@ -108,6 +117,13 @@ void print_overview(const struct report *report, FILE *out)
 	if (overview->app_lost > 0)
 		fprintf(out, "Programs lost %s of their events.\n",
 			format_count(overview->app_lost).text);
+}
+
+void print_folded(const struct report *report, FILE *out)
+{
+	if (report_folded_threads(report) > 0)
+		fprintf(out, "The totals include %s that waited least and are not listed.\n",
+			format_counted(report_folded_threads(report), "past thread").text);
 }
 
 void print_percentiles(const struct tally *tally, FILE *out)

@@ -22,6 +22,8 @@ bool has_several_hosts(const struct report *report);
 uint64_t report_duration(const struct report *report);
 /* Where, when, how busy, and what was lost. */
 void print_overview(const struct report *report, FILE *out);
+/* Nothing unless the report has folded threads into their cgroups. */
+void print_folded(const struct report *report, FILE *out);
 /* The number of waits and their percentiles, without ending the line. */
 void print_percentiles(const struct tally *tally, FILE *out);
 /* Such as "disk 1.2s, timer 3ms", the largest first, without ending the line. */

@@ -3,6 +3,7 @@
 #include "client/output/rows.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/label.h"
@@ -32,13 +33,6 @@ int grouping_option(const char *text, const char *others, enum grouping *ret)
 			 others);
 }
 
-/* One that is named only as a waker, after its death, has done nothing. */
-static bool is_blank(const struct tally *tally)
-{
-	return tally->switches == 0 && tally->wakeups == 0 && tally->time[TIME_RUN] == 0 &&
-	       tally->time[TIME_WAIT] == 0 && tally->time[TIME_UNKNOWN] == 0;
-}
-
 /* Without a list, only counts. */
 static void add_row(struct rows *rows, struct row row)
 {
@@ -62,11 +56,11 @@ static void add_rows(struct rows *rows, const struct report *report)
 		}
 	} else if (rows->grouping == GROUP_CGROUP) {
 		for (const struct cgroup_account *at = report_cgroups(report); at; at = at->next)
-			if (at->selected && !is_blank(&at->tally))
+			if (at->selected && !tally_is_blank(&at->tally))
 				add_row(rows, (struct row){&at->tally, .cgroup = at});
 	} else {
 		for (const struct account *at = report_accounts(report); at; at = at->next)
-			if (at->selected && !is_blank(&at->tally))
+			if (at->selected && !tally_is_blank(&at->tally))
 				add_row(rows, (struct row){&at->tally, .thread = at->holder.thread,
 							   .number = 1, .host = at->holder.host});
 	}
@@ -185,15 +179,15 @@ static void add_if_known(struct table *table, bool known, uint64_t count)
 static void add_details(struct table *table, const struct tally *tally,
 			const struct overview *overview)
 {
-	const uint32_t *migrations = tally->migrations;
+	const uint64_t *migrations = tally->migrations;
 
 	for (size_t kind = TIME_SLEEP; kind < N_TIME_KINDS; kind++)
 		table_add_duration(table, tally->time[kind]);
 	table_add_count(table, tally->switches);
 	add_if_known(table, overview->has_wakeups, tally->wakeups);
 	add_if_known(table, overview->has_migrations, tally_migrations(tally));
-	table_add(table, "%u/%u/%u", migrations[WITHIN_CORE], migrations[WITHIN_CACHE],
-		  migrations[ACROSS_NODES]);
+	table_add(table, "%" PRIu64 "/%" PRIu64 "/%" PRIu64, migrations[WITHIN_CORE],
+		  migrations[WITHIN_CACHE], migrations[ACROSS_NODES]);
 	table_add_duration(table, histogram_percentile(&tally->waits, 50));
 }
 

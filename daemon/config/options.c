@@ -29,6 +29,8 @@ static const char help[] =
 	"      --keep-free SIZE      Leave this much of the disk free (a twentieth, up to 1G)\n"
 	"      --incident-disk SIZE  The incidents' share of --max-disk (a fifth)\n"
 	"      --incident-max-age TIME  Delete incidents older than this (7d)\n"
+	"      --summary-disk SIZE   The summaries' share of --max-disk (an eighth)\n"
+	"      --summary-max-age TIME  Delete summaries older than this; 0 for none at all (30d)\n"
 	"      --app-memory SIZE     What one user's programs may make the daemon hold (128M)\n"
 	"      --app-rate SIZE       What they may make it handle in a second (32M)\n"
 	"      --metrics-file FILE   Keep Prometheus metrics in this file\n"

@@ -47,7 +47,7 @@ struct setting {
 	const char *label; /* for those two, the name in a file's metadata */
 };
 
-#define N_SETTINGS 23
+#define N_SETTINGS 25
 extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)

@@ -4,8 +4,11 @@
 /* A rule that says which waits and stalls are incidents. */
 
 #include "analysis/selector.h"
+#include "base/clock.h"
 
 #define MAX_TRIGGERS 32
+#define DEFAULT_BEFORE (5 * NS_PER_SEC)
+#define DEFAULT_AFTER (2 * NS_PER_SEC)
 
 struct trigger {
 	char name[64];

@@ -24,8 +24,8 @@ static const struct duration_key {
 } duration_keys[] = {
 	{"WaitOver", offsetof(struct trigger, wait_over), NS_PER_US, 0},
 	{"StallOver", offsetof(struct trigger, stall_over), NS_PER_MS, 0},
-	{"Before", offsetof(struct trigger, before), 0, 5 * NS_PER_SEC},
-	{"After", offsetof(struct trigger, after), 0, 2 * NS_PER_SEC},
+	{"Before", offsetof(struct trigger, before), 0, DEFAULT_BEFORE},
+	{"After", offsetof(struct trigger, after), 0, DEFAULT_AFTER},
 	{"Cooldown", offsetof(struct trigger, cooldown), 0, 5 * NS_PER_MINUTE},
 };
 

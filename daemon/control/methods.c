@@ -13,6 +13,7 @@
 #include "daemon/control/reload.h"
 #include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
+#include "daemon/summaries/summaries.h"
 #include "model/header.h"
 #include "model/labels.h"
 
@@ -135,6 +136,8 @@ static void on_flushed(void *userdata, int result)
 	json_set_text(reply, "boot_id", current_boot_id().text);
 	json_set_number(reply, "time_ns", pending->time);
 	json_set_number(reply, "wall_time_ns", wall_time_at(pending->time));
+	json_set_number(reply, "unsummarized_since_ns",
+			summaries_status(service->summaries).open_since);
 	varlink_reply(pending->call, reply);
 }
 
@@ -152,6 +155,19 @@ static void flush(struct varlink_call *call, json_object *parameters, void *user
 		free(pending);
 		fail_to_start(call, r);
 	}
+}
+
+static void on_summarized(void *userdata, int result)
+{
+	varlink_reply(userdata, json_object_new_object());
+}
+
+static void summarize(struct varlink_call *call, json_object *parameters, void *userdata)
+{
+	int r = summaries_flush(((struct service *)userdata)->summaries, on_summarized, call);
+
+	if (r < 0)
+		fail_to_start(call, r);
 }
 
 static void on_reloaded(void *userdata, const char *failure, json_object *warnings)
@@ -242,6 +258,7 @@ static const struct varlink_method methods[] = {
 	{.name = "Resume", .handler = resume_recording},
 	{.name = "Rotate", .handler = rotate},
 	{.name = "Flush", .handler = flush},
+	{.name = "Summarize", .handler = summarize},
 	{.name = "Reload", .handler = reload},
 	{.name = "Record",
 	 .handler = record,

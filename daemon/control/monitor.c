@@ -50,11 +50,11 @@ struct rates monitor_rates(const struct monitor *monitor)
 			      100 * (double)(now.cpu_time - then.cpu_time) / elapsed};
 }
 
-json_object *storage_warnings(const struct store_status *store, const struct disk_limits *limits)
+json_object *storage_warnings(const struct store_status *store, const struct store_options *options)
 {
 	const struct disk_usage *usage = &store->usage;
 	json_object *warnings = json_object_new_array();
-	char text[256];
+	char text[512];
 
 	if (usage->low_on_space && !store->error) {
 		snprintf(text, sizeof(text),
@@ -63,13 +63,18 @@ json_object *storage_warnings(const struct store_status *store, const struct dis
 			 format_size(usage->keep_free).text);
 		json_append(warnings, json_text(text));
 	}
-	if (store->budget > 0 && store->budget < MIN(SHORT_BUDGET, limits->max_age)) {
-		snprintf(text, sizeof(text),
-			 "At this rate, %s holds only %s of history, under two hours. %s",
-			 format_size(usage->capacity).text, format_duration(store->budget).text,
-			 usage->capacity < usage->max_disk - usage->incident_disk
-				 ? "Free some space on the disk."
-				 : "Raise MaxDisk= or --max-disk.");
+	if (store->budget > 0 && store->budget < MIN(SHORT_BUDGET, options->limits.max_age)) {
+		int length = snprintf(
+			text, sizeof(text),
+			"At this rate, %s holds only %s of history, under two hours. %s",
+			format_size(usage->capacity).text, format_duration(store->budget).text,
+			usage->capacity < usage->own_disk ? "Free some space on the disk."
+							  : "Raise MaxDisk= or --max-disk.");
+
+		if (store->packed_budget > store->budget)
+			snprintf(text + length, sizeof(text) - length,
+				 " With Compress=packed it would hold about %s.",
+				 format_duration(store->packed_budget).text);
 		json_append(warnings, json_text(text));
 	}
 	return warnings;
@@ -114,7 +119,7 @@ static void log_storage_warnings(struct monitor *monitor, const struct store_sta
 	monitor->was_low_on_space = store->usage.low_on_space;
 	if (now < monitor->next_storage_log && !newly_low_on_space)
 		return;
-	warnings = storage_warnings(store, &monitor->service->settings.store.limits);
+	warnings = storage_warnings(store, &monitor->service->settings.store);
 	for (size_t i = 0; i < json_length(warnings); i++) {
 		log_warning(0, "%s", json_text_at(warnings, i));
 		monitor->next_storage_log = now + STORAGE_LOG_INTERVAL;

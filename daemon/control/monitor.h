@@ -20,4 +20,5 @@ struct rates monitor_rates(const struct monitor *monitor);
 void monitor_announce(struct monitor *monitor);
 
 /* What an operator should know of the disk, as a list of sentences that the caller puts. */
-json_object *storage_warnings(const struct store_status *store, const struct disk_limits *limits);
+json_object *storage_warnings(const struct store_status *store,
+			      const struct store_options *options);

@@ -10,6 +10,7 @@
 #include "daemon/control/monitor.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
+#include "daemon/summaries/summaries.h"
 
 struct reload {
 	STAILQ_ENTRY(reload) link;
@@ -82,6 +83,7 @@ static void apply(struct service *service, struct settings *settings, json_objec
 	service->settings = *settings;
 	*settings = old;
 	live_analysis_set_categories(&service->live, service->settings.store.categories.kernel);
+	summaries_follow(service->summaries);
 	incidents_follow(service->incidents);
 	metrics_follow(service->metrics);
 	log_info("Reloaded the configuration.");

@@ -22,5 +22,6 @@ struct service {
 	struct live_analysis live;
 	struct incidents *incidents;
 	struct metrics *metrics;
+	struct summaries *summaries;
 	STAILQ_HEAD(, reload) reloads; /* the first is under way */
 };

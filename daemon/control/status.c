@@ -8,6 +8,7 @@
 #include "daemon/control/monitor.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
+#include "daemon/summaries/summaries.h"
 
 #define TEXT_SIZE (PATH_MAX + 256)
 
@@ -34,6 +35,7 @@ static void add_storage(json_object *status, const struct service *service,
 	char text[TEXT_SIZE];
 
 	json_set_text(status, "directory", options->directory);
+	json_set_text(status, "compress", stored_formats[options->format].name);
 	json_set(status, "current_file", stored_path_to_json(service, &store->open_file));
 	json_set_number(status, "files", usage->files);
 	json_set_number(status, "disk_used", usage->bytes);
@@ -45,10 +47,30 @@ static void add_storage(json_object *status, const struct service *service,
 	json_set_number(status, "history_ns",
 			usage->files ? MAX((int64_t)boot_time() - usage->oldest_time, 0) : 0);
 	set_if_known(status, "history_budget_ns", store->budget, store->budget);
+	set_if_known(status, "packed_budget_ns", store->budget, store->packed_budget);
 
 	store_explain(options->directory, store->error, text, sizeof(text));
 	json_set_text(status, "storage_error", store->error ? text : NULL);
-	json_set(status, "warnings", storage_warnings(store, &options->limits));
+	json_set(status, "warnings", storage_warnings(store, options));
+}
+
+static void add_summaries(json_object *status, const struct service *service,
+			  const struct store_status *store)
+{
+	const struct summaries_status summaries = summaries_status(service->summaries);
+	const struct disk_usage *usage = &summaries.usage;
+	char text[TEXT_SIZE];
+
+	json_set_number(status, "summaries", usage->files);
+	json_set_number(status, "summary_disk_used", usage->bytes);
+	set_if_known(status, "summary_disk", store->usage.max_disk, store->usage.summary_disk);
+	json_set_number(status, "summary_max_age_ns",
+			service->settings.store.limits.summary_max_age);
+	json_set_text(status, "oldest_summary",
+		      usage->files ? format_rfc3339(usage->oldest_start).text : NULL);
+	summaries_explain(service->settings.store.directory, summaries.error, text, sizeof(text));
+	if (summaries.error && !store->error)
+		json_append(json_get(status, "warnings", json_type_array), json_text(text));
 }
 
 static uint64_t resident_bytes(void)
@@ -81,6 +103,7 @@ json_object *status_to_json(const struct service *service)
 	json_set_number(status, "rings", feed.rings);
 	json_set_number(status, "ring_size", feed.ring_size);
 	add_storage(status, service, &store);
+	add_summaries(status, service, &store);
 	metrics_add_warning(service->metrics, json_get(status, "warnings", json_type_array));
 	json_set_number(status, "triggers", service->settings.triggers.count);
 	json_set_number(status, "incidents", incidents_count(service->incidents));

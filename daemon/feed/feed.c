@@ -35,6 +35,7 @@ struct feed {
 	const struct consumer *joining; /* its categories count, but it has yet to begin */
 	const struct side_source *side;
 	bool must_choose; /* there may be events that not every consumer wants */
+	unsigned n_holds;
 	struct event_batch chosen;
 	struct event_counts counts;
 	uint64_t ring_size, last_drain, last_tick, busy_until;
@@ -168,9 +169,19 @@ void feed_free(struct feed *feed)
 
 uint64_t feed_sync(struct feed *feed)
 {
-	if (feed_is_attached(feed))
+	if (feed_is_attached(feed) && feed->n_holds == 0)
 		exit_on_error(feed, (int)MIN(capture_drain(feed->capture, true), 0));
 	return capture_time(feed->capture);
+}
+
+void feed_hold(struct feed *feed)
+{
+	feed->n_holds++;
+}
+
+void feed_release(struct feed *feed)
+{
+	feed->n_holds--;
 }
 
 void feed_join(struct feed *feed, const struct side_source *side)

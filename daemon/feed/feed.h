@@ -26,6 +26,11 @@ void feed_free(struct feed *feed);
 /* Brings every consumer up to the present, and returns that time. */
 uint64_t feed_sync(struct feed *feed);
 
+/* Between these two, which nest, the present stands still, so that consumers come and go together.
+ */
+void feed_hold(struct feed *feed);
+void feed_release(struct feed *feed);
+
 /* The consumer gets the state as of *ret_time, and then every event. */
 int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time);
 /* For a consumer that has been added. */

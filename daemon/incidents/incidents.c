@@ -159,7 +159,8 @@ static void log_skips(struct incidents *incidents)
 
 	if (skipped <= incidents->logged_skips || boot_time() < incidents->next_skip_log)
 		return;
-	log_warning(0, "The triggers and the metrics fell behind, and did not see %s.",
+	log_warning(0,
+		    "The summaries, the triggers and the metrics fell behind, and did not see %s.",
 		    format_counted(skipped - incidents->logged_skips, "event").text);
 	incidents->logged_skips = skipped;
 	incidents->next_skip_log = boot_time() + NS_PER_MINUTE;
@@ -229,8 +230,7 @@ int incidents_new(struct live_analysis *live, struct continuous *continuous,
 
 	if (!incidents)
 		return -ENOMEM;
-	*incidents =
-		(struct incidents){live, continuous, settings, .user = {attach, NULL, incidents}};
+	*incidents = (struct incidents){live, continuous, settings, .user = {attach, incidents}};
 	STAILQ_INIT(&incidents->waiting);
 	r = watcher_new(&incidents->watcher);
 	if (r >= 0)

@@ -17,9 +17,20 @@
 /* For journalctl MESSAGE_ID=. */
 #define INCIDENT_MESSAGE_ID "7c1e5a0b93d64f2e8b47d1a6c35f90e2"
 #define MAX_FIELDS 24
-/* An incident that takes over half of their room is cut again, with this much less around it. */
-#define NARROWING 4
-#define MAX_ATTEMPTS 5
+/* With the default time around it, an incident gets this part of their room, or at least this much.
+ */
+#define FAIR_SHARE 50
+#define LEAST_FAIR_SIZE (16 * MIB)
+/* One that is too large even with this part of that time may have half of the room. */
+#define LEAST_PART (1.0 / 64)
+#define MAX_ATTEMPTS 6
+
+/* How much of the time around an incident to keep, and in how many bytes. */
+struct attempt {
+	double part;
+	uint64_t max_size;
+	uint64_t reached; /* the time that went into those */
+};
 
 struct writing {
 	struct trace_directory *directory;
@@ -127,14 +138,16 @@ static int compress(void *userdata, const void *data, size_t size)
 }
 
 static int cut(const struct save_job *job, struct trace_directory *directory, json_object *labels,
-	       uint64_t divisor)
+	       struct attempt *attempt)
 {
 	const struct incident *incident = job->incident;
 	const struct window window = {
-		incident->wall_start - MIN(incident->wall_start, incident->before / divisor),
-		incident->wall_start + incident->length + incident->after / divisor + 1};
+		incident->wall_start - MIN(incident->wall_start,
+					   (uint64_t)((double)incident->before * attempt->part)),
+		incident->wall_start + incident->length +
+			(uint64_t)((double)incident->after * attempt->part) + 1};
 	CLEANUP(close) int fd = open(job->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct writing writing = {directory, NULL, job->limits.max_disk / 2};
+	struct writing writing = {directory, NULL, attempt->max_size};
 	CLEANUP(excerpt_done) struct excerpt excerpt = {labels, begin_file, compress, &writing};
 	CLEANUP(history_free) struct history *history = NULL;
 	CLEANUP(pipeline_done) struct pipeline pipeline = {};
@@ -148,8 +161,33 @@ static int cut(const struct save_job *job, struct trace_directory *directory, js
 	    (excerpt.start >= incident->start + incident->length || excerpt.end <= incident->start))
 		r = ERROR_NOT_KEPT;
 	r = r ?: trace_directory_finish_file(directory, excerpt.end - excerpt.start);
+	attempt->reached = excerpt.end - excerpt.start;
 	trace_directory_abandon_file(directory);
 	compressor_free(writing.compressor);
+	return r;
+}
+
+/* A busy host's seconds are large, so it keeps fewer of them, and more incidents. */
+static int cut_to_fit(const struct save_job *job, struct trace_directory *directory,
+		      json_object *labels)
+{
+	const struct incident *incident = job->incident;
+	uint64_t half = job->limits.max_disk / 2, around = incident->before + incident->after;
+	bool is_default = incident->before == DEFAULT_BEFORE && incident->after == DEFAULT_AFTER;
+	struct attempt attempt = {
+		1, is_default ? CLAMP(job->limits.max_disk / FAIR_SHARE, LEAST_FAIR_SIZE, half)
+			      : half};
+	int r = cut(job, directory, labels, &attempt);
+
+	for (int i = 1; i < MAX_ATTEMPTS && r == ERROR_OVER_INCIDENT_DISK; i++) {
+		double fitting = 0.8 * (double)attempt.reached - (double)incident->length;
+
+		attempt.part = CLAMP(fitting / (double)MAX(around, 1), attempt.part * LEAST_PART,
+				     attempt.part / 2);
+		if (attempt.part <= LEAST_PART || i + 1 == MAX_ATTEMPTS)
+			attempt.max_size = half;
+		r = cut(job, directory, labels, &attempt);
+	}
 	return r;
 }
 
@@ -187,7 +225,6 @@ int save_incident(void *context, uint64_t time)
 	CLEANUP(trace_directory_free) struct trace_directory *directory = NULL;
 	char path[PATH_MAX + 2 * sizeof(struct stored_name)];
 	int length = snprintf(path, sizeof(path), "%s/" INCIDENT_DIRECTORY, job->directory), r;
-	uint64_t divisor = 1;
 
 	if (job->incident && (r = daily_count_save(job->directory, job->incident->trigger,
 						   job->incident->count)) < 0)
@@ -208,10 +245,7 @@ int save_incident(void *context, uint64_t time)
 	if (!facts)
 		return log_no_memory();
 	labels = labels_of(job->incident, facts);
-	for (int attempt = 0;
-	     directory && attempt < MAX_ATTEMPTS && (attempt == 0 || r == ERROR_OVER_INCIDENT_DISK);
-	     attempt++, divisor *= NARROWING)
-		r = cut(job, directory, labels, divisor);
+	r = directory ? cut_to_fit(job, directory, labels) : r;
 	if (r >= 0) {
 		snprintf(path + length, sizeof(path) - length, "/%s",
 			 trace_directory_newest(directory)->name.text);

@@ -90,7 +90,7 @@ void metrics_follow(struct metrics *metrics)
 			log_error(r, "Cannot start the metrics: %m");
 			return;
 		}
-		metrics->publisher.live = metrics->live;
+		metrics->publisher.analyser = &metrics->live->analyser;
 		metrics->publisher.request.max_cgroups = metrics->settings->metrics.cgroups;
 	}
 	if (!metrics->user.is_added || !metrics->live->consumer.worker)
@@ -119,8 +119,8 @@ int metrics_new(struct live_analysis *live, const struct settings *settings, des
 	if (!metrics)
 		return -ENOMEM;
 	*metrics = (struct metrics){live, settings, describe, userdata,
-				    .user = {publisher_attach, publisher_detach,
-					     &metrics->publisher, publisher_take_stall}};
+				    .user = {publisher_attach, &metrics->publisher,
+					     .on_figures = publisher_take_figures}};
 	r = sd_event_add_time(live->loop, &metrics->timer, CLOCK_MONOTONIC, UINT64_MAX, 0, on_timer,
 			      metrics);
 	if (r < 0)

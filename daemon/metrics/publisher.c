@@ -12,48 +12,25 @@
 /* node_exporter runs as another user. The cgroups' names are no secret. */
 #define FILE_MODE 0644
 
-static int gather(struct publisher *publisher, uint64_t time)
+int publisher_attach(void *userdata, struct analysis *analysis)
 {
-	const struct overview *overview = analysis_overview(report_analysis(publisher->report));
-	struct host_figures *host = &publisher->host;
-	int r;
+	struct publisher *publisher = userdata;
 
-	live_analysis_checkpoint(publisher->live);
+	publisher->max_cgroups = publisher->request.max_cgroups;
+	return 0;
+}
+
+int publisher_take_figures(void *userdata, struct report *report, uint64_t time)
+{
+	const struct overview *overview = analysis_overview(report_analysis(report));
+	struct publisher *publisher = userdata;
+	struct host_figures *host = &publisher->host;
+
 	host->cpu_time += overview->load.cpu_time;
 	host->busy_time += overview->load.busy_time;
 	host->idle_while_overloaded += overview->load.wall;
 	host->gap_time += overview->gap_time;
-	r = series_set_add(&publisher->series, publisher->report, publisher->request.max_cgroups,
-			   time);
-	report_restart(publisher->report);
-	return r;
-}
-
-int publisher_attach(void *userdata, struct analysis *analysis)
-{
-	return report_new(&(struct report_options){.without_threads = true,
-						   .without_blame = true,
-						   .analysis = analysis},
-			  &((struct publisher *)userdata)->report);
-}
-
-void publisher_detach(void *userdata, uint64_t time)
-{
-	struct publisher *publisher = userdata;
-
-	if (publisher->report && time != 0)
-		gather(publisher, time);
-	report_free(TAKE(publisher->report));
-}
-
-int publisher_take_stall(void *userdata, const struct actor *actor, const struct stall *stall)
-{
-	const struct publisher *publisher = userdata;
-
-	/* The analysis tells of its last stalls while the report is being freed. */
-	if (publisher->report)
-		report_add_stall(publisher->report, actor, stall);
-	return 0;
+	return series_set_add(&publisher->series, report, publisher->max_cgroups, time);
 }
 
 int publisher_format(void *context, uint64_t time)
@@ -68,8 +45,9 @@ int publisher_format(void *context, uint64_t time)
 	publisher->host.last_incident = publisher->request.last_incident;
 
 	free(TAKE(publisher->text));
-	out = gather(publisher, time) < 0 ? NULL
-					  : open_memstream(&publisher->text, &publisher->size);
+	publisher->max_cgroups = publisher->request.max_cgroups;
+	analyser_give_figures(publisher->analyser, time);
+	out = open_memstream(&publisher->text, &publisher->size);
 	if (out)
 		exposition_print(publisher->request.status, &publisher->host, &publisher->series,
 				 out);

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "daemon/live/live-analysis.h"
+#include "daemon/live/analyser.h"
 #include "daemon/metrics/exposition.h"
 
 /* Takes the path and the error's text. */
@@ -24,8 +24,8 @@ struct metrics_request {
 /* Starts out as zeros, and ends with publisher_done(). */
 struct publisher {
 	struct metrics_request request;
-	struct live_analysis *live; /* its owner sets this */
-	struct report *report;
+	struct analyser *analyser; /* its owner sets this */
+	size_t max_cgroups;        /* the request's, for the analyser's thread */
 	struct series_set series;
 	struct host_figures host;
 	uint64_t lost;
@@ -36,10 +36,9 @@ struct publisher {
 	int error;              /* of the last write */
 };
 
-/* The functions of a live_user. What the report has gained is kept when it is detached. */
+/* The functions of a live_user. */
 int publisher_attach(void *userdata, struct analysis *analysis);
-void publisher_detach(void *userdata, uint64_t time);
-int publisher_take_stall(void *userdata, const struct actor *actor, const struct stall *stall);
+int publisher_take_figures(void *userdata, struct report *report, uint64_t time);
 
 /*
  * work_fns whose context is the publisher. The first runs on the analysis's thread and makes the

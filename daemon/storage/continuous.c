@@ -18,6 +18,8 @@ struct continuous {
 	struct consumer consumer;
 	sd_event_source *paused_timer;
 	bool on;
+	void (*on_change)(void *userdata);
+	void *userdata;
 };
 
 /* The feed ticks the store while it records, but files grow old during a pause too. */
@@ -78,6 +80,22 @@ void continuous_free(struct continuous *continuous)
 	free(continuous);
 }
 
+void continuous_watch(struct continuous *continuous, void (*on_change)(void *userdata),
+		      void *userdata)
+{
+	continuous->on_change = on_change;
+	continuous->userdata = userdata;
+}
+
+static void set_on(struct continuous *continuous, bool on)
+{
+	continuous->on = on;
+	feed_hold(continuous->feed);
+	if (continuous->on_change)
+		continuous->on_change(continuous->userdata);
+	feed_release(continuous->feed);
+}
+
 int continuous_resume(struct continuous *continuous, work_done_fn done, void *userdata)
 {
 	struct worker *worker = continuous->consumer.worker;
@@ -89,19 +107,20 @@ int continuous_resume(struct continuous *continuous, work_done_fn done, void *us
 	r = feed_add(continuous->feed, &continuous->consumer, &time);
 	if (r < 0)
 		return r;
-	continuous->on = true;
+	set_on(continuous, true);
 	return worker_call(worker, store_start, time, done, userdata);
 }
 
 int continuous_pause(struct continuous *continuous, work_done_fn done, void *userdata)
 {
 	struct worker *worker = continuous->consumer.worker;
+	uint64_t time;
 
 	if (!continuous->on)
 		return worker_call(worker, NULL, 0, done, userdata);
-	continuous->on = false;
-	return worker_call(worker, store_stop, feed_remove(continuous->feed, &continuous->consumer),
-			   done, userdata);
+	time = feed_remove(continuous->feed, &continuous->consumer);
+	set_on(continuous, false);
+	return worker_call(worker, store_stop, time, done, userdata);
 }
 
 int continuous_rotate(struct continuous *continuous, work_done_fn done, void *userdata)

@@ -16,6 +16,10 @@ void continuous_free(struct continuous *continuous);
 /* For the end: finishes the open file, and runs every callback that is due. Accepts NULL. */
 void continuous_stop(struct continuous *continuous);
 
+/* Calls that function whenever it has been paused or resumed, while the feed is held there. */
+void continuous_watch(struct continuous *continuous, void (*on_change)(void *userdata),
+		      void *userdata);
+
 /* Unless they fail at once, these call done when the disk has caught up. */
 int continuous_resume(struct continuous *continuous, work_done_fn done, void *userdata);
 int continuous_pause(struct continuous *continuous, work_done_fn done, void *userdata);

@@ -14,6 +14,7 @@
 #define DEFAULT_KEEP_FREE_SHARE 20
 #define DEFAULT_KEEP_FREE GIB
 #define DEFAULT_INCIDENT_SHARE 5
+#define DEFAULT_SUMMARY_SHARE 8
 /* A snapshot may hold a deleted file, and some file systems free space late. */
 #define RELEASE_TIME NS_PER_MINUTE
 #define RECENT_TIME NS_PER_HOUR
@@ -80,14 +81,20 @@ static int read_free_space(struct retention *retention, uint64_t *ret_size)
 	return 0;
 }
 
-static void set_aside_for_incidents(struct disk_limits *limits, int directory_fd)
+static void set_aside(struct disk_limits *limits, int directory_fd)
 {
+	if (limits->summary_disk == AUTOMATIC)
+		limits->summary_disk = limits->max_disk / DEFAULT_SUMMARY_SHARE;
 	if (limits->n_triggers == 0 && faccessat(directory_fd, INCIDENT_DIRECTORY, F_OK, 0) < 0)
 		limits->incident_disk = 0;
 	else if (limits->incident_disk == AUTOMATIC)
 		limits->incident_disk = limits->max_disk / DEFAULT_INCIDENT_SHARE;
 	limits->incident_disk = MIN(limits->incident_disk, limits->max_disk / 2);
 	limits->max_disk -= limits->incident_disk;
+	limits->summary_disk = MIN(limits->summary_disk, limits->max_disk / 2);
+	if (limits->summary_max_age == 0 || limits->summary_disk < MIN_CAPACITY)
+		limits->summary_disk = 0;
+	limits->max_disk -= limits->summary_disk;
 }
 
 int retention_set_limits(struct retention *retention, const struct disk_limits *limits)
@@ -104,7 +111,7 @@ int retention_set_limits(struct retention *retention, const struct disk_limits *
 	if (limits->keep_free == AUTOMATIC)
 		retention->limits.keep_free =
 			MIN(size / DEFAULT_KEEP_FREE_SHARE, DEFAULT_KEEP_FREE);
-	set_aside_for_incidents(&retention->limits, retention->directory_fd);
+	set_aside(&retention->limits, retention->directory_fd);
 	return 0;
 }
 
@@ -271,8 +278,11 @@ struct disk_usage retention_usage(const struct retention *retention, uint64_t op
 	struct disk_usage usage = {
 		.files = retention->count - retention->oldest,
 		.bytes = retention->bytes + size_on_disk(open_size),
-		.max_disk = retention->limits.max_disk + retention->limits.incident_disk,
+		.max_disk = retention->limits.max_disk + retention->limits.incident_disk +
+			    retention->limits.summary_disk,
 		.incident_disk = retention->limits.incident_disk,
+		.summary_disk = retention->limits.summary_disk,
+		.own_disk = retention->limits.max_disk,
 		.keep_free = retention->limits.keep_free,
 	};
 	uint64_t room = usage.bytes + retention->available + retention->unreleased;

@@ -15,16 +15,18 @@ struct disk_limits {
 	uint64_t max_disk, keep_free, max_age;
 	/* Set aside from max_disk, if there are incidents or triggers that could make them. */
 	uint64_t incident_disk, n_triggers;
+	uint64_t summary_disk, summary_max_age; /* set aside too, unless the second is 0 */
 };
 
 struct disk_usage {
 	uint64_t files, bytes;
-	uint64_t max_disk, keep_free; /* never AUTOMATIC */
-	uint64_t incident_disk;       /* what is set aside from max_disk */
-	uint64_t capacity;            /* the rest, or less if the disk has no room for that */
-	bool low_on_space;            /* files have lately been deleted for that reason */
-	uint64_t oldest_start;        /* wall time; 0 without a file */
-	int64_t oldest_time;          /* the same as boot time */
+	uint64_t max_disk, keep_free;         /* never AUTOMATIC */
+	uint64_t incident_disk, summary_disk; /* what is set aside from max_disk */
+	uint64_t own_disk;                    /* the rest */
+	uint64_t capacity;                    /* that, or less if the disk has no room for it */
+	bool low_on_space;                    /* files have lately been deleted for that reason */
+	uint64_t oldest_start;                /* wall time; 0 without a file */
+	int64_t oldest_time;                  /* the same as boot time */
 };
 
 struct retention;

@@ -27,6 +27,10 @@
 #define CPUS_PER_COMPRESSOR 16
 #define MIN_COMPRESSORS 2
 #define MAX_COMPRESSORS 8
+/* On the loads in docs/performance.md, packed files take at most this, and this part of zstd's
+ * size. */
+#define PACKED_EVENT_SIZE 3.5
+#define PACKED_SHARE 0.42
 /* The rate of writing is an average over about this long. */
 #define RATE_MEMORY (20 * NS_PER_MINUTE)
 
@@ -51,7 +55,7 @@ struct store {
 	uint64_t size_limit, flushed_size;
 	struct stored_name finished_file;
 	struct pending_events unflushed, flushed; /* the second is in the open file */
-	uint64_t recent_bytes, recent_time;
+	uint64_t recent_bytes, recent_events, recent_time;
 
 	struct store_status status;
 	pthread_mutex_t lock;
@@ -82,6 +86,21 @@ static uint64_t unflushed_events(const struct store *store)
 	return event_counts_recorded(&store->unflushed.counts);
 }
 
+static uint64_t budget_for(const struct store *store, double recent_bytes)
+{
+	return (uint64_t)MIN((double)store->status.usage.capacity * (double)store->recent_time /
+				     (recent_bytes + 1),
+			     (double)(INT64_MAX / 2));
+}
+
+static double size_if_packed(const struct store *store)
+{
+	if (store->options.format == STORED_PACKED)
+		return (double)store->recent_bytes;
+	return MIN((double)store->recent_events * PACKED_EVENT_SIZE,
+		   (double)store->recent_bytes * PACKED_SHARE);
+}
+
 static int publish(struct store *store)
 {
 	struct store_status status;
@@ -93,11 +112,10 @@ static int publish(struct store *store)
 		status.open_file = trace_directory_newest(store->directory)->name;
 	else
 		status.lost += unflushed_events(store);
-	if (store->compressor && store->recent_time >= NS_PER_SEC / 2)
-		status.budget =
-			(uint64_t)MIN((unsigned __int128)status.usage.capacity *
-					      store->recent_time / (store->recent_bytes + 1),
-				      INT64_MAX);
+	if (store->compressor && store->recent_time >= NS_PER_SEC / 2) {
+		status.budget = budget_for(store, (double)store->recent_bytes);
+		status.packed_budget = budget_for(store, size_if_packed(store));
+	}
 
 	pthread_mutex_lock(&store->lock);
 	store->published = status;
@@ -187,9 +205,11 @@ static void commit(struct store *store, uint64_t time)
 	trace_directory_commit(store->directory);
 	store->flushed_size = file_writer_size(store->writer);
 	store->recent_time += time - MAX(store->unflushed.since, store->file_start);
+	store->recent_events += unflushed_events(store);
 	if (store->recent_time > RATE_MEMORY) {
 		store->recent_time /= 2;
 		store->recent_bytes /= 2;
+		store->recent_events /= 2;
 	}
 	event_counts_sum(&store->flushed.counts, &store->unflushed.counts);
 	store->unflushed = (struct pending_events){.since = time};
@@ -479,6 +499,8 @@ int store_adopt(void *userdata, uint64_t time)
 
 	rotate_until(store, time);
 	abandon_file_on_error(store, time, close_file(store, time));
+	if (proposed->format != store->options.format)
+		store->recent_bytes = store->recent_events = store->recent_time = 0;
 	copy_options(&store->options, proposed);
 	if (moves) {
 		release_directory(store);

@@ -25,9 +25,10 @@ struct store_status {
 	/* Empty if there is none. The second is what the last store_rotate() finished. */
 	struct stored_name open_file, rotated_file;
 	struct disk_usage usage;
-	uint64_t budget; /* how long the capacity lasts at the recent rate; 0 if unknown */
-	int error;       /* why nothing is being written, or 0 */
-	uint64_t lost;   /* events that could not be written */
+	uint64_t budget;        /* how long the capacity lasts at the recent rate; 0 if unknown */
+	uint64_t packed_budget; /* about how long it would with packed files */
+	int error;              /* why nothing is being written, or 0 */
+	uint64_t lost;          /* events that could not be written */
 };
 
 struct store;

@@ -115,7 +115,7 @@ int trace_directory_begin_file(struct trace_directory *directory, uint64_t after
 {
 	struct disk_usage usage = trace_directory_usage(directory);
 
-	if (usage.capacity < MIN(usage.max_disk - usage.incident_disk, MIN_CAPACITY))
+	if (usage.capacity < MIN(usage.own_disk, MIN_CAPACITY))
 		return -ENOSPC;
 	directory->newest = (struct stored_file){
 		.sequence = MAX(retention_last_sequence(directory->retention), after) + 1,
@@ -209,6 +209,15 @@ void trace_directory_abandon_file(struct trace_directory *directory)
 	else if (ftruncate(fd, (off_t)directory->committed_size) < 0)
 		log_debug("Cannot shorten %s.", open_name(directory));
 	scan(directory);
+}
+
+int trace_directory_remove(struct trace_directory *directory, const struct stored_file *files,
+			   size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (unlinkat(directory->directory_fd, files[i].name.text, 0) < 0 && errno != ENOENT)
+			return -errno;
+	return count > 0 ? scan(directory) : 0;
 }
 
 bool trace_directory_file_was_deleted(const struct trace_directory *directory)

@@ -33,6 +33,9 @@ int trace_directory_finish_file(struct trace_directory *directory, uint64_t leng
 /* Leaves the open file, if there is one, unfinished. Removes it if nothing was committed. */
 void trace_directory_abandon_file(struct trace_directory *directory);
 
+int trace_directory_remove(struct trace_directory *directory, const struct stored_file *files,
+			   size_t count);
+
 /* Neither of these would make a write fail. */
 bool trace_directory_file_was_deleted(const struct trace_directory *directory);
 bool trace_directory_has_moved(const struct trace_directory *directory);

@@ -11,7 +11,7 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct cgroup_node *)a)->path, ((const struct cgroup_node *)b)->path);
 }
 
-static struct cgroup_node *cgroup_node_for(struct registry *registry, struct cgroup_info *info)
+struct cgroup_node *cgroup_node_for(struct registry *registry, struct cgroup_info *info)
 {
 	const struct cgroup_node key = {info ? info->path : "", info, .registry = registry};
 	struct cgroup_node **found = tfind(&key, &registry->cgroups, compare_paths);
@@ -25,6 +25,8 @@ static struct cgroup_node *cgroup_node_for(struct registry *registry, struct cgr
 			return NULL;
 		}
 		cgroup_info_ref(info);
+		while (info && node->number == 0)
+			node->number = ++registry->last_number;
 	}
 	if (node)
 		node->references++;
@@ -65,6 +67,7 @@ static int actor_new(const struct actor *model, const struct actor *previous, st
 	if (actor->info &&
 	    !(actor->cgroup = cgroup_node_for(registry, thread_info_ref(actor->info)->id.cgroup)))
 		r = -ENOMEM;
+	actor->cgroup_number = actor->cgroup ? actor->cgroup->number : 0;
 	for (size_t i = 0; i < registry->n_observers && r >= 0; i++) {
 		const struct observer *observer = &registry->observers[i];
 
@@ -72,6 +75,7 @@ static int actor_new(const struct actor *model, const struct actor *previous, st
 			r = observer->on_actor(observer->userdata, actor, &actor->views[i],
 					       previous ? &previous->views[i] : NULL);
 		actor->wants_culprits |= actor->views[i].selected && observer->wants_culprits;
+		actor->n_blaming += actor->views[i].selected && observer->on_blame;
 	}
 	if (r < 0)
 		actor_destroy(actor);

@@ -12,6 +12,8 @@
 struct registry {
 	struct observer *observers;
 	size_t n_observers;
+	uint32_t n_blaming; /* of those, with on_blame */
+	uint32_t last_number;
 	void *cgroups; /* a tree */
 };
 
@@ -19,6 +21,7 @@ struct registry {
 struct cgroup_node {
 	const char *path;         /* empty if it is not known */
 	struct cgroup_info *info; /* NULL then */
+	uint32_t number;          /* counted from 1, or 0 if the path is not known */
 	unsigned references;      /* an actor holds one, and an observer may take more */
 	struct registry *registry;
 	void *userdata[];
@@ -28,8 +31,10 @@ struct actor {
 	unsigned references;
 	uint16_t interrupt; /* its name, or NO_INTERRUPT for a thread */
 	bool soft, kernel;
-	bool realtime;              /* when it last got a CPU */
-	bool wants_culprits;        /* an observer that has selected it does */
+	bool realtime;          /* when it last got a CPU */
+	bool wants_culprits;    /* an observer that has selected it does */
+	uint16_t n_blaming;     /* of the observers that have selected it, those with on_blame */
+	uint32_t cgroup_number; /* its cgroup's, which saves a look at that */
 	struct cgroup_node *cgroup; /* these two are NULL for an interrupt */
 	struct thread_info *info;
 	struct registry *registry;
@@ -57,4 +62,6 @@ static inline void actor_unref(struct actor *actor)
 		actor_destroy(actor);
 }
 
+/* Returns a reference, or NULL without memory. info may be NULL. */
+struct cgroup_node *cgroup_node_for(struct registry *registry, struct cgroup_info *info);
 void cgroup_node_unref(struct cgroup_node *node);

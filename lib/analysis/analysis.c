@@ -5,7 +5,13 @@
 #include "analysis/engine.h"
 #include "model/header.h"
 
-#define PREFETCH_DISTANCE 6
+/* How many events ahead a thread's slot is fetched, then its actor, then the observers' data. */
+#define SLOT_DISTANCE 12
+#define ACTOR_DISTANCE 8
+#define DATA_DISTANCE 4
+#define CACHE_LINE 64
+/* With fewer threads, what they need stays in the cache by itself. */
+#define MANY_THREADS 1024
 
 #define FOREACH_OBSERVER(observer, analysis) \
 	for (struct observer * (observer) = (analysis)->registry.observers; \
@@ -25,13 +31,24 @@ static void empty_cpu(struct analysis *analysis, struct cpu *cpu)
 	run_queue_done(&cpu->queue);
 }
 
+static void count_gap_time(struct analysis *analysis)
+{
+	FOREACH_OBSERVER(observer, analysis)
+		if (observer->on_gap && gap_time(analysis) > analysis->gap_time)
+			record_error(analysis,
+				     observer->on_gap(observer->userdata, analysis->gap_start,
+						      analysis->time - analysis->gap_start));
+	analysis->gap_time = gap_time(analysis);
+	analysis->gap_start = analysis->time;
+}
+
 static void set_in_gap(struct analysis *analysis, bool *in_gap, bool value)
 {
 	if (*in_gap == value)
 		return;
 	*in_gap = value;
-	analysis->gap_time = gap_time(analysis);
-	analysis->gap_start = analysis->last_gap_end = analysis->time;
+	count_gap_time(analysis);
+	analysis->last_gap_end = analysis->time;
 	analysis->first_gap_start = MIN(analysis->first_gap_start, analysis->time);
 	analysis->n_gaps += value ? 1 : -1;
 }
@@ -161,7 +178,7 @@ static void take_header(struct analysis *analysis, json_object *header)
 
 	json_object_put(overview->header);
 	overview->header = json_object_get(header);
-	overview->categories &= header_categories(header);
+	overview->categories &= analysis->lasting_categories &= header_categories(header);
 	overview->has_wakeups = overview->has_migrations = overview->categories & CATEGORY_SCHED;
 	overview->wall_offset = 0;
 	overview->n_hosts++;
@@ -178,6 +195,9 @@ static void update_overview(struct analysis *analysis)
 	overview->duration += analysis->time - analysis->reported_time;
 	overview->gap_time += gap_time(analysis) - analysis->reported_gap_time;
 	overview->load = analysis->load.figures;
+	overview->last_cpus = 0;
+	for (unsigned i = 0; i < overview->n_cpus; i++)
+		overview->last_cpus += analysis->cpus[i].online;
 	analysis->reported_time = analysis->time;
 	analysis->reported_gap_time = gap_time(analysis);
 }
@@ -199,9 +219,7 @@ static void end_stream(struct analysis *analysis)
 	end_all_threads(analysis);
 	update_overview(analysis);
 	set_in_gap(analysis, &analysis->all_in_gap, false);
-	analysis->overview.last_cpus = 0;
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++) {
-		analysis->overview.last_cpus += analysis->cpus[i].online;
 		empty_cpu(analysis, &analysis->cpus[i]);
 		set_in_gap(analysis, &analysis->cpus[i].in_gap, false);
 	}
@@ -255,7 +273,8 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		take_header(analysis, event->header);
 		break;
 	case EVENT_CATEGORIES:
-		analysis->overview.categories &= ~event->missing_categories;
+		analysis->overview.categories &= analysis->lasting_categories &=
+			~event->missing_categories;
 		break;
 	case EVENT_FILE_END:
 		end_stream(analysis);
@@ -271,16 +290,53 @@ static void take_other(struct analysis *analysis, const struct event *event)
 	}
 }
 
+static inline void prefetch(const void *data, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)data + at, 1);
+	__builtin_prefetch((const char *)data + size - 1, 1);
+}
+
+/* Whoever leaves a CPU, or wakes another, has been dealt with a moment ago. */
+static inline const struct thread *find_newcomer(const struct analysis *analysis,
+						 const struct event *event)
+{
+	return find_thread(analysis, event->tids[event->kind == EVENT_SWITCH]);
+}
+
+/* On a large host, most of an event's time would go on waiting for memory, a pointer at a time. */
+static inline void prefetch_threads(const struct analysis *analysis, const struct event *event)
+{
+	const struct registry *registry = &analysis->registry;
+	const struct thread *thread = find_newcomer(analysis, event + ACTOR_DISTANCE);
+
+	id_table_prefetch(&analysis->threads, event[SLOT_DISTANCE].tids[0]);
+	id_table_prefetch(&analysis->threads, event[SLOT_DISTANCE].tids[1]);
+	if (thread)
+		prefetch(thread->actor,
+			 sizeof(struct actor) + registry->n_observers * sizeof(struct actor_view));
+	thread = find_newcomer(analysis, event + DATA_DISTANCE);
+	for (size_t i = 0; thread && i < registry->n_observers; i++)
+		if (registry->observers[i].hot_size > 0 && thread->actor->views[i].selected)
+			prefetch(thread->actor->views[i].thread_data,
+				 registry->observers[i].hot_size);
+}
+
+void analysis_advance(struct analysis *analysis, uint64_t time)
+{
+	if (analysis->started && time > analysis->time) {
+		analysis->time = time;
+		load_advance(&analysis->load, time);
+	}
+}
+
 int analysis_write(void *userdata, const struct event *events, size_t count)
 {
 	struct analysis *analysis = userdata;
 
 	for (const struct event *event = events; count-- > 0 && analysis->error == 0; event++) {
-
-		if (count >= PREFETCH_DISTANCE) {
-			id_table_prefetch(&analysis->threads, event[PREFETCH_DISTANCE].tids[0]);
-			id_table_prefetch(&analysis->threads, event[PREFETCH_DISTANCE].tids[1]);
-		}
+		if (analysis->threads.count >= MANY_THREADS && count >= SLOT_DISTANCE)
+			prefetch_threads(analysis, event);
 		if (unlikely(!analysis->started))
 			begin_stream(analysis, event->time);
 		analysis->time = event->time;
@@ -323,8 +379,11 @@ void analysis_checkpoint(struct analysis *analysis)
 
 	ID_TABLE_FOREACH(thread, &analysis->threads)
 		tell_of_progress(analysis, thread);
-	for (unsigned i = 0; i < analysis->overview.n_cpus; i++)
+	for (unsigned i = 0; i < analysis->overview.n_cpus; i++) {
 		count_busy_time(analysis, &analysis->cpus[i]);
+		run_queue_tell_blame(&analysis->cpus[i].queue);
+	}
+	count_gap_time(analysis);
 	update_overview(analysis);
 }
 
@@ -335,8 +394,40 @@ void analysis_restart_figures(struct analysis *analysis)
 	for (unsigned i = 0; i < overview->n_cpus; i++)
 		analysis->cpus[i].figures.busy = 0;
 	overview->wall_start = analysis->time + overview->wall_offset;
+	overview->categories = analysis->lasting_categories;
 	overview->duration = overview->gap_time = overview->lost = overview->app_lost = 0;
 	overview->load = analysis->load.figures = (struct load_figures){};
+}
+
+void analysis_add_summarized(struct analysis *analysis, const struct overview *more)
+{
+	struct overview *overview = &analysis->overview;
+
+	overview_add(overview, more);
+	overview->summarized += more->duration;
+	analysis->load.figures = overview->load;
+}
+
+void overview_add(struct overview *overview, const struct overview *more)
+{
+	overview->wall_start =
+		MIN(overview->wall_start ?: more->wall_start, more->wall_start ?: UINT64_MAX);
+	overview->duration += more->duration;
+	overview->gap_time += more->gap_time;
+	overview->lost += more->lost;
+	overview->app_lost += more->app_lost;
+	overview->categories &= more->categories;
+	overview->last_cpus = MAX(overview->last_cpus, more->last_cpus);
+	overview->load.cpu_time += more->load.cpu_time;
+	overview->load.busy_time += more->load.busy_time;
+	overview->load.wall += more->load.wall;
+	overview->load.per_cpu += more->load.per_cpu;
+	overview->load.per_thread += more->load.per_thread;
+}
+
+struct cgroup_node *analysis_cgroup(struct analysis *analysis, struct cgroup_info *info)
+{
+	return cgroup_node_for(&analysis->registry, info);
 }
 
 const struct overview *analysis_overview(const struct analysis *analysis)
@@ -359,6 +450,7 @@ int analysis_add_observer(struct analysis *analysis, const struct observer *obse
 		return -ENOMEM;
 	registry->observers = list;
 	list[registry->n_observers] = *observer;
+	registry->n_blaming += observer->on_blame != NULL;
 	return (int)registry->n_observers++;
 }
 
@@ -371,7 +463,7 @@ int analysis_new(struct analysis **ret)
 
 	analysis->threads = ID_TABLE(struct thread);
 	analysis->unreported = ID_TABLE(uint32_t);
-	analysis->overview.categories = UINT32_MAX;
+	analysis->overview.categories = analysis->lasting_categories = UINT32_MAX;
 	analysis->blank_wait.overview = &analysis->overview;
 	*ret = analysis;
 	return 0;

@@ -37,12 +37,16 @@ struct overview {
 	uint64_t wall_start;  /* 0 if unknown */
 	uint64_t wall_offset; /* the present one; 0 if unknown */
 	uint64_t duration, gap_time, lost, app_lost;
+	uint64_t summarized;              /* the part of the duration that is from summaries */
 	unsigned categories;              /* those that held throughout */
 	bool has_wakeups, has_migrations; /* another program's file may lack them */
 	unsigned n_cpus;                  /* one more than the highest that was seen */
-	unsigned last_cpus; /* how many were online when the latest host's stream ended */
+	unsigned last_cpus; /* how many were online at the last checkpoint or end of a stream */
 	struct load_figures load;
 };
+
+/* Adds the times and counts of another stretch of the same host. */
+void overview_add(struct overview *overview, const struct overview *more);
 
 struct cpu_figures {
 	bool seen;
@@ -71,6 +75,8 @@ int analysis_write(void *userdata, const struct event *events, size_t count);
  */
 void analysis_forget_vanished(struct analysis *analysis);
 
+/* Lets time pass without an event. No later one may be earlier than this. */
+void analysis_advance(struct analysis *analysis, uint64_t time);
 /* Tells the observers of all time up to the last event, and forgets as above. No wait ends. */
 void analysis_checkpoint(struct analysis *analysis);
 /* After a checkpoint: starts the overview and the CPUs' figures again from nothing. */
@@ -78,6 +84,11 @@ void analysis_restart_figures(struct analysis *analysis);
 
 /* Ends the stream without telling of any more waits, and lets go of every actor and observer. */
 void analysis_stop(struct analysis *analysis);
+
+/* Within on_stream_end, for a stretch of that host that a summary stands for. */
+void analysis_add_summarized(struct analysis *analysis, const struct overview *more);
+/* As cgroup_node_for(). */
+struct cgroup_node *analysis_cgroup(struct analysis *analysis, struct cgroup_info *info);
 
 const struct overview *analysis_overview(const struct analysis *analysis);
 const struct cpu_figures *analysis_cpu(const struct analysis *analysis, unsigned cpu);

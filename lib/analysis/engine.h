@@ -51,6 +51,7 @@ struct analysis {
 	bool started;
 	uint64_t time;
 	struct overview overview;
+	unsigned lasting_categories; /* the overview's, but for losses since its figures began */
 	struct load load;
 	struct topology *topology;
 
@@ -138,12 +139,14 @@ static inline void put_on_cpu(struct analysis *analysis, struct cpu *cpu, struct
 	log_holder(analysis, cpu);
 }
 
-/* Tells of the time of a thread that is not waiting. end is the event that ends it, or NULL. */
-static ALWAYS_INLINE void tell_interval(struct analysis *analysis, struct thread *thread,
-					uint64_t until, const struct event *end)
+/* tell_interval() for a wakeup. */
+static ALWAYS_INLINE void tell_until_woken(struct analysis *analysis, struct thread *thread,
+					   uint64_t until, const struct event *end,
+					   struct actor *waker)
 {
 	const struct interval interval = {thread->actor, thread->since, until - thread->since,
-					  thread->state, {thread->cpu}, end};
+					  thread->state, {thread->cpu}, end,
+					  waker};
 
 	thread->since = until;
 	if (interval.length == 0 && !end)
@@ -154,6 +157,13 @@ static ALWAYS_INLINE void tell_interval(struct analysis *analysis, struct thread
 		NOTIFY(analysis, interval.actor, on_sleep, &interval);
 	else
 		NOTIFY(analysis, interval.actor, on_unknown, &interval);
+}
+
+/* Tells of the time of a thread that is not waiting. end is the event that ends it, or NULL. */
+static ALWAYS_INLINE void tell_interval(struct analysis *analysis, struct thread *thread,
+					uint64_t until, const struct event *end)
+{
+	tell_until_woken(analysis, thread, until, end, NULL);
 }
 
 /* waiting.c. Around the first two, the caller counts the CPU out of the load and in again. */

@@ -31,6 +31,7 @@ struct interval {
 		struct sleep sleep; /* of a sleep, as it began */
 	};
 	const struct event *end; /* the switch or wakeup that ends it, or NULL */
+	struct actor *waker;     /* that of the wakeup, if it is a thread and still lives */
 };
 
 /* The wakeup that ends a sleep, or NULL if it goes on or was not seen to end. */
@@ -51,11 +52,17 @@ static inline enum sleep_reason interval_reason(const struct interval *sleep)
 
 /* The part of a wait that was spent on one CPU's run queue since the last such part. */
 struct wait_part {
-	uint64_t length, idle_elsewhere;
+	uint64_t start, length, idle_elsewhere;
 	uint16_t cpu;
 	unsigned has_cause; /* a bit for each of the causes that is filled in */
 	uint64_t causes[N_CAUSES];
 	struct cgroup_info *quota; /* whose quota throttled it, if any did; borrowed */
+};
+
+/* The time that one waiter has spent behind a thread of another cgroup. */
+struct charge {
+	uint32_t cgroup; /* the culprit's number */
+	int64_t ns;
 };
 
 struct observer {
@@ -86,11 +93,16 @@ struct observer {
 			    enum distance distance);
 
 	/*
-	 * Selected threads of a cgroup have waited behind the culprit, this long between them. It
-	 * is negative when a wait turns out to have ended earlier.
+	 * Selected threads have waited behind the culprit, this long between them. It is negative
+	 * when a wait turns out to have ended earlier. All has come by a checkpoint or the stream's
+	 * end, and before the culprit is gone.
 	 */
-	void (*on_blame)(void *userdata, const struct cgroup_node *victims,
-			 const struct actor *culprit, enum cause cause, int64_t ns);
+	void (*on_blame)(void *userdata, const struct actor *culprit, enum cause cause, int64_t ns);
+	/* With on_blame: each of so many selected threads of a cgroup has had these charges. */
+	void (*on_neighbours)(void *userdata, const struct cgroup_node *victims, int64_t n_victims,
+			      const struct charge *charges, size_t count);
+	/* Events of one CPU or of all are missing from start until now, or until a checkpoint. */
+	int (*on_gap)(void *userdata, uint64_t start, uint64_t length);
 
 	/*
 	 * A program's event, on any thread, whose time has been told up to then. Without an actor,
@@ -99,5 +111,6 @@ struct observer {
 	int (*on_app)(void *userdata, const struct actor *actor, const struct event *event);
 
 	bool wants_culprits; /* whether those that are given a wait may call wait_culprits() */
+	size_t hot_size; /* how much of a view's thread_data most events touch, to fetch it early */
 	void *userdata;
 };

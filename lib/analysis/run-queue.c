@@ -12,25 +12,29 @@
 /* Past this, a wait keeps its causes but forgets its first culprits. */
 #define MAX_SLICES 16384
 #define MAX_STRETCHES 8
+#define MAX_CHARGES 32
 
 struct stretch {
 	uint64_t start, end;
 };
 
 struct wait_group {
-	struct wait_group *next;
-	const struct cgroup_node *cgroup;
-	bool realtime; /* quotas do not apply to these */
-	uint32_t n_waiters;
+	struct wait_group *next;       /* in its bucket, or among the spare ones */
+	uint32_t number;               /* its cgroup's */
+	bool realtime;                 /* quotas do not apply to these */
+	uint32_t n_waiters, n_blaming; /* the second is the sum of theirs */
+	unsigned grown; /* a bit for each total that has grown since the group was empty */
+	uint32_t n_stretches;
 	uint64_t settled; /* the totals are good up to here, */
 	uint64_t slice;   /* which is in this slice or a later one */
 	uint64_t causes[N_CAUSES];
-	unsigned grown; /* a bit for each total that has grown since the group was empty */
+	const struct cgroup_node *cgroup;
+	const struct registry *registry;
+	LIST_ENTRY(wait_group) link;
 
 	struct cgroup_info *quota; /* which last throttled it */
-	uint32_t n_stretches;
-	uint64_t stretches_since; /* from here on, the stretches hold all of its throttling */
-	struct stretch throttled[MAX_STRETCHES];
+	uint64_t stretches_since;  /* from here on, the stretches hold all of its throttling */
+	struct stretch *throttled; /* MAX_STRETCHES of them, after the counts */
 
 	int64_t n_selected[]; /* of its waiters, by observer */
 };
@@ -77,42 +81,78 @@ static void settle_as_throttled(struct wait_group *group, uint64_t time)
 	group->settled = time;
 }
 
-static inline enum cause cause_for(const struct wait_group *group, const struct actor *holder)
+static inline enum cause cause_of_holder(const struct actor *holder)
 {
-	return !holder                                         ? CAUSE_IDLE
-	       : holder->interrupt                             ? CAUSE_IRQ
-	       : holder->kernel                                ? CAUSE_KERNEL
-	       : !holder->cgroup->info || !group->cgroup->info ? CAUSE_UNKNOWN
-	       : holder->cgroup == group->cgroup               ? CAUSE_OWN
-							       : CAUSE_NEIGHBOUR;
+	return !holder                     ? CAUSE_IDLE
+	       : holder->interrupt         ? CAUSE_IRQ
+	       : holder->kernel            ? CAUSE_KERNEL
+	       : holder->cgroup_number > 0 ? CAUSE_NEIGHBOUR
+					   : CAUSE_UNKNOWN;
 }
 
-/* For all of the group's waiters, or else for one alone. */
-static inline void blame(const struct wait_group *group, const struct actor *only,
-			 const struct actor *holder, enum cause cause, int64_t ns)
+static inline enum cause cause_for(const struct wait_group *group, const struct slice *slice)
 {
-	for (size_t i = 0; holder && i < holder->registry->n_observers; i++) {
-		const struct observer *observer = &holder->registry->observers[i];
-		int64_t victims = only ? only->views[i].selected : group->n_selected[i];
+	if (slice->cause != CAUSE_NEIGHBOUR)
+		return slice->cause;
+	return group->number == 0               ? CAUSE_UNKNOWN
+	       : group->number == slice->cgroup ? CAUSE_OWN
+						: CAUSE_NEIGHBOUR;
+}
 
-		if (observer->on_blame && victims > 0)
-			observer->on_blame(observer->userdata, group->cgroup, holder, cause,
-					   ns * victims);
+/* How many of the group's waiters an observer has selected, or else of one alone. */
+static inline int64_t count_victims(const struct wait_group *group, const struct actor *only,
+				    size_t observer)
+{
+	return only ? only->views[observer].selected : group->n_selected[observer];
+}
+
+static void tell_blame(const struct wait_group *group, const struct actor *only,
+		       const struct actor *holder, enum cause cause, int64_t ns)
+{
+	for (size_t i = 0; i < group->registry->n_observers; i++) {
+		const struct observer *observer = &group->registry->observers[i];
+
+		if (observer->on_blame && count_victims(group, only, i) > 0)
+			observer->on_blame(observer->userdata, holder, cause,
+					   ns * count_victims(group, only, i));
 	}
 }
 
-static inline void charge(struct wait_group *group, const struct actor *holder, uint64_t ns)
+static inline void tell_charges(const struct wait_group *group, const struct actor *only,
+				const struct charge *charges, size_t count)
 {
-	enum cause cause = cause_for(group, holder);
+	for (size_t i = 0; count > 0 && i < group->registry->n_observers; i++) {
+		const struct observer *observer = &group->registry->observers[i];
 
-	group->grown |= 1U << cause;
-	group->causes[cause] += ns;
-	blame(group, NULL, holder, cause, (int64_t)ns);
+		if (observer->on_neighbours && count_victims(group, only, i) > 0)
+			observer->on_neighbours(observer->userdata, group->cgroup,
+						count_victims(group, only, i), charges, count);
+	}
+}
+
+static inline void tell_slice_blame(struct slice *slice)
+{
+	const struct registry *registry = slice->blame ? slice->actor->registry : NULL;
+
+	for (size_t i = 0; registry && i < registry->n_observers; i++)
+		if (registry->observers[i].on_blame)
+			registry->observers[i].on_blame(registry->observers[i].userdata,
+							slice->actor, slice->cause, slice->blame);
+	slice->blame = 0;
+}
+
+void run_queue_tell_blame(struct run_queue *queue)
+{
+	for (uint32_t i = 0; i < queue->n_slices; i++)
+		tell_slice_blame(&queue->slices[i]);
 }
 
 static inline void count_selected(struct wait_group *group, const struct actor *actor, int64_t sign)
 {
-	for (size_t i = 0; i < actor->registry->n_observers; i++)
+	if (actor->n_blaming == 0)
+		return;
+	group->n_blaming += sign * actor->n_blaming;
+	for (size_t i = 0; i < group->registry->n_observers; i++)
 		group->n_selected[i] += sign * actor->views[i].selected;
 }
 
@@ -121,10 +161,16 @@ static inline uint64_t slice_end(const struct run_queue *queue, size_t index)
 	return index + 1 < queue->n_slices ? queue->slices[index + 1].start : UINT64_MAX;
 }
 
+/*
+ * On an overloaded CPU every group passes every slice. So where all observers have the same
+ * victims, a slice gathers its blame, and they hear of that once.
+ */
 static ALWAYS_INLINE void settle(const struct run_queue *queue, struct wait_group *group,
 				 uint64_t time)
 {
-	size_t i = group->slice - MIN(group->slice, queue->n_dropped);
+	size_t i = group->slice - MIN(group->slice, queue->n_dropped), n_charges = 0;
+	bool gathers = group->n_blaming == group->n_waiters * group->registry->n_blaming;
+	struct charge charges[MAX_CHARGES];
 
 	if (time <= group->settled)
 		return;
@@ -132,23 +178,40 @@ static ALWAYS_INLINE void settle(const struct run_queue *queue, struct wait_grou
 		settle_as_throttled(group, time);
 		return;
 	}
-	for (;; i++) {
+	for (; group->settled < time; i++) {
+		struct slice *slice = &queue->slices[i];
 		uint64_t end = MIN(slice_end(queue, i), time);
+		int64_t ns = (int64_t)(end - group->settled);
+		enum cause cause = cause_for(group, slice);
 
-		if (end > group->settled) {
-			charge(group, queue->slices[i].actor, end - group->settled);
-			group->settled = end;
+		if (end <= group->settled)
+			continue;
+		group->grown |= 1U << cause;
+		group->causes[cause] += ns;
+		group->settled = end;
+		if (group->n_blaming == 0 || cause == CAUSE_IDLE)
+			continue;
+		if (gathers && cause == slice->cause)
+			slice->blame += ns * group->n_waiters;
+		else
+			tell_blame(group, NULL, slice->actor, cause, ns);
+		charges[n_charges] = (struct charge){slice->cgroup, ns};
+		n_charges += cause == CAUSE_NEIGHBOUR;
+		if (unlikely(n_charges == MAX_CHARGES)) {
+			tell_charges(group, NULL, charges, n_charges);
+			n_charges = 0;
 		}
-		if (end == time)
-			break;
 	}
-	group->slice = queue->n_dropped + i;
+	tell_charges(group, NULL, charges, n_charges);
+	group->slice = queue->n_dropped + i - 1;
 }
 
 static inline void drop_slices(struct run_queue *queue, uint32_t count)
 {
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
+		tell_slice_blame(&queue->slices[i]);
 		actor_unref(queue->slices[i].actor);
+	}
 	queue->n_slices -= count;
 	queue->n_dropped += count;
 	if (queue->n_slices > 0)
@@ -170,11 +233,12 @@ static bool is_needed_since(const struct run_queue *queue, uint64_t time)
 static int make_room(struct run_queue *queue)
 {
 	uint32_t half = queue->n_slices / 2, capacity = MAX(2 * queue->capacity, MIN_SLICES);
+	struct wait_group *group;
 	struct slice *slices;
 
 	if (half > 0 &&
 	    (capacity > MAX_SLICES || !is_needed_since(queue, queue->slices[half].start))) {
-		for (struct wait_group *group = queue->groups; group; group = group->next)
+		LIST_FOREACH(group, &queue->groups, link)
 			settle(queue, group, queue->slices[half].start);
 		drop_slices(queue, half);
 		return 0;
@@ -189,11 +253,13 @@ static int make_room(struct run_queue *queue)
 
 int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t time)
 {
-	if (!queue->groups)
+	if (queue->n_waiters == 0)
 		drop_slices(queue, queue->n_slices);
 	if (unlikely(queue->n_slices == queue->capacity) && make_room(queue) < 0)
 		return -ENOMEM;
-	queue->slices[queue->n_slices++] = (struct slice){time, actor_ref(actor)};
+	queue->slices[queue->n_slices++] =
+		(struct slice){time, actor_ref(actor), 0, actor ? actor->cgroup_number : 0,
+			       cause_of_holder(actor)};
 	return 0;
 }
 
@@ -201,9 +267,10 @@ int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t tim
 static bool settle_held_back(struct run_queue *queue, const struct throttle *throttle,
 			     uint64_t time)
 {
+	struct wait_group *group;
 	bool any = false;
 
-	for (struct wait_group *group = queue->groups; group; group = group->next)
+	LIST_FOREACH(group, &queue->groups, link)
 		if (holds_back(throttle, group)) {
 			settle(queue, group, time);
 			any = true;
@@ -266,6 +333,24 @@ void run_queue_unthrottle(struct run_queue *queue, const struct actor *actor, ui
 		}
 }
 
+static struct wait_group *group_new(const struct registry *registry)
+{
+	struct wait_group *group =
+		calloc(1, sizeof(*group) + registry->n_observers * sizeof(*group->n_selected) +
+				  MAX_STRETCHES * sizeof(struct stretch));
+
+	if (!group)
+		return NULL;
+	group->registry = registry;
+	group->throttled = (struct stretch *)&group->n_selected[registry->n_observers];
+	return group;
+}
+
+static inline struct wait_group **bucket_for(struct run_queue *queue, uint32_t number)
+{
+	return &queue->buckets[number % GROUP_BUCKETS];
+}
+
 static struct wait_group *add_group(struct run_queue *queue, const struct actor *actor,
 				    bool realtime, uint64_t time)
 {
@@ -277,28 +362,28 @@ static struct wait_group *add_group(struct run_queue *queue, const struct actor 
 		return NULL;
 	if (likely(group))
 		queue->spare_groups = group->next;
-	else if (!(group = calloc(1, sizeof(*group) + actor->registry->n_observers *
-							      sizeof(*group->n_selected))))
+	else if (!(group = group_new(actor->registry)))
 		return NULL;
 
 	/* The totals go on from whatever they were, since only their growth counts. */
 	group->cgroup = actor->cgroup;
-
+	group->number = actor->cgroup_number;
 	group->realtime = realtime;
 	group->settled = time;
 	group->slice = queue->n_dropped + queue->n_slices - 1;
 	group->grown = group->n_stretches = 0;
-	group->next = queue->groups;
-	queue->groups = group;
+	group->next = *bucket_for(queue, group->number);
+	*bucket_for(queue, group->number) = group;
+	LIST_INSERT_HEAD(&queue->groups, group, link);
 	return group;
 }
 
 int run_queue_join(struct run_queue *queue, struct queue_place *place, const struct actor *actor,
 		   bool realtime, uint64_t time)
 {
-	struct wait_group *group = queue->groups;
+	struct wait_group *group = *bucket_for(queue, actor->cgroup_number);
 
-	while (group && (group->cgroup != actor->cgroup || group->realtime != realtime))
+	while (group && (group->number != actor->cgroup_number || group->realtime != realtime))
 		group = group->next;
 	if (group)
 		settle(queue, group, time);
@@ -336,19 +421,23 @@ static void take_back(const struct run_queue *queue, const struct queue_place *p
 	const struct wait_group *group = place->group;
 
 	for (size_t i = queue->n_slices; i-- > 0 && slice_end(queue, i) > since;) {
-		const struct slice *slice = &queue->slices[i];
+		struct slice *slice = &queue->slices[i];
 		uint64_t start = MAX(slice->start, since),
 			 end = MAX(MIN(slice_end(queue, i), group->settled), start);
 		uint64_t ns = unthrottled_part(group, start, end);
-		enum cause cause = cause_for(group, slice->actor);
+		enum cause cause = cause_for(group, slice);
 
 		if (group->grown & 1U << CAUSE_THROTTLED)
 			causes[CAUSE_THROTTLED] -= MIN(causes[CAUSE_THROTTLED], end - start - ns);
 		ns = group->grown & 1U << cause ? MIN(causes[cause], ns) : 0;
-		if (ns > 0) {
-			causes[cause] -= ns;
-			blame(group, place->actor, slice->actor, cause, -(int64_t)ns);
-		}
+		if (ns == 0)
+			continue;
+		causes[cause] -= ns;
+		tell_slice_blame(slice);
+		if (cause != CAUSE_IDLE)
+			tell_blame(group, place->actor, slice->actor, cause, -(int64_t)ns);
+		tell_charges(group, place->actor, &(struct charge){slice->cgroup, -(int64_t)ns},
+			     cause == CAUSE_NEIGHBOUR);
 	}
 }
 
@@ -384,7 +473,7 @@ struct cgroup_info *run_queue_quota(const struct queue_place *place)
 
 void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 {
-	struct wait_group *group = TAKE(place->group), **link = &queue->groups;
+	struct wait_group *group = TAKE(place->group), **link = bucket_for(queue, group->number);
 
 	LIST_REMOVE(place, link);
 	queue->n_waiters--;
@@ -394,6 +483,7 @@ void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 	while (*link != group)
 		link = &(*link)->next;
 	*link = group->next;
+	LIST_REMOVE(group, link);
 	group->next = queue->spare_groups;
 	queue->spare_groups = group;
 }

@@ -14,9 +14,14 @@
 
 #include "analysis/actor.h"
 
+#define GROUP_BUCKETS 32
+
 struct slice {
 	uint64_t start;
 	struct actor *actor;
+	int64_t blame;    /* that the observers have yet to hear of */
+	uint32_t cgroup;  /* the actor's number for it */
+	enum cause cause; /* for a waiter whose cgroup is known, and is another */
 };
 
 struct queue_place {
@@ -32,7 +37,8 @@ struct run_queue {
 	struct slice *slices;
 	uint32_t n_slices, capacity;
 	uint64_t n_dropped; /* from the front of the log */
-	struct wait_group *groups, *spare_groups;
+	LIST_HEAD(, wait_group) groups;
+	struct wait_group *buckets[GROUP_BUCKETS], *spare_groups;
 	struct throttle *throttles;
 	LIST_HEAD(, queue_place) places;
 	uint32_t n_waiters;
@@ -45,6 +51,9 @@ struct culprit {
 
 /* No waiter may be left. It is as new afterwards. */
 void run_queue_done(struct run_queue *queue);
+
+/* Tells the observers of all the blame that waiters have collected. */
+void run_queue_tell_blame(struct run_queue *queue);
 
 /* These fail only for lack of memory. */
 int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t time);

@@ -93,7 +93,8 @@ void take_switch(struct analysis *analysis, const struct event *event)
 
 void take_wakeup(struct analysis *analysis, const struct event *event)
 {
-	struct thread *thread = find_thread(analysis, event->wakeup.tid), *waker;
+	struct thread *thread = find_thread(analysis, event->wakeup.tid);
+	const struct thread *waker = find_thread(analysis, event->wakeup.waker);
 	struct cpu *cpu = use_cpu(analysis, event->cpu);
 	struct wait *wait;
 
@@ -108,7 +109,7 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 		thread->since = analysis->time;
 		thread->state = TIME_UNKNOWN;
 	}
-	tell_interval(analysis, thread, analysis->time, event);
+	tell_until_woken(analysis, thread, analysis->time, event, waker ? waker->actor : NULL);
 
 	count_out(analysis, cpu);
 	wait = begin_wait(analysis, thread, event->cpu, event->wakeup.priority);
@@ -117,8 +118,7 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 		return;
 	wait->partial = event->synthetic;
 	wait->waker_kind = event->wakeup.waker_kind;
-	waker = thread->actor->wants_culprits ? find_thread(analysis, event->wakeup.waker) : NULL;
-	wait->waker = waker ? actor_ref(waker->actor) : NULL;
+	wait->waker = waker && thread->actor->wants_culprits ? actor_ref(waker->actor) : NULL;
 }
 
 static enum distance distance_between(const struct cpu_place *a, const struct cpu_place *b)

@@ -124,9 +124,9 @@ static bool cgroup_matches(const char *glob, const struct cgroup_info *cgroup)
 			      glob_matches(glob, cgroup_label(cgroup).text)));
 }
 
-static bool criterion_matches(const struct criterion *criterion, const struct thread_info *info)
+static bool criterion_matches(const struct criterion *criterion, const struct thread_info *info,
+			      const struct cgroup_info *cgroup)
 {
-	const struct cgroup_info *cgroup = info->id.cgroup;
 	const char *text = criterion->text;
 
 	switch (criterion->kind) {
@@ -145,14 +145,40 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 	}
 }
 
-bool selector_matches(const struct selector *selector, const struct thread_info *info)
+static bool names_thread(const struct criterion *criterion)
+{
+	return criterion->kind == BY_TID || criterion->kind == BY_PID || criterion->kind == BY_COMM;
+}
+
+/* Without a thread, it goes by the other criteria. */
+static bool matches(const struct selector *selector, const struct thread_info *info,
+		    const struct cgroup_info *cgroup)
 {
 	unsigned given = 0, matched = 0;
 
 	for (const struct criterion *at = selector->criteria; at; at = at->next) {
 		given |= 1U << at->kind;
-		if (criterion_matches(at, info))
+		if ((!info && names_thread(at)) || criterion_matches(at, info, cgroup))
 			matched |= 1U << at->kind;
 	}
 	return matched == given;
+}
+
+bool selector_matches(const struct selector *selector, const struct thread_info *info)
+{
+	return matches(selector, info, info->id.cgroup);
+}
+
+bool selector_matches_cgroup(const struct selector *selector, const struct cgroup_info *cgroup)
+{
+	return matches(selector, NULL, cgroup);
+}
+
+bool selector_names_threads(const struct selector *selector)
+{
+	const struct criterion *at = selector->criteria;
+
+	while (at && !names_thread(at))
+		at = at->next;
+	return at;
 }

@@ -39,3 +39,7 @@ static inline void selector_done_at_exit(struct selector *selector)
 }
 
 bool selector_matches(const struct selector *selector, const struct thread_info *info);
+/* Whether it may match a thread of the cgroup, which is NULL if it is not known. */
+bool selector_matches_cgroup(const struct selector *selector, const struct cgroup_info *cgroup);
+/* Whether it can tell the threads of one cgroup apart. */
+bool selector_names_threads(const struct selector *selector);

@@ -2,6 +2,8 @@
 
 #include "analysis/tally.h"
 
+#include <string.h>
+
 const char *const cause_names[N_CAUSES] = {
 	[CAUSE_THROTTLED] = "throttled", [CAUSE_IRQ] = "irq",         [CAUSE_IDLE] = "idle",
 	[CAUSE_KERNEL] = "kernel",       [CAUSE_UNKNOWN] = "unknown", [CAUSE_OWN] = "own",
@@ -17,11 +19,11 @@ const char *const distance_names[N_DISTANCES] = {
 int tally_merge(struct tally *tally, const struct tally *other)
 {
 	for (size_t i = 0; i < N_TIME_KINDS; i++)
-		tally->time[i] += other->time[i];
+		tally->time[i] = add_times_up(tally->time[i], other->time[i]);
 	for (size_t i = 0; i < N_CAUSES; i++)
 		tally->causes[i] += other->causes[i];
 	for (size_t i = 0; i < N_REASONS; i++)
-		tally->reasons[i] += other->reasons[i];
+		tally->reasons[i] = add_times_up(tally->reasons[i], other->reasons[i]);
 	for (size_t i = 0; i < N_DISTANCES; i++)
 		tally->migrations[i] += other->migrations[i];
 	tally->switches += other->switches;
@@ -44,6 +46,19 @@ uint64_t tally_migrations(const struct tally *tally)
 	for (size_t i = 0; i < N_DISTANCES; i++)
 		sum += tally->migrations[i];
 	return sum;
+}
+
+void quota_vote(struct cgroup_info **leader, uint64_t *lead, struct cgroup_info *quota, uint64_t ns)
+{
+	if (*leader && strcmp((*leader)->path, quota->path) == 0) {
+		*lead += ns;
+	} else if (*lead >= ns) {
+		*lead -= ns;
+	} else {
+		cgroup_info_unref(*leader);
+		*leader = cgroup_info_ref(quota);
+		*lead = ns - *lead;
+	}
 }
 
 static size_t largest_of(const uint64_t *values, size_t count)

@@ -5,9 +5,10 @@
 
 #include "analysis/histogram.h"
 #include "model/sleep.h"
+#include "model/thread-info.h"
 
 /* Each nanosecond of a wait has the first of these that applies. */
-enum cause {
+enum __attribute__((packed)) cause {
 	CAUSE_THROTTLED, /* its cgroup, or one above it, was out of quota on that CPU */
 	CAUSE_IRQ,       /* its CPU served interrupts */
 	CAUSE_IDLE,      /* its CPU was idle, or leaving idle */
@@ -44,13 +45,19 @@ extern const char *const distance_names[N_DISTANCES];
 struct tally {
 	uint64_t time[N_TIME_KINDS];
 	uint64_t switches, wakeups;
+	uint64_t idle_elsewhere; /* of the wait: while another CPU had nothing to do */
 	uint64_t causes[N_CAUSES];
-	uint64_t reasons[N_REASONS]; /* of both kinds of sleep */
-	uint64_t idle_elsewhere;     /* of the wait: while another CPU had nothing to do */
 	struct histogram waits;
-	uint32_t partial_waits; /* cut by a gap or an end of the trace, and not in the histogram */
-	uint32_t migrations[N_DISTANCES];
+	uint64_t reasons[N_REASONS]; /* of both kinds of sleep */
+	uint64_t migrations[N_DISTANCES];
+	uint64_t partial_waits; /* cut by a gap or an end of the trace, and not in the histogram */
 };
+
+/* The sleep of 20,000 threads is past UINT64_MAX in 11 days. A sum of times stays there. */
+static inline uint64_t add_times_up(uint64_t a, uint64_t b)
+{
+	return a + MIN(b, UINT64_MAX - a);
+}
 
 int tally_merge(struct tally *tally, const struct tally *other);
 /* Leaves it as zeros. */
@@ -59,8 +66,20 @@ uint64_t tally_migrations(const struct tally *tally);
 
 static inline uint64_t tally_sleep(const struct tally *tally)
 {
-	return tally->time[TIME_SLEEP] + tally->time[TIME_UNINTERRUPTIBLE];
+	return add_times_up(tally->time[TIME_SLEEP], tally->time[TIME_UNINTERRUPTIBLE]);
 }
+
+/* One that is named only as a waker, after its death, has done nothing. Nor has one that only
+ * slept. */
+static inline bool tally_is_blank(const struct tally *tally)
+{
+	return tally->switches == 0 && tally->wakeups == 0 && tally->time[TIME_RUN] == 0 &&
+	       tally->time[TIME_WAIT] == 0 && tally->time[TIME_UNKNOWN] == 0;
+}
+
+/* Elects the quota with the majority of the throttled time, in one pass. *leader is a reference. */
+void quota_vote(struct cgroup_info **leader, uint64_t *lead, struct cgroup_info *quota,
+		uint64_t ns);
 
 enum cause main_cause(const uint64_t causes[static N_CAUSES]);
 enum sleep_reason main_reason(const uint64_t reasons[static N_REASONS]);

@@ -30,8 +30,18 @@ void wait_record_init(struct wait_record *record, const struct wait *wait)
 
 		record->culprits[i] = (struct holder){
 			actor->info ? thread_info_ref(actor->info) : NULL, actor->interrupt,
-			actor->soft, actor->realtime, culprits[i].ns};
+			actor->soft, actor->realtime, .ns = culprits[i].ns};
 	}
+}
+
+struct wait_record wait_record_copy(const struct wait_record *record)
+{
+	thread_info_ref(record->thread);
+	thread_info_ref(record->waker);
+	cgroup_info_ref(record->quota);
+	for (size_t i = 0; i < record->n_culprits; i++)
+		thread_info_ref(record->culprits[i].thread);
+	return *record;
 }
 
 void wait_record_done(struct wait_record *record)

@@ -10,6 +10,7 @@ struct holder {
 	struct thread_info *thread;
 	uint16_t interrupt;
 	bool soft, realtime;
+	uint32_t n_alike; /* if not 0, it stands for this many short-lived threads of its name */
 	uint64_t ns;
 	const char *host; /* borrowed; NULL unless whoever keeps it tells hosts apart */
 };
@@ -29,6 +30,8 @@ struct wait_record {
 
 /* Within on_wait or on_wait_so_far. The caller ends with wait_record_done(). */
 void wait_record_init(struct wait_record *record, const struct wait *wait);
+/* The copy ends with wait_record_done() too. */
+struct wait_record wait_record_copy(const struct wait_record *record);
 void wait_record_done(struct wait_record *record);
 
 /* Who is to blame for its main cause. NULL if that is throttling or an idle CPU. */

@@ -47,6 +47,7 @@ static inline void collect(struct analysis *analysis, struct thread *thread, uin
 	part.quota = unlikely(throttled > 0) ? run_queue_quota(&waiter->place) : NULL;
 	if (unlikely(part.quota) && !waiter->wait.quota)
 		waiter->wait.quota = cgroup_info_ref(part.quota);
+	part.start = thread->since;
 	part.length = length;
 	part.cpu = waiter->wait.cpu;
 

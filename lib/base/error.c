@@ -20,8 +20,9 @@ const char *error_text(int error)
 	case ERROR_LONG_WITHOUT_EVENTS: return "it goes on for over 256M without an event";
 	case ERROR_IMPORTED_THREADS: return "it has over 500,000 threads, which is the most for "
 		"another program's file";
-	case ERROR_ANALYSED_THREADS: return "it has over 1,000,000 threads to keep account of. "
-		"Choose a shorter window, choose threads, or use 'report --by cgroup'";
+	case ERROR_ANALYSED_THREADS: return "it has over 1,000,000 threads alive at once";
+	case ERROR_MANY_INTERVALS: return "it would have over 50,000 intervals. Give --every a "
+		"longer time";
 	case ERROR_CPU_NUMBER: return "it names a CPU above 8,191, which is the highest that "
 		"tracectl takes";
 	case ERROR_LARGE_TABLES: return "it has tables of strings and threads that would take over "

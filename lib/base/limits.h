@@ -14,8 +14,9 @@
 /* Of text. systrace's HTML has a viewer of a few megabytes, and other tracers' data. */
 #define MAX_WITHOUT_EVENTS (256 * MIB)
 #define MAX_IMPORTED_THREADS 500000
-/* That are alive, or that a report has an account of. */
+/* That are alive at once. */
 #define MAX_ANALYSED_THREADS 1000000
+#define MAX_INTERVALS 50000
 
 static inline bool expands_too_much(uint64_t unpacked, uint64_t packed)
 {

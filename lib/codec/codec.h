@@ -7,6 +7,9 @@
 #include "base/decompressor.h"
 #include "stream/file-writer.h"
 
+/* What a summary begins with. It is no trace. */
+#define SUMMARY_MAGIC "\x89tsm"
+
 /* The daemon begins a new file once the wall clock has been set by this much. */
 #define MAX_STEP_IN_FILE NS_PER_SEC
 

@@ -21,6 +21,8 @@
 /* Incidents are in here, under the same kind of name. Their properties start with the prefix. */
 #define INCIDENT_DIRECTORY "incidents"
 #define INCIDENT_PREFIX "incident."
+/* Hidden, since scripts take every entry that a glob finds in the directory for a trace. */
+#define SUMMARY_DIRECTORY ".summaries"
 
 /* How far a name may be off: it is rounded, and the clock may have made smaller steps. */
 #define NAME_TOLERANCE (3 * NS_PER_SEC)

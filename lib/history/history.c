@@ -155,6 +155,34 @@ int history_read(struct history *history, struct pipeline *pipeline, trouble_fn 
 	return r;
 }
 
+static uint64_t start_of(const struct history *history, size_t index)
+{
+	struct stored_file file = history->files[index];
+	struct moment start;
+
+	return find_moment(history->directory_fd, &file, false, &start) ? start.wall_time
+									: file.start + file.length;
+}
+
+struct history_reach history_reach(const struct history *history)
+{
+	struct history_reach reach = {NO_END, NO_END, NO_END};
+	const struct stored_file *files = history->files;
+	size_t count = history->count - history->n_spare, unbroken = 0;
+
+	if (count == 0)
+		return reach;
+	for (size_t i = 0; i < count; i++) {
+		unbroken = i > 0 && files[i].sequence > files[i - 1].sequence + 1 ? i : unbroken;
+		reach.bytes += files[i].size;
+	}
+	reach.since = start_of(history, 0);
+	reach.unbroken_since = unbroken > 0 ? start_of(history, unbroken) : reach.since;
+	if (files[count - 1].finished)
+		reach.until = files[count - 1].start + files[count - 1].length;
+	return reach;
+}
+
 const struct range *history_range(const struct history *history)
 {
 	return &history->range;

@@ -34,6 +34,16 @@ DEFINE_CLEANUP(struct history *, history_free)
 const struct range *history_range(const struct history *history);
 struct window history_window(const struct history *history);
 
+/* The wall times that its files reach. Without any, all three are NO_END. */
+struct history_reach {
+	uint64_t since;
+	uint64_t unbroken_since; /* from here on, no file is missing */
+	uint64_t until;          /* by the last one's name; NO_END if that is unfinished */
+	uint64_t bytes;
+};
+
+struct history_reach history_reach(const struct history *history);
+
 /* Gives the pipeline the same files each time. Without on_trouble, damage shows only as a gap. */
 int history_read(struct history *history, struct pipeline *pipeline, trouble_fn on_trouble,
 		 void *userdata);

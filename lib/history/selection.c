@@ -8,7 +8,7 @@
 
 #define MAX_SPARE_FILES 16
 
-static bool may_overlap(const struct stored_file *file, uint64_t since, uint64_t until)
+bool file_may_overlap(const struct stored_file *file, uint64_t since, uint64_t until)
 {
 	return file->start - MIN(file->start, NAME_TOLERANCE) < until &&
 	       (!file->finished || file->start + file->length + NAME_TOLERANCE > since);
@@ -23,7 +23,7 @@ size_t select_range(struct stored_file *files, size_t count, const struct window
 	size_t kept = 0, after = count;
 
 	for (size_t i = 0; i < count; i++)
-		if ((endless && kept > 0) || may_overlap(&files[i], window->since, until)) {
+		if ((endless && kept > 0) || file_may_overlap(&files[i], window->since, until)) {
 			files[kept++] = files[i];
 			after = i + 1;
 		}
@@ -57,8 +57,7 @@ static int follow(void *userdata, const struct event *events, size_t count)
 	return 0;
 }
 
-/* Returns whether the file could tell when it starts, or ends. */
-static bool find_moment(int directory_fd, struct stored_file *file, bool end, struct moment *ret)
+bool find_moment(int directory_fd, struct stored_file *file, bool end, struct moment *ret)
 {
 	CLEANUP(close) int fd = directory_open_file(directory_fd, file);
 	struct probe probe = {.to_the_end = end};

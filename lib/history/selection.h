@@ -18,6 +18,11 @@ struct moment {
 	uint64_t time, wall_time;
 };
 
+/* By its name. */
+bool file_may_overlap(const struct stored_file *file, uint64_t since, uint64_t until);
+/* Reads when the file starts, or ends. Returns whether it could tell. */
+bool find_moment(int directory_fd, struct stored_file *file, bool end, struct moment *ret);
+
 /*
  * Keeps in the list only the files that may hold part of the range, by their names. now is the
  * wall time, or 0 if the directory is not this host's own. The last *ret_spare of them only follow

@@ -33,12 +33,14 @@ static const struct foreign_format {
 	const char *signature;
 	size_t size, offset;
 	const char *advice, *advice_is_for;
+	bool is_summary;
 } formats[] = {
 	{"FXT", import_fxt, starts_as_fxt},
 	{"SchedViz archive", import_schedviz, SIGNATURE("ustar"), .offset = 257},
 	{"JSON, such as a Chrome trace", NULL, looks_like_json},
 	{"a protobuf, such as a Perfetto trace or a SchedViz collection", NULL, looks_like_protobuf,
 	 .advice = "traceconv systrace FILE", .advice_is_for = "a Perfetto trace"},
+	{"a summary", SIGNATURE(SUMMARY_MAGIC), .is_summary = true},
 	{"a perf.data file", SIGNATURE("PERFILE2"), .advice = "perf script --ns -i FILE"},
 	{"a trace-cmd trace.dat file", SIGNATURE("\x17\x08\x44tracing"),
 	 .advice = "trace-cmd report -N -t -i FILE"},
@@ -70,8 +72,10 @@ static int import_foreign(struct decompressor *input, event_sink_fn sink, void *
 	int r;
 
 	if (!format->import) {
-		*outcome = (struct import_outcome){
-			.refused = format->name, format->advice, format->advice_is_for};
+		*outcome = (struct import_outcome){.refused = format->name,
+						   format->advice,
+						   format->advice_is_for,
+						   format->is_summary};
 		ret->error = ERROR_NOT_A_TRACE;
 		return 0;
 	}

@@ -14,6 +14,8 @@ struct import_outcome {
 	const char *refused, *advice;
 	const char *advice_is_for; /* NULL unless it is only for some such files */
 
+	bool is_summary; /* which is refused too */
+
 	unsigned categories; /* that the file is known to hold in full */
 	uint64_t wakeups;    /* with those that began no wait, which the stream leaves out */
 	uint64_t markers, other_events;

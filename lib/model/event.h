@@ -215,6 +215,13 @@ static inline bool event_is_occurrence(const struct event *event)
 								  : event_lost(event) > 0;
 }
 
+/* Whether 'tracectl mark' made it. Its text is the name. */
+static inline bool event_is_mark(const struct event *event)
+{
+	return event->kind == EVENT_APP && event->app.kind == APP_INSTANT &&
+	       strcmp(event->app.data->category.text, MARK_CATEGORY) == 0;
+}
+
 static inline size_t app_argument_count(const struct event *event)
 {
 	return event->app.repeats ? 0 : event->app.data->n_arguments;

@@ -76,7 +76,8 @@ struct thread_info *thread_info_unknown(uint32_t tid)
 
 struct thread_info *thread_info_ref(struct thread_info *info)
 {
-	atomic_fetch_add(&info->references, 1);
+	if (info)
+		atomic_fetch_add(&info->references, 1);
 	return info;
 }
 

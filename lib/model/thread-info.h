@@ -40,14 +40,14 @@ struct thread_info {
 
 /* These return a reference, or NULL if out of memory. Text is made valid UTF-8. */
 struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size, const char *pod);
-struct cgroup_info *cgroup_info_ref(struct cgroup_info *cgroup);
 struct thread_info *thread_info_new(const struct thread_identity *id, const char *name,
 				    const char *process_name);
 /* For a tid whose description was lost. */
 struct thread_info *thread_info_unknown(uint32_t tid);
-struct thread_info *thread_info_ref(struct thread_info *info);
 
-/* Both accept NULL. */
+/* These accept NULL. */
+struct cgroup_info *cgroup_info_ref(struct cgroup_info *cgroup);
+struct thread_info *thread_info_ref(struct thread_info *info);
 void cgroup_info_unref(struct cgroup_info *cgroup);
 void thread_info_unref(struct thread_info *info);
 DEFINE_CLEANUP(struct cgroup_info *, cgroup_info_unref)

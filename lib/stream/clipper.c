@@ -198,12 +198,31 @@ static void take(struct clipper *clipper, const struct event *event)
 	record_error(clipper, sched_state_apply(&clipper->state, event));
 }
 
+/* Within a range that has no end, it will not have to say again how things stand in this file. */
+static bool stays_inside(const struct clipper *clipper, const struct event *events, size_t count)
+{
+	bool stays = clipper->inside && clipper->range.until == NO_END;
+
+	for (size_t i = 0; i < count && stays; i++)
+		stays = events[i].kind != EVENT_FILE_BEGIN && events[i].kind != EVENT_FILE_END;
+	return stays;
+}
+
 int clipper_write(void *userdata, const struct event *events, size_t count)
 {
 	struct clipper *clipper = userdata;
 
-	for (size_t i = 0; i < count; i++)
+	if (count > 0 && stays_inside(clipper, events, count)) {
+		clipper->time = events[count - 1].time;
+		return clipper->error ?: clipper->sink(clipper->userdata, events, count);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (i + THREAD_PREFETCH_DISTANCE < count)
+			sched_state_prefetch(&clipper->state,
+					     events[i + THREAD_PREFETCH_DISTANCE].tids[0],
+					     events[i + THREAD_PREFETCH_DISTANCE].tids[1]);
 		take(clipper, &events[i]);
+	}
 	return clipper->error ?: event_batch_pass(&clipper->out, clipper->sink, clipper->userdata);
 }
 

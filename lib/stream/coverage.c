@@ -21,6 +21,11 @@ static void add_hole(struct coverage *coverage, size_t place, struct hole hole)
 	coverage->holes[place] = hole;
 }
 
+void coverage_add_hole(struct coverage *coverage, struct hole hole)
+{
+	add_hole(coverage, coverage->n_holes, hole);
+}
+
 static void reach(struct coverage *coverage, uint64_t time)
 {
 	uint64_t wall_time = time + coverage->wall_offset;
@@ -55,9 +60,8 @@ static void take(struct coverage *coverage, const struct event *event)
 	} else if (event->kind == EVENT_GAP_END && event->reason == LOSS_OUTSIDE) {
 		coverage->repeats = true;
 	} else if (event->kind == EVENT_GAP_END && is_between_files(event)) {
-		add_hole(coverage, coverage->n_holes,
-			 (struct hole){coverage->gap_start + offset, event->time + offset,
-				       event->reason});
+		coverage_add_hole(coverage, (struct hole){coverage->gap_start + offset,
+							  event->time + offset, event->reason});
 	}
 }
 
@@ -76,6 +80,6 @@ void coverage_finish(struct coverage *coverage, uint64_t since, uint64_t until)
 	if (since > 0 && coverage->earliest > since + TOLERANCE)
 		add_hole(coverage, 0, (struct hole){since, coverage->earliest, LOSS_UNRECORDED});
 	if (coverage->latest + TOLERANCE < until)
-		add_hole(coverage, coverage->n_holes,
-			 (struct hole){coverage->latest, until, LOSS_UNRECORDED});
+		coverage_add_hole(coverage,
+				  (struct hole){coverage->latest, until, LOSS_UNRECORDED});
 }

@@ -25,5 +25,6 @@ struct coverage {
 
 /* It starts out as zeros. */
 void coverage_add(struct coverage *coverage, const struct event *events, size_t count);
+void coverage_add_hole(struct coverage *coverage, struct hole hole);
 /* Adds what is missing at either end. */
 void coverage_finish(struct coverage *coverage, uint64_t since, uint64_t until);

@@ -325,6 +325,10 @@ int joiner_write(void *userdata, const struct event *events, size_t count)
 				joiner->held.count == 0 && joiner->shift == 0;
 		struct event *place = likely(is_plain) ? repair_reserve(&joiner->out) : NULL;
 
+		if (count >= THREAD_PREFETCH_DISTANCE)
+			sched_state_prefetch(&joiner->out.state,
+					     event[THREAD_PREFETCH_DISTANCE].tids[0],
+					     event[THREAD_PREFETCH_DISTANCE].tids[1]);
 		if (likely(place)) {
 			*place = *event;
 			joiner->time = joiner->out.time = event->time;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "analysis/report/report.h"
+#include "analysis/report/blame.h"
 #include "base/clock.h"
 #include "model/state.h"
 #include "stream/pipeline.h"
@@ -97,7 +97,7 @@ static void check_cgroups(const struct report *report, const struct simulation *
 
 	for (const struct cgroup_account *at = report_cgroups(report); at; at = at->next)
 		ck_assert(SAME(at->tally.time, simulation->cgroup_time[index_of(at)]));
-	ck_ok(report_blame(report, &list, &count));
+	ck_ok(report_blame(report, ONE_FOR_EACH_NEIGHBOUR, &list, &count));
 	for (size_t i = 0; i < count; i++)
 		if (list[i].culprit)
 			behind[index_of(list[i].victim)][index_of(list[i].culprit)] += list[i].ns;
@@ -337,8 +337,7 @@ static int witness_wait(void *userdata, const struct actor_view *view, const str
 	return 0;
 }
 
-static void witness_blame(void *userdata, const struct cgroup_node *victims,
-			  const struct actor *culprit, enum cause cause, int64_t ns)
+static void witness_blame(void *userdata, const struct actor *culprit, enum cause cause, int64_t ns)
 {
 	((struct witness *)userdata)->blame += ns;
 }

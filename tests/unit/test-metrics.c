@@ -43,7 +43,7 @@ static void pass_minute(struct run *run, size_t count, const char *const *paths,
 		run->total += end - start;
 		time = end + 1;
 	}
-	analysis_checkpoint(report_analysis(report));
+	ck_ok(report_checkpoint(report));
 	ck_ok(series_set_add(&run->set, report, LIMIT, run->time));
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/timestamp.h"
 #include "client/commands/fleet/protocol.h"
 #include "client/commands/fleet/spool.h"
 #include "client/input/daemon-link.h"
@@ -19,6 +20,8 @@
 
 /* A connection can break without a sign, and must not leave us holding the rotating files. */
 #define LEAST_PATIENCE NS_PER_MINUTE
+/* A longer window's are added up, so that a week of a hundred hosts stays small. */
+#define MAX_SUMMARIES 72
 
 struct request {
 	json_object *message;
@@ -55,6 +58,58 @@ static int send_data(void *userdata, const void *data, size_t size)
 
 	snprintf(line, sizeof(line), "{\"data\":%zu}", size);
 	return send_line(line, data, size);
+}
+
+static int send_summary_data(void *userdata, const void *data, size_t size)
+{
+	char line[64];
+
+	snprintf(line, sizeof(line), "{\"data\":%zu,\"summary\":true}", size);
+	return send_line(line, data, size);
+}
+
+static int send_summary(void *userdata, struct summary **summary)
+{
+	struct summary **last = userdata;
+
+	summary_free(*last);
+	*last = TAKE(*summary);
+	return summary_file_write(*last, send_summary_data, NULL);
+}
+
+/* For the part of the window whose events are gone. The caller frees *ret_last, if there is one. */
+static int send_summaries(const struct request *request, json_object *reply,
+			  struct summary **ret_last)
+{
+	CLEANUP(source_free) struct source *source = NULL;
+	int r = source_open(&(struct source_request){request->socket, .window = &request->window,
+						     .summaries = SUMMARIES_FOR_EXPIRED},
+			    &source);
+	struct summary_reach reach;
+
+	r = r
+		    ?: source_read_summaries(source,
+					     &(struct summary_reading){.whole = true,
+								       .pieces = MAX_SUMMARIES,
+								       send_summary,
+								       ret_last});
+	if (r < 0 || !*ret_last)
+		return r;
+	reach = source_summary_reach(source);
+	json_set_number(reply, "summarized_ns", reach.last.end - reach.first.start);
+	log_warning(0, "Summaries stand for the time from %s to %s.",
+		    format_local_time(reach.first.start).text,
+		    format_local_time(reach.last.end).text);
+	return 0;
+}
+
+/* Every host that has answered has a trace, if only one that says who it is. */
+static int send_empty_trace(struct transfer *transfer, const struct summary *summary)
+{
+	const struct event events[] = {{1, EVENT_FILE_BEGIN, .header = summary->header},
+				       {1, EVENT_CLOCK, .wall_time = summary->extent.end}};
+
+	return excerpt_write(&transfer->excerpt, events, ELEMENTS(events));
 }
 
 static int tell_time(const struct request *request, json_object *reply)
@@ -155,6 +210,7 @@ static int fetch(const struct request *request, json_object *reply)
 	struct transfer transfer = {{labels, begin_file, compress, &transfer}};
 	CLEANUP(free) char *spool = NULL;
 	CLEANUP(source_free) struct source *source = NULL;
+	CLEANUP(summary_free) struct summary *summary = NULL;
 	int r;
 
 	if (labels && labels_find_bad(labels))
@@ -169,11 +225,17 @@ static int fetch(const struct request *request, json_object *reply)
 			0,
 			"No whole recording was found, so this comes from the rotating files, with "
 			"their categories.");
+	if (r >= 0 && !spool && json_get_bool(request->message, "summaries"))
+		r = send_summaries(request, reply, &summary);
+	/* That the events lack the summaries' time goes without saying. */
+	log_set_level(summary ? LOG_ERR : LOG_INFO);
 	r = r
 		    ?: source_open(&(struct source_request){request->socket, &spool, spool ? 1 : 0,
 							    .window = &request->window},
 				   &source);
 	r = r ?: source_read(source, take_events, &transfer);
+	if (r == -ENODATA && summary)
+		r = send_empty_trace(&transfer, summary);
 	r = r ?: excerpt_finish(&transfer.excerpt) ?: compressor_finish(transfer.compressor);
 
 	coverage_finish(&transfer.coverage, request->window.since, request->window.until);

@@ -111,7 +111,7 @@ static json_object *labels_for(const json_object *host, json_object *common)
 }
 
 /* The caller puts *ret, which is what follows the data. */
-static int receive_data(struct visit *visit, int fd, json_object **ret)
+static int receive_data(struct visit *visit, int fd, int summary_fd, json_object **ret)
 {
 	for (;;) {
 		CLEANUP(json_object_put) json_object *message = NULL;
@@ -121,7 +121,9 @@ static int receive_data(struct visit *visit, int fd, json_object **ret)
 			*ret = TAKE(message);
 			return json_get_text(*ret, "source") ? 0 : -EBADMSG;
 		}
-		r = r ?: ssh_copy(visit->ssh, json_get_number(message, "data"), fd);
+		r = r
+			    ?: ssh_copy(visit->ssh, json_get_number(message, "data"),
+					json_get_bool(message, "summary") ? summary_fd : fd);
 		if (r < 0)
 			return r;
 	}
@@ -149,20 +151,32 @@ static void note_result(json_object *host, const char *path, uint64_t size,
 static int download(struct visit *visit, const struct capture *capture)
 {
 	CLEANUP(free) char *path = host_file_path(capture->directory, visit->host);
-	CLEANUP(replacement_abandon) struct replacement file = {.fd = -1};
+	CLEANUP(free) char *summary_path = host_summary_path(capture->directory, visit->host);
+	CLEANUP(replacement_abandon) struct replacement file = {.fd = -1}, summaries = {.fd = -1};
+	bool is_snapshot = !json_get_text(visit->host, ID_KEY);
 	CLEANUP(json_object_put) json_object *result = NULL;
 	json_object *request;
 	off_t size;
 	int r;
 
 	visit->failed_to_write = capture->directory;
-	r = path ? replacement_begin(&file, path, 0640) : -ENOMEM;
+	r = path && summary_path ? replacement_begin(&file, path, 0640) : -ENOMEM;
+	r = r ?: is_snapshot ? replacement_begin(&summaries, summary_path, 0640) : 0;
 	if (r < 0)
 		return r;
 	request = request_for(visit->host, capture);
 	json_set(request, "labels", labels_for(visit->host, capture->labels));
-	r = visit_send(visit, "fetch", request) ?: receive_data(visit, file.fd, &result);
+	json_set_bool(request, "summaries", is_snapshot);
+	r = visit_send(visit, "fetch", request)
+		    ?: receive_data(visit, file.fd, summaries.fd, &result);
 	size = lseek(file.fd, 0, SEEK_CUR);
+	if (r >= 0 && is_snapshot && json_get_number(result, "summarized_ns") > 0) {
+		size += lseek(summaries.fd, 0, SEEK_CUR);
+		r = replacement_finish(&summaries, true);
+		json_set_text(visit->host, "summary_file", basename(summary_path));
+		json_set_number(visit->host, "summarized_ns",
+				json_get_number(result, "summarized_ns"));
+	}
 	r = r ?: replacement_finish(&file, true);
 	if (r >= 0)
 		note_result(visit->host, path, size, result);

@@ -65,15 +65,20 @@ static void remove_old_files(const struct fleet *fleet, const json_object *old)
 
 	for (size_t i = 0; i < json_length(hosts); i++)
 		if (host_has_file(json_object_array_get_idx(hosts, i)))
-			json_set(kept, host_name(json_object_array_get_idx(hosts, i)), NULL);
+			json_set(kept, host_name(json_object_array_get_idx(hosts, i)),
+				 json_object_get(json_object_array_get_idx(hosts, i)));
 	hosts = manifest_hosts(old);
 	for (size_t i = 0; kept && i < json_length(hosts); i++) {
 		const json_object *host = json_object_array_get_idx(hosts, i);
 		CLEANUP(free) char *path = host_file_path(fleet->directory, host);
+		CLEANUP(free) char *summaries = host_summary_path(fleet->directory, host);
+		json_object *successor = json_get(kept, host_name(host), json_type_object);
 
-		if (path && host_has_file(host) &&
-		    !json_object_object_get_ex(kept, host_name(host), NULL))
+		if (path && host_has_file(host) && !successor)
 			unlink(path);
+		if (summaries && json_get_text(host, "summary_file") &&
+		    !json_get_text(successor, "summary_file"))
+			unlink(summaries);
 	}
 }
 

@@ -12,7 +12,8 @@
  *   arm      id, since_ns, until_ns, record (the daemon's parameters) -> armed, which is false if
  *            the start has passed
  *   fetch    since_ns, until_ns, labels, and maybe id -> any number of {"data": N}, each followed
- *            by N bytes of the file; then source, missing and the counts of events
+ *            by N bytes of the file; then source, missing and the counts of events. With summaries,
+ *            data that has "summary" is of a file of those, and then there is summarized_ns.
  *   discard  id
  *
  * Times are on the agent's clock. Any request may have socket and timeout_ns.

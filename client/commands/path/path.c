@@ -152,7 +152,7 @@ static int print_as_text(const struct path *path, size_t limit)
 	return print_chain(path->timeline, path->track, path->start, path->end, limit);
 }
 
-static int follow(const struct query *query, const char *span, bool wants_stall, bool json)
+static int follow(struct query *query, const char *span, bool wants_stall, bool json)
 {
 	CLEANUP(timeline_free) struct timeline *timeline = NULL;
 	CLEANUP(analysis_free) struct analysis *analysis = NULL;

@@ -97,7 +97,7 @@ static int find_stall_or_window(const struct report *report, bool wants_stall, s
 	return 0;
 }
 
-int find_subject(const struct query *query, const char *span, bool wants_stall, struct subject *ret)
+int find_subject(struct query *query, const char *span, bool wants_stall, struct subject *ret)
 {
 	struct command_search search = {};
 	CLEANUP(analysis_free) struct analysis *analysis = NULL;

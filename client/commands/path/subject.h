@@ -21,5 +21,4 @@ struct subject {
 };
 
 /* Reads the source once. span is a span's name, or NULL. */
-int find_subject(const struct query *query, const char *span, bool wants_stall,
-		 struct subject *ret);
+int find_subject(struct query *query, const char *span, bool wants_stall, struct subject *ret);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/label.h"
+#include "analysis/report/blame.h"
 #include "base/log.h"
 #include "client/output/table.h"
 
@@ -77,11 +78,25 @@ static int add_processes(struct table *table, const struct report *report,
 	return 0;
 }
 
+/* The main one, with its share unless that is nearly all; or if none stands out, that there are
+ * many. */
+static struct label neighbours_label(const struct blame *blame)
+{
+	struct label label = {"many cgroups"};
+
+	if (blame->largest_ns >= blame->ns - blame->ns / 10)
+		return cgroup_label(blame->largest->info);
+	if (blame->largest_ns >= blame->ns / 10 && blame->largest)
+		snprintf(label.text, sizeof(label.text), "%.400s (%s)",
+			 cgroup_label(blame->largest->info).text,
+			 format_share(blame->largest_ns, blame->ns).text);
+	return label;
+}
+
 static int add_row(struct table *table, const struct report *report, const struct blame *blame)
 {
-	const struct cgroup_info *culprit = blame->cause == CAUSE_THROTTLED ? blame->victim->quota
-					    : blame->culprit                ? blame->culprit->info
-									    : NULL;
+	const struct cgroup_info *culprit =
+		blame->cause == CAUSE_THROTTLED ? blame->victim->quota : NULL;
 	bool is_own = blame->cause == CAUSE_OWN;
 	int r = 0;
 
@@ -95,7 +110,11 @@ static int add_row(struct table *table, const struct report *report, const struc
 	table_add(table, "%s", cause_names[blame->cause]);
 	if (is_own)
 		return r ?: add_processes(table, report, blame, true);
-	table_add_short(table, cgroup_label(culprit).text, NAME_WIDTH);
+	table_add_short(
+		table,
+		(blame->cause == CAUSE_NEIGHBOUR ? neighbours_label(blame) : cgroup_label(culprit))
+			.text,
+		NAME_WIDTH);
 	return 0;
 }
 
@@ -106,7 +125,7 @@ int print_blame(const struct report *report, size_t limit)
 	size_t count;
 	int r = 0;
 
-	if (report_blame(report, &list, &count) < 0)
+	if (report_blame(report, ONE_FOR_ALL_NEIGHBOURS, &list, &count) < 0)
 		return log_no_memory();
 	table = table_new("VICTIM|>WAIT|CAUSE|CULPRIT");
 	for (size_t i = 0; i < MIN(count, limit) && r >= 0; i++)

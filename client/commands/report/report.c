@@ -2,9 +2,11 @@
 
 #include <errno.h>
 
+#include "base/arguments.h"
 #include "base/log.h"
 #include "client/commands/report/blame-rows.h"
 #include "client/commands/report/host-rows.h"
+#include "client/commands/report/interval-rows.h"
 #include "client/commands/report/span-rows.h"
 #include "client/input/query.h"
 #include "client/output/findings-json.h"
@@ -18,9 +20,12 @@
 #define FULL_ROWS 20
 #define DEFAULT_WORST 10
 #define MAX_WORST 1000
+/* JSON lists every thread, so it keeps more of those that have exited. */
+#define JSON_MAX_EXITED 250000
 
 enum {
-	OPTION_BY = FIRST_OWN_OPTION
+	OPTION_BY = FIRST_OWN_OPTION,
+	OPTION_EVERY,
 };
 
 /* What --by chooses. */
@@ -29,7 +34,8 @@ struct view {
 		VIEW_DEFAULT,
 		VIEW_GROUPED,
 		VIEW_HOSTS,
-		VIEW_SPANS
+		VIEW_SPANS,
+		VIEW_INTERVALS,
 	} kind;
 	enum grouping grouping;
 };
@@ -47,7 +53,7 @@ static bool lists_threads(struct view view)
 {
 	return view.kind == VIEW_GROUPED
 		       ? view.grouping == GROUP_THREAD || view.grouping == GROUP_PROCESS
-		       : view.kind != VIEW_HOSTS;
+		       : view.kind != VIEW_HOSTS && view.kind != VIEW_INTERVALS;
 }
 
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
@@ -103,10 +109,12 @@ static void set_load(json_object *object, const struct load_figures *load)
 
 static int print_blame_list(const struct report *report, size_t limit)
 {
+	enum neighbour_entries entries =
+		limit == NO_LIMIT ? ONE_FOR_EACH_NEIGHBOUR : ONE_FOR_SMALL_NEIGHBOURS;
 	CLEANUP(free) struct blame *list = NULL;
 	size_t count;
 
-	if (report_blame(report, &list, &count) < 0)
+	if (report_blame(report, entries, &list, &count) < 0)
 		return log_no_memory();
 	print_json_list_start("blame");
 	for (size_t i = 0; i < MIN(count, limit); i++)
@@ -142,7 +150,7 @@ static int print_as_json(const struct report *report, const struct tally *total,
 			print_json_list_entry(i, row_to_json(&rows, i));
 		print_json_list_end();
 	}
-	r = r ?: print_hosts_as_json(report, limit) ?: print_spans_as_json(report, limit);
+	r = r ?: print_hosts_as_json(report, limit) ?: print_spans_as_json(report, limit) ?: print_intervals_as_json(report);
 	print_json_end();
 	return r;
 }
@@ -162,20 +170,41 @@ static int print_report(const struct report *report, bool json, struct view view
 	} else {
 		print_overview(report, stdout);
 		print_wait_summary(report, &total, stdout);
-		fputs(view.kind == VIEW_HOSTS ? "\n" : "", stdout);
-		r = view.kind == VIEW_DEFAULT ? print_default_view(report, &total, limit)
-		    : view.kind == VIEW_HOSTS ? print_hosts(report, limit ?: FULL_ROWS)
-					      : print_grouped(report, view.grouping, limit);
+		if (lists_threads(view))
+			print_folded(report, stdout);
+		fputs(view.kind == VIEW_HOSTS || view.kind == VIEW_INTERVALS ? "\n" : "", stdout);
+		r = view.kind == VIEW_DEFAULT     ? print_default_view(report, &total, limit)
+		    : view.kind == VIEW_INTERVALS ? print_intervals(report)
+		    : view.kind == VIEW_HOSTS     ? print_hosts(report, limit ?: FULL_ROWS)
+						  : print_grouped(report, view.grouping, limit);
 	}
 	tally_done(&total);
 	return r;
+}
+
+static int settle_view(struct view *view, uint64_t every, struct query *query)
+{
+	bool needs_events = view->kind == VIEW_SPANS ||
+			    (view->kind == VIEW_GROUPED && view->grouping == GROUP_CPU);
+
+	if (every && view->kind != VIEW_DEFAULT)
+		return log_error(EINVAL, "Give only one of --by and --every.");
+	view->kind = every ? VIEW_INTERVALS : view->kind;
+	query->summaries = needs_events ? SUMMARIES_NEVER
+			   : every      ? SUMMARIES_IF_MANY
+					: SUMMARIES_IF_EXPIRED;
+	if (needs_events && query_summary_use(query) == SUMMARIES_ONLY)
+		return log_error(EINVAL, "Summaries have no figures for each CPU or span.");
+	return 0;
 }
 
 static int run(struct invocation *invocation)
 {
 	static const struct option options[] = {
 		{"by", required_argument, NULL, OPTION_BY},
+		{"every", required_argument, NULL, OPTION_EVERY},
 		LIMIT_OPTION,
+		SOURCE_OPTION,
 		WINDOW_OPTIONS,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
@@ -183,25 +212,31 @@ static int run(struct invocation *invocation)
 	CLEANUP(query_done) struct query query = {};
 	CLEANUP(report_free) struct report *report = NULL;
 	struct view view = {};
+	uint64_t every = 0;
 	int r;
 
 	while ((r = next_option(invocation, ":h", options)) > 0)
-		if ((r == OPTION_BY ? view_option(optarg, &view)
-				    : query_take_option(&query, r, optarg)) < 0)
+		if ((r == OPTION_BY      ? view_option(optarg, &view)
+		     : r == OPTION_EVERY ? duration_option("--every", optarg, NS_PER_MS, &every)
+					 : query_take_option(&query, r, optarg)) < 0)
 			return EXIT_USAGE;
-	r = r < 0 ? EXIT_USAGE : query_open(&query, invocation, false);
+	r = r < 0 || settle_view(&view, every, &query) < 0 ? EXIT_USAGE
+							   : query_open(&query, invocation, false);
 	if (r != EXIT_SUCCESS)
 		return r;
 
-	r = query_report(&query,
-			 &(struct report_options){
-				 &query.selector, NULL,
-				 MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
-				 .without_threads = !invocation->json && !lists_threads(view),
-				 .with_stalls = invocation->json || view.kind == VIEW_DEFAULT,
-				 .with_cpus = invocation->json || view.grouping == GROUP_CPU,
-				 .with_spans = view.kind == VIEW_SPANS || invocation->json},
-			 &report);
+	r = query_report(
+		&query,
+		&(struct report_options){
+			&query.selector, NULL, MIN(query.limit ?: DEFAULT_WORST, MAX_WORST),
+			.without_blame = !invocation->json && view.kind != VIEW_DEFAULT &&
+					 view.kind != VIEW_HOSTS,
+			.without_threads = !invocation->json && !lists_threads(view),
+			.with_stalls = invocation->json || view.kind == VIEW_DEFAULT || every,
+			.every = every, .max_exited = invocation->json ? JSON_MAX_EXITED : 0,
+			.with_cpus = invocation->json || view.grouping == GROUP_CPU,
+			.with_spans = view.kind == VIEW_SPANS || invocation->json},
+		&report);
 	return query_status(&query, r ?: print_report(report, invocation->json, view, query.limit));
 }
 
@@ -211,6 +246,7 @@ const struct command report_command = {
 	.arguments = "[OPTION...] [FILE...]",
 	.help = QUERY_HELP
 	"      --by WHAT             A row for each thread, process, cgroup, cpu, host or span\n"
-	"      --limit N|all         How many rows each list has\n",
+	"      --every TIME          A row for each interval of this length, such as 5min\n"
+	"      --limit N|all         How many rows each list has\n" SOURCE_HELP,
 	.run = run,
 };

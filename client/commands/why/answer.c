@@ -7,7 +7,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "client/output/findings-json.h"
 #include "client/output/findings.h"
+#include "client/output/stall-rows.h"
 
 static int compare_culprits(const void *a, const void *b)
 {
@@ -88,6 +90,17 @@ static int order_stalls(struct answer *answer)
 	return 0;
 }
 
+static bool names_all_victims(const struct answer *answer)
+{
+	const struct tally *total = &answer->total;
+	uint64_t named = 0;
+
+	for (size_t i = 0; i < answer->victims.count; i++)
+		named += answer->victims.list[i].tally->time[TIME_RUN] +
+			 answer->victims.list[i].tally->time[TIME_WAIT];
+	return named >= total->time[TIME_RUN] + total->time[TIME_WAIT];
+}
+
 int answer_init(struct answer *answer, const struct report *report, bool chose_victim)
 {
 	int r;
@@ -100,6 +113,7 @@ int answer_init(struct answer *answer, const struct report *report, bool chose_v
 	    group_culprits(report, answer->culprits, answer->n_culprits, &answer->groups,
 			   &answer->n_groups) < 0)
 		return log_no_memory();
+	answer->names_all_victims = names_all_victims(answer);
 	answer->verdict = digest_verdict(report_digest(report), &answer->total, answer->overview);
 	return order_stalls(answer);
 }
@@ -113,6 +127,33 @@ void answer_done(struct answer *answer)
 	free(answer->groups);
 	free(answer->cgroups);
 	free(answer->quotas);
+}
+
+json_object *answer_to_json(const struct answer *answer, const char *text, size_t n_stalls)
+{
+	const struct digest *digest = report_digest(answer->report);
+	json_object *object = json_object_new_object(),
+		    *candidates = stalls_to_json(&digest->serving, n_stalls);
+
+	json_set_text(object, "verdict", verdict_names[answer->verdict.kind]);
+	json_set_text(object, "summary", text);
+	json_set(object, "stalls", stalls_to_json(&answer->stalls, n_stalls));
+	for (size_t i = 0; i < MIN(digest->doubtful.count, n_stalls); i++)
+		json_append(candidates, stall_to_json(&digest->doubtful.stalls[i]));
+	json_set(object, "candidates", candidates);
+	json_set_overview(object, answer->report);
+	json_set_tally(object, &answer->total, answer->overview);
+	json_set(object, "worst_waits", worst_waits_to_json(answer->report));
+	return object;
+}
+
+json_object *culprit_cgroup_to_json(const struct culprit_cgroup *cgroup)
+{
+	json_object *object = json_object_new_object();
+
+	json_set_cgroup(object, cgroup->info);
+	json_set_number(object, "ns", cgroup->ns);
+	return object;
 }
 
 void print_host(const struct answer *answer, const char *host)

@@ -17,6 +17,7 @@ struct answer {
 	const struct overview *overview;
 	bool chose_victim;
 	struct rows victims;
+	bool names_all_victims; /* the rows add up to the total, which a summary's need not */
 	struct tally total;
 	struct verdict verdict;
 	struct stall_list stalls; /* the verdict's, with those of its kind first */
@@ -35,6 +36,10 @@ static inline void answer_done_at_exit(struct answer *answer)
 {
 	answer_done(answer);
 }
+
+/* The verdict, which has that text, and the totals. The caller puts these. */
+json_object *answer_to_json(const struct answer *answer, const char *text, size_t n_stalls);
+json_object *culprit_cgroup_to_json(const struct culprit_cgroup *cgroup);
 
 /* " on web-1", or nothing unless there are several hosts. */
 void print_host(const struct answer *answer, const char *host);

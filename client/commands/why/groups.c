@@ -56,7 +56,7 @@ static int find_families(const struct report *report, struct id_table *processes
 	     account = account->next) {
 		struct thread_info *thread = account->holder.thread;
 
-		if (!thread || thread->id.pid == 0)
+		if (!thread || thread->id.pid == 0 || account->holder.n_alike > 1)
 			continue;
 		process = id_table_ensure(processes, thread->id.pid);
 		if (!process)
@@ -87,6 +87,11 @@ static size_t group_by_parent(const struct id_table *processes, const struct hol
 			culprit->thread ? id_table_find(processes, culprit->thread->id.pid) : NULL;
 		struct process *head = process ? head_of(processes, process) ?: process : NULL;
 
+		if (culprit->n_alike > 1) {
+			groups[n_groups++] =
+				(struct culprit_group){*culprit, GROUPED_BY_NAME, culprit->n_alike};
+			continue;
+		}
 		if (head && head->n_members < MIN_MEMBERS)
 			head = process;
 		if (!head || head->n_members < MIN_MEMBERS) {
@@ -188,7 +193,10 @@ struct label group_label(const struct culprit_group *group)
 			 thread_info_process_name(group->holder.thread),
 			 format_count(group->n_processes).text);
 	else
-		snprintf(label.text, sizeof(label.text), "%s processes named %s",
-			 format_count(group->n_processes).text, group->holder.thread->name);
+		snprintf(label.text, sizeof(label.text), "%s %s named %s",
+			 format_count(group->n_processes).text,
+			 group->holder.thread->id.tid == group->holder.thread->id.pid ? "processes"
+										      : "threads",
+			 group->holder.thread->name);
 	return label;
 }

@@ -7,6 +7,11 @@
 #include "client/output/table.h"
 #include "model/categories.h"
 
+/* For a number of threads, of which summaries do not know all. */
+#define UNCOUNTED SIZE_MAX
+/* A thread with less than this part of the wait is named only if its cgroup has no more. */
+#define TELLING_SHARE 10
+
 static const char *const reason_phrases[N_REASONS] = {
 	[REASON_MEMORY] = " for memory",
 	[REASON_DISK] = " on the disk",
@@ -24,7 +29,9 @@ static const char *const reason_phrases[N_REASONS] = {
 static void put_subject(FILE *out, const struct thread_info *thread, size_t n_others)
 {
 	fputs(thread->name, out);
-	if (n_others > 0)
+	if (n_others == UNCOUNTED)
+		fputs(" and others", out);
+	else if (n_others > 0)
 		fprintf(out, " and %s", format_counted(n_others, "other").text);
 }
 
@@ -117,7 +124,8 @@ static void put_blocked(FILE *out, const struct answer *answer, const struct sta
 {
 	const struct stall_sum *sum = &report_digest(answer->report)->blocked[stall->reason];
 	bool is_scattered = stall->held < NOTABLE_STALL;
-	size_t n_others = sum->threads.count - 1;
+	size_t n_others =
+		sum->named < sum->held - sum->held / 10 ? UNCOUNTED : sum->threads.count - 1;
 
 	if (stall->root.thread && !is_scattered) {
 		put_blocked_by_thread(out, answer, stall);
@@ -148,6 +156,17 @@ static void put_main_culprit(FILE *out, const struct answer *answer)
 	const struct thread_info *thread = group->holder.thread;
 	uint64_t wait = answer->total.time[TIME_WAIT];
 
+	if (group->holder.ns < wait / TELLING_SHARE && answer->n_cgroups > 0 &&
+	    answer->cgroups->ns >= wait / TELLING_SHARE) {
+		fprintf(out, ", %s of it behind threads of %s",
+			format_share(answer->cgroups->ns, wait).text,
+			cgroup_label(answer->cgroups->info).text);
+		return;
+	}
+	if (group->holder.ns < wait / TELLING_SHARE / TELLING_SHARE) {
+		fputs(", behind many threads, of which none stands out", out);
+		return;
+	}
 	fprintf(out, ", %s of it behind %s%s", format_share(group->holder.ns, wait).text,
 		group->holder.realtime ? "the real-time thread " : "", group_label(group).text);
 	if (thread && thread->id.cgroup && !thread->id.kernel &&
@@ -160,14 +179,20 @@ static void put_waiting(FILE *out, const struct answer *answer)
 	const struct tally *total = &answer->total;
 	enum cause cause = main_cause(total->causes);
 	const struct row *rows = answer->victims.list;
-	uint64_t wait = total->time[TIME_WAIT], named = rows[0].tally->time[TIME_WAIT];
+	uint64_t wait = total->time[TIME_WAIT],
+		 named = answer->victims.count > 0 ? rows[0].tally->time[TIME_WAIT] : 0;
 	size_t n_others = 0;
 
 	/* The rows begin with the longest wait. Those with under a tenth of it do not count. */
 	while (n_others + 1 < answer->victims.count &&
 	       rows[n_others + 1].tally->time[TIME_WAIT] > rows[0].tally->time[TIME_WAIT] / 10)
 		named += rows[++n_others].tally->time[TIME_WAIT];
-	put_subject(out, rows[0].thread, n_others);
+	if (!answer->names_all_victims && named < wait - wait / 10) {
+		n_others = UNCOUNTED;
+		named = wait;
+	}
+	put_subject(out, answer->victims.count > 0 ? rows[0].thread : answer->verdict.stall->thread,
+		    n_others);
 	fputs(" waited for a CPU", out);
 	put_sum(out, answer, named, n_others);
 	if (cause == CAUSE_THROTTLED && answer->n_quotas > 0)
@@ -177,7 +202,7 @@ static void put_waiting(FILE *out, const struct answer *answer)
 	else if (cause == CAUSE_IDLE)
 		fprintf(out, ", %s of it on a CPU that was idle or leaving idle",
 			format_share(total->causes[cause], wait).text);
-	else if (answer->n_groups > 0)
+	else
 		put_main_culprit(out, answer);
 	fputc('.', out);
 }
@@ -209,6 +234,9 @@ static void put_unknown(FILE *out, const struct answer *answer, const struct sta
 			fprintf(out, ", and the time was mostly that of %s",
 				thread_label(stall->root.thread).text);
 		fputc('.', out);
+	} else if (report_digest(answer->report)->longest_unlisted > 0) {
+		fprintf(out, ". The summaries list no stall here, but leave out some of up to %s.",
+			format_duration(report_digest(answer->report)->longest_unlisted).text);
 	} else if (!overview->has_wakeups) {
 		fputs(", since it has no wakeups.", out);
 	} else {

@@ -21,7 +21,9 @@ static void print_victim(const struct answer *answer)
 {
 	const struct rows *victims = &answer->victims;
 
-	if (victims->count == 1) {
+	if (!answer->names_all_victims) {
+		fputs("The chosen threads", stdout);
+	} else if (victims->count == 1) {
 		fputs(answer->chose_victim ? "The worst victim, " : "", stdout);
 		print_escaped(stdout, thread_label(victims->list[0].thread).text);
 		if (cgroup_label(victims->list[0].thread->id.cgroup).text[0]) {
@@ -36,7 +38,7 @@ static void print_victim(const struct answer *answer)
 	}
 	printf(" waited %s and ran %s.\n", format_duration(answer->total.time[TIME_WAIT]).text,
 	       format_duration(answer->total.time[TIME_RUN]).text);
-	printf("%s slept %s", victims->count == 1 ? "It" : "They",
+	printf("%s slept %s", victims->count == 1 && answer->names_all_victims ? "It" : "They",
 	       format_duration(tally_sleep(&answer->total)).text);
 	fputs(tally_sleep(&answer->total) > 0 ? ": " : "", stdout);
 	print_reasons(answer->total.reasons, REASONS_SHOWN, stdout);
@@ -90,6 +92,7 @@ static int print_answer(const struct answer *answer, const char *verdict, size_t
 	putchar('\n');
 	print_overview(answer->report, stdout);
 	print_victim(answer);
+	print_folded(answer->report, stdout);
 	if (kind == VERDICT_UNKNOWN)
 		r = print_stall_table(answer, &report_digest(answer->report)->doubtful, limit);
 	else if (!has_only_waits(&answer->stalls))
@@ -104,13 +107,8 @@ static int print_answer(const struct answer *answer, const char *verdict, size_t
 static void print_cgroup_list(const char *key, const struct culprit_cgroup *cgroups, size_t count)
 {
 	print_json_list_start(key);
-	for (size_t i = 0; i < count; i++) {
-		json_object *entry = json_object_new_object();
-
-		json_set_cgroup(entry, cgroups[i].info);
-		json_set_number(entry, "ns", cgroups[i].ns);
-		print_json_list_entry(i, entry);
-	}
+	for (size_t i = 0; i < count; i++)
+		print_json_list_entry(i, culprit_cgroup_to_json(&cgroups[i]));
 	print_json_list_end();
 }
 
@@ -138,20 +136,6 @@ static void print_group_list(const struct answer *answer, size_t limit)
 	print_json_list_end();
 }
 
-static void set_verdict(json_object *head, const struct answer *answer, const char *text,
-			size_t limit)
-{
-	const struct digest *digest = report_digest(answer->report);
-	json_object *candidates = stalls_to_json(&digest->serving, limit);
-
-	json_set_text(head, "verdict", verdict_names[answer->verdict.kind]);
-	json_set_text(head, "summary", text);
-	json_set(head, "stalls", stalls_to_json(&answer->stalls, limit));
-	for (size_t i = 0; i < MIN(digest->doubtful.count, limit); i++)
-		json_append(candidates, stall_to_json(&digest->doubtful.stalls[i]));
-	json_set(head, "candidates", candidates);
-}
-
 static void print_holder_list(const struct answer *answer, const char *key, bool threads,
 			      size_t limit)
 {
@@ -159,19 +143,17 @@ static void print_holder_list(const struct answer *answer, const char *key, bool
 
 	print_json_list_start(key);
 	for (size_t i = 0; i < answer->n_culprits && count < limit; i++)
-		if (!answer->culprits[i].thread == !threads)
+		if (!answer->culprits[i].thread == !threads && answer->culprits[i].n_alike <= 1)
 			print_json_list_entry(count++, holder_to_json(&answer->culprits[i]));
 	print_json_list_end();
 }
 
 static void print_as_json(const struct answer *answer, const char *verdict, size_t limit)
 {
-	CLEANUP(json_object_put) json_object *head = json_object_new_object();
+	CLEANUP(json_object_put)
+	json_object *head =
+		answer_to_json(answer, verdict, limit < SIZE_MAX ? limit : DEFAULT_JSON_STALLS);
 
-	set_verdict(head, answer, verdict, limit < SIZE_MAX ? limit : DEFAULT_JSON_STALLS);
-	json_set_overview(head, answer->report);
-	json_set_tally(head, &answer->total, answer->overview);
-	json_set(head, "worst_waits", worst_waits_to_json(answer->report));
 	print_json_start(head);
 	print_holder_list(answer, "culprits", true, limit);
 	print_holder_list(answer, "interrupts", false, limit);
@@ -186,7 +168,7 @@ static void print_as_json(const struct answer *answer, const char *verdict, size
 }
 
 /* Leaves both alone if there is no thread at all. */
-static int find_worst_victim(const struct query *query, struct thread_info **ret, char **ret_host)
+static int find_worst_victim(struct query *query, struct thread_info **ret, char **ret_host)
 {
 	CLEANUP(report_free) struct report *report = NULL;
 	const struct account *worst = NULL;
@@ -206,7 +188,7 @@ static int find_worst_victim(const struct query *query, struct thread_info **ret
 	return 0;
 }
 
-static int explain(const struct query *query, bool json)
+static int explain(struct query *query, bool json)
 {
 	CLEANUP(thread_info_unref) struct thread_info *victim = NULL;
 	CLEANUP(free) char *host = NULL, *verdict = NULL;
@@ -236,9 +218,9 @@ static int explain(const struct query *query, bool json)
 
 static int run(struct invocation *invocation)
 {
-	static const struct option options[] = {LIMIT_OPTION, WINDOW_OPTIONS, WHO_OPTIONS,
-						COMMON_OPTIONS};
-	CLEANUP(query_done) struct query query = {};
+	static const struct option options[] = {LIMIT_OPTION, SOURCE_OPTION, WINDOW_OPTIONS,
+						WHO_OPTIONS, COMMON_OPTIONS};
+	CLEANUP(query_done) struct query query = {.summaries = SUMMARIES_IF_EXPIRED};
 	int r;
 
 	while ((r = next_option(invocation, ":h", options)) > 0)
@@ -252,6 +234,6 @@ const struct command why_command = {
 	.name = "why",
 	.summary = "Explain why threads were slow, or the one that waited most, and name the cause",
 	.arguments = "[OPTION...] [FILE...]",
-	.help = QUERY_HELP "      --limit N|all         How many rows each list has\n",
+	.help = QUERY_HELP "      --limit N|all         How many rows each list has\n" SOURCE_HELP,
 	.run = run,
 };

@@ -110,7 +110,8 @@ static int add_findings(struct html *html, json_object *findings)
 	CLEANUP(free) struct blame *list = NULL;
 	struct tally total;
 	size_t count = 0;
-	int r = report_total(html->report, &total) ?: report_blame(html->report, &list, &count);
+	int r = report_total(html->report, &total)
+			?: report_blame(html->report, ONE_FOR_SMALL_NEIGHBOURS, &list, &count);
 
 	for (size_t i = 0; i < MIN(count, BLAME_ROWS); i++)
 		json_append(blame, blame_to_json(&list[i]));

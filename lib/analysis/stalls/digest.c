@@ -36,28 +36,68 @@ static int keep_if_worst(struct stall_list *list, size_t capacity, const struct 
 	return 0;
 }
 
-static int add_to_sum(struct stall_sum *sum, const struct stall *stall)
+static int name_thread(struct stall_sum *sum, const struct thread_info *thread, uint64_t held)
 {
-	sum->held += stall->held - stall->told;
-	sum->count += stall->count;
+	sum->named += held;
 	sum->threads.entry_size = sizeof(uint32_t);
-	return id_table_ensure(&sum->threads, stall->thread->id.tid) ? 0 : -ENOMEM;
+	return id_table_ensure(&sum->threads, thread->id.tid) ? 0 : -ENOMEM;
+}
+
+static int keep(struct digest *digest, const struct stall *stall)
+{
+	if (stall->is_doubtful)
+		return keep_if_worst(&digest->doubtful, MAX_LESSER, stall);
+	return stall->held >= NOTABLE_STALL
+		       ? keep_if_worst(&digest->notable, MAX_NOTABLE, stall)
+		       : keep_if_worst(&digest->minor[stall->kind], MAX_LESSER, stall);
 }
 
 int digest_add(struct digest *digest, const struct stall *stall)
 {
-	bool is_notable = stall->held >= NOTABLE_STALL;
+	struct stall_sum *sum = &digest->blocked[stall->reason];
+	uint64_t added = stall->held - stall->told;
 
-	if (stall->held == stall->told)
-		return 0;
-	if (stall->is_doubtful)
-		return keep_if_worst(&digest->doubtful, MAX_LESSER, stall);
-	(is_notable ? digest->notable_ns : digest->minor_ns)[stall->kind] +=
-		stall->held - stall->told;
-	if (stall->kind == STALL_BLOCKED && add_to_sum(&digest->blocked[stall->reason], stall) < 0)
-		return -ENOMEM;
-	return is_notable ? keep_if_worst(&digest->notable, MAX_NOTABLE, stall)
-			  : keep_if_worst(&digest->minor[stall->kind], MAX_LESSER, stall);
+	if (added == 0 || stall->is_doubtful)
+		return added == 0 ? 0 : keep(digest, stall);
+	(stall->held >= NOTABLE_STALL ? digest->notable_ns : digest->minor_ns)[stall->kind] +=
+		added;
+	if (stall->kind != STALL_BLOCKED)
+		return keep(digest, stall);
+	sum->held += added;
+	sum->count += stall->count;
+	return name_thread(sum, stall->thread, added) ?: keep(digest, stall);
+}
+
+int digest_list(struct digest *digest, const struct stall *stall)
+{
+	bool is_blocked = stall->kind == STALL_BLOCKED && !stall->is_doubtful;
+
+	return (is_blocked ? name_thread(&digest->blocked[stall->reason], stall->thread, 0) : 0)
+		       ?: keep(digest, stall);
+}
+
+int digest_name_thread(struct digest *digest, const struct thread_info *thread,
+		       const struct stall_totals *totals)
+{
+	int r = 0;
+
+	for (size_t i = 0; i < N_REASONS && r >= 0; i++)
+		if (totals->blocked[i] > 0)
+			r = name_thread(&digest->blocked[i], thread, totals->blocked[i]);
+	return r;
+}
+
+void digest_add_totals(struct digest *digest, const struct stall_totals *notable,
+		       const struct stall_totals *minor)
+{
+	for (size_t kind = 0; kind < N_STALL_KINDS; kind++) {
+		digest->notable_ns[kind] += notable->held[kind];
+		digest->minor_ns[kind] += minor->held[kind];
+	}
+	for (size_t i = 0; i < N_REASONS; i++) {
+		digest->blocked[i].held += notable->blocked[i] + minor->blocked[i];
+		digest->blocked[i].count += notable->sleeps[i] + minor->sleeps[i];
+	}
 }
 
 int digest_add_other(struct digest *digest, const struct stall *stall, bool serves_chosen)
@@ -103,7 +143,8 @@ void digest_finish(struct digest *digest)
 			victim++;
 		if (victim == list->count)
 			continue;
-		digest->notable_ns[stall->kind] -= stall->held - stall->told;
+		digest->notable_ns[stall->kind] -=
+			MIN(digest->notable_ns[stall->kind], stall->held - stall->told);
 		stall_done(stall);
 		memmove(stall, stall + 1, (--list->count - i) * sizeof(*stall));
 	}
@@ -145,7 +186,8 @@ static struct verdict without_stalls(const struct digest *digest, const struct o
 
 	if (candidates->count > 0)
 		return (struct verdict){VERDICT_UNKNOWN, candidates->stalls, &digest->notable};
-	if (!overview->has_wakeups || overview->gap_time > overview->duration / BLINDING_SHARE)
+	if (!overview->has_wakeups || digest->longest_unlisted > 0 ||
+	    overview->gap_time > overview->duration / BLINDING_SHARE)
 		return (struct verdict){VERDICT_UNKNOWN, NULL, &digest->notable};
 	for (const struct stall_list *list = digest->minor; list < digest->minor + N_STALL_KINDS;
 	     list++)

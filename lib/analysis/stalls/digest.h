@@ -15,6 +15,8 @@ struct stall_list {
 struct stall_sum {
 	uint64_t held, count;
 	struct id_table threads;
+	uint64_t
+		named; /* the part that is those threads', since a summary does not name them all */
 };
 
 /* Starts out as zeros. */
@@ -23,6 +25,7 @@ struct digest {
 	struct stall_list minor[N_STALL_KINDS];
 	uint64_t notable_ns[N_STALL_KINDS], minor_ns[N_STALL_KINDS];
 	struct stall_sum blocked[N_REASONS];
+	uint64_t longest_unlisted; /* of the notable stalls that summaries may have left out */
 
 	/* Of other threads: the longest notable one, and the longest in serving a chosen thread. */
 	struct stall_list elsewhere, serving;
@@ -50,6 +53,12 @@ struct verdict {
 /* These two copy the stall. */
 int digest_add(struct digest *digest, const struct stall *stall);
 int digest_add_other(struct digest *digest, const struct stall *stall, bool serves_chosen);
+/* A summary has these apart: the stalls that it lists, whose the sums are, and the sums. */
+int digest_list(struct digest *digest, const struct stall *stall);
+int digest_name_thread(struct digest *digest, const struct thread_info *thread,
+		       const struct stall_totals *totals);
+void digest_add_totals(struct digest *digest, const struct stall_totals *notable,
+		       const struct stall_totals *minor);
 /* After the last: drops a thread's own stall where it is the root of another's, which says more. */
 void digest_finish(struct digest *digest);
 /* Leaves it as zeros. */

@@ -2,8 +2,6 @@
 
 #include "analysis/stalls/draft.h"
 
-#include <string.h>
-
 /* A part bridges a pause of this many times its length, and more once the parts make a pattern. */
 #define REACH 5
 #define REACH_IN_PATTERN 15
@@ -89,12 +87,8 @@ struct stall draft_read(const struct draft *draft, const struct track *track)
 	stall.partial |= draft->is_unfinished;
 	stall.cause = main_cause(draft->causes);
 	stall.reason = main_reason(draft->reasons);
-	if (stall.kind == STALL_BLOCKED)
-		stall.root = roots_largest(&draft->roots, track);
-	else
-		stall.root = (struct root){stall.thread, stall.held,
-					   stall.kind == STALL_BUSY ? TIME_RUN : TIME_WAIT,
-					   stall.cause, stall.held};
+	stall.root = stall.kind == STALL_BLOCKED ? roots_largest(&draft->roots, track)
+						 : stall_own_root(&stall);
 	return stall;
 }
 
@@ -103,6 +97,5 @@ void draft_done(struct draft *draft)
 	stall_done(&draft->stall);
 	roots_done(&draft->roots);
 	actor_unref(draft->actor);
-	/* The roots are most of its size, and need no clearing. */
-	memset(draft, 0, offsetof(struct draft, roots));
+	*draft = (struct draft){};
 }

@@ -27,11 +27,11 @@ struct watch {
 	struct actor *actor; /* the present one, borrowed */
 	struct track *track;
 	struct burst burst;
+	struct habits habits;
 	uint32_t span_depth;
 	struct draft *drafts[STALL_BUSY]; /* by kind; NULL until one is needed */
 	uint64_t asleep_told_until;       /* the end of the last suspect sleep that was a stall */
-	struct habits habits;
-	TAILQ_HEAD(, suspect) suspects; /* the latest first */
+	TAILQ_HEAD(, suspect) suspects;   /* the latest first */
 	LIST_ENTRY(watch) link;
 };
 
@@ -66,6 +66,7 @@ static void tell(struct finder *finder, const struct watch *watch, struct draft 
 		record_error(finder, finder->options.on_stall(finder->options.userdata,
 							      draft->actor, &stall));
 	draft->stall.told = stall.held;
+	draft->stall.count_told = stall.count;
 }
 
 static void close_draft(struct finder *finder, const struct watch *watch, struct draft *draft)
@@ -276,6 +277,7 @@ static void examine_sleep(struct finder *finder, struct watch *watch, struct pla
 		suspect->evidence = evidence;
 		draft = &suspect->draft;
 		draft->stall.told = watch->asleep_told_until - MIN(watch->asleep_told_until, start);
+		draft->stall.count_told = draft->stall.told > 0;
 	} else {
 		return;
 	}
@@ -528,6 +530,7 @@ int finder_new(struct analysis *analysis, const struct finder_options *options, 
 		.on_wait = on_wait,
 		.on_wait_so_far = on_wait_so_far,
 		.on_app = on_app,
+		.hot_size = offsetof(struct watch, habits.places[1]),
 		.userdata = finder,
 	};
 	int r;

@@ -22,8 +22,8 @@ struct place {
 struct habits {
 	uint16_t n_sleeps, n_bursts;
 	uint64_t run, asleep, idle;
-	struct place places[N_PLACES];
 	uint16_t bursts[N_BURST_SCALES];
+	struct place places[N_PLACES];
 };
 
 /* For a sleep that may have been a wait for work, and this much of which was idle. */

@@ -72,6 +72,9 @@ static int add_step(void *userdata, const struct step *step)
 int roots_add(struct roots *roots, const struct timeline *timeline, struct track *track,
 	      uint64_t since)
 {
+	roots->shares = roots->shares ?: reallocarray(NULL, MAX_ROOTS, sizeof(*roots->shares));
+	if (!roots->shares)
+		return -ENOMEM;
 	return path_walk(timeline, track, since, track->end,
 			 MIN_STEPS + (track->end - since) / NS_PER_STEP,
 			 &(struct path_visitor){add_step, NULL, &(struct walk_sum){roots}});
@@ -83,10 +86,9 @@ struct root roots_largest(const struct roots *roots, const struct track *stalled
 	enum sleep_reason reason;
 	struct root root;
 
-	for (const struct root_share *share = roots->shares; share < roots->shares + roots->count;
-	     share++)
-		if (share->total > largest->total)
-			largest = share;
+	for (size_t i = 1; i < roots->count; i++)
+		if (roots->shares[i].total > largest->total)
+			largest = &roots->shares[i];
 	if (roots->count == 0 || largest->serial == stalled->serial)
 		return (struct root){};
 
@@ -114,4 +116,5 @@ void roots_done(struct roots *roots)
 {
 	while (roots->count > 0)
 		thread_info_unref(roots->shares[--roots->count].thread);
+	free(TAKE(roots->shares));
 }

@@ -18,7 +18,7 @@ struct root_share {
 /* Starts out as zeros. When it is full, the smallest share makes room. */
 struct roots {
 	size_t count;
-	struct root_share shares[MAX_ROOTS];
+	struct root_share *shares; /* MAX_ROOTS of them, once there is one */
 };
 
 /* For the track's time from then to the end of its last segment, which is a sleep. */

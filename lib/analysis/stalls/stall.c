@@ -14,14 +14,11 @@ const char *const stall_kind_names[N_STALL_KINDS] = {
 
 struct stall stall_copy(const struct stall *stall)
 {
-	struct thread_info *const threads[] = {stall->thread, stall->root.thread,
-					       stall->culprit.thread, stall->caller};
-
-	for (size_t i = 0; i < ELEMENTS(threads); i++)
-		if (threads[i])
-			thread_info_ref(threads[i]);
-	if (stall->quota)
-		cgroup_info_ref(stall->quota);
+	thread_info_ref(stall->thread);
+	thread_info_ref(stall->root.thread);
+	thread_info_ref(stall->culprit.thread);
+	thread_info_ref(stall->caller);
+	cgroup_info_ref(stall->quota);
 	return *stall;
 }
 
@@ -33,6 +30,36 @@ void stall_done(struct stall *stall)
 	thread_info_unref(stall->caller);
 	cgroup_info_unref(stall->quota);
 	*stall = (struct stall){};
+}
+
+void stall_totals_add(struct stall_totals *totals, const struct stall *stall)
+{
+	totals->held[stall->kind] += stall->held - stall->told;
+	if (stall->kind != STALL_BLOCKED)
+		return;
+	totals->blocked[stall->reason] += stall->held - stall->told;
+	totals->sleeps[stall->reason] += stall->count - stall->count_told;
+}
+
+void stall_totals_merge(struct stall_totals *totals, const struct stall_totals *other)
+{
+	for (size_t i = 0; i < N_STALL_KINDS; i++)
+		totals->held[i] += other->held[i];
+	for (size_t i = 0; i < N_REASONS; i++) {
+		totals->blocked[i] += other->blocked[i];
+		totals->sleeps[i] += other->sleeps[i];
+	}
+}
+
+void stall_totals_raise(struct stall_totals *totals, const struct stall_totals *other)
+{
+	for (size_t i = 0; i < N_STALL_KINDS; i++)
+		totals->held[i] = MAX(totals->held[i], other->held[i]);
+	for (size_t i = 0; i < N_REASONS; i++)
+		if (other->blocked[i] > totals->blocked[i]) {
+			totals->blocked[i] = other->blocked[i];
+			totals->sleeps[i] = other->sleeps[i];
+		}
 }
 
 const char *stall_reason_name(const struct stall *stall)

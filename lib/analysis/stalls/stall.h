@@ -38,7 +38,7 @@ struct stall {
 	uint64_t start, wall_start, length; /* the wall time is 0 if it is not known */
 	uint64_t held;                      /* the part of the length that it was stalled */
 	uint64_t told;                      /* how much of that an earlier checkpoint has told */
-	uint32_t count;                     /* of its waits or sleeps */
+	uint32_t count, count_told;         /* of its waits or sleeps */
 	bool partial;                       /* it began or went on unseen */
 	bool goes_on;                       /* a checkpoint tells of it, and it will come again */
 	bool is_doubtful;                   /* it may as well have been a wait for work */
@@ -68,6 +68,34 @@ struct label stall_label(const struct stall *stall);
 
 /* Who else held it up: who ran instead, or the root. Its ns is 0 if nobody did. It is borrowed. */
 struct holder stall_culprit(const struct stall *stall);
+
+/* A waiting or busy thread is its own root. */
+static inline struct root stall_own_root(const struct stall *stall)
+{
+	return (struct root){stall->thread, stall->held,
+			     stall->kind == STALL_BUSY ? TIME_RUN : TIME_WAIT, stall->cause,
+			     stall->held};
+}
+
+/* For choosing which to keep: a notable one, then one that is in doubt, then a minor one. */
+static inline uint64_t stall_rank(const struct stall *stall)
+{
+	return stall->is_doubtful             ? NOTABLE_STALL + stall->held / NS_PER_MS
+	       : stall->held >= NOTABLE_STALL ? stall->held + NS_PER_HOUR
+					      : stall->held;
+}
+
+/* The sums of some stalls. It starts out as zeros. */
+struct stall_totals {
+	uint64_t held[N_STALL_KINDS];
+	uint64_t blocked[N_REASONS], sleeps[N_REASONS]; /* the time and the count of that kind */
+};
+
+/* Adds the part that has not been told before. */
+void stall_totals_add(struct stall_totals *totals, const struct stall *stall);
+void stall_totals_merge(struct stall_totals *totals, const struct stall_totals *other);
+/* Makes each sum at least the other's. */
+void stall_totals_raise(struct stall_totals *totals, const struct stall_totals *other);
 
 static inline uint64_t stall_end(const struct stall *stall)
 {

@@ -15,6 +15,7 @@
 #define USUAL_SEGMENTS 128
 #define MAX_SEGMENTS 4096
 #define SEGMENT_BUDGET (16 * MIB / sizeof(struct segment))
+#define GROWTH_INTERVAL 16
 #define MAX_ENDED_TRACKS 1024
 
 /* A shorter sleep is not worth a look at its waker. */
@@ -31,6 +32,7 @@ struct timeline {
 	struct id_table by_tid, by_serial;
 	uint32_t last_serial;
 	size_t n_segments, n_ended;
+	struct track *last_waker;   /* which is the one most often asked for */
 	STAILQ_HEAD(, track) ended; /* a wakeup may be seen after its waker has exited */
 };
 
@@ -43,6 +45,8 @@ static inline struct track *look_up(const struct id_table *table, uint32_t id)
 
 struct track *timeline_track(const struct timeline *timeline, uint32_t serial)
 {
+	if (timeline->last_waker && timeline->last_waker->serial == serial)
+		return timeline->last_waker;
 	return look_up(&timeline->by_serial, serial);
 }
 
@@ -168,7 +172,9 @@ static inline bool may_grow(const struct timeline *timeline, const struct track 
 
 	if (timeline->since != RECENT_PAST || track->capacity < ASSURED_SEGMENTS)
 		return true;
-	if (track->capacity >= MAX_SEGMENTS || timeline->n_segments >= SEGMENT_BUDGET)
+	/* The oldest segment has long left the cache, so it gets a look only now and then. */
+	if (track->capacity >= MAX_SEGMENTS || timeline->n_segments >= SEGMENT_BUDGET ||
+	    track->first % GROWTH_INTERVAL != 0)
 		return false;
 	oldest = track_segment(track, track->first);
 	return track->end - oldest->start < HORIZON &&
@@ -212,6 +218,7 @@ static ALWAYS_INLINE int extend(struct timeline *timeline, struct track *track, 
 		next.start = track->end;
 		next.idle_before = track->idle;
 		*track_segment(track, track->count++) = next;
+		__builtin_prefetch(track_segment(track, track->count + 2), 1);
 	}
 	track->end += length;
 	track->is_open = stays_open && (length > 0 || track->is_open);
@@ -273,12 +280,15 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	struct timeline *timeline = userdata;
 	struct track *track = view->thread_data;
 	const struct event *wakeup = interval_wakeup(interval);
-	struct track *waker = wakeup ? look_up(&timeline->by_tid, wakeup->wakeup.waker) : NULL;
+	struct track *waker = !wakeup           ? NULL
+			      : interval->waker ? timeline_track_of(timeline, interval->waker)
+						: look_up(&timeline->by_tid, wakeup->wakeup.waker);
 	int r = take_interval(timeline, track, interval, interval->sleep);
 	struct segment *sleep = track_last(track);
 
 	if (unlikely(r < 0 || !sleep || !segment_is_sleep(sleep)))
 		return r;
+	timeline->last_waker = waker;
 	sleep->via = wakeup ? wakeup->wakeup.via : SLEEP_UNKNOWN;
 	track->has_unlinked_children |= sleep->via == SLEEP_CHILD;
 	/* Whichever thread reports it, these end when the device is done. */
@@ -294,6 +304,7 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 
 static void track_free(struct timeline *timeline, struct track *track)
 {
+	timeline->last_waker = NULL;
 	timeline->n_segments -= track->capacity;
 	thread_info_unref(track->info);
 	free(track->ring);
@@ -409,6 +420,7 @@ int timeline_new(struct analysis *analysis, uint64_t since, struct timeline **re
 		.on_sleep = on_sleep,
 		.on_unknown = on_unknown,
 		.on_queued = on_queued,
+		.hot_size = offsetof(struct track, retries.timeout),
 		.userdata = timeline,
 	};
 	int index = timeline ? analysis_add_observer(analysis, &observer) : -ENOMEM;

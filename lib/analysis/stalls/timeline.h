@@ -57,9 +57,9 @@ struct track {
 
 	uint32_t serial, forker; /* the second is 0 unless its fork was seen */
 	uint64_t start;
-	struct thread_info *info; /* the latest */
+	void *userdata; /* for whoever reads the timeline */
 	struct retries retries;
-	void *userdata;           /* for whoever reads the timeline */
+	struct thread_info *info; /* the latest */
 	STAILQ_ENTRY(track) link; /* once it has ended */
 };
 
