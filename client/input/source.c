@@ -12,6 +12,7 @@
 #include "client/input/manifest.h"
 #include "client/input/member.h"
 #include "client/input/pipe-copy.h"
+#include "client/input/summary-files.h"
 #include "client/input/trace-input.h"
 
 struct file {
@@ -395,22 +396,6 @@ static int choose_range(struct source *source, const struct window *window)
 	return window->last && !source->manifest ? find_last(source, window->last) : 0;
 }
 
-/* Leaves *ret alone if none of them is in the window. */
-static int open_summaries(const char *directory, char *const *names, size_t count,
-			  struct window window, struct member member, struct summary_input **ret)
-{
-	CLEANUP(summary_input_free)
-	struct summary_input *input = summary_input_new(window.since, window.until, member);
-	int r = input ? 0 : log_no_memory();
-
-	for (size_t i = 0; i < count && r >= 0; i++)
-		r = summary_input_add(input, directory, names[i]);
-	r = r ?: summary_input_choose(input, NO_END);
-	if (r > 0)
-		*ret = TAKE(input);
-	return MIN(r, 0);
-}
-
 static int open_fleet_summaries(struct source *source, const char *directory)
 {
 	struct window window = source->has_window
@@ -423,49 +408,10 @@ static int open_fleet_summaries(struct source *source, const char *directory)
 		CLEANUP(free) char *path = host_summary_path(directory, file->host);
 
 		if (json_get_text(file->host, "summary_file"))
-			r = path ? open_summaries(NULL, &path, 1, window, member_of(source, file),
-						  &file->summaries)
+			r = path ? summary_files_open(&path, 1, window, member_of(source, file),
+						      &file->summaries)
 				 : log_no_memory();
 	}
-	return r;
-}
-
-static bool are_summaries(const struct source_request *request)
-{
-	const char *extension = stored_formats[STORED_SUMMARY].extension;
-
-	for (size_t i = 0; i < request->n_paths; i++)
-		if (strcmp(strrchr(request->paths[i], '.') ?: "", extension) != 0)
-			return false;
-	return request->n_paths > 0 && request->summaries != SUMMARIES_NEVER;
-}
-
-static int open_summary_files(struct source *source, const struct source_request *request,
-			      struct window window)
-{
-	int r = open_summaries(NULL, request->paths, request->n_paths, (struct window){0, NO_END},
-			       (struct member){}, &source->summaries);
-	struct summary_reach reach = source_summary_reach(source);
-
-	if (r < 0 || !source->summaries)
-		return r ?: log_error(ENODATA, "No summary could be read.");
-	if (!request->window)
-		return 0;
-	if (window.last)
-		window.since = reach.last.end - MIN(reach.last.end, window.last);
-	else if (request->options &&
-		 window_place(request->options, reach.first.start, reach.last.start, &window) < 0)
-		return -EINVAL;
-	summary_input_free(TAKE(source->summaries));
-	source->window = window;
-	r = open_summaries(NULL, request->paths, request->n_paths, window, (struct member){},
-			   &source->summaries);
-	if (r >= 0 && !source->summaries)
-		return log_error(
-			ENODATA,
-			"The summaries have nothing in that window. They reach from %s to %s.",
-			format_local_time(reach.first.start).text,
-			format_local_time(reach.last.end).text);
 	return r;
 }
 
@@ -489,8 +435,12 @@ int source_open(const struct source_request *request, struct source **ret)
 	source->has_window = request->window;
 	source->manifest = json_object_get(manifest);
 
-	if (are_summaries(request)) {
-		r = open_summary_files(source, request, window);
+	if (request->summaries != SUMMARIES_NEVER &&
+	    are_summary_files(request->paths, request->n_paths)) {
+		source->window = window;
+		r = summary_files_place(request->paths, request->n_paths, request->options,
+					request->window ? &source->window : NULL,
+					&source->summaries);
 		if (r >= 0)
 			*ret = TAKE(source);
 		return r;

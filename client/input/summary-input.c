@@ -233,15 +233,22 @@ static int add(struct summary_input *input, struct encoded_summary encoded, void
 static void warn_of_excess(const struct summary_input *input)
 {
 	uint64_t start = input->reach.first.start, end = input->reach.last.end;
-	uint64_t excess = input->since - MIN(input->since, start) + end - MIN(end, input->until);
+	uint64_t early = input->since - MIN(input->since, start),
+		 late = end - MIN(end, input->until);
+	char edges[2 * sizeof(struct short_text) + sizeof(" from  up to ")] = "";
+	int size = 0;
 
-	if (excess > MAX(CLOCK_TOLERANCE, (end - start) / NOTABLE_EXCESS))
-		log_warning(0,
-			    "A summary cannot be divided, so the figures include all from %s to "
-			    "%s. The "
-			    "stalls from %s on, and the worst waits, are those of the window.",
-			    format_local_time(start).text, format_local_time(end).text,
-			    format_duration(NOTABLE_STALL).text);
+	if (early + late <= MAX(CLOCK_TOLERANCE, (end - start) / NOTABLE_EXCESS))
+		return;
+	if (early > CLOCK_TOLERANCE)
+		size = snprintf(edges, sizeof(edges), " from %s", format_local_time(start).text);
+	if (late > CLOCK_TOLERANCE)
+		snprintf(edges + size, sizeof(edges) - size, " up to %s",
+			 format_local_time(end).text);
+	log_warning(0,
+		    "A summary cannot be divided, so the figures include all%s. The stalls from %s "
+		    "on, and the worst waits, are those of the window.",
+		    edges, format_duration(NOTABLE_STALL).text);
 }
 
 int summary_input_read(struct summary_input *input, const struct summary_reading *reading)

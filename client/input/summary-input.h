@@ -34,8 +34,7 @@ struct summary_reading {
 	bool whole;                      /* also what is outside the window */
 	bool newest_first;               /* by file, and then only one at a time */
 	size_t pieces;                   /* at most, by adding them up; 0 for each by itself */
-	/* May take the summary over, by setting it to NULL. Returns 0, an error or SINK_SATISFIED.
-	 */
+	/* May take it over, by setting it to NULL. Returns 0, an error or SINK_SATISFIED. */
 	int (*on_summary)(void *userdata, struct summary **summary);
 	void *userdata;
 };

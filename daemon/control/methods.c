@@ -79,6 +79,16 @@ static void on_store_done(void *userdata, int result)
 	varlink_reply(pending->call, reply);
 }
 
+/* After a pause, the directory is complete: its last summary is there too. */
+static void on_steered(void *userdata, int result)
+{
+	struct pending *pending = userdata;
+
+	if (result < 0 || continuous_is_on(pending->service->continuous) ||
+	    summaries_flush(pending->service->summaries, on_store_done, pending) < 0)
+		on_store_done(pending, result);
+}
+
 static void steer(struct varlink_call *call, struct service *service,
 		  int (*action)(struct continuous *, work_done_fn, void *))
 {
@@ -88,7 +98,7 @@ static void steer(struct varlink_call *call, struct service *service,
 
 	if (pending) {
 		*pending = (struct pending){call, service, action == continuous_rotate};
-		r = action(service->continuous, on_store_done, pending);
+		r = action(service->continuous, on_steered, pending);
 	}
 	if (continuous_is_on(service->continuous) != was_on) {
 		log_info("%s by user %u.", was_on ? "Paused" : "Resumed", varlink_caller(call));

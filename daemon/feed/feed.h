@@ -26,8 +26,7 @@ void feed_free(struct feed *feed);
 /* Brings every consumer up to the present, and returns that time. */
 uint64_t feed_sync(struct feed *feed);
 
-/* Between these two, which nest, the present stands still, so that consumers come and go together.
- */
+/* Time stands still between these two, which nest, so that consumers come and go together. */
 void feed_hold(struct feed *feed);
 void feed_release(struct feed *feed);
 

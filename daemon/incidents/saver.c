@@ -17,8 +17,7 @@
 /* For journalctl MESSAGE_ID=. */
 #define INCIDENT_MESSAGE_ID "7c1e5a0b93d64f2e8b47d1a6c35f90e2"
 #define MAX_FIELDS 24
-/* With the default time around it, an incident gets this part of their room, or at least this much.
- */
+/* With the default time around it, an incident gets a fiftieth of the room, or at least 16M. */
 #define FAIR_SHARE 50
 #define LEAST_FAIR_SIZE (16 * MIB)
 /* One that is too large even with this part of that time may have half of the room. */

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "codec/codec.h"
+#include "daemon/storage/pace.h"
 #include "daemon/storage/repair.h"
 #include "model/header.h"
 
@@ -21,18 +22,6 @@
 #define RETRY_INTERVAL (2 * NS_PER_SEC)
 /* A longer silence, such as a suspend, goes into one file instead of many empty ones. */
 #define MAX_CATCH_UP (5 * NS_PER_SEC)
-/* From this many bytes of FXT a second, about a million events, other threads compress them. */
-#define BUSY_RATE (32 * MIB)
-#define BUSY_INTERVAL (50 * NS_PER_MS)
-#define CPUS_PER_COMPRESSOR 16
-#define MIN_COMPRESSORS 2
-#define MAX_COMPRESSORS 8
-/* On the loads in docs/performance.md, packed files take at most this, and this part of zstd's
- * size. */
-#define PACKED_EVENT_SIZE 3.5
-#define PACKED_SHARE 0.42
-/* The rate of writing is an average over about this long. */
-#define RATE_MEMORY (20 * NS_PER_MINUTE)
 
 /* Events that would be lost if writing failed now. */
 struct pending_events {
@@ -45,9 +34,6 @@ struct store {
 	struct trace_directory *directory;
 	struct file_writer *writer;
 	struct compressor *compressor; /* while a file is open */
-	struct frame_pool *pool;       /* once it has been needed */
-	bool is_busy;
-	uint64_t busy_since, busy_bytes; /* by which that is judged next */
 	bool started, repaired, tried_repair, will_record;
 	uint64_t last_sequence; /* which outlasts the directory, so that copies stay in order */
 	uint64_t wall_offset, file_wall_offset;
@@ -55,7 +41,7 @@ struct store {
 	uint64_t size_limit, flushed_size;
 	struct stored_name finished_file;
 	struct pending_events unflushed, flushed; /* the second is in the open file */
-	uint64_t recent_bytes, recent_events, recent_time;
+	struct pace pace;
 
 	struct store_status status;
 	pthread_mutex_t lock;
@@ -86,21 +72,6 @@ static uint64_t unflushed_events(const struct store *store)
 	return event_counts_recorded(&store->unflushed.counts);
 }
 
-static uint64_t budget_for(const struct store *store, double recent_bytes)
-{
-	return (uint64_t)MIN((double)store->status.usage.capacity * (double)store->recent_time /
-				     (recent_bytes + 1),
-			     (double)(INT64_MAX / 2));
-}
-
-static double size_if_packed(const struct store *store)
-{
-	if (store->options.format == STORED_PACKED)
-		return (double)store->recent_bytes;
-	return MIN((double)store->recent_events * PACKED_EVENT_SIZE,
-		   (double)store->recent_bytes * PACKED_SHARE);
-}
-
 static int publish(struct store *store)
 {
 	struct store_status status;
@@ -112,9 +83,12 @@ static int publish(struct store *store)
 		status.open_file = trace_directory_newest(store->directory)->name;
 	else
 		status.lost += unflushed_events(store);
-	if (store->compressor && store->recent_time >= NS_PER_SEC / 2) {
-		status.budget = budget_for(store, (double)store->recent_bytes);
-		status.packed_budget = budget_for(store, size_if_packed(store));
+	if (store->compressor && store->pace.time >= NS_PER_SEC / 2) {
+		status.budget = pace_budget(&store->pace, status.usage.capacity);
+		status.packed_budget =
+			store->options.format == STORED_PACKED
+				? status.budget
+				: pace_budget_if_packed(&store->pace, status.usage.capacity);
 	}
 
 	pthread_mutex_lock(&store->lock);
@@ -169,7 +143,7 @@ static int write_counting(void *userdata, const void *data, size_t size)
 {
 	struct store *store = userdata;
 
-	store->recent_bytes += size;
+	store->pace.bytes += size;
 	return trace_directory_write(store->directory, data, size);
 }
 
@@ -177,40 +151,18 @@ static int compress(void *userdata, const void *data, size_t size)
 {
 	struct store *store = userdata;
 
-	store->busy_bytes += size;
+	store->pace.encoded += size;
 	return compressor_write(store->compressor, data, size);
-}
-
-static void follow_rate(struct store *store, uint64_t time)
-{
-	long cpus;
-
-	if (time - store->busy_since >= BUSY_INTERVAL) {
-		store->is_busy = store->options.format == STORED_FXT_ZSTD &&
-				 (double)store->busy_bytes / BUSY_RATE >
-					 (double)(time - store->busy_since) / NS_PER_SEC;
-		store->busy_since = time;
-		store->busy_bytes = 0;
-	}
-	/* Without the pool, this thread does the work itself. */
-	if (store->is_busy && !store->pool && (cpus = sysconf(_SC_NPROCESSORS_ONLN)) > 1)
-		frame_pool_new(CLAMP(cpus / CPUS_PER_COMPRESSOR, MIN_COMPRESSORS, MAX_COMPRESSORS),
-			       &store->pool);
-	compressor_use_pool(store->compressor, store->is_busy ? store->pool : NULL);
 }
 
 static void commit(struct store *store, uint64_t time)
 {
-	follow_rate(store, time);
+	if (store->options.format == STORED_FXT_ZSTD)
+		compressor_use_pool(store->compressor, pace_choose_pool(&store->pace, time));
 	trace_directory_commit(store->directory);
 	store->flushed_size = file_writer_size(store->writer);
-	store->recent_time += time - MAX(store->unflushed.since, store->file_start);
-	store->recent_events += unflushed_events(store);
-	if (store->recent_time > RATE_MEMORY) {
-		store->recent_time /= 2;
-		store->recent_bytes /= 2;
-		store->recent_events /= 2;
-	}
+	pace_add(&store->pace, time - MAX(store->unflushed.since, store->file_start),
+		 unflushed_events(store));
 	event_counts_sum(&store->flushed.counts, &store->unflushed.counts);
 	store->unflushed = (struct pending_events){.since = time};
 }
@@ -322,7 +274,7 @@ static int close_file(struct store *store, uint64_t time)
 
 	compressor_free(TAKE(store->compressor));
 	file = trace_directory_newest(store->directory);
-	store->recent_bytes += size_on_disk(file->size) - file->size;
+	store->pace.bytes += size_on_disk(file->size) - file->size;
 	store->finished_file = file->name;
 	log_debug("Finished %s.", file->name.text);
 	return 0;
@@ -500,7 +452,7 @@ int store_adopt(void *userdata, uint64_t time)
 	rotate_until(store, time);
 	abandon_file_on_error(store, time, close_file(store, time));
 	if (proposed->format != store->options.format)
-		store->recent_bytes = store->recent_events = store->recent_time = 0;
+		pace_forget(&store->pace);
 	copy_options(&store->options, proposed);
 	if (moves) {
 		release_directory(store);
@@ -539,7 +491,7 @@ void store_free(struct store *store)
 		return;
 	file_writer_free(store->writer);
 	compressor_free(store->compressor);
-	frame_pool_free(store->pool);
+	pace_done(&store->pace);
 	trace_directory_free(store->directory);
 	json_object_put(store->options.labels);
 	json_object_put(store->proposed.labels);

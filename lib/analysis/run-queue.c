@@ -5,39 +5,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/wait-group.h"
 #include "model/cgroup-path.h"
 #include "model/event.h"
 
 #define MIN_SLICES 16
 /* Past this, a wait keeps its causes but forgets its first culprits. */
 #define MAX_SLICES 16384
-#define MAX_STRETCHES 8
 #define MAX_CHARGES 32
-
-struct stretch {
-	uint64_t start, end;
-};
-
-struct wait_group {
-	struct wait_group *next;       /* in its bucket, or among the spare ones */
-	uint32_t number;               /* its cgroup's */
-	bool realtime;                 /* quotas do not apply to these */
-	uint32_t n_waiters, n_blaming; /* the second is the sum of theirs */
-	unsigned grown; /* a bit for each total that has grown since the group was empty */
-	uint32_t n_stretches;
-	uint64_t settled; /* the totals are good up to here, */
-	uint64_t slice;   /* which is in this slice or a later one */
-	uint64_t causes[N_CAUSES];
-	const struct cgroup_node *cgroup;
-	const struct registry *registry;
-	LIST_ENTRY(wait_group) link;
-
-	struct cgroup_info *quota; /* which last throttled it */
-	uint64_t stretches_since;  /* from here on, the stretches hold all of its throttling */
-	struct stretch *throttled; /* MAX_STRETCHES of them, after the counts */
-
-	int64_t n_selected[]; /* of its waiters, by observer */
-};
 
 struct throttle {
 	struct throttle *next;
@@ -154,11 +129,6 @@ static inline void count_selected(struct wait_group *group, const struct actor *
 	group->n_blaming += sign * actor->n_blaming;
 	for (size_t i = 0; i < group->registry->n_observers; i++)
 		group->n_selected[i] += sign * actor->views[i].selected;
-}
-
-static inline uint64_t slice_end(const struct run_queue *queue, size_t index)
-{
-	return index + 1 < queue->n_slices ? queue->slices[index + 1].start : UINT64_MAX;
 }
 
 /*
@@ -403,17 +373,6 @@ int run_queue_join(struct run_queue *queue, struct queue_place *place, const str
 	return 0;
 }
 
-static uint64_t unthrottled_part(const struct wait_group *group, uint64_t start, uint64_t end)
-{
-	uint64_t length = end - MIN(start, end);
-
-	for (const struct stretch *stretch = group->throttled;
-	     stretch < group->throttled + group->n_stretches; stretch++)
-		if (MAX(stretch->start, start) < MIN(stretch->end, end))
-			length -= MIN(stretch->end, end) - MAX(stretch->start, start);
-	return length;
-}
-
 /* The group has been settled past the end of this one wait. */
 static void take_back(const struct run_queue *queue, const struct queue_place *place,
 		      uint64_t since, uint64_t causes[static N_CAUSES])
@@ -486,48 +445,6 @@ void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 	LIST_REMOVE(group, link);
 	group->next = queue->spare_groups;
 	queue->spare_groups = group;
-}
-
-/* Moves the actor's scratch into the ranking, which keeps the largest. */
-static size_t rank(struct actor *actor, struct culprit *list, size_t count, size_t capacity)
-{
-	struct culprit entry = {actor, actor ? actor->scratch : 0};
-	size_t at = count;
-
-	if (entry.ns == 0)
-		return count;
-	actor->scratch = 0;
-	for (; at > 0 && list[at - 1].ns < entry.ns; at--)
-		if (at < capacity)
-			list[at] = list[at - 1];
-	if (at < capacity)
-		list[at] = entry;
-	return MIN(count + 1, capacity);
-}
-
-size_t run_queue_rank_culprits(const struct run_queue *queue, const struct queue_place *place,
-			       struct culprit *list, size_t count, size_t capacity)
-{
-	const struct wait_group *group = place->group;
-	uint64_t since = MAX(place->joined, group->stretches_since);
-	size_t first = queue->n_slices, ranked = 0;
-
-	while (first > 0 && slice_end(queue, first - 1) > since) {
-		const struct slice *slice = &queue->slices[--first];
-
-		if (slice->actor)
-			slice->actor->scratch += unthrottled_part(
-				group, MAX(slice->start, since),
-				MIN(slice_end(queue, first), place->collected_until));
-	}
-	/* In place: the ranking never grows past the entry that has just been read. */
-	for (size_t i = 0; i < count; i++) {
-		list[i].actor->scratch += list[i].ns;
-		ranked = rank(list[i].actor, list, ranked, capacity);
-	}
-	for (size_t i = first; i < queue->n_slices; i++)
-		ranked = rank(queue->slices[i].actor, list, ranked, capacity);
-	return ranked;
 }
 
 void run_queue_done(struct run_queue *queue)

@@ -30,8 +30,7 @@ int compressor_write(void *userdata, const void *data, size_t size);
 int compressor_flush(struct compressor *compressor);
 int compressor_finish(struct compressor *compressor);
 
-/* When it is new or flushed: has zstd's frames compressed by this pool, or with NULL by the caller.
- */
+/* Only while it is new or flushed. With NULL, the caller's thread compresses. */
 void compressor_use_pool(struct compressor *compressor, struct frame_pool *pool);
 /* The input of the whole frames that the pool has. */
 size_t compressor_backlog(const struct compressor *compressor);

@@ -21,6 +21,8 @@ write_example() {
 		KeepFree=0B
 		IncidentDisk=100M
 		IncidentMaxAge=72h
+		SummaryDisk=50M
+		SummaryMaxAge=96h
 		AppMemory=16M
 		AppRate=4M
 		MetricsFile=/srv/tracerd.prom
@@ -48,7 +50,8 @@ test_every_flag_has_a_key_and_a_line_in_the_man_page() {
 	done < <(tracerd --help | grep -oe '--[a-z-]\+ [A-Zyz]' | cut -d' ' -f1 | grep -vx -e --config)
 	settings /dev/null --socket /run/elsewhere --dir /srv/traces/ --continuous off --ring-size 8M \
 		--compress none --rotate-size 1.5M --rotate-every '1min 30s' --max-disk 2G --max-age 2d \
-		--incident-disk 100M --incident-max-age 3d --app-memory 16M --app-rate 4M --pod-logs /srv/pods \
+		--incident-disk 100M --incident-max-age 3d --summary-disk 50M --summary-max-age 4d \
+		--app-memory 16M --app-rate 4M --pod-logs /srv/pods \
 		--metrics-file /srv/tracerd.prom --metrics-every 30 --metrics-cgroups 7 \
 		--keep-free 0 --log-level debug --owner 'Storage team' --tag prod --tag eu --property rack=12 \
 		--property 'note=a "b"' | diff - expected

@@ -3,12 +3,15 @@
 
 set_up() { require_tools zstd gzip; }
 
-# refused MIB TEXT COMMAND... The sanitizers' own maps would not fit under the cap.
+# within MIB STATUS COMMAND... The sanitizers' own maps would not fit under the cap.
+within() (
+	ldd "$(command -v tracectl)" | grep libasan >/dev/null || ulimit -v $(($1 * 1024))
+	exits "${@:2}"
+)
+
+# refused MIB TEXT COMMAND...
 refused() {
-	(
-		ldd "$(command -v tracectl)" | grep libasan >/dev/null || ulimit -v $(($1 * 1024))
-		exits 1 "${@:3}"
-	)
+	within "$1" 1 "${@:3}"
 	has err "$2"
 }
 
@@ -43,10 +46,14 @@ test_endless_input_is_not_copied_for_ever() {
 test_millions_of_threads() {
 	refused 1024 'has over 500,000 threads' tracectl report <(seq 2 4000000 |
 		sed 's/.*/ a-1 [000] d..2 1.0: sched_waking: comm=b pid=& prio=120 target_cpu=000/')
-	# Few at a time, since they use one id in turn. Only a list of every one of them is too long.
+}
+
+# They use one id in turn.
+test_a_million_threads_that_have_exited_are_folded() {
 	printf '%s\n' ' a-1 [000] d..2 1.0: sched_switch: prev_comm=a prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=b next_pid=2 next_prio=120' \
 		' b-2 [000] d..2 1.0: sched_switch: prev_comm=b prev_pid=2 prev_prio=120 prev_state=X ==> next_comm=a next_pid=0 next_prio=120' >life
-	refused 1024 'has over 1,000,000 threads to keep account of' tracectl report <(yes "$(cat life)")
+	within 256 0 tracectl report --by thread <(yes "$(cat life)" | head -n 2200000)
+	has out 'past threads that waited least and are not listed'
 	tracectl report --by cpu <(yes "$(cat life)" | head -n 2200000) >out
 	has out 1,100,000
 }

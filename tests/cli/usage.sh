@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both programs do without privileges or a daemon.
 
-readonly COMMANDS=(mark categories record snapshot report why waits stalls path top status pause resume rotate reload list info dump convert view fleet doctor)
+readonly COMMANDS=(mark categories record snapshot report why waits stalls path diff top status pause resume rotate reload list info dump convert view fleet doctor)
 
 test_help_and_man_pages_cover_every_option() {
 	local command option
@@ -57,6 +57,10 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	refused "--by: 'user' is not host, span, thread, process" tracectl report --by user
 	refused "--tid: 'nginx' is not an id" tracectl why --tid nginx
 	refused 'only one of --csv and --json' tracectl waits --csv --json
+	refused 'Give two files to compare' tracectl diff a.fxt
+	refused 'only one of --at and --at-mark' tracectl diff --at 14:03 --at-mark deploy
+	refused "--at: 'teatime' is not a time" tracectl diff --at teatime
+	refused "--every: 'often' is not a duration" tracectl report --every often
 	refused 'A directory goes after --dir' tracectl list files
 	refused 'Put quotes around' tracectl mark deploy started
 	refused "Unknown command 'recrod'" tracectl help recrod

@@ -43,7 +43,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{"fxt", fuzz_trace},           {"text", fuzz_trace},
 		{"schedviz", fuzz_schedviz},   {"apps", fuzz_apps},
 		{"control", fuzz_control},     {"values", fuzz_values},
-		{"documents", fuzz_documents},
+		{"documents", fuzz_documents}, {"packed", fuzz_packed},
+		{"summary", fuzz_summary},
 	};
 
 	for (size_t i = 0; i < ELEMENTS(targets); i++)

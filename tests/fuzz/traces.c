@@ -6,13 +6,11 @@
 
 #include <fcntl.h>
 
-#include "client/options/command.h"
 #include "import/import.h"
 #include "stream/pipeline.h"
 #include "stream/validate.h"
 #include "tests/fuzz/fuzz.h"
 
-#define MAX_WORDS 10
 #define BLOCK ((size_t)512)
 #define CONVERT(format) \
 	{ \
@@ -24,7 +22,7 @@
 
 static const struct {
 	const struct command *command;
-	const char *words[MAX_WORDS - 3];
+	const char *words[MAX_OPTION_WORDS];
 } uses[] = {
 	{&info_command},
 	{&info_command, {"--json"}},
@@ -38,10 +36,12 @@ static const struct {
 	/* These end within the seeds that have programs' spans and a gap. */
 	{&report_command, {"--json", "--since", "@1", "--until", "@1798236658.669"}},
 	{&waits_command, {"--since", "@1798236658.668", "--until", "@1798236660.9006"}},
+	{&report_command, {"--every", "1s"}},
 	{&why_command},
 	{&waits_command},
 	{&waits_command, {"--csv", "--comm", "*a*"}},
 	CONVERT("fxt"),
+	CONVERT("packed"),
 	CONVERT("perfetto"),
 	CONVERT("json"),
 	CONVERT("systrace"),
@@ -50,15 +50,15 @@ static const struct {
 	CONVERT("html"),
 };
 
-static void run(size_t use, const char *path)
+void fuzz_command(const struct command *command, const char *path, const char *const *options)
 {
-	const char *words[MAX_WORDS] = {uses[use].command->name, path};
-	struct invocation invocation = {uses[use].command, 2, (char **)words};
+	const char *words[MAX_OPTION_WORDS + 2] = {command->name, path};
+	struct invocation invocation = {command, 2, (char **)words};
 
-	for (const char *const *word = uses[use].words; *word; word++)
-		words[invocation.argc++] = *word;
+	while (*options)
+		words[invocation.argc++] = *options++;
 	optind = 0;
-	require(uses[use].command->run(&invocation) != EXIT_USAGE, "a file is no wrong usage");
+	require(command->run(&invocation) != EXIT_USAGE, "a file is no wrong usage");
 }
 
 /* The importers and the pipeline keep the promises, whatever a damaged file holds. */
@@ -93,7 +93,7 @@ static void use_file(const uint8_t *data, size_t size)
 	validate(path, sum % 2 ? NULL : &(struct range){0, NO_END, true});
 	for (size_t use = 0; use < ELEMENTS(uses); use++)
 		if (use == sum % ELEMENTS(uses) || getenv("FUZZ_ALL"))
-			run(use, path);
+			fuzz_command(uses[use].command, path, uses[use].words);
 }
 
 void fuzz_trace(const uint8_t *data, size_t size)

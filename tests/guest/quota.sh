@@ -64,6 +64,12 @@ test_quotas_and_neighbours() {
 	tracectl report --json --since "$since" --unit hog >why.json
 	answer '.blame[0] | [.victim.cgroup_name, .cause, .culprit.cgroup_name] == ["hog.service", "neighbour", "shop/web-0:3f2a1b4c5d6e"]'
 
+	# The summaries still know them once the events are gone.
+	tracectl pause
+	rm $FILES/tracerd-*
+	tracectl why --json --since "$since" --pod shop/web-0 >why.json
+	answer '.summarized_ns > 0 and .causes.neighbour > 0 and .culprit_cgroups[0].cgroup_name == "hog.service"'
+
 	journalctl -o json MESSAGE_ID=7c1e5a0b93d64f2e8b47d1a6c35f90e2 >entries
 	equal journal "$(jq -c '[.TRACERD_TRIGGER, .TRACERD_VICTIM_CGROUP, .TRACERD_CAUSE]' entries)" "[\"slow\",\"/$POD/$CONTAINER\",\"throttled\"]"
 	check_in_perfetto "$(jq -r .TRACERD_FILE entries)"

@@ -30,6 +30,8 @@ of_files() {
 	keys stalls tracectl stalls --json --over 1ms "$V1/files"
 	tracectl stalls --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column stalls", NR, $0 }'
 	keys path tracectl path --json --comm pong "$V1/files"
+	keys report tracectl report --json --every 1s "$V1/files"
+	keys diff tracectl diff --json --comm '*' "$V1"/files/* | grep -v '\..*\.'
 	keys convert tracectl convert --json "$V1/files" -o converted.fxt
 	keys snapshot tracectl snapshot --json --dir "$V1/files" --last 1h -o cut.fxt
 }

@@ -7,18 +7,18 @@ boot_milliseconds() { awk '{ printf "%.0f", $1 * 1000 }' /proc/uptime; }
 is_writing() { status_is '.current_file != null'; }
 
 test_fifty_kills_lose_two_seconds_at_most_and_every_file_is_repaired() {
-	local round file killed=() newest=()
+	local round file killed=() newest=() formats=(zstd packed zstd none zstd packed zstd)
 	RANDOM=3
 	workload paced 4000 120000 1 &
 	for round in {0..49}; do
-		start_daemon --rotate-every 3s --compress "$( ((round % 5)) && echo zstd || echo none)"
+		start_daemon --rotate-every 3s --compress "${formats[round % 7]}"
 		eventually is_writing
-		equal "unfinished files" "$(find files -name '*.part' | wc -l)" 1
+		equal "unfinished files" "$(find files -maxdepth 1 -name '*.part' | wc -l)" 1
 		# Some outlast two seconds, and a rotation.
 		sleep "$((round % 10 ? RANDOM % 300 : 2200 + RANDOM % 1200))e-3"
 		killed+=("$(boot_milliseconds)")
 		{ kill -KILL "$daemon" && wait "$daemon"; } 2>/dev/null || true
-		newest+=("$(find files -name 'tracerd-*' -size +0 | sort | tail -n 1 | cut -c 15-24)")
+		newest+=("$(find files -maxdepth 1 -name 'tracerd-*' -size +0 | sort | tail -n 1 | cut -c 15-24)")
 		# And some strike while it starts, or repairs.
 		((round % 3)) || timeout --foreground -s KILL "0.$((RANDOM % 300 + 100))" \
 			tracerd --config /dev/null --socket control --dir files 2>>daemon.log || true
@@ -26,18 +26,19 @@ test_fifty_kills_lose_two_seconds_at_most_and_every_file_is_repaired() {
 	start_daemon
 	stop_daemon
 
-	equal "what is left over" "$(find files -type f ! -name '*s.fxt' ! -name '*s.fxt.zst')" ''
+	equal "what is left over" "$(find files -type f ! -name '*s.fxt' ! -name '*s.fxt.zst' ! -name '*s.packed' ! -name '*s.summary')" ''
 	has daemon.log 'Repaired tracerd-'
 	for round in {0..49}; do
 		holds "milliseconds lost in round $round" "${killed[round]} - $(info files/tracerd-"${newest[round]}"-* .end_ns) / 10 ** 6 <= 2000"
 	done
 	for file in files/*; do
+		validate "$file"
 		exits 0 tracectl info "$file"
 		equal "warnings about $file" "$(cat err)" ''
 	done
 	export -f check_in_perfetto in_guest sql require_tools require_no_failure equal fail skip
 	# shellcheck disable=SC2016 # for the inner shell
-	find "$PWD/files" -type f -print0 | xargs -0 -P 2 -n 1 bash -ec 'cd "$(mktemp -dp .)"; check_in_perfetto "$1"' -
+	find "$PWD/files" -name '*.fxt*' -print0 | xargs -0 -P 2 -n 1 bash -ec 'cd "$(mktemp -dp .)"; check_in_perfetto "$1"' -
 	tracectl snapshot --dir files --last 1h -o all.fxt 2>/dev/null
 	equal "events in one snapshot" "$(info all.fxt .events)" "$(info files .events)"
 }

@@ -49,6 +49,26 @@ test_uncompressed_files() {
 	check_in_perfetto files/*.fxt
 }
 
+test_packed_files_mix_with_fxt_and_hold_the_same_events() {
+	local file
+	echo Compress=zstd >tracerd.conf
+	start_daemon --config tracerd.conf --categories irq,demo --ring-size 16M
+	# shellcheck disable=SC2016 # for the inner shell
+	tracectl record --categories irq,demo -o whole.fxt -- sh -c 'for how in packed zstd packed; do
+		echo Compress=$how >tracerd.conf; tracectl reload; workload ping-pong 5000 0 1; done; instrumented kinds' >/dev/null
+	stop_daemon
+	set -- files/*
+	equal formats "${*##*.}" 'zst packed zst packed'
+	for file; do validate "$file"; done
+	real_events whole.fxt >expected
+	real_events files | holds_in_a_row expected
+	holds "the size" "$(stat -c %s "$2") * $(info "$3" .events) * 2 < $(stat -c %s "$3") * $(info "$2" .events)"
+
+	tracectl snapshot --dir files --last 1h -o all.fxt 2>/dev/null
+	check_in_perfetto all.fxt
+	check_every_kind all.fxt
+}
+
 test_topology_equals_lscpu() {
 	start_daemon
 	file=$(tracectl rotate)

@@ -56,7 +56,7 @@ test_old_files_are_deleted_and_numbering_goes_on_after_a_restart() {
 	touch -d '25 hours ago' files/tracerd-0000000001-*
 	start_daemon
 	stop_daemon
-	equal files "$(find files -type f -printf '%f\n' | sort | cut -c 9-18 | xargs)" '0000000002 0000000003'
+	equal files "$(find files -maxdepth 1 -type f -printf '%f\n' | sort | cut -c 9-18 | xargs)" '0000000002 0000000003'
 }
 
 test_files_grow_old_during_a_pause_too() {

@@ -9,7 +9,7 @@ set_up() {
 
 disturb() {
 	echo "Tag=turn-$1" >tracerd.conf.d/turn.conf
-	(($1 % 2)) || printf '%s\n' "MetricsFile=$PWD/tracerd.prom" Categories=irq,demo "Dir=$PWD/other" >>tracerd.conf.d/turn.conf
+	(($1 % 2)) || printf '%s\n' "MetricsFile=$PWD/tracerd.prom" Categories=irq,demo Compress=packed "Dir=$PWD/other" >>tracerd.conf.d/turn.conf
 	tracectl reload
 	workload stall 30 1 1
 	tracectl rotate
@@ -18,6 +18,7 @@ disturb() {
 	tracectl status
 	tracectl categories
 	tracectl report --last 300ms
+	tracectl report --last 300ms --source summaries
 	tracectl pause
 	tracectl resume
 }
@@ -25,7 +26,7 @@ disturb() {
 test_no_thread_races_another_under_load() {
 	local turn=0 end=$((SECONDS + ${RACE_SECONDS:-10}))
 	mkdir tracerd.conf.d
-	printf '%s\n' "Dir=$PWD/files" RotateSize=64K MaxDisk=4M MetricsEvery=100ms \
+	printf '%s\n' "Dir=$PWD/files" RotateSize=64K RotateEvery=1s MaxDisk=4M MetricsEvery=100ms \
 		'[Trigger]' Comm=victim WaitOver=20ms Cooldown=0 DailyCap=1000 Before=100ms After=0 >tracerd.conf
 	tracerd --config tracerd.conf --socket "$TRACERD_SOCKET" 2>daemon.log &
 	daemon=$!

@@ -25,7 +25,7 @@ static struct report *analyse(const struct event_batch *stream, unsigned file_ev
 		ck_ok(analysis_write(report_analysis(report), &end, 1));
 		return report;
 	}
-	encode(stream, file_events, &files);
+	encode(&fxt_codec, stream, file_events, &files);
 	ck_ok(joiner_new(analysis_write, report_analysis(report), &joiner));
 	ck_assert_int_eq(decode(&files, joiner_write, joiner), 0);
 	ck_ok(joiner_finish(joiner));
@@ -224,7 +224,7 @@ TEST(two_windows_add_up_to_the_whole)
 	CLEANUP(buffer_done) struct buffer file = {};
 	uint64_t run = 0, wait = 0;
 
-	encode(&simulation->stream, 100000, &file);
+	encode(&fxt_codec, &simulation->stream, 100000, &file);
 	for (size_t i = 0; i < simulation->n_lives; i++) {
 		run += simulation->lives[i].truth.time[TIME_RUN];
 		wait += simulation->lives[i].truth.time[TIME_WAIT];
@@ -260,7 +260,7 @@ TEST(a_window_wholly_within_a_throttling_blames_no_neighbour)
 	give_birth(&world, 6);
 	world.time = 4 * NS_PER_SEC;
 	add(&world, (struct event){.kind = EVENT_THROTTLE, .throttle = {cgroup, 4000000, 0}});
-	encode(&world.stream, 2, &file);
+	encode(&fxt_codec, &world.stream, 2, &file);
 	event_batch_done(&world.stream);
 
 	analyse_window(&file, 3000 * NS_PER_MS, 3020 * NS_PER_MS, &total);
@@ -285,7 +285,7 @@ TEST(a_wait_that_ended_unseen_is_unknown_time)
 	world.time += 30;
 	add(&world, (struct event){.kind = EVENT_SWITCH, .change = {0, 4, 120, 120}});
 	wait += world.time;
-	encode(&world.stream, 100, &file);
+	encode(&fxt_codec, &world.stream, 100, &file);
 	event_batch_done(&world.stream);
 
 	analyse_window(&file, 0, NO_END, &total);

@@ -136,3 +136,33 @@ TEST(streams_survive_compression_and_report_damage)
 	check_compression(COMPRESSION_ZSTD);
 	check_compression(COMPRESSION_GZIP);
 }
+
+TEST(frames_from_several_threads_come_out_in_order)
+{
+	CLEANUP(buffer_done) struct buffer packed = {}, plain = {};
+	CLEANUP(compressor_free) struct compressor *compressor = NULL;
+	static char data[60 * ZSTD_FRAME_SIZE];
+	struct frame_pool *pool = NULL;
+	size_t most_waiting = 0;
+
+	for (size_t i = 0; i < sizeof(data); i++)
+		data[i] = (char)random_below(1 + i / ZSTD_FRAME_SIZE % 7 * 30);
+	ck_ok(frame_pool_new(3, &pool));
+	ck_ok(compressor_new(COMPRESSION_ZSTD, buffer_write, &packed, &compressor));
+	for (size_t done = 0, turn = 0, size; done < sizeof(data); done += size) {
+		size = random_below(12 * ZSTD_FRAME_SIZE);
+		size = MIN(size, sizeof(data) - done);
+		compressor_use_pool(compressor, ++turn % 3 ? pool : NULL);
+		ck_ok(compressor_write(compressor, data + done, size));
+		most_waiting = MAX(most_waiting, compressor_backlog(compressor));
+		ck_ok(compressor_flush(compressor));
+		unpack(&packed, &plain);
+		ck_assert_uint_eq(plain.size, done + size);
+	}
+	ck_ok(compressor_finish(compressor));
+	compressor_free(TAKE(compressor));
+	frame_pool_free(pool);
+	ck_assert_uint_gt(most_waiting, 0);
+	ck_assert_int_eq(unpack(&packed, &plain), 0);
+	ck_assert(plain.size == sizeof(data) && memcmp(plain.data, data, sizeof(data)) == 0);
+}

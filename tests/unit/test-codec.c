@@ -17,11 +17,12 @@ TEST(decoding_returns_the_stream_however_it_was_cut_into_files)
 	make_schedule(&world, 5000);
 	spell(&world.stream, &expected);
 	ck_assert_uint_gt(expected.size, 100000);
-	for (size_t i = 0; i < ELEMENTS(file_events); i++) {
+	for (size_t i = 0; i < 2 * ELEMENTS(file_events); i++) {
 		CLEANUP(buffer_done) struct buffer file = {}, actual = {};
 		CLEANUP(event_batch_done) struct event_batch decoded = {};
 
-		encode(&world.stream, file_events[i], &file);
+		encode(i % 2 ? &packed_codec : &fxt_codec, &world.stream, file_events[i / 2],
+		       &file);
 		ck_assert_int_eq(decode(&file, event_batch_append, &decoded), 0);
 		spell(&decoded, &actual);
 		ck_assert(actual.size == expected.size && strcmp(actual.data, expected.data) == 0);
@@ -36,7 +37,7 @@ TEST(a_file_opens_with_who_is_waiting_and_which_gaps_are_open)
 	CLEANUP(event_batch_done) struct event_batch decoded = {};
 	CLEANUP(contents_free) struct contents *contents = contents_new();
 	CLEANUP(buffer_done) struct buffer file = {};
-	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(&file);
+	CLEANUP(file_writer_free) struct file_writer *writer = writer_into(&fxt_codec, &file);
 	struct world world = {.time = 1};
 	const struct event *e;
 
@@ -65,7 +66,7 @@ TEST(a_newer_format_is_refused)
 {
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
 	CLEANUP(buffer_done) struct buffer file = {};
-	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(&file);
+	CLEANUP(file_writer_free) struct file_writer *writer = writer_into(&fxt_codec, &file);
 
 	json_set_number(header, "format_version", FORMAT_VERSION + 1);
 	ck_ok(file_writer_open(writer, 1, header));
@@ -81,7 +82,7 @@ TEST(damage_gives_an_error_or_is_repaired)
 	int refused = 0;
 
 	make_schedule(&world, 200);
-	encode(&world.stream, 1000, &file);
+	encode(&fxt_codec, &world.stream, 1000, &file);
 	event_batch_done(&world.stream);
 	for (int round = 0; file.data && round < 1000; round++) {
 		CLEANUP(event_batch_done) struct event_batch joined = {};

@@ -58,7 +58,7 @@ static void join(const struct event_batch *stream, unsigned file_events, struct 
 	CLEANUP(joiner_free) struct joiner *joiner = NULL;
 	CLEANUP(buffer_done) struct buffer files = {};
 
-	encode(stream, file_events, &files);
+	encode(&fxt_codec, stream, file_events, &files);
 	ck_ok(joiner_new(event_batch_append, out, &joiner));
 	ck_assert_int_eq(decode(&files, joiner_write, joiner), 0);
 	ck_ok(joiner_finish(joiner));

@@ -274,10 +274,10 @@ static const struct event *read_next(struct reader *reader)
 	return NULL;
 }
 
-TEST(a_codec_returns_every_kind_of_event_with_every_field)
+static void check_round_trip(const struct codec *codec)
 {
 	CLEANUP(buffer_done) struct buffer file = {};
-	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(&file);
+	CLEANUP(file_writer_free) struct file_writer *writer = writer_into(codec, &file);
 	CLEANUP(event_batch_done) struct event_batch decoded = {};
 	static struct reader written, read;
 	size_t seen[ELEMENTS(event_kinds)] = {};
@@ -288,8 +288,8 @@ TEST(a_codec_returns_every_kind_of_event_with_every_field)
 	ck_ok(file_writer_write(writer, repair.batch.events, repair.batch.count));
 	ck_assert_int_eq(decode(&file, event_batch_append, &decoded), 0);
 
-	written.stream = &repair.batch;
-	read.stream = &decoded;
+	written = (struct reader){&repair.batch};
+	read = (struct reader){&decoded};
 	sched_state_init(&written.state);
 	sched_state_init(&read.state);
 	while ((event = read_next(&written))) {
@@ -306,6 +306,14 @@ TEST(a_codec_returns_every_kind_of_event_with_every_field)
 	sched_state_reset(&written.state);
 	sched_state_reset(&read.state);
 	repair_reset(&repair);
+}
+
+TEST(a_codec_returns_every_kind_of_event_with_every_field)
+{
+	for (int round = 0; round < 3; round++) {
+		check_round_trip(&fxt_codec);
+		check_round_trip(&packed_codec);
+	}
 }
 
 #define SWITCH(number, from, state, to) \

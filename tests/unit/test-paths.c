@@ -81,7 +81,7 @@ static char *spell_all(const struct simulation *simulation, unsigned file_events
 	ck_ok(timeline_new(analysis, 0, &timeline));
 	ck_ok(finder_new(analysis, &(struct finder_options){spell_stall, &transcript, MIN_STALL},
 			 &finder));
-	encode(&simulation->stream, file_events, &files);
+	encode(&fxt_codec, &simulation->stream, file_events, &files);
 	ck_ok(joiner_new(analysis_write, analysis, &joiner));
 	ck_assert_int_eq(decode(&files, joiner_write, joiner), 0);
 	ck_ok(joiner_finish(joiner));

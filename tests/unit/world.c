@@ -73,11 +73,11 @@ static void step(struct world *world)
 	}
 }
 
-struct file_writer *fxt_writer_into(struct buffer *out)
+struct file_writer *writer_into(const struct codec *codec, struct buffer *out)
 {
 	struct file_writer *writer = NULL;
 
-	ck_ok(file_writer_new(fxt_codec.format, &(struct file_target){buffer_write, out}, &writer));
+	ck_ok(file_writer_new(codec->format, &(struct file_target){buffer_write, out}, &writer));
 	return writer;
 }
 
@@ -89,10 +89,11 @@ void check_promises(const struct event_batch *stream)
 		ck_abort_msg("%s", validator_failure(validator));
 }
 
-void encode(const struct event_batch *stream, unsigned file_events, struct buffer *out)
+void encode(const struct codec *codec, const struct event_batch *stream, unsigned file_events,
+	    struct buffer *out)
 {
 	CLEANUP(json_object_put) json_object *header = header_new(NULL, CATEGORY_SCHED, 0);
-	CLEANUP(file_writer_free) struct file_writer *writer = fxt_writer_into(out);
+	CLEANUP(file_writer_free) struct file_writer *writer = writer_into(codec, out);
 	uint64_t time = 0;
 
 	check_promises(stream);

@@ -29,13 +29,14 @@ void give_birth(struct world *world, uint32_t tid);
 void make_schedule(struct world *world, int steps);
 
 /* The caller frees it. */
-struct file_writer *fxt_writer_into(struct buffer *out);
+struct file_writer *writer_into(const struct codec *codec, struct buffer *out);
 
 /* Fails unless the stream keeps every promise in event.h. */
 void check_promises(const struct event_batch *stream);
 
 /* Starts a new file after about so many events. */
-void encode(const struct event_batch *stream, unsigned file_events, struct buffer *out);
+void encode(const struct codec *codec, const struct event_batch *stream, unsigned file_events,
+	    struct buffer *out);
 /* Checks the promises on the way. Returns what is wrong with the input. */
 int decode(struct buffer *in, event_sink_fn sink, void *userdata);
 

@@ -8,14 +8,12 @@
 #include "client/output/stall-rows.h"
 #include "client/output/table.h"
 
-/* Less than these is noise: of a ratio, of time in each second, of a percentile, and of its count.
- */
+/* Less is noise: as a ratio, as time in each second, as a percentile, and as its count. */
 #define LEAST_RATIO 1.5
 #define LEAST_TIME (5 * NS_PER_MS)
 #define LEAST_P99 (100 * NS_PER_US)
 #define LEAST_WAITS 20
-/* A culprit counts from this part of the wait, and has gone once it has this part of its old blame.
- */
+/* A culprit counts from a fifth of the wait, and has gone at a twentieth of its old blame. */
 #define CULPRIT_SHARE 5
 #define GONE_SHARE 20
 #define CULPRITS_COMPARED 3

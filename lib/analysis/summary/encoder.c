@@ -39,8 +39,7 @@ static int compare_numbered(const void *a, const void *b)
 		       ?: strcmp(cgroup_path_of(first->thread), cgroup_path_of(second->thread));
 }
 
-/* 0 is none, 1 a new one, and any other number one more than its place. Returns whether it is new.
- */
+/* Puts 0 for none, 1 for a new one, or else its place plus one. Returns whether it is new. */
 static bool put_reference(struct encoder *encoder, struct numbering *numbering, struct numbered key)
 {
 	struct numbered **found =

@@ -9,8 +9,7 @@
 
 #define SUMMARY_VERSION 1
 #define MAX_SUMMARY_SIZE (1024 * MIB)
-/* The wall times of one moment may differ by this much, from one reading of the clock to another.
- */
+/* Two readings of the clocks may put one moment at wall times this far apart. */
 #define CLOCK_TOLERANCE (2 * NS_PER_MS)
 
 enum holder_flag {

@@ -12,8 +12,7 @@
 
 #define MAX_ROW_SHARES 8
 #define MAX_THREAD_STALLS 4
-/* In choosing the main threads, run time counts for less than a wait, and a notable stall for more.
- */
+/* In choosing the main threads, a run weighs less than a wait, and a notable stall more. */
 #define RUN_DISCOUNT 8
 #define STALL_WEIGHT 16
 

@@ -2,27 +2,16 @@
 
 #include "codec/packed/encoder.h"
 
-#include <endian.h>
-#include <string.h>
-
 #include "base/first-error.h"
-#include "codec/packed/details.h"
+#include "codec/packed/open-block.h"
 
 /* A thread's tag in the state has this bit once the file has described it, and its number. */
 #define DESCRIBED (1U << 31)
-#define MAX_DETAILS_SIZE (64 * KIB)
-/* A wakeup can store two threads, or two CPUs. */
-#define COLUMN_SIZE ((size_t)2 * MAX_BLOCK_EVENTS)
-#define BYTES_PER_EVENT 8 /* more than most take */
 
 /* Saying again how things stand takes at most this part of a file, and is no use in a short one. */
 #define RESTATEMENT_SHARE 32
 #define BYTES_PER_THREAD 16
 #define MIN_SECTION_SIZE MIB
-
-struct shape_entry {
-	uint32_t key, number;
-};
 
 struct encoder {
 	const struct file_target *target;
@@ -30,35 +19,9 @@ struct encoder {
 	int error;
 	uint64_t file_size, section_size; /* the first is before compression */
 
-	struct block block;
-	unsigned last_class;
-	uint8_t *ends[COLUMN_DETAILS];
-	struct bytes details;
-	uint64_t bits;
-	unsigned n_bits;
-	uint8_t *bits_end;
-
-	struct id_table shapes;
-	struct block_buffers buffers;
 	struct prediction known;
-	uint8_t columns[COLUMN_DETAILS][COLUMN_SIZE];
-	uint8_t bits_column[(MAX_BLOCK_EVENTS + 2) * sizeof(uint32_t)];
+	struct open_block out;
 };
-
-static void begin_block(struct encoder *encoder)
-{
-	encoder->block.flags &= BLOCK_RESTATES;
-	encoder->block.n_events = encoder->last_class = encoder->n_bits = 0;
-	encoder->details.size = encoder->bits = 0;
-	encoder->bits_end = encoder->bits_column;
-	for (size_t i = 0; i < COLUMN_DETAILS; i++)
-		encoder->ends[i] = encoder->columns[i];
-}
-
-static uint64_t unwritten_size(const struct encoder *encoder)
-{
-	return (uint64_t)encoder->block.n_events * BYTES_PER_EVENT + encoder->details.size;
-}
 
 static int write_counting(void *userdata, const void *data, size_t size)
 {
@@ -71,106 +34,26 @@ static int write_counting(void *userdata, const void *data, size_t size)
 static int flush(void *self)
 {
 	struct encoder *encoder = self;
-	struct cursor *columns = encoder->block.columns;
 
-	record_error(encoder, encoder->details.failed ? -ENOMEM : 0);
-	if (encoder->block.n_events > 0 && encoder->error == 0) {
-		for (size_t i = 0; i < COLUMN_DETAILS; i++)
-			columns[i] = (struct cursor){encoder->columns[i], encoder->ends[i]};
-		columns[COLUMN_DETAILS] = (struct cursor){
-			encoder->details.data, encoder->details.data + encoder->details.size};
-		columns[COLUMN_BITS] = (struct cursor){encoder->bits_column,
-						       encoder->bits_end + (encoder->n_bits > 0)};
-		encoder->file_size += unwritten_size(encoder);
-		encoder->error =
-			block_write(&encoder->block, &encoder->buffers, write_counting, encoder);
-	}
-	begin_block(encoder);
+	encoder->file_size += open_block_size(&encoder->out);
+	encoder->error = encoder->error ?: open_block_write(&encoder->out, write_counting, encoder);
+	open_block_restart(&encoder->out);
 	return encoder->error;
-}
-
-static inline void put_byte(struct encoder *encoder, enum column column, uint32_t value)
-{
-	*encoder->ends[column]++ = MIN(value, ESCAPE);
-	if (unlikely(value >= ESCAPE))
-		bytes_put_number(&encoder->details, value - ESCAPE);
-}
-
-static inline void put_wide(struct encoder *encoder, enum column column, uint32_t value)
-{
-	*encoder->ends[column]++ = (uint8_t)value;
-	put_byte(encoder, column + 1, value >> 8);
-}
-
-static inline void put_delay(struct encoder *encoder, unsigned column, uint64_t delay)
-{
-	unsigned shift = 63 - DELAY_BITS - __builtin_clzll(delay | 1U << DELAY_BITS);
-	uint64_t word;
-
-	if (unlikely(delay >= MAX_SHORT_DELAY)) {
-		*encoder->ends[column]++ = ESCAPE;
-		bytes_put_number(&encoder->details, delay);
-		return;
-	}
-	*encoder->ends[column]++ = (shift << DELAY_BITS) + (delay >> shift);
-	encoder->bits |= (delay & ((UINT64_C(1) << shift) - 1)) << encoder->n_bits;
-	encoder->n_bits += shift;
-	word = htole64(encoder->bits);
-	memcpy(encoder->bits_end, &word, sizeof(word));
-	encoder->bits_end += encoder->n_bits / 8;
-	encoder->bits >>= encoder->n_bits & ~7U;
-	encoder->n_bits %= 8;
-}
-
-static __attribute__((noinline)) void put_new_shape(struct encoder *encoder, uint32_t key,
-						    struct shape shape)
-{
-	struct shape_entry *entry = id_table_ensure(&encoder->shapes, key);
-
-	record_error(encoder, entry ? 0 : -ENOMEM);
-	if (!entry)
-		return;
-	entry->number = encoder->shapes.count - 1;
-	put_byte(encoder, COLUMN_SHAPE, entry->number);
-	details_put_shape(&encoder->details, &shape);
-}
-
-/* Every event begins with its shape and its time. */
-static ALWAYS_INLINE void put_shape(struct encoder *encoder, uint64_t time, struct shape shape)
-{
-	uint32_t key =
-		(shape.kind + 1U) | (uint32_t)shape.flags << 5 |
-		(uint32_t)(shape.interrupt | shape.second | shape.state << 3 | shape.sleep << 7)
-			<< 16;
-	const struct shape_entry *entry = id_table_find(&encoder->shapes, key);
-	struct block *block = &encoder->block;
-
-	if (likely(entry))
-		put_byte(encoder, COLUMN_SHAPE, entry->number);
-	else
-		put_new_shape(encoder, key, shape);
-	if (unlikely(block->n_events++ == 0))
-		block->first_time = block->last_time = time;
-	put_delay(encoder, delay_column(encoder->last_class, class_of(&shape)),
-		  time - block->last_time);
-	encoder->last_class = class_of(&shape);
-	block->last_time = time;
 }
 
 /* An event may bring a description and a number for each of its threads. */
 static inline void make_room(struct encoder *encoder)
 {
-	if (unlikely(encoder->block.n_events + 5 > MAX_BLOCK_EVENTS ||
-		     encoder->details.size >= MAX_DETAILS_SIZE))
+	if (unlikely(!open_block_has_room(&encoder->out, 5)))
 		flush(encoder);
 }
 
 static void put_in_details(struct encoder *encoder, const struct event *event,
 			   const struct sched_state *state)
 {
-	put_shape(encoder, event->time,
+	put_shape(&encoder->out, event->time,
 		  (struct shape){event->kind, .flags = event->synthetic * SHAPE_SYNTHETIC});
-	details_put_event(&encoder->details, event, state);
+	details_put_event(&encoder->out.details, event, state);
 }
 
 static void describe(struct encoder *encoder, struct thread_slot *thread, uint64_t time,
@@ -194,8 +77,8 @@ static __attribute__((noinline)) uint32_t add_thread(struct encoder *encoder,
 
 	if (thread && !(thread->tag & DESCRIBED))
 		describe(encoder, thread, event->time, context->state);
-	put_shape(encoder, event->time, (struct shape){EVENT_THREAD, .flags = SHAPE_NUMBERS});
-	bytes_put_number(&encoder->details, event->tids[which]);
+	put_shape(&encoder->out, event->time, (struct shape){EVENT_THREAD, .flags = SHAPE_NUMBERS});
+	bytes_put_number(&encoder->out.details, event->tids[which]);
 	record_error(encoder, prediction_add_thread(&encoder->known, event->tids[which]));
 	if (encoder->error)
 		return 0;
@@ -218,16 +101,16 @@ static inline uint32_t mention(struct encoder *encoder, const struct event *even
 static inline void put_priority(struct encoder *encoder, unsigned is_stored, int16_t priority)
 {
 	if (unlikely(is_stored))
-		bytes_put_signed(&encoder->details, priority - DEFAULT_PRIORITY);
+		bytes_put_signed(&encoder->out.details, priority - DEFAULT_PRIORITY);
 }
 
 static inline void put_cpu_and_first(struct encoder *encoder, unsigned flags, uint16_t cpu,
 				     uint32_t first)
 {
 	if (flags & SHAPE_CPU)
-		put_wide(encoder, COLUMN_CPU, cpu);
+		put_wide(&encoder->out, COLUMN_CPU, cpu);
 	if (flags & SHAPE_FIRST)
-		put_wide(encoder, COLUMN_THREAD, first);
+		put_wide(&encoder->out, COLUMN_THREAD, first);
 }
 
 static inline void put_switch(struct encoder *encoder, const struct event *event, uint32_t prev,
@@ -255,14 +138,14 @@ static inline void put_switch(struct encoder *encoder, const struct event *event
 							: SHAPE_FUTEX),
 	};
 
-	put_shape(encoder, event->time, shape);
+	put_shape(&encoder->out, event->time, shape);
 	put_cpu_and_first(encoder, shape.flags, event->cpu, prev);
 	if (shape.second == SECOND_STORED)
-		put_wide(encoder, COLUMN_THREAD, next);
+		put_wide(&encoder->out, COLUMN_THREAD, next);
 	put_priority(encoder, shape.flags & SHAPE_FIRST_PRIORITY, event->change.prev_priority);
 	put_priority(encoder, shape.flags & SHAPE_SECOND_PRIORITY, event->change.next_priority);
 	if (shape.flags & SHAPE_FUTEX)
-		put_byte(encoder, COLUMN_FUTEX, futex);
+		put_byte(&encoder->out, COLUMN_FUTEX, futex);
 	predict_from_switch(known, event, prev, next);
 }
 
@@ -290,18 +173,18 @@ static inline void put_wakeup(struct encoder *encoder, const struct event *event
 		event->wakeup.waker_kind,
 		event->wakeup.via,
 		event->synthetic * SHAPE_SYNTHETIC | (event->cpu != thread->cpu) * SHAPE_CPU |
-			(number != known->moved || encoder->last_class != N_CLASSES - 1) *
+			(number != known->moved || encoder->out.last_class != N_CLASSES - 1) *
 				SHAPE_FIRST |
 			(event->wakeup.priority != thread->priority) * SHAPE_FIRST_PRIORITY |
 			event->wakeup.new_thread * SHAPE_NEW_THREAD,
 	};
 
-	put_shape(encoder, event->time, shape);
+	put_shape(&encoder->out, event->time, shape);
 	put_cpu_and_first(encoder, shape.flags, event->cpu, number);
 	if (shape.second == SECOND_STORED)
-		put_wide(encoder, COLUMN_THREAD, waker);
+		put_wide(&encoder->out, COLUMN_THREAD, waker);
 	else if (shape.second == SECOND_RUNNING)
-		put_wide(encoder, COLUMN_CPU, known->threads[waker].cpu);
+		put_wide(&encoder->out, COLUMN_CPU, known->threads[waker].cpu);
 	put_priority(encoder, shape.flags & SHAPE_FIRST_PRIORITY, event->wakeup.priority);
 	predict_from_wakeup(known, event, number, waker);
 }
@@ -313,10 +196,10 @@ static void put_migration(struct encoder *encoder, const struct event *event, ui
 			 (event->migration.from != thread->cpu) * SHAPE_FROM |
 			 (event->migration.priority != thread->priority) * SHAPE_FIRST_PRIORITY;
 
-	put_shape(encoder, event->time, (struct shape){EVENT_MIGRATION, .flags = flags});
+	put_shape(&encoder->out, event->time, (struct shape){EVENT_MIGRATION, .flags = flags});
 	put_cpu_and_first(encoder, flags, event->cpu, number);
 	if (flags & SHAPE_FROM)
-		put_wide(encoder, COLUMN_CPU, event->migration.from);
+		put_wide(&encoder->out, COLUMN_CPU, event->migration.from);
 	put_priority(encoder, flags & SHAPE_FIRST_PRIORITY, event->migration.priority);
 	predict_from_migration(&encoder->known, event, number);
 }
@@ -328,7 +211,7 @@ static void put_interrupt(struct encoder *encoder, const struct event *event)
 			 event->interrupt.soft * SHAPE_SOFT |
 			 event->interrupt.begins * SHAPE_BEGINS;
 
-	put_shape(encoder, event->time,
+	put_shape(&encoder->out, event->time,
 		  (struct shape){EVENT_INTERRUPT, .flags = flags,
 				 .interrupt = event->interrupt.name});
 	put_cpu_and_first(encoder, flags, event->cpu, 0);
@@ -357,18 +240,18 @@ static void reset(struct encoder *encoder, const struct sched_state *state, unsi
 	flush(encoder);
 	ID_TABLE_FOREACH(thread, &state->threads)
 		thread->tag &= DESCRIBED;
-	id_table_clear(&encoder->shapes);
+	id_table_clear(&encoder->out.shapes);
 	record_error(encoder, prediction_reset(&encoder->known));
-	encoder->block.flags = BLOCK_RESETS | flags;
+	encoder->out.block.flags = BLOCK_RESETS | flags;
 }
 
 static void begin_file(struct encoder *encoder, const struct event *begin,
 		       const struct sched_state *state)
 {
-	begin_block(encoder);
+	open_block_restart(&encoder->out);
 	encoder->error = 0;
-	encoder->details.failed = false;
-	encoder->file_size = encoder->section_size = encoder->block.wall_offset = 0;
+	encoder->out.details.failed = false;
+	encoder->file_size = encoder->section_size = encoder->out.block.wall_offset = 0;
 	json_object_put(encoder->header);
 	encoder->header = json_object_get(begin->header);
 	reset(encoder, state, BLOCK_BEGINS);
@@ -405,7 +288,7 @@ static __attribute__((noinline)) void put_other(struct encoder *encoder, const s
 		begin_file(encoder, event, context->state);
 		break;
 	case EVENT_CLOCK:
-		encoder->block.wall_offset = event->wall_time - event->time;
+		encoder->out.block.wall_offset = event->wall_time - event->time;
 		put_in_details(encoder, event, context->state);
 		break;
 	case EVENT_FILE_END:
@@ -464,7 +347,7 @@ static int restate_event(void *userdata, const struct event *event, size_t count
 static __attribute__((noinline)) void begin_section(struct encoder *encoder,
 						    const struct sched_state *state)
 {
-	uint64_t time = encoder->block.last_time;
+	uint64_t time = encoder->out.block.last_time;
 
 	reset(encoder, state, BLOCK_BEGINS | BLOCK_RESTATES);
 	put_in_details(encoder, &(struct event){time, EVENT_FILE_BEGIN, .header = encoder->header},
@@ -474,11 +357,12 @@ static __attribute__((noinline)) void begin_section(struct encoder *encoder,
 	encoder->section_size = 0;
 }
 
-static inline bool is_section_full(const struct encoder *encoder)
+static inline bool is_section_full(const struct encoder *encoder, const struct sched_state *state)
 {
+	uint64_t n_threads = MIN(state->threads.count, encoder->known.n_threads);
+
 	return encoder->section_size >=
-		       MAX(MIN_SECTION_SIZE, (uint64_t)encoder->known.n_threads * BYTES_PER_THREAD *
-						     RESTATEMENT_SHARE) ||
+		       MAX(MIN_SECTION_SIZE, n_threads * BYTES_PER_THREAD * RESTATEMENT_SHARE) ||
 	       encoder->known.n_threads >= MAX_THREAD_NUMBERS / 2;
 }
 
@@ -486,9 +370,8 @@ static int put(void *self, const struct event *event, const struct event_context
 {
 	struct encoder *encoder = self;
 
-	/* While a file opens or closes, its events are synthetic, and the state is ahead of them.
-	 */
-	if (unlikely(is_section_full(encoder)) && event_is_occurrence(event))
+	/* The state is ahead of the synthetic events that open or close a file. */
+	if (unlikely(is_section_full(encoder, context->state)) && event_is_occurrence(event))
 		begin_section(encoder, context->state);
 	put_event(encoder, event, context);
 	return encoder->error;
@@ -499,7 +382,7 @@ static int init(void *self, const struct file_target *target)
 	struct encoder *encoder = self;
 
 	encoder->target = target;
-	encoder->shapes = ID_TABLE(struct shape_entry);
+	encoder->out.shapes = ID_TABLE(struct shape_entry);
 	return 0;
 }
 
@@ -508,9 +391,7 @@ static void done(void *self)
 	struct encoder *encoder = self;
 
 	json_object_put(encoder->header);
-	bytes_done(&encoder->details);
-	id_table_clear(&encoder->shapes);
-	block_buffers_done(&encoder->buffers);
+	open_block_done(&encoder->out);
 	prediction_done(&encoder->known);
 }
 
@@ -518,7 +399,7 @@ static uint64_t file_size(const void *self)
 {
 	const struct encoder *encoder = self;
 
-	return encoder->file_size + unwritten_size(encoder);
+	return encoder->file_size + open_block_size(&encoder->out);
 }
 
 const struct file_format packed_format = {
