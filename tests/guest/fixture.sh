@@ -33,6 +33,7 @@ record_every_kind() {
 
 test_make_packed_files_and_summaries() {
 	record_every_kind packed Compress=packed RotateEvery=3s
+	tracectl snapshot -o "$IN_GUEST/packed.fxt"
 }
 
 test_make_fxt_files_and_a_fleet() {

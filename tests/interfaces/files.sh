@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Files that a release has stored, which every later build must read whole. Never change those in
-# format-N, nor what is expected of them, but to correct a result that was wrong.
+# format-N or packed-N, nor what is expected of them, but to correct a result that was wrong.
 
 readonly V1=$TESTS_DIR/interfaces/format-1
+fixture=$V1
 
 set_up() { require_tools jq zstd; }
 
@@ -10,12 +11,12 @@ set_up() { require_tools jq zstd; }
 # sleep on through a gap, though it may have exited there. corrected/ lists the time that has moved
 # from sleep_ns to unknown_ns for that reason.
 expected() {
-	if [ -e "$V1/corrected/$1.json" ]; then
-		zstd -qdc "$V1/expected/$1.json.zst" | jq --slurpfile moves "$V1/corrected/$1.json" '
+	if [ -e "$fixture/corrected/$1.json" ]; then
+		zstd -qdc "$fixture/expected/$1.json.zst" | jq --slurpfile moves "$fixture/corrected/$1.json" '
 			reduce $moves[] as [$path, $ns] (.;
 				setpath($path; getpath($path) | .sleep_ns -= $ns | .unknown_ns += $ns))'
 	else
-		zstd -qdc "$V1/expected/$1.json.zst"
+		zstd -qdc "$fixture/expected/$1.json.zst"
 	fi
 }
 
@@ -28,7 +29,7 @@ includes() {
 				elif type == "array" then length != ($got | length) else . != $got end) |
 			"\($path): \($got | tojson[:80]), expected \($expected | tojson[:80])")' >differences
 	equal "differences in $1" "$(cat differences)" ''
-	equal "values in $1" "$(jq -s length actual.json)" "$(zstd -qdc "$V1/expected/$1.json.zst" | jq -s length)"
+	equal "values in $1" "$(jq -s length actual.json)" "$(zstd -qdc "$fixture/expected/$1.json.zst" | jq -s length)"
 }
 
 test_version_1_gives_the_same_answers() {
@@ -38,6 +39,20 @@ test_version_1_gives_the_same_answers() {
 	includes waits tracectl waits --json --over 2ms "$V1/files"
 	includes dump tracectl dump --json "$V1/files"
 	includes fleet tracectl report --json --limit 3 "$V1/fleet"
+}
+
+rare_events() { tracectl dump --json "$1" | jq -c 'select(.type | IN("switch", "wakeup", "irq", "irq_end") | not)'; }
+
+test_packed_files_and_summaries_of_version_1_give_the_same_answers() {
+	local source
+	fixture=$TESTS_DIR/interfaces/packed-1
+	includes info tracectl info --json "$fixture/files"
+	includes dump rare_events "$fixture/files"
+	for source in events summaries; do
+		includes "report-$source" tracectl report --json --source $source "$fixture/files"
+		includes "why-$source" tracectl why --json --source $source --comm 'worker-*' "$fixture/files"
+		includes "quota-$source" tracectl why --json --source $source --pod shop/web-0 "$fixture/files"
+	done
 }
 
 test_the_corrected_time_is_that_from_the_gap_until_the_thread_is_seen() {

@@ -87,6 +87,16 @@ static void check_percentiles(const struct histogram *histogram, struct lengths 
 	}
 }
 
+static uint64_t wait_of_threads_in(const struct summary *summary, const struct cgroup_info *cgroup)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < summary->threads.count; i++)
+		if (strcmp(cgroup_path_of(summary->threads.list[i]->thread), cgroup->path) == 0)
+			sum += summary->threads.list[i]->tally.time[TIME_WAIT];
+	return sum;
+}
+
 TEST(stored_summaries_add_up_to_the_truth)
 {
 	CLEANUP(simulation_free) struct simulation *simulation = simulate(20000, true);
@@ -122,6 +132,7 @@ TEST(stored_summaries_add_up_to_the_truth)
 			if (strcmp(simulated_cgroups[which], row->cgroup->path) == 0)
 				ck_assert_mem_eq(row->tally.time, simulation->cgroup_time[which],
 						 sizeof(row->tally.time));
+		ck_assert_uint_eq(wait_of_threads_in(sum, row->cgroup), row->tally.time[TIME_WAIT]);
 		ck_ok(tally_merge(&total, &row->tally));
 	}
 	for (size_t i = 0; i < simulation->n_lives; i++) {

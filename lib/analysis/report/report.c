@@ -22,6 +22,9 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 		return -ENOMEM;
 	if (report->options.without_threads)
 		account = &report->everybody;
+	/* A summary is read with selectors that it cannot know, and those go by cgroup. */
+	else if (report->options.for_summary && account && account->cgroup != cgroup)
+		account = NULL;
 	account = account
 			  ?: add_account(report,
 					 (struct holder){NULL, actor->interrupt, actor->soft,

@@ -24,7 +24,8 @@ static int compare_rows(const void *a, const void *b)
 	if (first->thread)
 		return COMPARE(first->thread->id.tid, second->thread->id.tid)
 			       ?: COMPARE(first->thread->id.start_time,
-					  second->thread->id.start_time);
+					  second->thread->id.start_time)
+ ?: strcmp(cgroup_path_of(first->thread), cgroup_path_of(second->thread));
 	return strcmp(first->cgroup ? first->cgroup->path : "",
 		      second->cgroup ? second->cgroup->path : "");
 }

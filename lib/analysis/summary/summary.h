@@ -16,7 +16,7 @@
 #define RUN_DISCOUNT 8
 #define STALL_WEIGHT 16
 
-/* A cgroup's or a thread's. */
+/* A cgroup's, or a thread's for its time in one cgroup. */
 struct summary_row {
 	struct cgroup_info *cgroup; /* of a cgroup's row; NULL if that is not known */
 	struct thread_info *thread; /* of a thread's row */
