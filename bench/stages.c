@@ -8,6 +8,7 @@
  *   capture               the event loop's: merging, tracking, and a copy for each of two consumers
  *   zstd, packed          the store's, into DIR
  *   analysis[,USER...]    the analyser's, for any of triggers, metrics and summaries (into DIR)
+ *   none                  nothing, which shows the memory that the made-up host itself takes
  *   days                  no cost, but DIR gets the summaries of so many days as there are SECONDS:
  *                         one minute's, stored again for each, and merged as the daemon would
  */
@@ -148,7 +149,12 @@ static void keep_summary(void *userdata, struct summary *summary)
 	longest = summary;
 }
 
-static int start_nothing(void *context, uint64_t time)
+static int write_nothing(void *userdata, const struct event *events, size_t count)
+{
+	return 0;
+}
+
+static int do_nothing(void *context, uint64_t time)
 {
 	return 0;
 }
@@ -197,8 +203,7 @@ static struct stage analysis_stage(const char *users, const char *directory, boo
 		LIST_INSERT_HEAD(&analyser.users, &summarizer.user, link);
 	}
 	must(analyser_start(&analyser), "analysis");
-	return (struct stage){analyser_write, start_nothing, tick_analyser, stop_analyser,
-			      &analyser};
+	return (struct stage){analyser_write, do_nothing, tick_analyser, stop_analyser, &analyser};
 }
 
 static void move_summary(struct summary *summary, uint64_t start)
@@ -300,6 +305,8 @@ int main(int argc, char *argv[])
 	}
 	if (strcmp(name, "zstd") == 0 || strcmp(name, "packed") == 0)
 		stage = store_stage(directory, *name == 'z' ? STORED_FXT_ZSTD : STORED_PACKED);
+	else if (strcmp(name, "none") == 0)
+		stage = (struct stage){write_nothing, do_nothing, do_nothing, do_nothing};
 	else if (strncmp(name, "analysis", strlen("analysis")) == 0 || is_days)
 		stage = analysis_stage(is_days ? "summaries" : name, directory, !is_days);
 	else

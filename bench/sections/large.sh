@@ -14,6 +14,8 @@ build_release_stages() {
 
 # stage KEY ARGUMENT... leaves all of its figures in stage.json.
 stage() { stages "${@:2}" | tee stage.json | jq ".$1"; }
+# added_mib ARGUMENT... is how much more the last stage took than the made-up host alone.
+added_mib() { echo $(($(last peak_mib) - $(stages "$@" none | jq .peak_mib))); }
 last() { jq ".$1" stage.json; }
 release_stage() { cat "$1"/* | ./release-stages "${@:2}" | tee stage.json | jq .ns; }
 bytes_in() { cat "$1"/* | wc -c; }
@@ -53,7 +55,7 @@ measure_stages() {
 	measure_writers "$1"
 	for users in summaries summaries,triggers,metrics; do
 		rm -rf summarized && mkdir summarized
-		row "  the analyser's thread: $users" "$(stage ns -s "$1" "analysis,$users" summarized)" ns/event '<=' 100 "$(last peak_mib) MiB"
+		row "  the analyser's thread: $users" "$(stage ns -s "$1" "analysis,$users" summarized)" ns/event '<=' 100 "$(added_mib -s "$1") MiB"
 	done
 }
 
@@ -64,7 +66,7 @@ measure_overload() {
 		stages "${OVERLOADED[@]}" -c $cgroups zstd zstd >/dev/null
 		metrics+=("$(stage ns "${OVERLOADED[@]}" -c $cgroups analysis,metrics)")
 		row "overloaded, $cgroups cgroups: metrics" "${metrics[-1]}" ns/event \
-			"$(last peak_mib) MiB; 0.1 $(release_stage zstd metrics) ns and $(last peak_mib) MiB"
+			"$(added_mib "${OVERLOADED[@]}" -c $cgroups) MiB; 0.1 $(release_stage zstd metrics) ns and $(last peak_mib) MiB"
 		cost "$baseline_dir/tracectl" report zstd
 		note="0.1 ${cpu_seconds}s and $peak MiB"
 		cost tracectl report zstd

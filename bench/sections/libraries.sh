@@ -20,10 +20,10 @@ section_libraries() {
 	stop_daemon
 
 	start_daemon --categories bench
-	cpu=$(cpu_ns "$daemon")
+	cpu=$(status cpu_ns)
 	taskset -c 1 libraries on >figures
 	tracectl pause >/dev/null
-	cpu=$(($(cpu_ns "$daemon") - cpu))
+	cpu=$(($(status cpu_ns) - cpu))
 	span_rows "to the daemon"
 	row "  missing from the files" $(($(figure events) - $(tracectl info --json files | jq .app_events))) events '==' 0
 	row "  daemon CPU per event" $((cpu / $(figure events))) ns

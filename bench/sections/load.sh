@@ -31,11 +31,11 @@ load_yield() {
 trace_load() {
 	local start
 	start_daemon
-	cpu=$(cpu_ns "$daemon") start=$EPOCHREALTIME
+	cpu=$(status cpu_ns) start=$EPOCHREALTIME
 	"load_$1"
 	seconds=$(calc "$EPOCHREALTIME - $start" 3)
 	tracectl pause >/dev/null
-	cpu=$(($(cpu_ns "$daemon") - cpu))
+	cpu=$(($(status cpu_ns) - cpu))
 	stop_daemon
 	info=$(tracectl info --json files)
 }

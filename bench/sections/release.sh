@@ -49,10 +49,10 @@ library_ns() { taskset -c 1 libraries "$1" | jq "$2 * 10 | round / 10"; }
 daemon_ns() {
 	local cpu
 	start_daemon "${@:2}"
-	cpu=$(cpu_ns "$daemon")
+	cpu=$(status cpu_ns)
 	LOAD_DIVISOR=8 "load_$1"
 	tracectl pause >/dev/null
-	calc "($(cpu_ns "$daemon") - $cpu) / $(status events)"
+	calc "($(status cpu_ns) - $cpu) / $(status events)"
 	stop_daemon
 }
 

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "client/output/findings.h"
 #include "stream/handoff.h"
 
 static const char *option_name(int code)
@@ -203,6 +204,7 @@ int query_report(struct query *query, const struct report_options *options, stru
 	CLEANUP(report_free) struct report *report = NULL;
 	struct report_options with_hosts = *options;
 	const struct cgroup_account *cgroup;
+	const struct overview *overview;
 	int r = query_load_summaries(query);
 
 	if (r < 0)
@@ -226,6 +228,8 @@ int query_report(struct query *query, const struct report_options *options, stru
 		cgroup = cgroup->next;
 	if (!cgroup && query->selector.criteria)
 		return log_no_match(query);
+	overview = analysis_overview(report_analysis(report));
+	format_moments_for(overview->duration / MAX(overview->n_hosts, 1));
 	*ret = TAKE(report);
 	return 0;
 }

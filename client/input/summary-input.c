@@ -197,11 +197,13 @@ static int make_member(const struct summary_input *input, struct summary *summar
 static int pass_on(const struct summary_input *input, struct pass *pass)
 {
 	CLEANUP(summary_free) struct summary *sum = TAKE(pass->sum);
+	bool needs_trim = pass->n_added > 1;
 
 	pass->n_added = 0;
 	if (!sum)
 		return 0;
-	if (summary_trim(sum, pass->reading->whole ? &stored_limits : &read_limits) < 0 ||
+	if ((needs_trim &&
+	     summary_trim(sum, pass->reading->whole ? &stored_limits : &read_limits) < 0) ||
 	    (input->member.host && make_member(input, sum) < 0))
 		return log_no_memory();
 	return pass->reading->on_summary(pass->reading->userdata, &sum);

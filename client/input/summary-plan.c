@@ -12,6 +12,7 @@
 
 /* About two seconds of reading. */
 #define MANY_EVENTS (64 * MIB)
+#define TEDIOUS_EVENTS (4 * MANY_EVENTS)
 
 struct summary_list {
 	char path[PATH_MAX + sizeof(SUMMARY_DIRECTORY)];
@@ -105,13 +106,21 @@ static int cut_open_summary(const struct summary_request *request, struct summar
 	return r;
 }
 
+static int suggest_summaries(const struct summary_request *request, uint64_t bytes, bool has_any)
+{
+	if (bytes > TEDIOUS_EVENTS && has_any && request->use == SUMMARIES_IF_EXPIRED)
+		log_info("Reading %s of events. With --source summaries, the answer comes at once.",
+			 format_size(bytes).text);
+	return 0;
+}
+
 int plan_summaries(const struct summary_request *request, struct summary_input **ret)
 {
 	CLEANUP(summary_list_done) struct summary_list list = {};
 	struct history_reach events = history_reach(request->history);
 	uint64_t open_since = request->unsummarized_since ?: NO_END, oldest, before;
 	bool has_expired, is_many = events.bytes > MANY_EVENTS;
-	struct window window;
+	struct window window = {};
 	int r = list_summaries(request->directory, &list);
 
 	*ret = NULL;
@@ -129,7 +138,7 @@ int plan_summaries(const struct summary_request *request, struct summary_input *
 	if (request->use == SUMMARIES_ONLY || (is_many && request->use == SUMMARIES_IF_MANY))
 		before = NO_END;
 	else if (!has_expired)
-		return 0;
+		return suggest_summaries(request, events.bytes, oldest <= window.since);
 
 	if (open_since + CLOCK_TOLERANCE < MIN(before, window.until) && open_since != NO_END)
 		r = cut_open_summary(request, &list);

@@ -33,13 +33,22 @@ uint64_t waits_in_decade(const struct histogram *histogram, size_t decade)
 	       (decade > 0 ? histogram_count_below(histogram, decade_limit(decade - 1)) : 0);
 }
 
+static bool moments_have_dates;
+
+void format_moments_for(uint64_t span)
+{
+	moments_have_dates |= span > NS_PER_DAY / 2;
+}
+
 struct short_text format_moment(uint64_t wall_time, uint64_t boot_time)
 {
+	size_t from = moments_have_dates ? strlen("YYYY-") : strlen("YYYY-MM-DD ");
 	struct short_text out;
 
 	if (wall_time)
-		snprintf(out.text, sizeof(out.text), "%.12s",
-			 format_local_milliseconds(wall_time).text + strlen("YYYY-MM-DD "));
+		snprintf(out.text, sizeof(out.text), "%.*s",
+			 (int)(strlen("YYYY-MM-DD HH:MM:SS.mmm") - from),
+			 format_local_milliseconds(wall_time).text + from);
 	else
 		snprintf(out.text, sizeof(out.text), "%.3f", (double)boot_time / NS_PER_SEC);
 	return out;

@@ -11,6 +11,8 @@
 uint64_t decade_limit(size_t decade);
 uint64_t waits_in_decade(const struct histogram *histogram, size_t decade);
 
+/* Once a trace is that long that a time of day could be ambiguous, moments have their dates. */
+void format_moments_for(uint64_t span);
 /* 14:03:07.250, or seconds since boot if the wall time is not known. */
 struct short_text format_moment(uint64_t wall_time, uint64_t boot_time);
 struct short_text format_wait_time(const struct wait_record *wait);

@@ -16,6 +16,7 @@
 #define SHORT_BUDGET (2 * NS_PER_HOUR)
 /* The first minute's rate says little. */
 #define FIRST_STORAGE_LOG NS_PER_MINUTE
+#define BEHIND_WARNING_TIME (10 * NS_PER_MINUTE)
 #define STORAGE_LOG_INTERVAL NS_PER_DAY
 
 struct sample {
@@ -27,6 +28,7 @@ struct monitor {
 	sd_event_source *timer;
 	struct sample samples[N_SAMPLES]; /* oldest first */
 	uint64_t logged_loss, next_loss_log, next_storage_log;
+	uint64_t logged_skips, next_skip_log, behind_until;
 	bool was_low_on_space;
 	char announced[PATH_MAX + 256];
 	const char *state_directory; /* systemd's, if it gave one */
@@ -110,6 +112,28 @@ static void log_loss(struct monitor *monitor, uint64_t now)
 	monitor->next_loss_log = now + LOSS_LOG_INTERVAL;
 }
 
+static void log_skips(struct monitor *monitor, uint64_t now)
+{
+	uint64_t skipped = monitor->service->live.consumer.total_skipped;
+
+	if (skipped == monitor->logged_skips || now < monitor->next_skip_log)
+		return;
+	log_warning(0,
+		    "The summaries, the triggers and the metrics fell behind, and did not see %s.",
+		    format_counted(skipped - monitor->logged_skips, "event").text);
+	monitor->logged_skips = skipped;
+	monitor->next_skip_log = now + LOSS_LOG_INTERVAL;
+	monitor->behind_until = now + BEHIND_WARNING_TIME;
+}
+
+void monitor_add_warning(const struct monitor *monitor, json_object *warnings)
+{
+	if (boot_time() < monitor->behind_until)
+		json_append(warnings,
+			    json_text("The summaries, the triggers and the metrics have lately "
+				      "fallen behind, and have gaps. The files are not affected."));
+}
+
 static void log_storage_warnings(struct monitor *monitor, const struct store_status *store,
 				 uint64_t now)
 {
@@ -147,6 +171,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	memmove(monitor->samples, monitor->samples + 1, (N_SAMPLES - 1) * sizeof(sample));
 	monitor->samples[N_SAMPLES - 1] = sample;
 	log_loss(monitor, sample.time);
+	log_skips(monitor, sample.time);
 	log_storage_warnings(monitor, &store, sample.time);
 	monitor_announce(monitor);
 	if (needs_restart(monitor, &store))

@@ -16,6 +16,8 @@ void monitor_free(struct monitor *monitor);
 
 /* Over the last few seconds. */
 struct rates monitor_rates(const struct monitor *monitor);
+/* Adds one to the list if the live analysis has lately fallen behind. */
+void monitor_add_warning(const struct monitor *monitor, json_object *warnings);
 /* Brings the line in 'systemctl status' up to date. */
 void monitor_announce(struct monitor *monitor);
 

@@ -23,7 +23,6 @@ struct incidents {
 	struct watcher *watcher;
 	struct live_user user;
 	char *watched; /* the triggers, as text, while it watches */
-	uint64_t logged_skips, next_skip_log;
 	sd_event_source *timer;
 	struct incident_list waiting;
 	uint64_t count, latest, next_tidy;
@@ -153,26 +152,12 @@ static void take_new_incidents(struct incidents *incidents)
 	}
 }
 
-static void log_skips(struct incidents *incidents)
-{
-	uint64_t skipped = incidents->live->consumer.total_skipped;
-
-	if (skipped <= incidents->logged_skips || boot_time() < incidents->next_skip_log)
-		return;
-	log_warning(0,
-		    "The summaries, the triggers and the metrics fell behind, and did not see %s.",
-		    format_counted(skipped - incidents->logged_skips, "event").text);
-	incidents->logged_skips = skipped;
-	incidents->next_skip_log = boot_time() + NS_PER_MINUTE;
-}
-
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	struct incidents *incidents = userdata;
 	bool busy;
 
 	take_new_incidents(incidents);
-	log_skips(incidents);
 	begin_next_job(incidents);
 	busy = incidents->watched || !STAILQ_EMPTY(&incidents->waiting);
 	return sd_event_source_set_time_relative(source, busy ? BUSY_INTERVAL_USEC

@@ -50,10 +50,17 @@ static inline uint8_t cursor_byte(struct cursor *cursor)
 
 uint64_t cursor_long_number(struct cursor *cursor);
 
+/* No branch chooses between one byte and two, since those are about as likely as each other. */
 static inline uint64_t cursor_number(struct cursor *cursor)
 {
-	return likely(cursor->at < cursor->end && *cursor->at < 0x80) ? *cursor->at++
-								      : cursor_long_number(cursor);
+	const uint8_t *at = cursor->at;
+	unsigned has_second;
+
+	if (unlikely(cursor->end - at < 2 || at[0] & at[1] & 0x80))
+		return cursor_long_number(cursor);
+	has_second = at[0] >> 7;
+	cursor->at += 1 + has_second;
+	return (at[0] & 0x7fU) | (at[1] * has_second) << 7;
 }
 
 static inline uint64_t cursor_number_below(struct cursor *cursor, uint64_t limit)

@@ -244,6 +244,26 @@ static void count_listed(struct decoder *decoder, const struct stall *stall)
 		stall_totals_add(&thread->notable, stall);
 }
 
+static bool is_new_worst(struct summary_row *row, const struct stall *stall)
+{
+	if (!row || stall_rank(stall) <= row->worst_listed[stall->kind])
+		return false;
+	row->worst_listed[stall->kind] = stall_rank(stall);
+	return true;
+}
+
+/* Of minor and doubtful stalls, a reader needs only the worst, and a week has very many. */
+static bool may_be_kept(struct decoder *decoder, const struct stall *stall)
+{
+	struct summary_row *cgroup = summary_cgroup(decoder->summary, stall->thread->id.cgroup);
+	bool is_cgroups_worst = is_new_worst(cgroup, stall);
+
+	record_error(decoder, cgroup ? 0 : -ENOMEM);
+	return is_new_worst(summary_find_thread(decoder->summary, stall->thread), stall) ||
+	       is_cgroups_worst ||
+	       (stall->held >= NOTABLE_STALL && !(stall->is_doubtful && decoder->filter));
+}
+
 static void add_stall(struct decoder *decoder)
 {
 	const struct selector *selector = selector_of(decoder);
@@ -272,7 +292,8 @@ static void add_stall(struct decoder *decoder)
 		return;
 	if (decoder->is_at_edge && stall.held >= NOTABLE_STALL && !stall.is_doubtful)
 		count_listed(decoder, &stall);
-	record_error(decoder, summary_add_stall(decoder->summary, &stall));
+	if (may_be_kept(decoder, &stall))
+		record_error(decoder, summary_add_stall(decoder->summary, &stall));
 }
 
 static void add_wait(struct decoder *decoder)

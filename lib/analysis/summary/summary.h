@@ -24,7 +24,8 @@ struct summary_row {
 	struct stall_totals notable, minor;
 	struct stall_totals nearby; /* minor ones of a stretch that is partly outside the window */
 	uint64_t longest_unlisted;  /* of its notable stalls */
-	struct shares culprits;     /* of its waits from MIN_STALL on */
+	uint64_t worst_listed[N_STALL_KINDS]; /* the ranks of those that a decoder has added */
+	struct shares culprits;               /* of its waits from MIN_STALL on */
 
 	/* Only for a cgroup. */
 	uint64_t longest_unnamed; /* of the notable stalls of its threads that have no row */

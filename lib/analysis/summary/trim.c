@@ -262,11 +262,12 @@ int summary_trim_if_large(struct summary *summary, const struct summary_limits *
 {
 	size_t needed = N_STALL_KINDS * (summary->cgroups.count + limits->threads);
 
+	if (summary->n_waits > SLACK * (limits->waits + summary->cgroups.count))
+		trim_waits(summary, limits->waits);
+	if (summary->n_marks > SLACK * limits->marks)
+		trim_marks(summary, limits->marks);
 	return summary->threads.count > SLACK * limits->threads ||
-			       summary->n_stalls > SLACK * (limits->stalls + needed) ||
-			       summary->n_waits >
-				       SLACK * (limits->waits + summary->cgroups.count) ||
-			       summary->n_marks > SLACK * limits->marks
+			       summary->n_stalls > SLACK * (limits->stalls + needed)
 		       ? summary_trim(summary, limits)
 		       : 0;
 }
