@@ -43,6 +43,8 @@ test_version_1_gives_the_same_answers() {
 
 rare_events() { tracectl dump --json "$1" | jq -c 'select(.type | IN("switch", "wakeup", "irq", "irq_end") | not)'; }
 
+cgroups_in() { expected "$1" | jq -c '[.cgroups[] | select(.run_ns > 0) | [.cgroup, .run_ns, .wait_ns, .causes, .switches, .wait_p99_ns]] | sort'; }
+
 test_packed_files_and_summaries_of_version_1_give_the_same_answers() {
 	local source
 	fixture=$TESTS_DIR/interfaces/packed-1
@@ -53,6 +55,7 @@ test_packed_files_and_summaries_of_version_1_give_the_same_answers() {
 		includes "why-$source" tracectl why --json --source $source --comm 'worker-*' "$fixture/files"
 		includes "quota-$source" tracectl why --json --source $source --pod shop/web-0 "$fixture/files"
 	done
+	equal "the cgroups from summaries and from events" "$(cgroups_in report-summaries)" "$(cgroups_in report-events)"
 }
 
 test_the_corrected_time_is_that_from_the_gap_until_the_thread_is_seen() {

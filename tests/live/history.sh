@@ -8,10 +8,11 @@ has_summaries() { status_is ".summaries >= $1"; }
 oldest_file() { tracectl list --json | jq -r '.files[0].start'; }
 has_no_events_before() { (($(date -d "$(oldest_file)" +%s%N) > ${1/./})); }
 
-# totals OPTION... leaves out sleep, since the files omit a thread that never wakes.
+# totals OPTION... leaves out sleep, since the files omit a thread that never wakes. It adds up the
+# other states, since a slice that crosses a summary's edge may later turn out to be unknown time.
 totals() {
-	tracectl report --json "$@" | jq -c '[.duration_ns, .gap_ns, (.total | .run_ns, .wait_ns, .causes, .switches, .wakeups,
-		.migrations, .waits, .wait_max_ns), ([.cgroups[] | select(.run_ns > 0) | [.cgroup, .run_ns, .wait_ns, .switches]] | sort)]'
+	tracectl report --json "$@" | jq -c '[.duration_ns, .gap_ns,
+		(.total | .run_ns + .wait_ns + .unknown_ns, .switches, .wakeups, .migrations, .waits, .wait_max_ns)]'
 }
 
 test_a_hog_and_a_lock_holder_are_named_after_their_events_have_expired() {
