@@ -98,8 +98,8 @@ measure_summaries_on() {
 	for _ in 1 2 3 4 5 6 7; do
 		with=$(daemon_ns "$1") without=$(daemon_ns "$1" --summary-max-age 0)
 		echo "$(calc "100 * $with / $without - 100") $with $without"
-	done | sort -n | sed -n 4p >added
-	read -r added with without <added
+	done | sort -n | sed -n 4p >middle
+	read -r added with without <middle
 	row "summaries add to the daemon's CPU, $1" "$added" % '<=' 40 "$with ns an event, and $without without"
 }
 

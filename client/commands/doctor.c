@@ -246,7 +246,7 @@ static int run(struct invocation *invocation)
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.summary = "Check the kernel, privileges, socket and disk, and name each fix",
+	.summary = "Check the kernel, privileges, socket, disk and history, and name each fix",
 	.arguments = "[OPTION...]",
 	.run = run,
 };

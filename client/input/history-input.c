@@ -22,6 +22,7 @@ struct history_input {
 	struct history *history;         /* NULL if summaries stand for all of the window */
 	struct summary_input *summaries; /* or NULL */
 	bool has_warned, corrupt;
+	enum summary_use use;
 };
 
 static int on_trouble(void *userdata, const struct stored_file *file,
@@ -77,8 +78,19 @@ static void point_to_summaries(const struct history_input *input)
 	struct window reach = summaries_reach(input->directory);
 
 	if (reach.until > 0)
-		log_info("Summaries reach from %s to %s. report, why, stalls and diff read them.",
-			 format_local_time(reach.since).text, format_local_time(reach.until).text);
+		log_info("Summaries reach from %s to %s%s", format_local_time(reach.since).text,
+			 format_local_time(reach.until).text,
+			 input->use == SUMMARIES_NEVER ? ". Only report, why, stalls and diff read "
+							 "them, and not by CPU or span."
+						       : ", but hold none of that time.");
+}
+
+static bool passes_over_summaries(const struct history_input *input, struct window window)
+{
+	uint64_t oldest = summaries_reach(input->directory).since;
+
+	return oldest > 0 &&
+	       MAX(oldest, window.since) + 2 * NAME_TOLERANCE < history_reach(input->history).since;
 }
 
 static int log_not_kept(int fd, const char *directory, const struct window *window)
@@ -133,6 +145,8 @@ int history_input_read(struct history_input *input, struct pipeline *pipeline)
 				  (struct hole){window.since, window.until, LOSS_UNRECORDED});
 	if (coverage->any || input->summaries) {
 		warn_of_holes(coverage, input->present.moment.wall_time);
+		if (input->use == SUMMARIES_NEVER && passes_over_summaries(input, window))
+			point_to_summaries(input);
 	} else {
 		r = log_not_kept(input->fd, input->directory, &input->window);
 		point_to_summaries(input);
@@ -169,8 +183,7 @@ static int choose_summaries(struct history_input *input, enum summary_use use, c
 	struct window rest = {.until = input->window.until};
 
 	if (r >= 0 && !input->summaries && use == SUMMARIES_ONLY) {
-		r = log_error(ENODATA, "No summary in %s holds any of that time.",
-			      input->directory);
+		r = log_error(ENODATA, "No summary in %s is of that window.", input->directory);
 		point_to_summaries(input);
 	}
 	if (r < 0 || !input->summaries)
@@ -199,6 +212,7 @@ int history_input_open(const char *socket, const char *directory, const struct w
 		return log_no_memory();
 	directory = directory ?: json_get_text(reply, "directory") ?: DEFAULT_DIRECTORY;
 	*input = (struct history_input){strdup(directory), -1, *window, present_from_reply(reply)};
+	input->use = use;
 	if (!input->directory)
 		return log_no_memory();
 

@@ -169,6 +169,11 @@ char *host_file_path(const char *directory, const json_object *host)
 											 : path;
 }
 
+bool host_has_summaries(const json_object *host)
+{
+	return json_get_text(host, "summary_file");
+}
+
 char *host_summary_path(const char *directory, const json_object *host)
 {
 	char *path;

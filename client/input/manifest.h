@@ -40,6 +40,7 @@ enum host_state host_state(const json_object *host);
 /* error may be NULL. */
 void host_set_state(json_object *host, enum host_state state, const char *error);
 bool host_has_file(const json_object *host);
+bool host_has_summaries(const json_object *host);
 bool host_lacks_file(const json_object *host);
 /* The caller frees these. NULL if out of memory. */
 char *host_file_path(const char *directory, const json_object *host);

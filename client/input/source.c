@@ -148,7 +148,8 @@ static int read_files(struct source *source, struct pipeline *pipeline)
 
 static int log_empty_window(const struct source *source)
 {
-	const struct extent *first = source->extents, *last = first + source->n_extents - !!first;
+	const struct extent *first = source->extents,
+			    *last = first ? first + source->n_extents - 1 : NULL;
 
 	if (!first || !first->wall_start)
 		return log_error(ENODATA, "The trace does not tell the time of day, so only --last "
@@ -302,6 +303,7 @@ static int place_window(struct source *source, const char *directory,
 {
 	CLEANUP(free) struct stored_file *stored = NULL;
 	uint64_t first = 0, last = 0;
+	struct window summaries;
 	size_t count = 0;
 	int r = 0;
 
@@ -314,8 +316,12 @@ static int place_window(struct source *source, const char *directory,
 		count = directory_drop_copies(stored, count);
 		first = count ? stored[0].start : 0;
 		last = count ? stored[count - 1].start : 0;
-		if (count == 0)
-			first = last = summaries_reach(directory).since;
+		summaries = summaries_reach(directory);
+		/* Of their days, only the one up to the end counts. */
+		if (summaries.until > NS_PER_DAY)
+			first = MIN(
+				first ?: UINT64_MAX,
+				MAX(summaries.since, summaries.until - NS_PER_DAY + NS_PER_HOUR));
 	} else if (source->n_paths > 0) {
 		r = read_file(source, &source->files[0], take_first_clock, &first);
 		if (r >= 0 && source->n_paths > 1)
@@ -407,12 +413,24 @@ static int open_fleet_summaries(struct source *source, const char *directory)
 	     file++) {
 		CLEANUP(free) char *path = host_summary_path(directory, file->host);
 
-		if (json_get_text(file->host, "summary_file"))
+		if (host_has_summaries(file->host))
 			r = path ? summary_files_open(&path, 1, window, member_of(source, file),
 						      &file->summaries)
 				 : log_no_memory();
 	}
 	return r;
+}
+
+static int warn_of_summaries(const json_object *manifest)
+{
+	struct host_names names = name_hosts(manifest, host_has_summaries);
+
+	if (names.count > 0)
+		log_warning(0,
+			    "This needs events, and leaves out the time of which %s sent only "
+			    "summaries.",
+			    names.text);
+	return 0;
 }
 
 int source_open(const struct source_request *request, struct source **ret)
@@ -457,8 +475,9 @@ int source_open(const struct source_request *request, struct source **ret)
 		r = source->n_paths > 0 ? choose_range(source, &window)
 					: history_input_open(request->socket, directory, &window,
 							     request->summaries, &source->history);
-	if (r >= 0 && manifest && request->summaries != SUMMARIES_NEVER)
-		r = open_fleet_summaries(source, only);
+	if (r >= 0 && manifest)
+		r = request->summaries == SUMMARIES_NEVER ? warn_of_summaries(manifest)
+							  : open_fleet_summaries(source, only);
 	if (r >= 0 && request->summaries == SUMMARIES_ONLY && !source->history)
 		r = log_error(
 			EINVAL,

@@ -26,6 +26,7 @@ int summary_files_open(char *const *paths, size_t count, struct window window, s
 
 	for (size_t i = 0; i < count && r >= 0; i++)
 		r = summary_input_add(input, NULL, paths[i]);
+	r = r ?: count > 1 ? summary_input_sort(input) : 0;
 	r = r ?: summary_input_choose(input, NO_END);
 	if (r > 0)
 		*ret = TAKE(input);

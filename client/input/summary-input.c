@@ -9,6 +9,7 @@
 #include "base/timestamp.h"
 #include "client/input/manifest.h"
 #include "client/input/messages.h"
+#include "model/header.h"
 
 /* Less than this part of a window beyond its edges goes without saying. */
 #define NOTABLE_EXCESS 20
@@ -18,8 +19,9 @@ static const struct summary_limits read_limits = {
 
 struct summary_file {
 	char *path;
-	int fd; /* or -1 while there are too many */
-	bool is_damaged;
+	int fd;                       /* or -1 while there are too many */
+	bool is_passed_over;          /* it is damaged, or another holds it */
+	struct summary_extent extent; /* only for sorting */
 };
 
 struct summary_input {
@@ -77,7 +79,7 @@ int summary_input_add(struct summary_input *input, const char *directory, const 
 
 static int log_damage(struct summary_input *input, struct summary_file *file, int error)
 {
-	file->is_damaged = input->is_corrupt = true;
+	file->is_passed_over = input->is_corrupt = true;
 	if (error == -ENOMEM)
 		return log_no_memory();
 	if (error == ERROR_NEWER_FORMAT)
@@ -107,15 +109,16 @@ static int read_file(struct summary_input *input, struct summary_file *file, enc
 		     void *userdata)
 {
 	CLEANUP(close)
-	int late = file->fd < 0 && !file->is_damaged ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
+	int late =
+		file->fd < 0 && !file->is_passed_over ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
 	int fd = MAX(file->fd, late), r = fd < 0 || lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
 	struct encoded_summary encoded;
 	struct cursor cursor;
 
-	if (file->is_damaged)
+	if (file->is_passed_over)
 		return 0;
 	r = r ?: summary_file_read(fd, &input->data);
-	cursor = (struct cursor){input->data.data, input->data.data + input->data.size};
+	cursor = cursor_over(&input->data);
 	while (r >= 0 && (r = summary_next(&cursor, &encoded)) > 0)
 		if (is_wanted(input, &encoded.extent) &&
 		    (r = function(input, encoded, userdata)) != 0)
@@ -123,6 +126,60 @@ static int read_file(struct summary_input *input, struct summary_file *file, enc
 				       ? log_error(r, "The summary %s is corrupt.", file->path)
 				       : r;
 	return r < 0 ? log_damage(input, file, r) : 0;
+}
+
+struct survey {
+	struct summary_file *file;
+	json_object *header; /* the first that has been met */
+};
+
+static int survey(struct summary_input *input, struct encoded_summary encoded, void *userdata)
+{
+	struct survey *survey = userdata;
+	struct summary_extent *extent = &survey->file->extent;
+	CLEANUP(json_object_put) json_object *header = summary_header(encoded);
+
+	*extent = (struct summary_extent){extent->start ?: encoded.extent.start, encoded.extent.end,
+					  encoded.extent.last_sequence};
+	if (survey->header && header && !headers_share_host(survey->header, header))
+		return log_error(EINVAL,
+				 "%s is of another host. To read a fleet, name its directory.",
+				 survey->file->path);
+	survey->header = survey->header ?: TAKE(header);
+	return 0;
+}
+
+static int compare_files(const void *a, const void *b)
+{
+	const struct summary_file *first = a, *second = b;
+
+	return COMPARE(first->extent.start, second->extent.start)
+		       ?: COMPARE(second->extent.end, first->extent.end);
+}
+
+int summary_input_sort(struct summary_input *input)
+{
+	struct survey state = {input->files};
+	const struct summary_file *last = NULL;
+	int r = 0;
+
+	for (; state.file < input->files + input->n_files && r >= 0; state.file++)
+		r = read_file(input, state.file, survey, &state);
+	json_object_put(state.header);
+	qsort(input->files, input->n_files, sizeof(*input->files), compare_files);
+	for (struct summary_file *at = input->files; at < input->files + input->n_files && r >= 0;
+	     at++) {
+		if (!last || at->extent.start + CLOCK_TOLERANCE >= last->extent.end)
+			last = at;
+		else if (summary_is_within(&at->extent, &last->extent))
+			at->is_passed_over = true;
+		else
+			r = log_error(EINVAL,
+				      "%s and %s share part of their time, and a summary cannot be "
+				      "divided.",
+				      last->path, at->path);
+	}
+	return r;
 }
 
 static int note_reach(struct summary_input *input, struct encoded_summary encoded, void *userdata)

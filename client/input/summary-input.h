@@ -23,6 +23,8 @@ DEFINE_CLEANUP(struct summary_input *, summary_input_free)
 
 /* Oldest first. It opens the file at once, since the daemon may merge it into another. */
 int summary_input_add(struct summary_input *input, const char *directory, const char *name);
+/* For files in any order, of which there is one at least. They must be of one host. */
+int summary_input_sort(struct summary_input *input);
 /* Takes only those that begin before this wall time. Returns whether there are any. */
 int summary_input_choose(struct summary_input *input, uint64_t before);
 /* After that. */

@@ -109,6 +109,7 @@ void json_set_overview(json_object *object, const struct report *report)
 	json_set_time(object, "start", overview->wall_start);
 	json_set_number(object, "duration_ns", report_duration(report));
 	json_set_number(object, "summarized_ns", overview->summarized / MAX(overview->n_hosts, 1));
+	json_set_number(object, "unnamed_ns", report_unnamed_time(report).ns);
 	json_set_number(object, "folded_threads", report_folded_threads(report));
 	json_set_number(object, "gap_ns", overview->gap_time);
 	json_set_number(object, "lost", overview->lost);

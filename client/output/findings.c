@@ -96,6 +96,7 @@ static unsigned count_cpus(const struct report *report)
 
 void print_overview(const struct report *report, FILE *out)
 {
+	const struct unnamed_time unnamed = report_unnamed_time(report);
 	const struct overview *overview = analysis_overview(report_analysis(report));
 	unsigned cpus = count_cpus(report);
 	if (overview->n_hosts > 1)
@@ -119,6 +120,12 @@ void print_overview(const struct report *report, FILE *out)
 			overview->summarized == overview->duration || overview->n_hosts > 1
 				? ""
 				: format_duration(overview->summarized).text);
+	if (unnamed.ns > 0)
+		fprintf(out,
+			"They do not name the threads behind %s of the running and waiting, so %s "
+			"may be too low.\n",
+			format_duration(unnamed.ns).text,
+			unnamed.may_be_selected ? "these figures" : "figures by thread or process");
 	if (overview->gap_time > 0 || overview->lost > 0)
 		fprintf(out, "%s%s is in gaps and counts as unknown; %s.\n",
 			overview->n_hosts > 1 ? "Over all hosts, " : "",

@@ -90,7 +90,7 @@ static int add_file(const struct keeper *keeper, struct stored_file *file, struc
 	CLEANUP(close) int fd = directory_open_file(directory_fd(keeper), file);
 	CLEANUP(bytes_done) struct bytes data = {};
 	int r = fd < 0 ? fd : summary_file_read(fd, &data);
-	struct cursor cursor = {data.data, data.data + data.size};
+	struct cursor cursor = cursor_over(&data);
 	struct encoded_summary encoded;
 
 	while (r >= 0 && (r = summary_next(&cursor, &encoded)) > 0)

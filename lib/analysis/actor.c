@@ -48,7 +48,7 @@ void actor_destroy(struct actor *actor)
 
 	for (size_t i = 0; i < actor->registry->n_observers; i++)
 		if (observers[i].on_actor_gone)
-			observers[i].on_actor_gone(observers[i].userdata, &actor->views[i]);
+			observers[i].on_actor_gone(observers[i].userdata, actor, &actor->views[i]);
 	cgroup_node_unref(actor->cgroup);
 	thread_info_unref(actor->info);
 	free(actor);

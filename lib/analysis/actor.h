@@ -31,7 +31,8 @@ struct actor {
 	unsigned references;
 	uint16_t interrupt; /* its name, or NO_INTERRUPT for a thread */
 	bool soft, kernel;
-	bool realtime;          /* when it last got a CPU */
+	bool realtime; /* when it last got a CPU */
+	bool has_run;
 	bool wants_culprits;    /* an observer that has selected it does */
 	uint16_t n_blaming;     /* of the observers that have selected it, those with on_blame */
 	uint32_t cgroup_number; /* its cgroup's, which saves a look at that */

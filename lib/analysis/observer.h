@@ -73,7 +73,8 @@ struct observer {
 	/* Fills in the view of a new actor. previous is the same thread's until now, or NULL. */
 	int (*on_actor)(void *userdata, const struct actor *actor, struct actor_view *view,
 			const struct actor_view *previous);
-	void (*on_actor_gone)(void *userdata, const struct actor_view *view);
+	void (*on_actor_gone)(void *userdata, const struct actor *actor,
+			      const struct actor_view *view);
 	/* The thread has exited, or the stream has ended, and all its time has been told. */
 	int (*on_thread_end)(void *userdata, const struct actor_view *view, bool exited);
 

@@ -77,6 +77,7 @@ void take_switch(struct analysis *analysis, const struct event *event)
 	if (next) {
 		next->state = TIME_RUN;
 		next->cpu = event->cpu;
+		next->actor->has_run = true;
 		next->actor->realtime = event->change.next_priority < FIRST_FAIR_PRIORITY;
 		if (unlikely(cpu->queue.throttles) && !next->actor->realtime)
 			run_queue_unthrottle(&cpu->queue, next->actor, analysis->time);

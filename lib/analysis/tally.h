@@ -69,6 +69,11 @@ static inline uint64_t tally_sleep(const struct tally *tally)
 	return add_times_up(tally->time[TIME_SLEEP], tally->time[TIME_UNINTERRUPTIBLE]);
 }
 
+static inline uint64_t tally_active(const struct tally *tally)
+{
+	return tally->time[TIME_RUN] + tally->time[TIME_WAIT];
+}
+
 /* One that is named only as a waker, after its death, has done nothing. Nor has one that only
  * slept. */
 static inline bool tally_is_blank(const struct tally *tally)

@@ -36,6 +36,12 @@ struct cursor {
 	bool failed;
 };
 
+static inline struct cursor cursor_over(const struct bytes *bytes)
+{
+	return bytes->size > 0 ? (struct cursor){bytes->data, bytes->data + bytes->size}
+			       : (struct cursor){};
+}
+
 static inline uint64_t cursor_fail(struct cursor *cursor)
 {
 	cursor->failed = true;

@@ -58,6 +58,23 @@ test_packed_files_and_summaries_of_version_1_give_the_same_answers() {
 	equal "the cgroups from summaries and from events" "$(cgroups_in report-summaries)" "$(cgroups_in report-events)"
 }
 
+test_summaries_by_name_and_without_their_events() {
+	local whole
+	cp -r "$TESTS_DIR/interfaces/packed-1/files" .
+	set -- files/.summaries/*
+	whole=$(tracectl report --json "$@" | jq -c '[.duration_ns, .total.wait_ns]')
+	equal "out of order, and one twice" "$(tracectl report --json "${@:3}" "$2" "$1" "$2" | jq -c '[.duration_ns, .total.wait_ns]')" "$whole"
+	zstd -qdc "$1" | LC_ALL=C sed 's/"host":"guest"/"host":"other"/; s/"boot_id":"..../"boot_id":"0000/' >other.summary
+	exits 1 tracectl report "$2" other.summary
+	has err 'is of another host'
+
+	rm files/tracerd-000000000[123]-*
+	TZ=UTC tracectl why --around 11:26:54 --window 2s --comm 'worker-*' files >out
+	has out 'until holder (254) released them'
+	tracectl waits files >/dev/null 2>err
+	has err 'Summaries reach from'
+}
+
 test_the_corrected_time_is_that_from_the_gap_until_the_thread_is_seen() {
 	local tid
 	for tid in 1 10 49 186 221; do

@@ -68,6 +68,21 @@ test_totals_from_summaries_equal_those_from_events() {
 	done
 }
 
+test_summaries_say_when_they_lack_threads_and_a_crowd_displaces_no_other() {
+	local victim
+	start_daemon
+	workload crowd 400 1500 >/dev/null &
+	victim=$(workload spin 1000 1 | jq .tid)
+	wait $!
+	stop_daemon
+	equal "the victim's switches" "$(tracectl why --json --source summaries --tid "$victim" files | jq .switches)" \
+		"$(tracectl why --json --source events --tid "$victim" files | jq .switches)"
+	tracectl why --json --source summaries --pid $! files >why.json
+	answer '.unnamed_ns > 1e9 and (.summary | test("for at least"))'
+	tracectl report --source summaries --by process files >out
+	has out 'figures by thread or process may be too low'
+}
+
 test_a_crash_neither_loses_nor_doubles_a_summary() {
 	start_daemon
 	workload ping-pong 3000 0 1 >facts
@@ -109,9 +124,8 @@ test_summaries_can_be_turned_off() {
 test_the_time_axis_and_diff_show_when_a_hog_came_and_went() {
 	local victim hog file
 	start_daemon
-	workload periodic 2 2 >/dev/null &
+	workload service 60000 1 &
 	victim=$!
-	taskset -apc 1 $victim >/dev/null
 	workload spin 60000 1 >/dev/null &
 	hog=$!
 	tracectl record -d 1s -o before.fxt
@@ -119,6 +133,7 @@ test_the_time_axis_and_diff_show_when_a_hog_came_and_went() {
 	wait $hog || true
 	tracectl mark 'batch stopped'
 	tracectl record -d 1s -o after.fxt
+	tracectl record -o aside.fxt -- workload spin 500 0 >/dev/null
 	stop_daemon
 
 	tracectl diff --json --pid $victim before.fxt after.fxt >why.json
@@ -129,9 +144,11 @@ test_the_time_axis_and_diff_show_when_a_hog_came_and_went() {
 	done
 	tracectl diff --pid $victim after.fxt before.fxt | head -n 1 >out
 	has out 'spinner now runs here'
+	tracectl diff --pid $victim before.fxt aside.fxt | head -n 1 >out
+	has out 'spinner no longer gets in the way'
 	tracectl diff --pid $victim before.fxt before.fxt | head -n 1 >out
 	has out 'Nothing changed much.'
-	tracectl diff --pid $victim --at-mark 'batch*' --window 1s files | head -n 1 >out
+	tracectl diff --pid $victim --at-mark 'batch*' --window 900ms files | head -n 1 >out
 	has out 'spinner no longer runs here'
 	exits 1 tracectl diff --at-mark absent files
 	has err "No mark is 'absent'"

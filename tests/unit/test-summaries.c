@@ -80,7 +80,8 @@ static void check_percentiles(const struct histogram *histogram, struct lengths 
 	ck_assert_uint_eq(histogram->count, lengths->count);
 	qsort(lengths->list, lengths->count, sizeof(*lengths->list), compare_lengths);
 	for (unsigned percent = 1; percent <= 100; percent++) {
-		double truth = (double)lengths->list[(lengths->count * percent + 99) / 100 - 1];
+		size_t rank = howmany(lengths->count * percent, 100);
+		double truth = (double)lengths->list[rank - 1];
 
 		ck_assert_double_eq_tol((double)histogram_percentile(histogram, percent), truth,
 					truth / 100 + 0.5);

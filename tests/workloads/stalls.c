@@ -135,9 +135,17 @@ static void run_periodic(const long *arguments)
 	printf("{\"pid\":%d}\n", getpid());
 }
 
+static void run_service(const long *arguments)
+{
+	pin(0, arguments[1]);
+	for (uint64_t end = boot_time() + arguments[0] * NS_PER_MS; boot_time() < end; nap(2000))
+		spin_for(2);
+}
+
 const struct workload stall_workloads[] = {
 	{"held-mutex", "MILLISECONDS 0=COMPUTING|1=SYNCING|2=SLEEPING", 2, run_held_mutex},
 	{"idle-pool", "0=SLEEPING|1=COMPUTING", 1, run_idle_pool},
 	{"periodic", "RUN-MILLISECONDS REST-MILLISECONDS", 2, run_periodic},
+	{"service", "MILLISECONDS CPU", 2, run_service},
 	{},
 };

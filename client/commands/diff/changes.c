@@ -156,20 +156,47 @@ static uint64_t blame_of_process(const struct answer *answer, const char *name)
 	return sum;
 }
 
+static bool cgroup_has_run(const struct answer *answer, const char *name)
+{
+	const struct cgroup_account *cgroup = find_cgroup(answer, name);
+
+	return cgroup && cgroup->has_run;
+}
+
+/* It may have been among those that were folded. */
+static bool process_has_run(const struct answer *answer, const char *name)
+{
+	for (const struct account *at = report_accounts(answer->report); at; at = at->next)
+		if ((at->has_run || !at->holder.thread) &&
+		    strcmp(culprit_name(answer, &at->holder).text, name) == 0)
+			return true;
+	return report_folded_threads(answer->report) > 0;
+}
+
+static const struct culprit_kind {
+	uint64_t (*blame)(const struct answer *answer, const char *name);
+	bool (*has_run)(const struct answer *answer, const char *name);
+} as_cgroup = {blame_of_cgroup, cgroup_has_run}, as_process = {blame_of_process, process_has_run};
+
 /* Returns whether it is a main culprit on the one side, whatever it is on the other. */
 static bool compare_culprit(struct changes *changes, const struct answer *with,
 			    const struct answer *without, bool is_new, const char *name,
-			    uint64_t (*blame_of)(const struct answer *, const char *))
+			    const struct culprit_kind *kind)
 {
-	uint64_t blame = blame_of(with, name), rate = per_second(with, blame);
+	uint64_t blame = kind->blame(with, name), rate = per_second(with, blame);
+	const char *does;
 
 	if (blame == 0 || blame < with->total.time[TIME_WAIT] / CULPRIT_SHARE)
 		return false;
-	if (rate >= LEAST_TIME && per_second(without, blame_of(without, name)) <= rate / GONE_SHARE)
-		add_change(changes, (double)rate / NS_PER_SEC * 0.9,
-			   is_new ? "%.300s now runs here, and causes %s of the wait"
-				  : "%.300s no longer runs here (it caused %s of the wait)",
-			   name, format_share(blame, with->total.time[TIME_WAIT]).text);
+	if (rate < LEAST_TIME ||
+	    per_second(without, kind->blame(without, name)) > rate / GONE_SHARE)
+		return true;
+	does = without->overview->summarized > 0 || kind->has_run(without, name) ? "gets in the way"
+										 : "runs here";
+	add_change(changes, (double)rate / NS_PER_SEC * 0.9,
+		   is_new ? "%.300s now %s, and causes %s of the wait"
+			  : "%.300s no longer %s (it caused %s of the wait)",
+		   name, does, format_share(blame, with->total.time[TIME_WAIT]).text);
 	return true;
 }
 
@@ -181,7 +208,7 @@ static void compare_culprits(struct changes *changes, const struct answer *with,
 	for (size_t i = 0; i < MIN(with->n_cgroups, CULPRITS_COMPARED); i++)
 		has_neighbour |=
 			compare_culprit(changes, with, without, is_new,
-					cgroup_label(with->cgroups[i].info).text, blame_of_cgroup);
+					cgroup_label(with->cgroups[i].info).text, &as_cgroup);
 	for (size_t i = 0; !has_neighbour && i < MIN(with->n_groups, CULPRITS_COMPARED); i++) {
 		const struct label name = culprit_name(with, &with->groups[i].holder);
 		size_t earlier = 0;
@@ -190,8 +217,7 @@ static void compare_culprits(struct changes *changes, const struct answer *with,
 		       0)
 			earlier++;
 		if (earlier == i)
-			compare_culprit(changes, with, without, is_new, name.text,
-					blame_of_process);
+			compare_culprit(changes, with, without, is_new, name.text, &as_process);
 	}
 }
 

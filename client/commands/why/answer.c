@@ -115,6 +115,11 @@ int answer_init(struct answer *answer, const struct report *report, bool chose_v
 		return log_no_memory();
 	answer->names_all_victims = names_all_victims(answer);
 	answer->verdict = digest_verdict(report_digest(report), &answer->total, answer->overview);
+	/* A summary may list a thread's stall, and yet have no row for it. */
+	if (answer->verdict.kind == VERDICT_WAITING &&
+	    report_unnamed_time(report).may_be_selected &&
+	    answer->total.time[TIME_WAIT] < answer->verdict.stall->held)
+		answer->verdict.kind = VERDICT_UNKNOWN;
 	return order_stalls(answer);
 }
 

@@ -50,7 +50,9 @@ static void put_extent(FILE *out, const struct stall *stall)
 /* " for 1.2s of 4s", or " for 9s between them". */
 static void put_sum(FILE *out, const struct answer *answer, uint64_t sum, size_t n_others)
 {
-	fprintf(out, " for %s ", format_duration(sum).text);
+	fprintf(out, " for %s%s ",
+		report_unnamed_time(answer->report).may_be_selected ? "at least " : "",
+		format_duration(sum).text);
 	if (n_others > 0)
 		fputs("between them", out);
 	else
@@ -225,6 +227,13 @@ static void put_unknown(FILE *out, const struct answer *answer, const struct sta
 			thread_label(stall->thread).text);
 		put_extent(out, stall);
 		fprintf(out, " with a request from %s.", stall->caller->name);
+	} else if (stall && stall->kind == STALL_WAITING) {
+		fprintf(out,
+			" in full, since the summaries lack figures for these threads. %s waited "
+			"for a CPU",
+			stall->thread->name);
+		put_extent(out, stall);
+		fputc('.', out);
 	} else if (stall) {
 		fprintf(out, " whether %s had work when it slept%s", stall->thread->name,
 			reason_phrases[stall->reason]);

@@ -22,6 +22,7 @@ struct report {
 	struct account *accounts, everybody;
 	size_t n_exited; /* of the accounts, those that could be folded */
 	uint64_t n_folded;
+	struct unnamed_time unnamed;
 	struct cgroup_account *cgroups;
 	size_t n_cgroups;
 	struct neighbour_budget budget;

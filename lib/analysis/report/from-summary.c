@@ -16,7 +16,8 @@ struct merger {
 	struct report *report;
 	const struct summary *summary;
 	int error;
-	bool by_thread;           /* only threads' rows can answer */
+	bool by_thread; /* only threads' rows can answer */
+	bool is_whole;  /* the one thread that can be selected has a row for all the time */
 	struct id_table accounts; /* this host's */
 	struct stall_totals notable, minor, nearby, listed;
 };
@@ -140,6 +141,14 @@ static void add_figures(struct merger *merger, const struct summary_row *row,
 				row->neighbours.list[i].holder.ns);
 }
 
+static bool selects_one_thread(const struct report *report)
+{
+	const struct criterion *criterion =
+		report->options.selector ? report->options.selector->criteria : NULL;
+
+	return report->options.only || (criterion && criterion->kind == BY_TID && !criterion->next);
+}
+
 static void add_thread(struct merger *merger, const struct summary_row *row)
 {
 	struct account *account = account_for(merger, &(struct holder){row->thread});
@@ -148,6 +157,11 @@ static void add_thread(struct merger *merger, const struct summary_row *row)
 	if (!account || !cgroup)
 		return;
 	account->selected = true;
+	merger->is_whole |=
+		selects_one_thread(merger->report) &&
+		tally_active(&row->tally) + tally_sleep(&row->tally) +
+				row->tally.time[TIME_UNKNOWN] >=
+			merger->summary->overview.duration - merger->summary->overview.gap_time;
 	record_error(merger, tally_merge(&account->tally, &row->tally));
 	record_error(merger,
 		     digest_name_thread(&merger->report->digest, row->thread, &row->notable));
@@ -170,6 +184,10 @@ static void add_cgroup(struct merger *merger, const struct summary_row *row)
 	else if (cgroup->selected)
 		report->digest.longest_unlisted =
 			MAX(report->digest.longest_unlisted, row->longest_unnamed);
+	if (cgroup->selected && !merger->is_whole) {
+		report->unnamed.ns += row->unnamed;
+		report->unnamed.may_be_selected |= merger->by_thread && row->unnamed > 0;
+	}
 	if (row->quota && cgroup->current->causes[CAUSE_THROTTLED] > 0)
 		quota_vote(&cgroup->quota, &cgroup->quota_lead, row->quota, row->quota_lead);
 }
@@ -222,7 +240,7 @@ int add_summary(struct report *report, const struct summary *summary)
 	struct merger merger = {report, summary, 0,
 				report->options.only ||
 					(selector && selector_names_threads(selector)),
-				ID_TABLE(struct known_account)};
+				.accounts = ID_TABLE(struct known_account)};
 
 	analysis_add_summarized(report->analysis, &summary->overview);
 	for (struct account *at = report->accounts; at; at = at->next)
@@ -242,4 +260,9 @@ int add_summary(struct report *report, const struct summary *summary)
 	add_stall_totals(&merger);
 	id_table_clear(&merger.accounts);
 	return merger.error;
+}
+
+struct unnamed_time report_unnamed_time(const struct report *report)
+{
+	return report->unnamed;
 }

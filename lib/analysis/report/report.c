@@ -54,12 +54,14 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 	return report->error;
 }
 
-static void on_actor_gone(void *userdata, const struct actor_view *view)
+static void on_actor_gone(void *userdata, const struct actor *actor, const struct actor_view *view)
 {
 	struct account *account = view->thread_data;
 	struct report *report = userdata;
 
 	/* There is no account if memory ran out. */
+	if (account && view->cgroup_data && actor->has_run)
+		account->has_run = ((struct cgroup_account *)view->cgroup_data)->has_run = true;
 	if (account && --account->n_actors == 0 && account->holder.thread &&
 	    account != &report->everybody)
 		report->n_exited++;

@@ -22,6 +22,7 @@ struct cgroup_account {
 	struct tally *current;                 /* tally, or with hosts tally_here */
 
 	struct cgroup_info *info; /* NULL if it is not known */
+	bool has_run;             /* whether any of its threads has, selected or not */
 	bool selected;            /* whether any of its threads has been */
 	struct tally tally;
 	uint64_t blocked[N_REASONS]; /* see report_add_stall() */
@@ -42,7 +43,7 @@ struct cgroup_account {
 /* Of a thread or an interrupt; or with holder.n_alike, only the blame of many that have exited. */
 struct account {
 	bool is_settled; /* otherwise its cgroup has yet to get its tally */
-	bool selected;
+	bool selected, has_run;
 	uint32_t n_actors;
 	struct tally tally;
 	struct holder holder; /* as it was last described; ns is its blame */
@@ -101,6 +102,12 @@ void report_restart(struct report *report);
 
 /* How many selected threads have exited and lost their accounts. Their cgroups' still hold them. */
 uint64_t report_folded_threads(const struct report *report);
+/* The run and the wait, in the selected threads' cgroups, that summaries put down to no thread. */
+struct unnamed_time {
+	uint64_t ns;
+	bool may_be_selected; /* and so be missing from the totals */
+};
+struct unnamed_time report_unnamed_time(const struct report *report);
 /* Lists, in no order. */
 const struct account *report_accounts(const struct report *report);
 const struct cgroup_account *report_cgroups(const struct report *report);

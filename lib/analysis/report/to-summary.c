@@ -201,21 +201,10 @@ static int gather_cgroups(const struct report *report)
 	return r;
 }
 
-struct ranked_account {
-	uint64_t weight;
-	const struct account *account;
-};
-
-static int compare_weights(const void *a, const void *b)
-{
-	return COMPARE(((const struct ranked_account *)b)->weight,
-		       ((const struct ranked_account *)a)->weight);
-}
-
 /* A thread that only slept is kept where there is room, if others of its process did more. */
 static int gather_threads(const struct report *report, struct id_table *active)
 {
-	CLEANUP(free) struct ranked_account *list = NULL;
+	CLEANUP(free) struct ranked_thread *list = NULL;
 	const struct account *at;
 	size_t count = 1;
 	int r = 0;
@@ -229,16 +218,18 @@ static int gather_threads(const struct report *report, struct id_table *active)
 		return -ENOMEM;
 	for (at = report->accounts, count = 0; at; at = at->next)
 		if (at->selected && (id_table_find(active, at->holder.thread->id.pid) || at->notes))
-			list[count++] = (struct ranked_account){account_weight(at), at};
-	qsort(list, count, sizeof(*list), compare_weights);
+			list[count++] = (struct ranked_thread){(double)account_weight(at),
+							       at->holder.thread->id.pid, at};
+	rank_threads(list, count);
 
 	for (size_t i = 0; i < count && r >= 0; i++) {
-		struct thread_info *thread = list[i].account->holder.thread;
+		const struct account *account = list[i].item;
+		struct thread_info *thread = account->holder.thread;
 		struct summary_row *row = NULL;
 
 		if (i < open_limits.threads || summary_find_thread(report->summary, thread))
 			r = (row = summary_thread(report->summary, thread)) ? 0 : -ENOMEM;
-		r = row ? tally_merge(&row->tally, &list[i].account->tally) : r;
+		r = row ? tally_merge(&row->tally, &account->tally) : r;
 	}
 	return r;
 }

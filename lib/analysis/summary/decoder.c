@@ -122,11 +122,11 @@ static void add_totals(struct decoder *decoder, struct stall_totals *sum)
 		stall_totals_merge(sum, &totals);
 }
 
-/* Without a row, it only passes over one. */
-static void add_to_row(struct decoder *decoder, struct summary_row *row)
+/* Without a row, it only passes over one. Returns the run and the wait. */
+static uint64_t add_to_row(struct decoder *decoder, struct summary_row *row)
 {
 	struct tally unwanted = {}, *tally = row ? &row->tally : &unwanted;
-	uint64_t unlisted;
+	uint64_t unlisted, active = tally_active(tally);
 
 	ADD_ARRAY(decoder, tally->time);
 	ADD_ARRAY(decoder, tally->causes);
@@ -151,6 +151,7 @@ static void add_to_row(struct decoder *decoder, struct summary_row *row)
 			record_error(decoder,
 				     shares_add(&row->culprits, MAX_ROW_SHARES, &share, false));
 	}
+	return tally_active(tally) - active;
 }
 
 static const struct selector *selector_of(const struct decoder *decoder)
@@ -172,7 +173,7 @@ static void add_cgroup(struct decoder *decoder)
 	record_error(decoder, row ? 0 : -ENOMEM);
 	if (!row)
 		return;
-	add_to_row(decoder, is_wanted ? row : NULL);
+	row->unnamed += add_to_row(decoder, is_wanted ? row : NULL);
 	quota = take_cgroup(decoder);
 	lead = take(decoder);
 	if (quota)
@@ -192,13 +193,17 @@ static void add_cgroup(struct decoder *decoder)
 static void add_thread(struct decoder *decoder)
 {
 	struct thread_info *thread = require_thread(decoder);
-	struct summary_row *row = NULL;
+	struct summary_row *row = NULL, *cgroup;
+	uint64_t active;
 
 	if (is_sound(decoder) && selector_matches(selector_of(decoder), thread)) {
 		row = summary_thread(decoder->summary, thread);
 		record_error(decoder, row ? 0 : -ENOMEM);
 	}
-	add_to_row(decoder, row);
+	active = add_to_row(decoder, row);
+	cgroup = thread ? summary_cgroup(decoder->summary, thread->id.cgroup) : NULL;
+	if (cgroup)
+		cgroup->unnamed -= MIN(cgroup->unnamed, active);
 }
 
 static bool is_in_window(const struct decoder *decoder, uint64_t start, uint64_t length)
@@ -284,7 +289,7 @@ static void add_stall(struct decoder *decoder)
 	stall.root.released = flags & RECORD_RELEASED;
 	take_particulars(decoder, &stall);
 
-	if (!is_sound(decoder) ||
+	if (!stall.thread || !is_sound(decoder) ||
 	    (stall.held >= NOTABLE_STALL &&
 	     !is_in_window(decoder, stall.wall_start, stall.length)) ||
 	    !(selector_matches(selector, stall.thread) ||
@@ -332,13 +337,27 @@ static void add_mark(struct decoder *decoder)
 		record_error(decoder, summary_add_mark(decoder->summary, wall_time, text));
 }
 
+static json_object *take_header(struct cursor *in)
+{
+	const char *text = cursor_text(in) ?: "";
+	json_object *header = NULL;
+
+	if (json_parse_object(text, strlen(text), &header) < 0)
+		cursor_fail(in);
+	return header;
+}
+
+json_object *summary_header(struct encoded_summary encoded)
+{
+	return take_header(&encoded.body);
+}
+
 static void add_overview(struct decoder *decoder, struct summary_extent extent)
 {
 	struct summary *summary = decoder->summary;
-	const char *text = cursor_text(&decoder->in) ?: "";
+	json_object *header = take_header(&decoder->in);
 	struct overview more = {.wall_start = extent.start};
 	uint64_t hole = summary->header ? extent.start - MIN(extent.start, summary->extent.end) : 0;
-	json_object *header = NULL;
 
 	hole = hole > CLOCK_TOLERANCE ? hole : 0;
 	more.duration = take(decoder) + hole;
@@ -354,8 +373,6 @@ static void add_overview(struct decoder *decoder, struct summary_extent extent)
 	more.load.per_thread = take(decoder);
 	overview_add(&summary->overview, &more);
 
-	if (json_parse_object(text, strlen(text), &header) < 0)
-		cursor_fail(&decoder->in);
 	json_object_put(summary->header);
 	summary->header = header;
 	summary->extent = (struct summary_extent){

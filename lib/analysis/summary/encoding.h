@@ -37,6 +37,9 @@ struct encoded_summary {
 /* Returns 1, 0 at the end, ERROR_NOT_A_TRACE, ERROR_NEWER_FORMAT or ERROR_CORRUPT. */
 int summary_next(struct cursor *file, struct encoded_summary *ret);
 
+/* NULL if it is corrupt. The caller puts it. */
+json_object *summary_header(struct encoded_summary encoded);
+
 /*
  * What a reader wants. Unselected cgroups and threads keep no figures. Figures cannot be divided in
  * time, but notable stalls, waits and marks outside the window are left out.

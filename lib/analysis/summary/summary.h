@@ -28,6 +28,7 @@ struct summary_row {
 	struct shares culprits;               /* of its waits from MIN_STALL on */
 
 	/* Only for a cgroup. */
+	uint64_t unnamed;         /* the run and the wait of its threads that have no row */
 	uint64_t longest_unnamed; /* of the notable stalls of its threads that have no row */
 	struct shares neighbours;
 	struct cgroup_info *quota;
@@ -84,6 +85,15 @@ int summary_add_mark(struct summary *summary, uint64_t wall_time, const char *te
 
 /* For a stall of that length that it will not list. */
 int summary_note_unlisted(struct summary *summary, const struct thread_info *thread, uint64_t held);
+
+struct ranked_thread {
+	double weight;
+	uint32_t pid;
+	const void *item;
+};
+
+/* Heaviest first, but a process's further threads weigh less, so that it crowds out no others. */
+void rank_threads(struct ranked_thread *list, size_t count);
 
 /* How much a summary keeps beyond each cgroup's row, worst stalls and worst wait. */
 struct summary_limits {

@@ -8,6 +8,8 @@
 
 #define CGROUP_STALLS 2
 #define SLACK 4
+/* A thread that has this many heavier ones in its process weighs half. */
+#define HALVING_THREADS 4
 
 const struct summary_limits stored_limits = {
 	.threads = 256, .stalls = 512, .waits = 64, .marks = 256};
@@ -23,25 +25,52 @@ static double weight_of(const struct summary_row *row)
 	return weight;
 }
 
-static int compare_weights(const void *a, const void *b)
+static int by_weight(const void *a, const void *b)
 {
-	return COMPARE(weight_of(*(struct summary_row *const *)b),
-		       weight_of(*(struct summary_row *const *)a));
+	return COMPARE(((const struct ranked_thread *)b)->weight,
+		       ((const struct ranked_thread *)a)->weight);
+}
+
+static int by_process(const void *a, const void *b)
+{
+	return COMPARE(((const struct ranked_thread *)a)->pid,
+		       ((const struct ranked_thread *)b)->pid)
+		       ?: by_weight(a, b);
+}
+
+void rank_threads(struct ranked_thread *list, size_t count)
+{
+	qsort(list, count, sizeof(*list), by_process);
+	for (size_t i = 0, place = 0; i < count; i++, place++) {
+		place = i > 0 && list[i].pid == list[i - 1].pid ? place : 0;
+		list[i].weight /= 1 + (double)place / HALVING_THREADS;
+	}
+	qsort(list, count, sizeof(*list), by_weight);
 }
 
 static int trim_threads(struct summary *summary, size_t limit)
 {
+	CLEANUP(free) struct ranked_thread *ranking = NULL;
 	struct summary_rows *rows = &summary->threads;
 
 	if (rows->count <= limit)
 		return 0;
-	qsort(rows->list, rows->count, sizeof(void *), compare_weights);
+	ranking = calloc(rows->count, sizeof(*ranking));
+	if (!ranking)
+		return -ENOMEM;
+	for (size_t i = 0; i < rows->count; i++)
+		ranking[i] = (struct ranked_thread){weight_of(rows->list[i]),
+						    rows->list[i]->thread->id.pid, rows->list[i]};
+	rank_threads(ranking, rows->count);
+	for (size_t i = 0; i < rows->count; i++)
+		rows->list[i] = (struct summary_row *)ranking[i].item;
 	for (size_t i = limit; i < rows->count; i++) {
 		const struct summary_row *row = rows->list[i];
 		struct summary_row *cgroup = summary_cgroup(summary, row->thread->id.cgroup);
 
 		if (!cgroup)
 			return -ENOMEM;
+		cgroup->unnamed += tally_active(&row->tally);
 		cgroup->longest_unnamed = MAX(cgroup->longest_unnamed, row->longest_unlisted);
 	}
 	summary_drop_threads(summary, limit);

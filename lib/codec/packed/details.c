@@ -235,7 +235,7 @@ static void take_loss(struct cursor *details, struct event *event)
 	const char *reason = cursor_text(details) ?: "";
 	uint64_t lost;
 
-	for (enum loss_reason i = 0; i < N_LOSS_REASONS; i++)
+	for (unsigned i = 0; i < N_LOSS_REASONS; i++)
 		if (strcmp(reason, loss_reason_names[i]) == 0)
 			event->reason = i;
 	event->cpu = cursor_number_below(details, ALL_CPUS + 1);
