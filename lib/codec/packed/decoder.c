@@ -292,8 +292,12 @@ static int next_block(struct decoder *decoder, struct decompressor *input, uint6
 {
 	ssize_t size = block_read(decompressor_read, input, &decoder->buffers, &decoder->block);
 
-	if (size <= 0)
-		return size < 0 ? (int)size : decoder->inside_file ? ERROR_CUT_OFF : 1;
+	if (size < 0)
+		return (int)size;
+	if (size == 0)
+		return !decoder->saw_header   ? ERROR_NO_HEADER
+		       : decoder->inside_file ? ERROR_CUT_OFF
+					      : 1;
 	*offset += size;
 	*n_events += decoder->block.n_events;
 	if (expands_too_much(*n_events * sizeof(struct event) + decoder->buffers.unpacked,
