@@ -8,6 +8,8 @@
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 
+#include "base/process.h"
+
 /* Below the smallest queue that a consumer may ask for. */
 #define WAKE_BYTES ((size_t)24 * 1024)
 
@@ -223,4 +225,15 @@ size_t worker_backlog(struct worker *worker)
 	backlog = worker->backlog;
 	pthread_mutex_unlock(&worker->lock);
 	return backlog;
+}
+
+static int give_way(void *context, uint64_t time)
+{
+	halve_priority();
+	return 0;
+}
+
+int worker_give_way(struct worker *worker)
+{
+	return worker_call(worker, give_way, 0, NULL, NULL);
 }

@@ -29,5 +29,8 @@ int worker_call(struct worker *worker, work_fn work, uint64_t time, work_done_fn
 int worker_run(struct worker *worker, work_fn work, uint64_t time, work_done_fn done,
 	       void *userdata);
 
+/* Where the daemon gets too little CPU, this thread then gives way to the rings and the files. */
+int worker_give_way(struct worker *worker);
+
 /* The bytes that are queued. */
 size_t worker_backlog(struct worker *worker);

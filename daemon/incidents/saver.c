@@ -171,7 +171,10 @@ static int cut_to_fit(const struct save_job *job, struct trace_directory *direct
 		      json_object *labels)
 {
 	const struct incident *incident = job->incident;
-	uint64_t half = job->limits.max_disk / 2, around = incident->before + incident->after;
+	/* So that two fit beside the directory itself, and a new one never displaces the last. */
+	uint64_t block = size_on_disk(1),
+		 half = (MAX(job->limits.max_disk / 2 / block, 2) - 1) * block;
+	uint64_t around = incident->before + incident->after;
 	bool is_default = incident->before == DEFAULT_BEFORE && incident->after == DEFAULT_AFTER;
 	struct attempt attempt = {
 		1, is_default ? CLAMP(job->limits.max_disk / FAIR_SHARE, LEAST_FAIR_SIZE, half)

@@ -24,7 +24,7 @@ static int start(struct live_analysis *live)
 	r = r
 		    ?: worker_new(live->loop, "tracerd-analyse", analyser_write, &live->analyser,
 				  &consumer->worker);
-	return r ?: feed_add(live->feed, consumer, &time);
+	return r ?: worker_give_way(consumer->worker) ?: feed_add(live->feed, consumer, &time);
 }
 
 void live_analysis_set_user(struct live_analysis *live, struct live_user *user, bool added)

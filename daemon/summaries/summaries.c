@@ -274,6 +274,7 @@ int summaries_new(struct live_analysis *live, struct continuous *continuous,
 	summaries->keeper.is_stopping = &summaries->is_stopping;
 	pthread_mutex_init(&summaries->lock, NULL);
 	r = worker_new(live->loop, "tracerd-summary", NULL, summaries, &summaries->worker);
+	r = r ?: worker_give_way(summaries->worker);
 	if (r >= 0)
 		r = sd_event_add_time_relative(live->loop, &summaries->timer, CLOCK_MONOTONIC,
 					       TIDY_INTERVAL / NS_PER_US, 0, on_timer, summaries);

@@ -44,6 +44,14 @@ void raise_priority(void)
 		setpriority(PRIO_PROCESS, 0, TRACER_NICE);
 }
 
+void halve_priority(void)
+{
+	int nice = getpriority(PRIO_PROCESS, 0);
+
+	if (nice < 0)
+		setpriority(PRIO_PROCESS, 0, nice / 2);
+}
+
 void raise_file_limit(void)
 {
 	struct rlimit files;

@@ -17,5 +17,7 @@ bool boot_clock_is_shifted(void);
  * the calling thread's priority, unless somebody has chosen one or it is not allowed.
  */
 void raise_priority(void);
+/* Takes back half of what the calling thread's priority has been raised by. */
+void halve_priority(void);
 /* Lets the process open as many files as it may. */
 void raise_file_limit(void);

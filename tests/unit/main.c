@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 
@@ -30,7 +31,10 @@ void register_test(const char *file, const TTest *test)
 int buffer_write(void *userdata, const void *data, size_t size)
 {
 	struct buffer *buffer = userdata;
-	char *grown = realloc(buffer->data, buffer->size + size + 1);
+	size_t needed = buffer->size + size + 1;
+	char *grown = buffer->data && malloc_usable_size(buffer->data) >= needed
+			      ? buffer->data
+			      : realloc(buffer->data, 2 * needed);
 
 	if (!grown)
 		return -ENOMEM;
