@@ -58,7 +58,9 @@ check_overload() {
 
 test_it_keeps_up_under_overload() {
 	trap 'stop_load; systemctl revert tracerd job; tear_down' EXIT
-	echo RingSize=64K >/etc/tracerd.conf
+	# With so small a ring, an emulated CPU's share is too little for summaries as well. live/history.sh
+	# has those under overload.
+	printf '%s\n' RingSize=64K SummaryMaxAge=0 >/etc/tracerd.conf
 	systemctl start tracerd
 	check_overload "without the cpu controller" Nice=0
 	! has_cpu_controller || fail "the cpu controller came on"

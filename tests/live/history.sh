@@ -74,6 +74,7 @@ test_summaries_say_when_they_lack_threads_and_a_crowd_displaces_no_other() {
 	workload crowd 400 1500 >/dev/null &
 	victim=$(workload spin 1000 1 | jq .tid)
 	wait $!
+	status_is '.lost == 0 and .unanalysed_events == 0'
 	stop_daemon
 	equal "the victim's switches" "$(tracectl why --json --source summaries --tid "$victim" files | jq .switches)" \
 		"$(tracectl why --json --source events --tid "$victim" files | jq .switches)"
