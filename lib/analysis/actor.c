@@ -88,8 +88,8 @@ int actor_for_thread(struct registry *registry, struct thread_info *info,
 		     const struct actor *previous, struct actor **ret)
 {
 	return actor_new(&(struct actor){1, .kernel = info->id.kernel,
-					 .realtime = previous && previous->realtime, .info = info,
-					 .registry = registry},
+					 .realtime = previous && previous->realtime,
+					 .pid = info->id.pid, .info = info, .registry = registry},
 			 previous, ret);
 }
 

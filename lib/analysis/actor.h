@@ -36,6 +36,7 @@ struct actor {
 	bool wants_culprits;    /* an observer that has selected it does */
 	uint16_t n_blaming;     /* of the observers that have selected it, those with on_blame */
 	uint32_t cgroup_number; /* its cgroup's, which saves a look at that */
+	uint32_t pid;           /* likewise */
 	struct cgroup_node *cgroup; /* these two are NULL for an interrupt */
 	struct thread_info *info;
 	struct registry *registry;

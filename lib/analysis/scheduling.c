@@ -12,7 +12,7 @@
 static inline void track_unreported(struct analysis *analysis, const struct thread *thread,
 				    const struct event *event)
 {
-	uint32_t pid = thread->actor->info->id.pid, *process;
+	uint32_t pid = thread->actor->pid, *process;
 
 	if (event->change.prev_state == THREAD_STATE_UNKNOWN)
 		record_error(analysis, id_table_ensure(&analysis->unreported, pid) ? 0 : -ENOMEM);

@@ -60,7 +60,7 @@ static inline void collect(struct analysis *analysis, struct thread *thread, uin
 
 static bool leaves_unreported(const struct analysis *analysis, const struct actor *actor)
 {
-	return actor && id_table_find(&analysis->unreported, actor->info->id.pid);
+	return actor && id_table_find(&analysis->unreported, actor->pid);
 }
 
 bool wait_is_on_vacated_cpu(struct analysis *analysis, const struct thread *thread)

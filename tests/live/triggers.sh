@@ -95,6 +95,20 @@ test_incidents_keep_to_their_share_of_the_disk() {
 	eventually test ! -e files/incidents/tracerd-0000000012-*
 }
 
+test_an_incident_that_would_not_fit_keeps_less_around_its_wait() {
+	local file
+	trigger Before=2s After=0
+	start_daemon --config tracerd.conf --incident-disk 256K
+	workload paced 100000 60000 0 &
+	sleep 2
+	workload stall 30 1 1 >/dev/null
+	eventually status_is '.incidents == 1'
+	file=$(incidents '.[0].path' | tr -d '"')
+	equal file "$(info "$file" '[.complete, .size <= 131072, .size > 32768, .duration_ns < 2e9]')" '[true,true,true,true]'
+	equal "the wait, from the file" "$(tracectl waits --json --comm victim --over 20ms "$file" | jq -sc '.[0] | [.time, .wait_ns]')" \
+		"$(incidents '.[0] | [.time, .wait_ns]')"
+}
+
 test_a_stall_is_saved_with_its_root() {
 	printf '%s\n' '[Trigger held]' 'Comm=worker-*' StallOver=100ms Before=1s After=0 >tracerd.conf
 	start_daemon --config tracerd.conf --metrics-file tracerd.prom --metrics-every 200ms

@@ -113,3 +113,63 @@ TEST(a_histogram_counts_past_32_bits)
 	ck_assert_double_eq_tol((double)histogram_percentile(&histogram, 99), 990e3, 9.9e3);
 	histogram_done(&histogram);
 }
+
+#define CROWD_SIZE 40
+#define CROWD_TURN (300 * NS_PER_US)
+#define HOG (CROWD_SIZE + 1)
+
+struct round_robin {
+	struct report *report;
+	uint64_t time;
+	uint32_t running;
+};
+
+static void give_turn(struct round_robin *cpu, uint32_t tid, uint64_t length)
+{
+	tell(cpu->report, (struct event){cpu->time, EVENT_SWITCH,
+					 .change = {cpu->running, tid, 120, 120, THREAD_RUNNABLE}});
+	cpu->running = tid;
+	cpu->time += length;
+}
+
+/* What a summary blames the hog for, when it has so many turns after a crowd's quiet rounds. */
+static uint64_t blame_after_crowd(unsigned quiet_rounds, unsigned hog_rounds, uint64_t hog_turn)
+{
+	CLEANUP(report_free) struct report *report = NULL;
+	CLEANUP(summary_free) struct summary *summary = NULL;
+	struct round_robin cpu = {.time = 2 * NS_PER_SEC};
+	uint64_t blame = 0;
+
+	ck_ok(report_new(&(struct report_options){.for_summary = true}, &report));
+	cpu.report = report;
+	for (uint32_t tid = VICTIM; tid <= HOG; tid++)
+		describe(report, cpu.time, tid);
+	for (unsigned round = 0; round < quiet_rounds + hog_rounds; round++) {
+		for (uint32_t tid = VICTIM; tid <= CROWD_SIZE; tid++)
+			give_turn(&cpu, tid, CROWD_TURN);
+		if (round >= quiet_rounds)
+			give_turn(&cpu, HOG, hog_turn);
+	}
+	give_turn(&cpu, VICTIM, CROWD_TURN);
+	ck_ok(report_checkpoint(report) ?: report_gather(report));
+	ck_ok(report_take_summary(report, &summary));
+
+	for (size_t i = 0; i < summary->threads.count; i++) {
+		const struct summary_row *row = summary->threads.list[i];
+
+		for (size_t j = 0; row->thread->id.tid == VICTIM && j < row->culprits.count; j++)
+			if (row->culprits.list[j].holder.thread->id.tid == HOG)
+				blame += row->culprits.list[j].holder.ns;
+	}
+	return blame;
+}
+
+TEST(a_summary_finds_a_hog_that_joins_a_crowd)
+{
+	for (unsigned quiet = 2; quiet < 40; quiet++) {
+		uint64_t slight = blame_after_crowd(quiet, 200, 3 * NS_PER_MS);
+
+		ck_assert_uint_eq(blame_after_crowd(quiet, 1, 100 * NS_PER_MS), 100 * NS_PER_MS);
+		ck_assert(slight >= 540 * NS_PER_MS && slight <= 600 * NS_PER_MS);
+	}
+}

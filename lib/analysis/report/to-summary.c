@@ -11,10 +11,14 @@
 /* A shorter wait is kept only while it is its cgroup's worst. */
 #define LONG_WAIT (10 * NS_PER_MS)
 #define NEWBORN_AGE NS_PER_SEC
+/* A wait is behind a crowd if nobody has this part of it. One in so many of those is ranked. */
+#define CROWD 16
 
 /* Of a thread that has been held up. */
 struct notes {
 	struct shares culprits;
+	uint64_t longest_in_crowd;
+	unsigned waits_to_skip;
 	struct wait_record *worst_wait;
 	uint64_t longest_unlisted;
 	struct stall *stalls[MAX_THREAD_STALLS];
@@ -37,16 +41,26 @@ static bool allocate(struct report *report, void *pointer, size_t size)
 
 #define ALLOCATE(report, pointer) allocate(report, &(pointer), sizeof(*(pointer)))
 
-void note_wait(struct report *report, struct account *account, const struct wait *wait,
-	       bool is_cgroups_worst)
+/*
+ * Ranking a crowd is most of the work on an overloaded host, and names nobody. So a thread's next
+ * waits are passed over, unless one is much longer, as it would be behind a real culprit.
+ */
+static void note_culprits(struct report *report, struct notes *notes, const struct wait *wait)
 {
 	struct culprit culprits[MAX_CULPRITS];
-	size_t count = wait->length >= MIN_STALL ? wait_culprits(wait, culprits) : 0;
-	struct notes *notes;
+	size_t count;
 
-	if (!ALLOCATE(report, account->notes))
+	if (notes->waits_to_skip > 0 && wait->length / 2 < notes->longest_in_crowd) {
+		notes->waits_to_skip--;
 		return;
-	notes = account->notes;
+	}
+	count = wait_culprits(wait, culprits);
+	if (count == MAX_CULPRITS && culprits[0].ns < wait->length / CROWD) {
+		notes->longest_in_crowd = MAX(notes->longest_in_crowd, wait->length);
+		notes->waits_to_skip = CROWD - 1;
+	} else {
+		notes->longest_in_crowd = notes->waits_to_skip = 0;
+	}
 	for (size_t i = 0; i < count && culprits[i].ns >= MIN_CULPRIT_TIME; i++) {
 		const struct actor *actor = culprits[i].actor;
 		const struct share share = {{actor->info, actor->interrupt, actor->soft,
@@ -57,6 +71,18 @@ void note_wait(struct report *report, struct account *account, const struct wait
 					actor->info && actor->info->id.start_time + NEWBORN_AGE >
 							       wait->start));
 	}
+}
+
+void note_wait(struct report *report, struct account *account, const struct wait *wait,
+	       bool is_cgroups_worst)
+{
+	struct notes *notes;
+
+	if (!ALLOCATE(report, account->notes))
+		return;
+	notes = account->notes;
+	if (wait->length >= MIN_STALL)
+		note_culprits(report, notes, wait);
 	if ((is_cgroups_worst || wait->length >= LONG_WAIT) &&
 	    ALLOCATE(report, notes->worst_wait) && wait->length > notes->worst_wait->length) {
 		wait_record_done(notes->worst_wait);

@@ -490,6 +490,8 @@ int finder_checkpoint(struct finder *finder)
 				close_draft(finder, watch, draft);
 			else if (draft && draft->actor)
 				tell(finder, watch, draft, true);
+			if (draft && !draft->actor)
+				free(TAKE(watch->drafts[kind]));
 		}
 	}
 	judge_until(finder, UINT64_MAX);

@@ -199,14 +199,18 @@ static int grow_ring(struct timeline *timeline, struct track *track)
 	return 0;
 }
 
-/* Adds this much time in that state. A segment that was cut by a checkpoint or a rename goes on. */
-static ALWAYS_INLINE int extend(struct timeline *timeline, struct track *track, struct segment next,
+/*
+ * Adds this much time in that state. A segment that was cut by a checkpoint or a rename goes on.
+ * The fields come apart, since copying a segment that has just been put together stalls the CPU.
+ */
+static ALWAYS_INLINE int extend(struct timeline *timeline, struct track *track,
+				enum time_kind state, enum sleep_kind kind, uint8_t detail,
 				uint64_t length, bool stays_open)
 {
 	const struct segment *last = track->is_open ? track_last(track) : NULL;
 
-	if (length > 0 && !(last && last->state == next.state && last->kind == next.kind &&
-			    last->detail == next.detail)) {
+	if (length > 0 &&
+	    !(last && last->state == state && last->kind == kind && last->detail == detail)) {
 		if (unlikely(timeline->since != RECENT_PAST) && track->end <= timeline->since)
 			track->first = track->count;
 		if (track->count - track->first == track->capacity) {
@@ -215,9 +219,8 @@ static ALWAYS_INLINE int extend(struct timeline *timeline, struct track *track, 
 			else if (grow_ring(timeline, track) < 0)
 				return -ENOMEM;
 		}
-		next.start = track->end;
-		next.idle_before = track->idle;
-		*track_segment(track, track->count++) = next;
+		*track_segment(track, track->count++) = (struct segment){
+			track->end, track->idle, .state = state, .kind = kind, .detail = detail};
 		__builtin_prefetch(track_segment(track, track->count + 2), 1);
 	}
 	track->end += length;
@@ -230,10 +233,8 @@ static ALWAYS_INLINE int take_interval(struct timeline *timeline, struct track *
 {
 	if (unlikely(track->count == 0))
 		track->start = track->end = interval->start;
-	return extend(timeline, track,
-		      (struct segment){
-			      .state = interval->kind, .kind = sleep.kind, .detail = sleep.futex},
-		      interval->length, !interval->end);
+	return extend(timeline, track, interval->kind, sleep.kind, sleep.futex, interval->length,
+		      !interval->end);
 }
 
 static int on_run(void *userdata, const struct actor_view *view, const struct interval *run)
@@ -246,13 +247,14 @@ static int on_run(void *userdata, const struct actor_view *view, const struct in
 
 static int on_queued(void *userdata, const struct actor_view *view, const struct wait_part *part)
 {
-	struct segment wait = {.state = TIME_WAIT};
 	uint64_t largest = 0;
+	enum cause cause = 0;
 
 	for (unsigned left = part->has_cause; left; left &= left - 1)
 		if (part->causes[__builtin_ctz(left)] > largest)
-			largest = part->causes[wait.detail = __builtin_ctz(left)];
-	return extend(userdata, view->thread_data, wait, part->length, true);
+			largest = part->causes[cause = __builtin_ctz(left)];
+	return extend(userdata, view->thread_data, TIME_WAIT, SLEEP_UNKNOWN, cause, part->length,
+		      true);
 }
 
 static int on_unknown(void *userdata, const struct actor_view *view, const struct interval *unknown)
