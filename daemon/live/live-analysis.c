@@ -43,7 +43,10 @@ void live_analysis_set_user(struct live_analysis *live, struct live_user *user, 
 		LIST_INSERT_HEAD(&live->analyser.users, user, link);
 	user->is_added = added;
 
-	r = LIST_EMPTY(&live->analyser.users) ? 0 : start(live);
+	/* As the daemon stops, its users leave one by one. */
+	r = LIST_EMPTY(&live->analyser.users) || sd_event_get_state(live->loop) == SD_EVENT_FINISHED
+		    ? 0
+		    : start(live);
 	feed_release(live->feed);
 	if (r < 0) {
 		log_error(r, "Cannot start the summaries, the triggers or the metrics: %m");

@@ -39,6 +39,7 @@ test_the_daily_cap_outlasts_a_reload_and_a_stop_saves_what_is_waiting() {
 	stop_daemon
 	equal incidents "$(incidents length --dir files) $(grep -c 'Saved in' daemon.log)" '3 3'
 	has daemon.log 'has reached its DailyCap='
+	equal errors "$(grep Cannot daemon.log)" ''
 	# They overlap, and that counts once.
 	for source in files/incidents "$(find files/incidents -type f | sort -r)"; do
 		# shellcheck disable=SC2086 # several files
