@@ -3,6 +3,7 @@
 
 /* Telling the daemon who a tid is, before any record mentions it. */
 
+#include "cgroup.bpf.h"
 #include "transport.bpf.h"
 
 /*
@@ -39,6 +40,26 @@ static __always_inline __u64 *described_word(__u32 tid)
 	return &described[(tid & TID_MASK) / 64];
 }
 
+#ifdef FOR_OLD_KERNELS
+/*
+ * These have no atomic operations on bits. Of two CPUs that change one byte at once, one may lose.
+ * Then a thread is described twice, or a dead one is remembered until its tid is used again.
+ */
+static __always_inline volatile __u8 *described_byte(__u32 tid)
+{
+	return (__u8 *)described_word(tid) + tid % 64 / 8;
+}
+
+static __always_inline void mark_described(__u32 tid)
+{
+	*described_byte(tid) |= 1U << tid % 8;
+}
+
+static __always_inline void mark_undescribed(__u32 tid)
+{
+	*described_byte(tid) &= ~(1U << tid % 8);
+}
+#else
 static __always_inline void mark_described(__u32 tid)
 {
 	__sync_fetch_and_or(described_word(tid), 1ULL << tid % 64);
@@ -48,33 +69,7 @@ static __always_inline void mark_undescribed(__u32 tid)
 {
 	__sync_fetch_and_and(described_word(tid), ~(1ULL << tid % 64));
 }
-
-/* The path is read here because the cgroup may be gone, or out of the daemon's view, later. */
-static __always_inline void read_cgroup_path(struct thread_note *thread, struct cgroup *cgroup)
-{
-	/* In the map, the length is opaque to the verifier, which spares it a state per value. */
-	volatile __u16 *size = &thread->note.size;
-
-	*size = THREAD_NOTE_FIXED_SIZE;
-	for (int depth = 0; depth < CGROUP_MAX_DEPTH; depth++) {
-		struct cgroup_subsys_state *parent = cgroup->self.parent;
-		__u64 used = *size - THREAD_NOTE_FIXED_SIZE;
-		long length;
-
-		if (!parent)
-			return;
-		if (used >= CGROUP_PATH_SIZE)
-			break;
-		length = bpf_probe_read_kernel_str(thread->cgroup + used, CGROUP_NAME_SIZE,
-						   cgroup->kn->name);
-		if (length <= 0)
-			break;
-		*size += length;
-		cgroup = parent->cgroup;
-	}
-	if (cgroup->self.parent)
-		thread->note.flags |= THREAD_NOTE_PATH_CUT;
-}
+#endif
 
 /* What the thread is called at that depth of PID namespaces, which it must reach. */
 static __always_inline struct upid *name_at_level(struct pid *pid, __u64 level)
@@ -98,45 +93,48 @@ static __always_inline void read_namespaced_ids(struct thread_note *thread,
 		thread->visible_pid = 0;
 }
 
-static __noinline struct thread_note *draft_thread(struct task_struct *task, struct cgroup *cgroup,
+/* entered is as for task_cgroup(). */
+static __noinline struct thread_note *draft_thread(struct task_struct *task, struct cgroup *entered,
 						   __u32 workspace)
 {
 	struct thread_note *thread = bpf_map_lookup_elem(&workspaces, &workspace);
-	struct task_struct *leader = task->group_leader;
+	struct task_struct *leader = FIELD(task, group_leader), *parent = FIELD(task, real_parent);
+	struct cgroup *cgroup;
 
 	if (!thread)
 		return NULL;
+	cgroup = task_cgroup(task, entered);
 	thread->note.time = bpf_ktime_get_boot_ns();
-	thread->note.value = cgroup->kn->id;
+	thread->note.value = cgroup_id(cgroup);
 	thread->note.cpu = task_cpu(task);
 	thread->note.kind = NOTE_THREAD;
-	thread->note.priority = pack_priority(task->prio);
-	thread->note.flags = task->flags & PF_KTHREAD ? THREAD_NOTE_KERNEL : 0;
-	thread->start_time = task->start_boottime;
-	thread->process_start_time = leader->start_boottime;
-	thread->tid = task->pid;
-	thread->pid = task->tgid;
-	thread->parent_pid = task->real_parent->tgid;
+	thread->note.priority = pack_priority(FIELD(task, prio));
+	thread->note.flags = FIELD(task, flags) & PF_KTHREAD ? THREAD_NOTE_KERNEL : 0;
+	thread->start_time = FIELD(task, start_boottime);
+	thread->process_start_time = FIELD(leader, start_boottime);
+	thread->tid = FIELD(task, pid);
+	thread->pid = FIELD(task, tgid);
+	thread->parent_pid = FIELD(parent, tgid);
 	thread->sleep_kind = SLEEP_UNKNOWN;
 	read_namespaced_ids(thread, task);
 	bpf_probe_read_kernel_str(thread->name, COMM_SIZE, task->comm);
 	bpf_probe_read_kernel_str(thread->process_name, COMM_SIZE, leader->comm);
-	read_cgroup_path(thread, cgroup);
+	read_cgroup_path(&thread->note, thread->cgroup, THREAD_NOTE_FIXED_SIZE, cgroup);
 	return thread;
 }
 
-static __always_inline __u64 thread_note_size(const struct thread_note *thread)
+static __always_inline __u64 workspace_size(const struct note *note)
 {
-	__u64 size = thread->note.size;
+	__u64 size = note->size;
 
 	/* Keeps the compiler from checking one copy of the size and passing on another. */
 	barrier_var(size);
-	return size <= sizeof(*thread) ? size : sizeof(*thread);
+	return size <= sizeof(struct thread_note) ? size : sizeof(struct thread_note);
 }
 
 static __always_inline bool send_thread(struct thread_note *thread)
 {
-	if (send_note(&thread->note, thread_note_size(thread), false)) {
+	if (send_note(&thread->note, workspace_size(&thread->note), false)) {
 		mark_described(thread->tid);
 		return true;
 	}
@@ -149,9 +147,9 @@ static __noinline void describe(struct task_struct *task, enum workspace workspa
 {
 	struct thread_note *thread;
 
-	if (task->pid == 0)
+	if (FIELD(task, pid) == 0)
 		return;
-	thread = draft_thread(task, task->cgroups->dfl_cgrp, workspace);
+	thread = draft_thread(task, NULL, workspace);
 	if (thread)
 		send_thread(thread);
 }

@@ -25,16 +25,29 @@
 #define CSD_TYPE_MASK 0xf0
 #define CSD_TYPE_TTWU 0x30
 #define SERVING_SOFTIRQ 0x100
+#define MAX_RT_PRIO 100
+#define PAGE_SIZE 4096 /* x86-64 */
+
+enum cgroup_subsys_id {
+	cpu_cgrp_id,
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct kernfs_node {
 	const char *name;
+	unsigned int hash; /* of the name */
 	__u64 id;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct cgroup_root {
+	unsigned int subsys_mask;
 	int hierarchy_id;
+	char name[64];
 };
 
 struct cgroup_subsys_state {
@@ -51,10 +64,22 @@ struct cgroup {
 
 struct css_set {
 	struct cgroup *dfl_cgrp;
+	struct list_head cgrp_links;
+};
+
+struct cgrp_cset_link {
+	struct cgroup *cgrp;
+	struct list_head cgrp_link;
+};
+
+struct rt_rq {
+	int rt_throttled;
 };
 
 struct rq {
 	int cpu;
+	struct rt_rq rt;
+	struct task_struct *stop;
 	__u64 clock_pelt;
 	unsigned long lost_idle_time;
 };
@@ -78,6 +103,23 @@ struct irqaction {
 struct sched_entity {
 	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
+};
+
+struct sched_rt_entity {
+	struct rt_rq *rt_rq;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct sched_dl_entity {
+	unsigned int dl_throttled : 1;
+	struct hrtimer dl_timer;
+};
+
+struct vm_struct {
+	unsigned int nr_pages;
 };
 
 struct signal_struct {
@@ -159,6 +201,11 @@ struct task_struct {
 	unsigned int flags;
 	int prio;
 	struct sched_entity se;
+	struct sched_rt_entity rt;
+	struct sched_dl_entity dl;
+	int softirq_disable_cnt; /* PREEMPT_RT */
+	void *stack;
+	struct vm_struct *stack_vm_area;
 	int exit_state;
 	unsigned int sched_contributes_to_load : 1, in_iowait : 1, in_memstall : 1, frozen : 1;
 	struct __call_single_node wake_entry;

@@ -171,6 +171,13 @@ static inline __u64 body_total(__u64 body)
 	return body & ((1ULL << BODY_DETAIL_SHIFT) - 1);
 }
 
+/* See context.bpf.h. */
+struct tracked_context {
+	__u32 n_softirqs;
+	__u8 soft; /* one more than its number */
+	__u8 in_hard, in_hard_timer, in_soft_timer;
+};
+
 /* One for each possible CPU. The daemon's half has a cache line of its own. */
 struct cpu_control {
 	__u64 head;
@@ -178,10 +185,11 @@ struct cpu_control {
 	__u64 last_loss_time;
 	__u32 current;                /* kept up to date through a gap */
 	__u32 sender, sender_softirq; /* of the last packet for this host; see waker.bpf.h */
+	struct tracked_context context;
 	__u8 current_priority;
 	__u8 dropping;
 	__u8 writing;
-	__u8 rest_of_kernel_line[17];
+	__u8 rest_of_kernel_line[9];
 
 	__u64 tail;
 	__u8 rest_of_daemon_line[56];
@@ -195,15 +203,16 @@ enum note_kind {
 	NOTE_RECORD, /* for a CPU's ring that could not take it; value: its body; flags: its kind */
 	NOTE_THREAD, /* value: the cgroup's id; this is a struct thread_note */
 	NOTE_SUSPEND,  /* value: when the machine was back */
-	NOTE_THROTTLE, /* value: how long ago it began; flags: it goes on; a throttle_note */
+	NOTE_THROTTLE, /* value: how long ago it began; this is a struct throttle_note */
+	NOTE_BUDGET,   /* value: how long until it has one again, or 0; a struct budget_note */
 	NOTE_DEVICE,   /* value: a slot; this is a struct device_note */
 };
 
-enum thread_note_flag {
+enum note_flag {
 	THREAD_NOTE_KERNEL = 1 << 0,
 	THREAD_NOTE_RUNNABLE = 1 << 1,      /* only from the task iterator */
 	THREAD_NOTE_PROCESS_MOVED = 1 << 2, /* the other threads are in this cgroup too now */
-	THREAD_NOTE_PATH_CUT = 1 << 3,
+	NOTE_PATH_CUT = 1 << 3,
 };
 
 struct note {
@@ -230,11 +239,19 @@ struct thread_note {
 
 #define THREAD_NOTE_FIXED_SIZE __builtin_offsetof(struct thread_note, cgroup)
 
-/* A quota has held back, on note.cpu, the cgroup at this level of the thread's path. */
+/* A quota has held back that cgroup on note.cpu. Its path is as in a thread's note. */
 struct throttle_note {
 	struct note note;
-	__u64 ended_ago;
-	__u32 tid, level;
+	__u64 ended_ago; /* or THROTTLE_GOES_ON */
+	char cgroup[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE];
+};
+
+#define THROTTLE_GOES_ON (~0ULL)
+#define THROTTLE_NOTE_FIXED_SIZE __builtin_offsetof(struct throttle_note, cgroup)
+
+struct budget_note {
+	struct note note;
+	__u64 tid;
 };
 
 struct device_note {
@@ -254,6 +271,7 @@ struct kernel_features {
 		soft_timers[MAX_TIMER_BASES]; /* the one that is running */
 	__u32 hardirq_mask;
 	__u8 switch_has_state;
+	__u8 tracks_context;
 	__u8 traces_queueing; /* of a wakeup that is handed to another CPU */
 	__u8 has_quotas, reads_quotas;
 };

@@ -2,6 +2,7 @@
 
 /* The hooks. Every nanosecond in the first three is paid by each context switch on the host. */
 
+#include "budget.bpf.h"
 #include "interrupts.bpf.h"
 #include "throttle.bpf.h"
 #include "waker.bpf.h"
@@ -60,9 +61,9 @@ int on_switch(__u64 *arguments)
 	describe_if_new(prev, prev_tid);
 	describe_if_new(next, next_tid);
 	if (prev_tid)
-		check_throttling(prev);
+		check_throttling(prev, WORKSPACE_INTERRUPTS_OFF);
 	if (next_tid)
-		check_throttling(next);
+		check_throttling(next, WORKSPACE_INTERRUPTS_OFF);
 
 	/* Any earlier, and the verifier would walk all of the above once for each state. */
 	state = outgoing_state(arguments, prev);
@@ -75,6 +76,8 @@ int on_switch(__u64 *arguments)
 	control->current = next_tid;
 	control->current_priority = next_priority;
 
+	if (state == RECORD_STATE_RUNNABLE || state == RECORD_STATE_PREEMPTED)
+		check_budget(prev, next);
 	if (unlikely(state == RECORD_STATE_ZOMBIE || state == RECORD_STATE_DEAD))
 		mark_undescribed(prev_tid);
 	return 0;
@@ -91,7 +94,7 @@ static __always_inline __u64 find_waker_of(struct task_struct *task, enum record
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
-	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
+	struct task_struct *task = (void *)arguments[0], *current = current_task();
 
 	/* A thread that wakes itself never waited, and may have interrupts on. */
 	if (task != current)
@@ -111,14 +114,14 @@ int on_queueing(__u64 *arguments)
 		return 0;
 	task = (void *)((char *)call - bpf_core_field_offset(struct task_struct, wake_entry));
 	tid = BPF_CORE_READ(task, pid);
-	*waker_slot(tid) = find_waker(current_context(bpf_get_current_task_btf()), task, tid, true);
+	*waker_slot(tid) = find_waker(current_context(current_task()), task, tid, true);
 	return 0;
 }
 
 SEC("raw_tp/netif_rx")
 int on_local_packet(void *context)
 {
-	note_sender(bpf_get_current_task_btf());
+	note_sender(current_task());
 	return 0;
 }
 
@@ -130,7 +133,7 @@ static __always_inline __u64 take_waker(struct task_struct *task, struct task_st
 	__u64 body;
 
 	/* Only an interrupt or a kernel thread takes a call from another CPU. */
-	if (context != RECORD_WAKER_THREAD || current->flags & PF_KTHREAD) {
+	if (context != RECORD_WAKER_THREAD || FIELD(current, flags) & PF_KTHREAD) {
 		body = *waker_slot(tid);
 		if (body_tid(body) == tid) {
 			*waker_slot(tid) = 0;
@@ -144,7 +147,7 @@ static __always_inline __u64 take_waker(struct task_struct *task, struct task_st
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
-	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
+	struct task_struct *task = (void *)arguments[0], *current = current_task();
 	__u32 tid = task->pid;
 	__u64 body;
 
@@ -152,22 +155,23 @@ int on_wakeup(__u64 *arguments)
 		return 0;
 	body = take_waker(task, current);
 	describe_if_new(task, tid);
-	check_throttling(task);
+	check_throttling(task, WORKSPACE_INTERRUPTS_OFF);
 	send_from_this_cpu(RECORD_WAKEUP, task, body | (__u64)task_cpu(task) << BODY_EXTRA_SHIFT);
+	check_budget(task, NULL);
 	return 0;
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int on_wakeup_new(__u64 *arguments)
 {
-	struct task_struct *task = (void *)arguments[0], *parent = bpf_get_current_task_btf();
+	struct task_struct *task = (void *)arguments[0], *parent = current_task();
 
-	describe_if_new(parent, parent->pid);
+	describe_if_new(parent, FIELD(parent, pid));
 	describe(task, WORKSPACE_INTERRUPTS_OFF);
-	check_throttling(task);
+	check_throttling(task, WORKSPACE_INTERRUPTS_OFF);
 	send_from_this_cpu(RECORD_WAKEUP, task,
 			   record_body(RECORD_WAKER_THREAD | RECORD_NEW_THREAD, task->pid,
-				       parent->pid, task_cpu(task)));
+				       FIELD(parent, pid), task_cpu(task)));
 	return 0;
 }
 
@@ -182,7 +186,7 @@ int on_migration(__u64 *arguments)
 	describe_if_new(task, task->pid);
 	/* A thread that is moved as it wakes has not waited, and its old queue is not locked. */
 	if (task_state(task) != TASK_WAKING)
-		check_throttling(task);
+		check_throttling(task, WORKSPACE_INTERRUPTS_OFF);
 	send_from_this_cpu(RECORD_MIGRATION, task, record_body(0, task->pid, from, to));
 	return 0;
 }
@@ -195,7 +199,7 @@ int on_rename(__u64 *arguments)
 
 	if (task->pid == 0)
 		return 0;
-	thread = draft_thread(task, task->cgroups->dfl_cgrp, WORKSPACE_RENAME);
+	thread = draft_thread(task, NULL, WORKSPACE_RENAME);
 	if (!thread)
 		return 0;
 
@@ -210,16 +214,17 @@ int on_rename(__u64 *arguments)
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_move(__u64 *arguments)
 {
-	struct cgroup *cgroup = (void *)arguments[0];
+	struct cgroup *cgroup = BPF_CORE_READ((struct cgroup *)arguments[0], self.cgroup);
 	struct task_struct *task = (void *)arguments[2];
-	bool with_others = (bool)arguments[3] && task->signal->nr_threads > 1;
-	struct thread_note *thread;
+	struct thread_note *thread = draft_thread(task, cgroup, WORKSPACE_CGROUP);
+	bool with_others;
 
-	if (cgroup->root->hierarchy_id != 0) /* cgroup v1 */
+	/* Most hierarchies of cgroup v1 do not count. */
+	if (!thread ||
+	    (thread->note.value != cgroup_id(cgroup) && !is_v1_with_cpu(root_of(cgroup))))
 		return 0;
-	thread = draft_thread(task, cgroup, WORKSPACE_CGROUP);
-	if (!thread)
-		return 0;
+	/* Not before that call: Linux 5.10 then loses the flag. */
+	with_others = (bool)arguments[3] && task->signal->nr_threads > 1;
 	if (with_others)
 		thread->note.flags |= THREAD_NOTE_PROCESS_MOVED;
 	if (!send_thread(thread) && with_others)
@@ -234,10 +239,10 @@ static __always_inline void report_running(struct task_struct *current)
 
 	if (!control)
 		return;
-	control->current = current->pid;
-	control->current_priority = pack_priority(current->prio);
-	send_record_as_note(record_tag(RECORD_RUNNING, pack_priority(current->prio)),
-			    record_body(0, current->pid, 0, 0), false);
+	control->current = FIELD(current, pid);
+	control->current_priority = pack_priority(FIELD(current, prio));
+	send_record_as_note(record_tag(RECORD_RUNNING, pack_priority(FIELD(current, prio))),
+			    record_body(0, FIELD(current, pid), 0, 0), false);
 }
 
 /* The rename that is part of every exec has described the thread under its new tid already. */
@@ -277,7 +282,7 @@ int on_power_step(__u64 *arguments)
 SEC("raw_tp")
 int survey_cpu(void *context)
 {
-	struct task_struct *current = bpf_get_current_task_btf();
+	struct task_struct *current = current_task();
 
 	describe(current, WORKSPACE_SURVEY);
 	report_running(current);
@@ -306,19 +311,20 @@ int survey_tasks(struct bpf_iter__task *context)
 
 	if (!task || task->exit_state)
 		return 0;
-	thread = draft_thread(task, task->cgroups->dfl_cgrp, WORKSPACE_SURVEY);
+	if (task_state(task) == TASK_RUNNING)
+		check_throttling(task, WORKSPACE_SURVEY);
+	thread = draft_thread(task, NULL, WORKSPACE_SURVEY);
 	if (!thread)
 		return 0;
 	if (task_state(task) == TASK_RUNNING) {
 		thread->note.flags |= THREAD_NOTE_RUNNABLE;
-		check_throttling(task);
 	} else {
 		__u32 sleep = read_sleep(task, sleeping_state(task, task_state(task)));
 
 		thread->sleep_kind = sleep;
 		thread->futex = sleep >> 8;
 	}
-	if (bpf_seq_write(context->meta->seq, thread, thread_note_size(thread)) == 0)
+	if (bpf_seq_write(context->meta->seq, thread, workspace_size(&thread->note)) == 0)
 		mark_described(thread->tid);
 	return 0;
 }

@@ -29,29 +29,48 @@ struct call {
 	__u64 arguments[3];
 };
 
+/* Those of its system call. NULL if they cannot be found. */
+static __always_inline struct pt_regs *user_registers(struct task_struct *task)
+{
+#ifndef FOR_OLD_KERNELS
+	return (void *)bpf_task_pt_regs(task);
+#else
+	/* They are at the top of its kernel stack. */
+	struct vm_struct *area =
+		bpf_core_field_exists(task->stack_vm_area) ? FIELD(task, stack_vm_area) : NULL;
+
+	if (!area)
+		return NULL;
+	return (void *)((char *)FIELD(task, stack) + (__u64)FIELD(area, nr_pages) * PAGE_SIZE -
+			bpf_core_type_size(struct pt_regs));
+#endif
+}
+
 static __always_inline struct call read_call(struct task_struct *task)
 {
 	struct call call = {CALL_UNKNOWN};
 	struct pt_regs *registers;
 	__s64 number;
 
-	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
-		return call;
-	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+	if (FIELD(task, flags) & (PF_KTHREAD | PF_IO_WORKER))
 		return (struct call){CALL_OTHER};
-	registers = (void *)bpf_task_pt_regs(task);
-	/* A 32-bit task has other numbers. */
+	registers = user_registers(task);
+	if (!registers)
+		return call;
+		/* A 32-bit task has other numbers. */
 #ifdef __TARGET_ARCH_x86
-	if (task->thread_info.status & TS_COMPAT)
+	if (FIELD(task, thread_info.status) & TS_COMPAT)
 		return call;
-	number = (__s64)registers->orig_ax;
-	call = (struct call){CALL_OTHER, {registers->di, registers->si, registers->dx}};
-#else
-	if (task->thread_info.flags & TIF_32BIT_MASK)
-		return call;
-	number = registers->syscallno;
+	number = (__s64)FIELD(registers, orig_ax);
 	call = (struct call){CALL_OTHER,
-			     {registers->orig_x0, registers->regs[1], registers->regs[2]}};
+			     {FIELD(registers, di), FIELD(registers, si), FIELD(registers, dx)}};
+#else
+	if (FIELD(task, thread_info.flags) & TIF_32BIT_MASK)
+		return call;
+	number = FIELD(registers, syscallno);
+	call = (struct call){
+		CALL_OTHER,
+		{FIELD(registers, orig_x0), FIELD(registers, regs[1]), FIELD(registers, regs[2])}};
 #endif
 	barrier_var(number);
 	if (number >= 0 && number < MAX_CALLS)
@@ -61,9 +80,10 @@ static __always_inline struct call read_call(struct task_struct *task)
 
 static __always_inline struct file *file_at(struct task_struct *task, __u32 fd)
 {
-	struct fdtable *table = task->files->fdt;
+	struct files_struct *files = FIELD(task, files);
+	struct fdtable *table = FIELD(files, fdt);
 
-	return fd < table->max_fds ? (struct file *)read_word(table->fd + fd) : NULL;
+	return fd < FIELD(table, max_fds) ? (struct file *)read_word(FIELD(table, fd) + fd) : NULL;
 }
 
 enum socket_role {

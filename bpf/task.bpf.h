@@ -41,6 +41,18 @@ static __always_inline __u64 read_word(const void *address)
 /* Through a pointer that the verifier knows nothing of. Both architectures are little-endian. */
 #define READ_FIELD(pointer, field) ((typeof((pointer)->field))read_word(&(pointer)->field))
 
+/*
+ * Before Linux 5.11 the verifier knows nothing of the current task, so the third build reads it
+ * through the helper. FIELD() is for any pointer that may come from current_task().
+ */
+#ifdef FOR_OLD_KERNELS
+#define FIELD(pointer, field) READ_FIELD(pointer, field)
+#define current_task() ((struct task_struct *)bpf_get_current_task())
+#else
+#define FIELD(pointer, field) ((pointer)->field)
+#define current_task() bpf_get_current_task_btf()
+#endif
+
 static __always_inline __u32 task_state(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))
@@ -51,8 +63,8 @@ static __always_inline __u32 task_state(struct task_struct *task)
 static __always_inline __u32 task_cpu(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->thread_info.cpu))
-		return task->thread_info.cpu;
-	return ((struct task_struct___old *)task)->cpu;
+		return FIELD(task, thread_info.cpu);
+	return FIELD((struct task_struct___old *)task, cpu);
 }
 
 static __always_inline enum record_state sleeping_state(struct task_struct *task, __u32 state)
@@ -101,45 +113,4 @@ static __always_inline enum record_state outgoing_state(__u64 *arguments, struct
 		state = TASK_INTERRUPTIBLE;
 
 	return sleeping_state(prev, state);
-}
-
-static __always_inline bool has_per_cpu(__s64 distance)
-{
-	return distance && bpf_core_field_exists(struct sched_entity, cfs_rq);
-}
-
-/* Per-CPU symbols need KALLSYMS_ALL, but the run queue is per-CPU too, and reachable. */
-static __always_inline const void *per_cpu_address(struct task_struct *current, __s64 distance)
-{
-	return (char *)current->se.cfs_rq->rq + distance;
-}
-
-static __always_inline bool read_preempt_count(struct task_struct *current, __u32 *ret)
-{
-#ifdef __TARGET_ARCH_x86
-	if (!has_per_cpu(features.preempt_count_distance))
-		return false;
-	*ret = read_word(per_cpu_address(current, features.preempt_count_distance));
-	return true;
-#else
-	if (!bpf_core_field_exists(current->thread_info.preempt_count))
-		return false;
-	*ret = current->thread_info.preempt_count;
-	return true;
-#endif
-}
-
-/* Whether this CPU is doing the current thread's work or an interrupt's. */
-static __always_inline enum record_waker current_context(struct task_struct *current)
-{
-	__u32 count;
-
-	if (!read_preempt_count(current, &count))
-		return RECORD_WAKER_UNKNOWN;
-	if (count & features.hardirq_mask)
-		return RECORD_WAKER_HARDIRQ;
-	if (count & SERVING_SOFTIRQ)
-		return RECORD_WAKER_SOFTIRQ;
-	/* A polling idle task runs the calls that would otherwise have interrupted it. */
-	return current->pid ? RECORD_WAKER_THREAD : RECORD_WAKER_HARDIRQ;
 }

@@ -6,7 +6,7 @@
  * hooks look at what the queues above the thread say has happened since they were last looked at.
  */
 
-#include "transport.bpf.h"
+#include "identity.bpf.h"
 
 #define MAX_QUOTA_DEPTH 16
 /* Of a queue that is new to us, only a throttling that began within the longest period is news. */
@@ -16,8 +16,6 @@ struct quota_state {
 	__u64 throttled_time;
 	bool throttled;
 };
-
-__u64 lost_throttles;
 
 /* By the address of a cgroup's queue on a CPU. The daemon sizes it. */
 struct {
@@ -36,16 +34,36 @@ static __always_inline bool clock_is_stopped(struct cfs_rq *queue)
 }
 
 /*
+ * It names the cgroup itself, since a thread's queues change a moment apart from its description.
+ * A global function, so that the verifier walks it once.
+ */
+__noinline int send_throttle(__u64 cgroup, __u64 cpu, __u64 age, __u64 ended_ago, __u32 workspace)
+{
+	struct throttle_note *throttle = bpf_map_lookup_elem(&workspaces, &workspace);
+
+	_Static_assert(sizeof(*throttle) <= sizeof(struct thread_note), "it fits a workspace");
+	if (!throttle)
+		return false;
+	throttle->note.time = bpf_ktime_get_boot_ns();
+	throttle->note.value = age;
+	throttle->note.cpu = cpu;
+	throttle->note.kind = NOTE_THROTTLE;
+	throttle->note.flags = 0;
+	throttle->ended_ago = ended_ago;
+	read_cgroup_path(&throttle->note, throttle->cgroup, THROTTLE_NOTE_FIXED_SIZE,
+			 (void *)cgroup);
+	return send_note(&throttle->note, workspace_size(&throttle->note), false);
+}
+
+/*
  * The kernel keeps these times on a clock that slows down with the CPU. Measured back from now, the
  * end is therefore never too early, and no throttled time falls to a neighbour.
  */
-static __noinline void check_quota(struct cfs_rq *queue, __u32 tid)
+static __noinline void check_quota(struct cfs_rq *queue, enum workspace workspace)
 {
 	struct quota_state now = {};
-	__u64 key = (__u64)queue, age, length;
+	__u64 key = (__u64)queue, age, length, ended_ago;
 	struct quota_state *then = bpf_map_lookup_elem(&quotas, &key);
-	struct throttle_note throttle = {};
-	struct cgroup *cgroup = queue->tg->css.cgroup;
 	struct rq *cpu = queue->rq;
 
 	now.throttled_time = queue->throttled_clock_pelt_time;
@@ -58,19 +76,11 @@ static __noinline void check_quota(struct cfs_rq *queue, __u32 tid)
 	if ((__s64)age < 0 || (now.throttled && !clock_is_stopped(queue)))
 		age = 0;
 	length = then ? now.throttled_time - then->throttled_time : age;
-	throttle.note.time = bpf_ktime_get_boot_ns();
-	throttle.note.value = age;
-	throttle.note.size = sizeof(throttle);
-	throttle.note.cpu = cpu->cpu;
-	throttle.note.kind = NOTE_THROTTLE;
-	throttle.note.flags = now.throttled;
-	throttle.ended_ago = length < age ? age - length : 0;
-	throttle.tid = tid;
-	/* Under cgroup v1, the best that can be said is that it was the thread's own. */
-	throttle.level = cgroup->root->hierarchy_id == 0 ? cgroup->level : CGROUP_MAX_DEPTH;
+	ended_ago = now.throttled ? THROTTLE_GOES_ON : length < age ? age - length : 0;
 
 	if ((then || now.throttled || (now.throttled_time && age < MAX_PERIOD_NS)) &&
-	    !send_note(&throttle.note, sizeof(throttle), false))
+	    !send_throttle((__u64)BPF_CORE_READ(queue, tg, css.cgroup), cpu->cpu, age, ended_ago,
+			   workspace))
 		__sync_fetch_and_add(&lost_throttles, 1);
 	else if (then)
 		*then = now;
@@ -78,19 +88,19 @@ static __noinline void check_quota(struct cfs_rq *queue, __u32 tid)
 		bpf_map_update_elem(&quotas, &key, &now, BPF_ANY);
 }
 
-static __noinline void check_quotas_above(struct task_struct *task)
+static __noinline void check_quotas_above(struct task_struct *task, enum workspace workspace)
 {
 	struct sched_entity *entity = &task->se;
 
 	for (int depth = 0; entity && depth < MAX_QUOTA_DEPTH; depth++) {
 		if (entity->cfs_rq->runtime_enabled)
-			check_quota(entity->cfs_rq, task->pid);
+			check_quota(entity->cfs_rq, workspace);
 		entity = entity->parent;
 	}
 }
 
 /* Costs two loads, unless the thread's cgroup has been throttled on this CPU before. */
-static __always_inline void check_throttling(struct task_struct *task)
+static __always_inline void check_throttling(struct task_struct *task, enum workspace workspace)
 {
 	struct cfs_rq *queue;
 
@@ -98,5 +108,5 @@ static __always_inline void check_throttling(struct task_struct *task)
 		return;
 	queue = task->se.cfs_rq;
 	if (unlikely(queue->throttle_count || queue->throttled_clock_pelt_time))
-		check_quotas_above(task);
+		check_quotas_above(task, workspace);
 }

@@ -12,6 +12,7 @@ const volatile __u32 ring_slots = 1; /* a power of two */
 const volatile __u32 notes_size = 1;
 
 __u64 lost_ringless;
+__u64 lost_throttles;
 
 /* The daemon sizes these maps, and adds an array of ring records when a CPU comes online. */
 struct {

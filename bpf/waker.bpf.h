@@ -3,35 +3,9 @@
 
 /* Who or what is waking a task. All of this runs in the waker's context. */
 
+#include "context.bpf.h"
 #include "identity.bpf.h"
 #include "sleep.bpf.h"
-
-#define N_SOFTIRQS 10
-#define TIMER_SOFTIRQ_NUMBER 1
-
-/*
- * How many soft interrupts this CPU has begun, or 0 if that cannot be read. The timers' are left
- * out, since a tick during a send puts one ahead of the packet's.
- */
-static __noinline __u32 count_softirqs(struct task_struct *current)
-{
-	__u32 counts[N_SOFTIRQS], sum = 0;
-
-	if (!has_per_cpu(features.softirqs_distance) ||
-	    bpf_probe_read_kernel(counts, sizeof(counts),
-				  per_cpu_address(current, features.softirqs_distance)) < 0)
-		return 0;
-	for (int i = 0; i < N_SOFTIRQS; i++)
-		sum += i == TIMER_SOFTIRQ_NUMBER ? 0 : counts[i];
-	return sum;
-}
-
-static __always_inline struct cpu_control *this_control(void)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-
-	return bpf_map_lookup_elem(&controls, &cpu);
-}
 
 /* A packet for this host is delivered by the very next soft interrupt, within the sender's call. */
 static __always_inline void note_sender(struct task_struct *current)
@@ -39,7 +13,7 @@ static __always_inline void note_sender(struct task_struct *current)
 	struct cpu_control *control = this_control();
 
 	if (control && current_context(current) == RECORD_WAKER_THREAD) {
-		control->sender = current->pid;
+		control->sender = FIELD(current, pid);
 		control->sender_softirq = count_softirqs(current) + 1;
 	}
 }
@@ -48,21 +22,8 @@ static __always_inline bool is_delivering_for(struct task_struct *current)
 {
 	struct cpu_control *control = this_control();
 
-	return control && control->sender && control->sender == current->pid &&
+	return control && control->sender && control->sender == FIELD(current, pid) &&
 	       control->sender_softirq == count_softirqs(current);
-}
-
-static __noinline bool is_running_timer(struct task_struct *current, bool soft)
-{
-	for (int i = 0; i < MAX_TIMER_BASES; i++) {
-		__s64 distance = soft ? features.soft_timers[i] : features.hard_timers[i];
-
-		if (!has_per_cpu(distance))
-			break;
-		if (read_word(per_cpu_address(current, distance)))
-			return true;
-	}
-	return false;
 }
 
 /* What the current thread is writing to, which is all that tells a poll why it was woken. */
@@ -79,18 +40,6 @@ static __noinline enum sleep_kind channel_of(struct task_struct *current)
 			    call.class == CALL_WRITE ? ROLE_SERVER : ROLE_UNKNOWN);
 	/* Whoever watches a file, as with inotify, has not waited for the disk. */
 	return kind == SLEEP_DISK ? SLEEP_UNKNOWN : kind;
-}
-
-/* In a soft interrupt that is not running one of this CPU's timers. */
-static __always_inline bool is_receiving(struct task_struct *current, struct task_struct *sleeper)
-{
-	/* A kernel that has this may also be running another CPU's timers. */
-	if (has_per_cpu(features.receiving_distance))
-		return (__u8)read_word(per_cpu_address(current, features.receiving_distance));
-	/* The other soft interrupts wake kernel threads, or tasks in D. */
-	return features.soft_timers[0] && !(BPF_CORE_READ(sleeper, flags) & PF_KTHREAD) &&
-	       // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro
-	       !BPF_CORE_READ_BITFIELD_PROBED(sleeper, sched_contributes_to_load);
 }
 
 /* What an interrupt has brought for the sleeper. */
@@ -110,7 +59,7 @@ static __always_inline enum sleep_kind device_of(struct task_struct *current,
 static __always_inline __u64 find_waker(enum record_waker context, struct task_struct *task,
 					__u32 tid, bool may_poll)
 {
-	struct task_struct *current = bpf_get_current_task_btf();
+	struct task_struct *current = current_task();
 	enum sleep_kind via = SLEEP_UNKNOWN;
 	__u32 waker = 0;
 
@@ -119,9 +68,9 @@ static __always_inline __u64 find_waker(enum record_waker context, struct task_s
 	if (via == SLEEP_SOCKET && is_delivering_for(current))
 		context = RECORD_WAKER_THREAD;
 	if (context == RECORD_WAKER_THREAD) {
-		waker = current->pid;
+		waker = FIELD(current, pid);
 		describe_if_new(current, waker);
-		if (current->flags & PF_EXITING)
+		if (FIELD(current, flags) & PF_EXITING)
 			via = via ?: SLEEP_CHILD;
 		else if (may_poll)
 			via = channel_of(current) ?: via;

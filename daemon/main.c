@@ -64,6 +64,7 @@ static void prepare_process(void)
 	umask(0027);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_IGN); /* as a container's first process, it inherits the orphans */
 	raise_priority();
 	raise_file_limit(); /* setting up takes one for each CPU */
 	libbpf_set_print(log_libbpf);
@@ -159,9 +160,12 @@ static int start(struct daemon *daemon)
 	r = listener_open(settings->socket, &daemon->listener);
 	if (r < 0)
 		return r;
-	r = feed_new(service->loop, settings->ring_size, settings->pod_logs, &service->feed);
+	if (pod_names_new(settings->pod_logs, settings->container_logs, &service->pods) < 0)
+		return log_no_memory();
+	r = feed_new(service->loop, settings->ring_size, service->pods, &service->feed);
 	if (r < 0)
-		return log_error(r, "Cannot load the BPF programs: %m. Try 'tracectl doctor'.");
+		return log_error(r, "Cannot load the BPF programs: %m.%s",
+				 error_is_errno(r) ? " Try 'tracectl doctor'." : "");
 
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
 	service->live = (struct live_analysis){service->loop, service->feed};
@@ -213,6 +217,7 @@ static void stop(struct daemon *daemon)
 	monitor_free(service->monitor);
 	apps_free(service->apps);
 	feed_free(service->feed);
+	pod_names_free(service->pods);
 	listener_close(&daemon->listener);
 	sd_event_unref(service->loop);
 }

@@ -151,6 +151,14 @@ static void put_interrupt(const struct dump *dump, const struct event *event)
 	put_text(dump, "", "name", interrupt_name(event->interrupt.name));
 }
 
+static void put_budget(const struct dump *dump, const struct event *event)
+{
+	begin_line(dump, event, NULL, true);
+	put_number(dump, "tid", event->budget.tid);
+	if (event->budget.ends_in_us != STILL_THROTTLED)
+		put_number(dump, "ends_in_us", event->budget.ends_in_us);
+}
+
 static void put_throttle(const struct dump *dump, const struct event *event)
 {
 	begin_line(dump, event, NULL, true);
@@ -200,6 +208,8 @@ static void put_description(const struct dump *dump, const struct event *event)
 	put_text(dump, "", "cgroup", info->id.cgroup ? info->id.cgroup->path : NULL);
 	if (info->id.cgroup && info->id.cgroup->pod)
 		put_text(dump, "", "pod", info->id.cgroup->pod);
+	if (info->id.cgroup && info->id.cgroup->container)
+		put_text(dump, "", "container", info->id.cgroup->container);
 	put_flag(dump, "kernel", info->id.kernel);
 	put_number(dump, "start_ns", info->id.start_time);
 	if (info->id.parent_pid)
@@ -233,6 +243,9 @@ static void put_event(const struct dump *dump, const struct event *event)
 		break;
 	case EVENT_THROTTLE:
 		put_throttle(dump, event);
+		break;
+	case EVENT_BUDGET:
+		put_budget(dump, event);
 		break;
 	case EVENT_APP:
 		put_app(dump, event);

@@ -22,7 +22,9 @@ enum {
 	{"comm", required_argument, NULL, OPTION_WHO + BY_COMM}, \
 	{"cgroup", required_argument, NULL, OPTION_WHO + BY_CGROUP}, \
 	{"unit", required_argument, NULL, OPTION_WHO + BY_UNIT}, \
-	{"pod", required_argument, NULL, OPTION_WHO + BY_POD}
+	{"pod", required_argument, NULL, OPTION_WHO + BY_POD}, \
+	{"container", required_argument, NULL, OPTION_WHO + BY_CONTAINER}, \
+	{"namespace", required_argument, NULL, OPTION_WHO + BY_NAMESPACE}
 #define LIMIT_OPTION {"limit", required_argument, NULL, OPTION_LIMIT}
 #define SOURCE_OPTION {"source", required_argument, NULL, OPTION_SOURCE}
 // clang-format on
@@ -32,7 +34,9 @@ enum {
 	"      --comm GLOB           Only threads of this name\n" \
 	"      --cgroup GLOB         Only this cgroup and those below it, by path or as shown\n" \
 	"      --unit NAME           Only this systemd unit\n" \
-	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n"
+	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n" \
+	"      --container NAME      Only this container, by name or by id\n" \
+	"      --namespace NAME      Only the pods of this Kubernetes namespace\n"
 
 #define SOURCE_HELP \
 	"      --source WHICH        Only events, or only summaries (events, while they are " \

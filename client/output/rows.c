@@ -11,16 +11,37 @@
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
 #include "client/output/table.h"
+#include "model/cgroup-path.h"
+
+#define SPREAD_HEADINGS "|>HOSTS|WORST HOST"
 
 static const struct {
 	const char *name, *key;
 	const char *headings, *last_heading, *host_headings;
+	cgroup_label_fn sum_by;
 } groupings[N_GROUPINGS] = {
 	[GROUP_THREAD] = {"thread", "threads", "THREAD|>TID", "|CGROUP", "|HOST"},
 	[GROUP_PROCESS] = {"process", "processes", "PROCESS|>PID", "|CGROUP", "|HOST"},
-	[GROUP_CGROUP] = {"cgroup", "cgroups", "CGROUP", "", "|>HOSTS|WORST HOST"},
+	[GROUP_CGROUP] = {"cgroup", "cgroups", "CGROUP", "", SPREAD_HEADINGS},
 	[GROUP_CPU] = {"cpu", "cpus", ">CPU|>BUSY", "", ""},
+	[GROUP_UNIT] = {"unit", "units", "UNIT", "", SPREAD_HEADINGS, unit_label},
+	[GROUP_POD] = {"pod", "pods", "POD", "", SPREAD_HEADINGS, pod_label},
+	[GROUP_WORKLOAD] = {"workload", "workloads", "WORKLOAD", "", SPREAD_HEADINGS,
+			    workload_label},
+	[GROUP_NAMESPACE] = {"namespace", "namespaces", "NAMESPACE", "", SPREAD_HEADINGS,
+			     namespace_label},
 };
+
+cgroup_label_fn grouping_sum_by(enum grouping grouping)
+{
+	return groupings[grouping].sum_by;
+}
+
+bool report_has_grouping(const struct report *report, enum grouping grouping)
+{
+	return !groupings[grouping].sum_by ||
+	       groupings[grouping].sum_by == report_options_of(report)->sum_by;
+}
 
 int grouping_option(const char *text, const char *others, enum grouping *ret)
 {
@@ -29,8 +50,10 @@ int grouping_option(const char *text, const char *others, enum grouping *ret)
 			*ret = grouping;
 			return 0;
 		}
-	return log_error(EINVAL, "--by: '%s' is not %sthread, process, cgroup or cpu.", text,
-			 others);
+	return log_error(EINVAL,
+			 "--by: '%s' is not %sthread, process, cgroup, cpu, unit, pod, workload or "
+			 "namespace.",
+			 text, others);
 }
 
 /* Without a list, only counts. */
@@ -58,6 +81,10 @@ static void add_rows(struct rows *rows, const struct report *report)
 		for (const struct cgroup_account *at = report_cgroups(report); at; at = at->next)
 			if (at->selected && !tally_is_blank(&at->tally))
 				add_row(rows, (struct row){&at->tally, .cgroup = at});
+	} else if (grouping_sum_by(rows->grouping)) {
+		for (const struct cgroup_sum *at = report_sums(report); at; at = at->next)
+			if (!tally_is_blank(&at->tally))
+				add_row(rows, (struct row){&at->tally, .sum = at});
 	} else {
 		for (const struct account *at = report_accounts(report); at; at = at->next)
 			if (at->selected && !tally_is_blank(&at->tally))
@@ -161,6 +188,9 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 		table_add(table, "%s", format_share(row->cpu->busy, rows->overview->duration).text);
 	} else if (rows->grouping == GROUP_CGROUP) {
 		table_add_short(table, cgroup_label(row->cgroup->info).text, in_full ? 64 : 40);
+	} else if (grouping_sum_by(rows->grouping)) {
+		table_add_short(table, *row->sum->name ? row->sum->name : "(none)",
+				in_full ? 64 : 40);
 	} else {
 		table_add_short(table, is_thread ? row->thread->name : process_name(row->thread),
 				in_full ? 64 : 15);
@@ -191,16 +221,26 @@ static void add_details(struct table *table, const struct tally *tally,
 	table_add_duration(table, histogram_percentile(&tally->waits, 50));
 }
 
-static const char *worst_host_name(const struct cgroup_account *cgroup)
+/* NULL unless the row may hold several hosts. */
+static const struct host_spread *hosts_of(enum grouping grouping, const struct row *row)
 {
-	return cgroup->worst_host ? cgroup->worst_host->name : NULL;
+	return grouping == GROUP_CGROUP    ? &row->cgroup->hosts
+	       : grouping_sum_by(grouping) ? &row->sum->hosts
+					   : NULL;
+}
+
+static const char *worst_host_name(const struct host_spread *hosts)
+{
+	return hosts->worst ? hosts->worst->name : NULL;
 }
 
 static void add_hosts(struct table *table, enum grouping grouping, const struct row *row)
 {
-	if (grouping == GROUP_CGROUP) {
-		table_add_count(table, row->cgroup->n_hosts);
-		table_add(table, "%s", worst_host_name(row->cgroup) ?: "");
+	const struct host_spread *hosts = hosts_of(grouping, row);
+
+	if (hosts) {
+		table_add_count(table, hosts->count);
+		table_add(table, "%s", worst_host_name(hosts) ?: "");
 	} else if (grouping != GROUP_CPU) {
 		table_add(table, "%s", row->host ?: "?");
 	}
@@ -243,10 +283,26 @@ const char *rows_key(const struct rows *rows)
 	return groupings[rows->grouping].key;
 }
 
+static void set_container(json_object *object, const struct cgroup_info *cgroup)
+{
+	const char *path = cgroup ? cgroup->path : "";
+	const char *id = cgroup_container_in_pod(path).id ?: cgroup_container(path).id;
+	const struct machine machine = cgroup_machine(path);
+
+	json_set_text(object, "pod", cgroup ? cgroup->pod : NULL);
+	json_set_text(object, "container",
+		      cgroup && cgroup->container ? cgroup->container
+		      : machine.runtime           ? machine.name
+						  : NULL);
+	json_set(object, "container_id",
+		 id ? json_object_new_string_len(id, CONTAINER_ID_LENGTH) : NULL);
+}
+
 json_object *row_to_json(const struct rows *rows, size_t index)
 {
 	json_object *object = json_object_new_object();
 	const struct row *row = &rows->list[index];
+	const struct host_spread *hosts = hosts_of(rows->grouping, row);
 
 	switch (rows->grouping) {
 	case GROUP_THREAD:
@@ -262,13 +318,19 @@ json_object *row_to_json(const struct rows *rows, size_t index)
 		break;
 	case GROUP_CGROUP:
 		json_set_cgroup(object, row->cgroup->info);
-		json_set_number(object, "hosts", MAX(row->cgroup->n_hosts, 1));
-		json_set_text(object, "worst_host", worst_host_name(row->cgroup));
+		set_container(object, row->cgroup->info);
 		break;
-	default:
+	case GROUP_CPU:
 		json_set_number(object, "cpu", row->number);
 		json_set_number(object, "busy_ns", row->cpu->busy);
 		break;
+	default:
+		json_set_text(object, "name", *row->sum->name ? row->sum->name : NULL);
+		break;
+	}
+	if (hosts) {
+		json_set_number(object, "hosts", MAX(hosts->count, 1));
+		json_set_text(object, "worst_host", worst_host_name(hosts));
 	}
 	json_set_tally(object, row->tally, rows->overview);
 	return object;

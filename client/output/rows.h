@@ -10,14 +10,25 @@ enum grouping {
 	GROUP_PROCESS,
 	GROUP_CGROUP,
 	GROUP_CPU,
+	/* These add up cgroups, which a report does for one of them, and only if it is asked. */
+	GROUP_UNIT,
+	GROUP_POD,
+	GROUP_WORKLOAD,
+	GROUP_NAMESPACE,
 	N_GROUPINGS,
 };
+
+/* For report_options. NULL unless it adds up cgroups. */
+cgroup_label_fn grouping_sum_by(enum grouping grouping);
+/* Whether rows_init() can make these rows of the report. */
+bool report_has_grouping(const struct report *report, enum grouping grouping);
 
 struct row {
 	const struct tally *tally;
 	union {
 		const struct thread_info *thread; /* for a process, any of its threads */
 		const struct cgroup_account *cgroup;
+		const struct cgroup_sum *sum;
 		const struct cpu_figures *cpu;
 	};
 	uint32_t number;  /* of a CPU, or how many threads a process has */

@@ -23,7 +23,7 @@ struct label stall_root_label(const struct stall *stall)
 	struct label label = {};
 
 	if (stall->kind == STALL_WAITING && stall->cause == CAUSE_THROTTLED)
-		return cgroup_label(stall->quota);
+		return stall->quota ? cgroup_label(stall->quota) : (struct label){"its budget"};
 	if (stall->kind != STALL_BLOCKED || !root->thread || root->state == TIME_RUN ||
 	    root->state == TIME_UNKNOWN)
 		return holder_label(culprit.ns ? &culprit : NULL);

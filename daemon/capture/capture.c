@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "daemon/capture/machine.h"
-#include "daemon/capture/pod-names.h"
 #include "daemon/capture/rings.h"
 
 /* Gives a record that is stamped but not yet visible the time to keep its own stamp. */
@@ -22,7 +21,6 @@ DEFINE_CLEANUP(struct capture *, capture_free)
 struct capture {
 	struct probes *probes;
 	struct rings *rings;
-	struct pod_names *pods;
 	struct drain drain;
 	unsigned possible_cpus;
 	struct cpu_mask online;
@@ -49,7 +47,7 @@ static int count_cpus(const char *which, unsigned *ret_count, unsigned *ret_limi
 	return 0;
 }
 
-int capture_new(uint64_t ring_size, const char *pod_logs, event_sink_fn sink, void *userdata,
+int capture_new(uint64_t ring_size, struct pod_names *pods, event_sink_fn sink, void *userdata,
 		struct capture **ret)
 {
 	CLEANUP(capture_free) struct capture *capture = calloc(1, sizeof(*capture));
@@ -66,11 +64,10 @@ int capture_new(uint64_t ring_size, const char *pod_logs, event_sink_fn sink, vo
 	if (r >= 0)
 		r = rings_new(capture->probes, &capture->drain.merge, slots, &capture->rings);
 	if (r >= 0)
-		r = pod_names_new(pod_logs, &capture->pods)
-			    ?: tracker_new(sink, userdata, &capture->drain.tracker);
+		r = tracker_new(sink, userdata, &capture->drain.tracker);
 	if (r < 0)
 		return r;
-	tracker_name_pods(capture->drain.tracker, capture->pods);
+	tracker_name_pods(capture->drain.tracker, pods);
 	malloc_trim(0); /* loading parsed the kernel's BTF */
 	*ret = TAKE(capture);
 	return 0;
@@ -83,7 +80,6 @@ void capture_free(struct capture *capture)
 	rings_free(capture->rings);
 	drain_done(&capture->drain);
 	tracker_free(capture->drain.tracker);
-	pod_names_free(capture->pods);
 	probes_free(capture->probes);
 	free(capture);
 }
@@ -210,9 +206,11 @@ ssize_t capture_drain(struct capture *capture, bool exact)
 {
 	uint64_t now = boot_time();
 	bool thorough = exact || now - capture->last_check >= CHECK_INTERVAL;
-	ssize_t count = drain_to(capture, exact ? now : now - DRAIN_LAG, exact);
+	ssize_t count;
 	int r = 0;
 
+	tracker_follow_names(capture->drain.tracker);
+	count = drain_to(capture, exact ? now : now - DRAIN_LAG, exact);
 	if (count >= 0 && (thorough || capture->saw_ringless))
 		r = follow_cpus_until_stable(capture, exact);
 	if (count < 0 || r < 0)

@@ -3,17 +3,18 @@
 
 /* The kernel as a source of events. */
 
+#include "daemon/capture/pod-names.h"
 #include "daemon/capture/side-source.h"
 #include "model/state.h"
 
 struct capture;
 
 /*
- * Loads the programs without attaching them. ring_size is a power of two. Whenever the sink is
- * called, capture_state() and capture_time() are as of the end of the batch. The caller frees *ret
- * with capture_free(), which accepts NULL.
+ * Loads the programs without attaching them. ring_size is a power of two, and pods is borrowed.
+ * Whenever the sink is called, capture_state() and capture_time() are as of the end of the batch.
+ * The caller frees *ret with capture_free(), which accepts NULL.
  */
-int capture_new(uint64_t ring_size, const char *pod_logs, event_sink_fn sink, void *userdata,
+int capture_new(uint64_t ring_size, struct pod_names *pods, event_sink_fn sink, void *userdata,
 		struct capture **ret);
 void capture_free(struct capture *capture);
 

@@ -2,7 +2,11 @@
 
 #include "daemon/capture/features.h"
 
+#include <bpf/bpf.h>
 #include <string.h>
+
+#include "base/error.h"
+#include "base/macros.h"
 
 #define HARDIRQ_BITS 0xfU
 #define HRTIMER_CLOCKS 4 /* each has a base for hard interrupts, and after those one for soft */
@@ -131,6 +135,65 @@ struct kernel_features kernel_features_probe(const struct btf *btf)
 				has_member(btf, "rq", "lost_idle_time"),
 	};
 
+#ifdef __x86_64__
+	features.tracks_context = !features.preempt_count_distance;
+#endif
 	find_timers(btf, &features);
 	return features;
+}
+
+enum build kernel_build(const struct btf *btf, bool has_atomics)
+{
+	const struct btf_type *helpers = find_type(btf, "bpf_func_id", BTF_KIND_ENUM);
+
+	/* The helpers are numbered without holes. */
+	if (!has_atomics || (helpers && btf_vlen(helpers) - 1 <= BPF_FUNC_task_pt_regs))
+		return BUILD_FOR_OLD_KERNELS;
+	return find_type(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) ? BUILD_WITH_CASTS : BUILD_PLAIN;
+}
+
+bool kernel_has_atomics(void)
+{
+	/* word = 0; r0 = 0; atomic word |= r0; return */
+	static const struct bpf_insn program[] = {
+		{BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, .off = -8},
+		{BPF_ALU64 | BPF_MOV, BPF_REG_0},
+		{BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_10, BPF_REG_0, -8, BPF_OR},
+		{BPF_JMP | BPF_EXIT},
+	};
+	CLEANUP(close)
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL", program,
+			       ELEMENTS(program), NULL);
+
+	return fd >= 0 || fd == -EPERM;
+}
+
+static const struct btf_type *type_of_member(const struct btf *btf, const char *type,
+					     const char *name)
+{
+	const struct btf_type *owner = find_type(btf, type, BTF_KIND_STRUCT);
+
+	for (int i = 0; owner && i < btf_vlen(owner); i++)
+		if (strcmp(btf__name_by_offset(btf, btf_members(owner)[i].name_off), name) == 0)
+			return btf__type_by_id(btf,
+					       btf__resolve_type(btf, btf_members(owner)[i].type));
+	return NULL;
+}
+
+/* With PREEMPT_RT, a spinlock_t wraps a sleeping lock named "lock", and a raw one does not. */
+int kernel_check_safety(const struct btf *btf)
+{
+	return member_offset(btf, type_of_member(btf, "bpf_ringbuf", "spinlock"), "lock") >= 0
+		       ? ERROR_SLEEPING_RING_LOCK
+		       : 0;
+}
+
+int kernel_find_missing(const struct btf *btf)
+{
+	if (!find_type(btf, "bpf_ringbuf", BTF_KIND_STRUCT))
+		return ERROR_NO_RING_BUFFER;
+	return find_type(btf, "bpf_raw_tp_test_run_info", BTF_KIND_STRUCT) ||
+			       find_type(btf, "bpf_prog_test_run_raw_tp", BTF_KIND_FUNC)
+		       ? 0
+		       : ERROR_NO_RUN_ON_CPU;
 }

@@ -12,33 +12,62 @@ void cgroup_cache_clear(struct cgroup_cache *cache)
 		cgroup_info_unref(TAKE(cache->recent[i]));
 }
 
-/* The names come innermost first, so the path is built from its end. */
-static struct cgroup_info *cgroup_from_note(const struct thread_note *note, struct pod_names *pods)
+/* The names come innermost first, at the note's end, so the path is built from its end. */
+static struct cgroup_info *cgroup_from_note(const struct note *note, size_t fixed_size, uint64_t id,
+					    struct pod_names *pods)
 {
-	size_t size = MIN(note->note.size - THREAD_NOTE_FIXED_SIZE, sizeof(note->cgroup));
-	char path[sizeof(cut_path_prefix) + 2 + sizeof(note->cgroup)];
+	const char *list = (const char *)note + fixed_size;
+	size_t size = MIN(note->size - fixed_size, CGROUP_PATH_SIZE + CGROUP_NAME_SIZE);
+	char path[sizeof(cut_path_prefix) + 2 + CGROUP_PATH_SIZE + CGROUP_NAME_SIZE];
 	char *end = path + sizeof(path) - 1, *start = end;
+	struct cgroup_names names;
 
 	*end = '\0';
 	for (size_t at = 0; at < size;) {
-		size_t length = strnlen(note->cgroup + at, size - at);
+		size_t length = strnlen(list + at, size - at);
 
-		start = memcpy(start - length, note->cgroup + at, length);
+		start = memcpy(start - length, list + at, length);
 		*--start = '/';
 		at += length + 1;
 	}
-	if (note->note.flags & THREAD_NOTE_PATH_CUT)
+	if (note->flags & NOTE_PATH_CUT)
 		start = memcpy(start - sizeof(cut_path_prefix), cut_path_prefix,
 			       sizeof(cut_path_prefix));
 	else if (start == end)
 		*--start = '/';
-	return cgroup_info_new(note->note.value, start, end - start,
-			       pod_name_for_cgroup(pods, start));
+	names = pod_names_find(pods, start);
+	return cgroup_info_new(id, start, end - start, &names);
+}
+
+struct cgroup_info *quota_from_note(const struct throttle_note *note)
+{
+	return cgroup_from_note(&note->note, THROTTLE_NOTE_FIXED_SIZE, 0, NULL);
+}
+
+static struct cgroup_info **place_in_cache(struct cgroup_cache *cache, uint64_t id)
+{
+	return &cache->recent[id % ELEMENTS(cache->recent)];
+}
+
+struct cgroup_info *identity_find_names(struct cgroup_cache *cache,
+					const struct cgroup_info *cgroup)
+{
+	struct cgroup_info **cached = place_in_cache(cache, cgroup->id);
+	struct cgroup_names names;
+
+	if (*cached && (*cached)->id == cgroup->id && cgroup_has_more_names(*cached, cgroup))
+		return *cached;
+	names = cgroup->container ? (struct cgroup_names){}
+				  : pod_names_find(cache->pods, cgroup->path);
+	if (!names.pod || (cgroup->pod && !names.container))
+		return NULL;
+	cgroup_info_unref(*cached);
+	return *cached = cgroup_info_new(cgroup->id, cgroup->path, strlen(cgroup->path), &names);
 }
 
 struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct thread_note *note)
 {
-	struct cgroup_info **cgroup = &cache->recent[note->note.value % ELEMENTS(cache->recent)];
+	struct cgroup_info **cgroup = place_in_cache(cache, note->note.value);
 	char name[COMM_SIZE + 1] = {}, process_name[COMM_SIZE + 1] = {};
 	struct thread_identity id = {
 		.tid = note->tid,
@@ -54,7 +83,8 @@ struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct 
 
 	if (!*cgroup || (*cgroup)->id != note->note.value) {
 		cgroup_info_unref(*cgroup);
-		*cgroup = cgroup_from_note(note, cache->pods);
+		*cgroup = cgroup_from_note(&note->note, THREAD_NOTE_FIXED_SIZE, note->note.value,
+					   cache->pods);
 		if (!*cgroup)
 			return NULL;
 	}

@@ -15,5 +15,10 @@ struct cgroup_cache {
 
 void cgroup_cache_clear(struct cgroup_cache *cache);
 
-/* Returns a reference, or NULL if out of memory. */
+/* These two return a reference, or NULL if out of memory. */
+struct cgroup_info *quota_from_note(const struct throttle_note *note);
 struct thread_info *identity_from_note(struct cgroup_cache *cache, const struct thread_note *note);
+/* The same cgroup with the names that it has gained since, borrowed; or NULL if it has gained none.
+ */
+struct cgroup_info *identity_find_names(struct cgroup_cache *cache,
+					const struct cgroup_info *cgroup);

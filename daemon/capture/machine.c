@@ -113,6 +113,37 @@ static void read_processor(const char *root, struct topology *topology)
 	}
 }
 
+static int32_t read_first_sibling(const char *root, unsigned cpu)
+{
+	return read_number(root, cpu, "topology/thread_siblings_list");
+}
+
+static bool core_ids_agree_with_siblings(const char *root, const struct topology *topology)
+{
+	const struct cpu_place *end = topology->cpus + topology->n_cpus, *first;
+
+	for (const struct cpu_place *place = topology->cpus; place < end; place++) {
+		int32_t sibling = read_first_sibling(root, place->cpu);
+
+		for (first = topology->cpus; !cpus_share_core(first, place);)
+			first++;
+		if (sibling != TOPOLOGY_UNKNOWN &&
+		    sibling != read_first_sibling(root, first->cpu) &&
+		    first->thread != TOPOLOGY_UNKNOWN)
+			return false;
+	}
+	return true;
+}
+
+/* On some arm64 machines core_id starts again in each cluster. */
+static void mend_core_ids(const char *root, struct topology *topology)
+{
+	if (core_ids_agree_with_siblings(root, topology))
+		return;
+	for (struct cpu_place *at = topology->cpus; at < topology->cpus + topology->n_cpus; at++)
+		at->core = read_first_sibling(root, at->cpu);
+}
+
 int machine_read_topology(const char *root, const struct cpu_mask *cpus, struct topology **ret)
 {
 	struct topology *topology;
@@ -139,6 +170,7 @@ int machine_read_topology(const char *root, const struct cpu_mask *cpus, struct 
 				.thread = read_thread(root, cpu),
 				.llc = read_last_level_cache(root, cpu),
 			};
+	mend_core_ids(root, topology);
 	*ret = topology;
 	return 0;
 }

@@ -8,11 +8,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/error.h"
 #include "base/macros.h"
 #include "base/units.h"
 #include "bpf/casts.skel.h"
+#include "bpf/old.skel.h"
 #include "bpf/sched.skel.h"
 #include "daemon/capture/features.h"
+#include "daemon/capture/interrupt-hooks.h"
 #include "daemon/capture/system-calls.h"
 
 #define NOTES_PER_CPU (256 * KIB)
@@ -33,8 +36,7 @@ struct probes {
 	struct bpf_program *hooks[MAX_HOOKS];
 	struct bpf_link *links[MAX_HOOKS];
 	size_t n_hooks;
-	int interrupt_links[MAX_HOOKS];
-	size_t n_interrupt_links;
+	struct interrupt_links recording, tracking;
 	uint64_t recursions;
 
 	struct ring_buffer *notes;
@@ -55,7 +57,8 @@ static bool note_is_whole(const struct note *note, size_t size)
 {
 	return size >= sizeof(*note) && note->size == size &&
 	       (note->kind != NOTE_THREAD || size >= THREAD_NOTE_FIXED_SIZE) &&
-	       (note->kind != NOTE_THROTTLE || size == sizeof(struct throttle_note)) &&
+	       (note->kind != NOTE_THROTTLE || size >= THROTTLE_NOTE_FIXED_SIZE) &&
+	       (note->kind != NOTE_BUDGET || size == sizeof(struct budget_note)) &&
 	       (note->kind != NOTE_DEVICE || size == sizeof(struct device_note));
 }
 
@@ -132,22 +135,33 @@ static void choose_hooks(struct probes *probes, const struct btf *btf)
 	}
 }
 
-/* Both builds have the same maps, programs and variables, so one skeleton serves for either. */
+/* The builds have the same maps, programs and variables, so one skeleton serves for all. */
 static int open_skeleton(struct probes *probes, const struct btf *btf)
 {
+	bool has_atomics = kernel_has_atomics();
+	enum build build = kernel_build(btf, has_atomics);
 	struct bpf_object_skeleton *skeleton;
 	int r;
 
 	_Static_assert(sizeof(struct casts_bpf__rodata) == sizeof(struct sched_bpf__rodata) &&
-			       sizeof(struct casts_bpf__bss) == sizeof(struct sched_bpf__bss),
+			       sizeof(struct casts_bpf__bss) == sizeof(struct sched_bpf__bss) &&
+			       sizeof(struct old_bpf__rodata) == sizeof(struct sched_bpf__rodata) &&
+			       sizeof(struct old_bpf__bss) == sizeof(struct sched_bpf__bss),
 		       "the builds agree");
+#ifndef __x86_64__
+	/* Nothing else would order a record before the ring's head. */
+	if (!has_atomics)
+		return ERROR_NO_ATOMICS;
+#endif
 	probes->skeleton = calloc(1, sizeof(*probes->skeleton));
 	r = probes->skeleton ? sched_bpf__create_skeleton(probes->skeleton) : -ENOMEM;
 	if (r < 0)
 		return r;
 	skeleton = probes->skeleton->skeleton;
-	if (btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0)
+	if (build == BUILD_WITH_CASTS)
 		skeleton->data = casts_bpf__elf_bytes(&skeleton->data_sz);
+	else if (build == BUILD_FOR_OLD_KERNELS)
+		skeleton->data = old_bpf__elf_bytes(&skeleton->data_sz);
 	return bpf_object__open_skeleton(skeleton, NULL);
 }
 
@@ -160,7 +174,7 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 
 	if (!btf)
 		return last_error();
-	ring_template = probes_create_ring(ring_slots, ANY_NUMA_NODE);
+	ring_template = kernel_check_safety(btf) ?: probes_create_ring(ring_slots, ANY_NUMA_NODE);
 	if (ring_template < 0)
 		return ring_template;
 	r = open_skeleton(probes, btf) ?: configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
@@ -168,12 +182,20 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 	if (r < 0)
 		return r;
 	choose_hooks(probes, btf);
+	interrupt_hooks_choose(probes->skeleton);
 	btf__free(TAKE(btf)); /* libbpf is about to load its own copy */
 	return sched_bpf__load(probes->skeleton)
 		       ?: bpf_prog_test_run_opts(
 				  bpf_program__fd(probes->skeleton->progs.locate_daemon),
 				  &(struct bpf_test_run_opts){
 					  .sz = sizeof(struct bpf_test_run_opts)});
+}
+
+static int explain_failure(int error)
+{
+	CLEANUP(btf__free) struct btf *btf = btf__load_vmlinux_btf();
+
+	return btf && error_is_errno(error) ? kernel_find_missing(btf) ?: error : error;
 }
 
 int probes_new(uint32_t ring_slots, unsigned possible_cpus, unsigned online_cpus,
@@ -187,7 +209,7 @@ int probes_new(uint32_t ring_slots, unsigned possible_cpus, unsigned online_cpus
 		return -ENOMEM;
 	r = load(probes, ring_slots, possible_cpus, online_cpus);
 	if (r < 0)
-		return r;
+		return explain_failure(r);
 
 	probes->controls_size = possible_cpus * sizeof(struct cpu_control);
 	controls = mmap(NULL, probes->controls_size, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -216,63 +238,27 @@ void probes_free(struct probes *probes)
 
 int probes_attach(struct probes *probes)
 {
+	int r;
+
 	probes->skeleton->bss->power_step_time = 0; /* the machine may have slept unseen */
-	for (size_t i = 0; i < probes->n_hooks; i++) {
-		probes->links[i] = bpf_program__attach(probes->hooks[i]);
-		if (!probes->links[i]) {
-			int r = -errno;
-
-			probes_detach(probes);
-			return r;
-		}
-	}
-	return 0;
-}
-
-static int attach_to_interrupts(struct probes *probes)
-{
-	const __typeof__(probes->skeleton->progs) *programs = &probes->skeleton->progs;
-	/* The exits come first, so that no interrupt begins without ending. */
-	const struct {
-		struct bpf_program *program;
-		const char *tracepoint; /* NULL for the program's own */
-	} hooks[] = {
-		{programs->on_soft_exit, "softirq_exit"},
-		{programs->on_hard_exit, "irq_handler_exit"},
-		{programs->on_hard_exit, "local_timer_exit"},
-		{programs->on_hard_exit, "reschedule_exit"},
-		{programs->on_hard_exit, "call_function_exit"},
-		{programs->on_hard_exit, "call_function_single_exit"},
-		{programs->on_hard_exit, "irq_work_exit"},
-		{programs->on_soft_entry, "softirq_entry"},
-		{programs->on_device_entry, NULL},
-		{programs->on_local_timer, "local_timer_entry"},
-		{programs->on_reschedule, "reschedule_entry"},
-		{programs->on_call_function, "call_function_entry"},
-		{programs->on_call_function, "call_function_single_entry"},
-		{programs->on_irq_work, "irq_work_entry"},
-	};
-
-	memset(probes->skeleton->bss->device_names, 0, sizeof(probes->skeleton->bss->device_names));
-	for (size_t i = 0; i < ELEMENTS(hooks); i++) {
-		int fd = bpf_raw_tracepoint_open(hooks[i].tracepoint,
-						 bpf_program__fd(hooks[i].program));
-
-		/* Most of them exist only on x86-64. */
-		if (fd >= 0)
-			probes->interrupt_links[probes->n_interrupt_links++] = fd;
-		else if (fd != -ENOENT)
-			return fd;
-	}
-	return 0;
+	for (size_t cpu = 0; cpu < probes->controls_size / sizeof(*probes->controls); cpu++)
+		probes->controls[cpu].context = (struct tracked_context){};
+	r = interrupt_hooks_track(probes->skeleton, &probes->tracking);
+	for (size_t i = 0; i < probes->n_hooks && r >= 0; i++)
+		r = (probes->links[i] = bpf_program__attach(probes->hooks[i])) ? 0 : last_error();
+	if (r < 0)
+		probes_detach(probes);
+	return r;
 }
 
 int probes_watch_interrupts(struct probes *probes, bool wanted)
 {
-	int r = wanted && probes->n_interrupt_links == 0 ? attach_to_interrupts(probes) : 0;
+	int r = wanted && probes->recording.count == 0
+			? interrupt_hooks_record(probes->skeleton, &probes->recording)
+			: 0;
 
-	while ((r < 0 || !wanted) && probes->n_interrupt_links > 0)
-		close(probes->interrupt_links[--probes->n_interrupt_links]);
+	if (r < 0 || !wanted)
+		interrupt_hooks_detach(&probes->recording);
 	return r;
 }
 
@@ -288,6 +274,7 @@ void probes_detach(struct probes *probes)
 	probes_watch_interrupts(probes, false);
 	for (size_t i = probes->n_hooks; i-- > 0;)
 		bpf_link__destroy(TAKE(probes->links[i]));
+	interrupt_hooks_detach(&probes->tracking);
 }
 
 int probes_survey_tasks(struct probes *probes, note_fn take, void *userdata)

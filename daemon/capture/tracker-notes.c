@@ -23,21 +23,42 @@ static struct thread_slot *describe(struct tracker *tracker, struct thread_info 
 	return thread;
 }
 
+static void describe_in(struct tracker *tracker, const struct thread_info *info,
+			struct cgroup_info *cgroup)
+{
+	struct thread_identity id = info->id;
+
+	id.cgroup = cgroup;
+	describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)),
+		 (struct sleep){});
+}
+
+void tracker_follow_names(struct tracker *tracker)
+{
+	const struct thread_slot *thread;
+	struct cgroup_info *named;
+
+	if (!pod_names_take_news(tracker->cgroups.pods))
+		return;
+	/* It may hold a cgroup that has no thread now. */
+	cgroup_cache_clear(&tracker->cgroups);
+	ID_TABLE_FOREACH(thread, &tracker->out.state.threads)
+		if (thread->activity != ACTIVITY_DEAD && thread->info->id.cgroup &&
+		    (named = identity_find_names(&tracker->cgroups, thread->info->id.cgroup)))
+			describe_in(tracker, thread->info, named);
+}
+
 /* The kernel reports one thread when it moves a whole process. */
 static void move_process(struct tracker *tracker, struct thread_identity moved)
 {
 	const struct thread_slot *thread;
 
 	ID_TABLE_FOREACH(thread, &tracker->out.state.threads) {
-		const struct thread_info *info = thread->info;
-		struct thread_identity id = info->id;
+		const struct thread_identity *id = &thread->info->id;
 
-		if (id.pid != moved.pid || id.process_start_time != moved.process_start_time ||
-		    thread->activity == ACTIVITY_DEAD)
-			continue;
-		id.cgroup = moved.cgroup;
-		describe(tracker, thread_info_new(&id, info->name, thread_info_process_name(info)),
-			 (struct sleep){});
+		if (id->pid == moved.pid && id->process_start_time == moved.process_start_time &&
+		    thread->activity != ACTIVITY_DEAD)
+			describe_in(tracker, thread->info, moved.cgroup);
 	}
 }
 
@@ -65,21 +86,28 @@ static uint32_t to_microseconds(uint64_t ns)
 
 static void take_throttle(struct tracker *tracker, const struct throttle_note *note)
 {
-	const struct thread_slot *thread = sched_state_thread(&tracker->out.state, note->tid);
-	const char *path = thread && thread->info->id.cgroup ? thread->info->id.cgroup->path : "/";
-	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = NULL;
+	CLEANUP(cgroup_info_unref) struct cgroup_info *cgroup = quota_from_note(note);
 	struct event event = {.kind = EVENT_THROTTLE, .cpu = note->note.cpu % MAX_CPUS};
 
-	cgroup = cgroup_info_new(0, path, cgroup_ancestor_length(path, note->level), NULL);
 	if (!cgroup) {
 		record_error(&tracker->out, -ENOMEM);
 		return;
 	}
 	event.throttle.cgroup = cgroup;
 	event.throttle.began_us_ago = to_microseconds(note->note.value);
-	event.throttle.ended_us_ago =
-		note->note.flags ? STILL_THROTTLED : to_microseconds(note->ended_ago);
+	event.throttle.ended_us_ago = note->ended_ago == THROTTLE_GOES_ON
+					      ? STILL_THROTTLED
+					      : to_microseconds(note->ended_ago);
 	repair_add(&tracker->out, event);
+}
+
+static void take_budget(struct tracker *tracker, const struct budget_note *note)
+{
+	uint32_t ends_in = note->note.value ? to_microseconds(note->note.value) : STILL_THROTTLED;
+
+	repair_add(&tracker->out, (struct event){.kind = EVENT_BUDGET,
+						 .cpu = note->note.cpu % MAX_CPUS,
+						 .budget = {note->tid & MAX_TID, ends_in}});
 }
 
 /* Nothing runs or waits while the machine sleeps, and afterwards all is as it was. */
@@ -121,6 +149,8 @@ void tracker_take_note(struct tracker *tracker, const struct note *note)
 		take_suspend(tracker, note->value);
 	else if (note->kind == NOTE_THROTTLE)
 		take_throttle(tracker, (const struct throttle_note *)note);
+	else if (note->kind == NOTE_BUDGET)
+		take_budget(tracker, (const struct budget_note *)note);
 	else if (note->kind == NOTE_DEVICE)
 		interrupt_table_take_note(&tracker->interrupts, (const struct device_note *)note);
 	tracker_flush_if_full(tracker);

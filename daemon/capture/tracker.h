@@ -20,6 +20,8 @@ void tracker_free(struct tracker *tracker);
 struct pod_names;
 /* Borrows the names, for the cgroups that it describes from now on. */
 void tracker_name_pods(struct tracker *tracker, struct pod_names *names);
+/* Describes again the threads whose pod or container has got its name. */
+void tracker_follow_names(struct tracker *tracker);
 /* Forgets the schedule, for when the programs have been detached. */
 void tracker_reset(struct tracker *tracker);
 

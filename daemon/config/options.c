@@ -40,6 +40,7 @@ static const char help[] =
 	"      --tag TAG             Label every file with a tag; may be repeated\n"
 	"      --property KEY=VALUE  Label every file with a property; may be repeated\n"
 	"      --pod-logs DIR        Where the kubelet names its pods (/var/log/pods)\n"
+	"      --container-logs DIR  Where it names their containers (/var/log/containers)\n"
 	"      --log-level LEVEL     error, warning, info or debug (info)\n"
 	"  -h, --help                Show this help\n"
 	"      --version             Show the version\n"

@@ -50,6 +50,8 @@ const struct setting all_settings[N_SETTINGS] = {
 	 100 * NS_PER_MS},
 	{"metrics-cgroups", "MetricsCgroups", SETTING_COUNT, AT(metrics.cgroups), "50", 0, 5000},
 	{"pod-logs", "PodLogs", SETTING_PATH, AT(pod_logs), DEFAULT_POD_LOGS},
+	{"container-logs", "ContainerLogs", SETTING_PATH, AT(container_logs),
+	 DEFAULT_CONTAINER_LOGS},
 	{"log-level", "LogLevel", SETTING_LOG_LEVEL, AT(log_level), "info"},
 	{"owner", "Owner", SETTING_LABELS, .label = "owners"},
 	{"tag", "Tag", SETTING_LABELS, .label = "tags"},

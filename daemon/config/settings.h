@@ -15,7 +15,7 @@ struct metrics_options {
 struct settings {
 	char socket[PATH_MAX];
 	bool continuous;
-	char pod_logs[PATH_MAX];
+	char pod_logs[PATH_MAX], container_logs[PATH_MAX];
 	uint64_t ring_size;
 	int log_level;
 	uint64_t incident_max_age;
@@ -47,7 +47,7 @@ struct setting {
 	const char *label; /* for those two, the name in a file's metadata */
 };
 
-#define N_SETTINGS 25
+#define N_SETTINGS 26
 extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)

@@ -15,7 +15,8 @@
 #define MAX_DAILY_CAP 10000
 
 static const char *const selector_keys[N_CRITERION_KINDS] = {
-	[BY_COMM] = "Comm", [BY_CGROUP] = "Cgroup", [BY_UNIT] = "Unit", [BY_POD] = "Pod"};
+	[BY_COMM] = "Comm", [BY_CGROUP] = "Cgroup",       [BY_UNIT] = "Unit",
+	[BY_POD] = "Pod",   [BY_CONTAINER] = "Container", [BY_NAMESPACE] = "Namespace"};
 
 static const struct duration_key {
 	const char *key;
@@ -142,7 +143,7 @@ int trigger_set(struct trigger *trigger, const char *key, const char *text, stru
 	return problem_add(
 		problem,
 		"Unknown key '%s'. A trigger's keys are WaitOver, StallOver, Cgroup, Unit, Pod, "
-		"Comm, Before, After, Cooldown and DailyCap.",
+		"Container, Namespace, Comm, Before, After, Cooldown and DailyCap.",
 		key);
 }
 

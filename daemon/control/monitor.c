@@ -29,7 +29,7 @@ struct monitor {
 	struct sample samples[N_SAMPLES]; /* oldest first */
 	uint64_t logged_loss, next_loss_log, next_storage_log;
 	uint64_t logged_skips, next_skip_log, behind_until;
-	bool was_low_on_space;
+	bool was_low_on_space, lacked_pod_names;
 	char announced[PATH_MAX + 256];
 	const char *state_directory; /* systemd's, if it gave one */
 	int state_directory_fd;
@@ -126,6 +126,15 @@ static void log_skips(struct monitor *monitor, uint64_t now)
 	monitor->behind_until = now + BEHIND_WARNING_TIME;
 }
 
+static void log_missing_names(struct monitor *monitor)
+{
+	const char *problem = pod_names_problem(monitor->service->pods);
+
+	if (problem && !monitor->lacked_pod_names)
+		log_warning(0, "%s 'tracectl doctor' has the fix.", problem);
+	monitor->lacked_pod_names = problem;
+}
+
 void monitor_add_warning(const struct monitor *monitor, json_object *warnings)
 {
 	if (boot_time() < monitor->behind_until)
@@ -172,6 +181,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	monitor->samples[N_SAMPLES - 1] = sample;
 	log_loss(monitor, sample.time);
 	log_skips(monitor, sample.time);
+	log_missing_names(monitor);
 	log_storage_warnings(monitor, &store, sample.time);
 	monitor_announce(monitor);
 	if (needs_restart(monitor, &store))

@@ -70,6 +70,9 @@ static void apply(struct service *service, struct settings *settings, json_objec
 		warn(warnings, "RingSize= takes effect at the next restart.");
 	if (strcmp(settings->pod_logs, old.pod_logs) != 0)
 		warn(warnings, "PodLogs= takes effect at the next restart.");
+	if (strcmp(settings->container_logs, old.container_logs) != 0)
+		warn(warnings, "ContainerLogs= takes effect at the next restart.");
+	memcpy(settings->container_logs, old.container_logs, sizeof(old.container_logs));
 	memcpy(settings->socket, old.socket, sizeof(old.socket));
 	memcpy(settings->pod_logs, old.pod_logs, sizeof(old.pod_logs));
 	settings->ring_size = old.ring_size;

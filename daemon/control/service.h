@@ -14,6 +14,7 @@ struct service {
 	const struct options *options;
 	struct settings settings;
 	uint64_t start_time;
+	struct pod_names *pods;
 	struct feed *feed;
 	struct apps *apps;
 	struct continuous *continuous;

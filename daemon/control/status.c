@@ -106,6 +106,7 @@ json_object *status_to_json(const struct service *service)
 	add_summaries(status, service, &store);
 	metrics_add_warning(service->metrics, json_get(status, "warnings", json_type_array));
 	monitor_add_warning(service->monitor, json_get(status, "warnings", json_type_array));
+	json_set_text(status, "pod_names_error", pod_names_problem(service->pods));
 	json_set_number(status, "unanalysed_events", service->live.consumer.total_skipped);
 	json_set_number(status, "triggers", service->settings.triggers.count);
 	json_set_number(status, "incidents", incidents_count(service->incidents));

@@ -133,7 +133,7 @@ static int on_doorbell(sd_event_source *source, int fd, uint32_t events, void *u
 	return 0;
 }
 
-int feed_new(sd_event *loop, uint64_t ring_size, const char *pod_logs, struct feed **ret)
+int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, struct feed **ret)
 {
 	CLEANUP(feed_free) struct feed *feed = calloc(1, sizeof(*feed));
 	int r;
@@ -143,7 +143,7 @@ int feed_new(sd_event *loop, uint64_t ring_size, const char *pod_logs, struct fe
 	feed->loop = loop;
 	for (feed->ring_size = 1; feed->ring_size < ring_size;)
 		feed->ring_size *= 2;
-	r = capture_new(feed->ring_size, pod_logs, distribute, feed, &feed->capture);
+	r = capture_new(feed->ring_size, pods, distribute, feed, &feed->capture);
 	if (r >= 0)
 		r = sd_event_add_time(loop, &feed->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
 				      feed);

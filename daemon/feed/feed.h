@@ -3,6 +3,7 @@
 
 /* One capture for every consumer: attached while there is one, and drained from the event loop. */
 
+#include "daemon/capture/pod-names.h"
 #include "daemon/capture/side-source.h"
 #include "daemon/feed/consumer.h"
 
@@ -20,7 +21,7 @@ struct feed_status {
  * ring_size is rounded up to a power of two. A failure to drain is logged and ends the loop. The
  * caller frees *ret with feed_free(), which accepts NULL, after removing every consumer.
  */
-int feed_new(sd_event *loop, uint64_t ring_size, const char *pod_logs, struct feed **ret);
+int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, struct feed **ret);
 void feed_free(struct feed *feed);
 
 /* Brings every consumer up to the present, and returns that time. */

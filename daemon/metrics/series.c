@@ -180,6 +180,9 @@ int series_set_add(struct series_set *set, const struct report *report, size_t l
 
 		if (series) {
 			series->last_seen = time;
+			/* A container gets its names only after it has started. */
+			if (cgroup->info && cgroup->info->pod)
+				series->name = cgroup_label(cgroup->info);
 			add_figures(series, cgroup);
 		} else if (cgroup->tally.time[TIME_RUN] + time_held_up(cgroup) > 0) {
 			newcomers[count++] = cgroup;

@@ -28,6 +28,10 @@ struct cgroup_node *cgroup_node_for(struct registry *registry, struct cgroup_inf
 		while (info && node->number == 0)
 			node->number = ++registry->last_number;
 	}
+	if (node && cgroup_has_more_names(info, node->info)) {
+		node->earlier[node->info->pod != NULL] = node->info;
+		node->info = cgroup_info_ref(info);
+	}
 	if (node)
 		node->references++;
 	return node;
@@ -39,6 +43,8 @@ void cgroup_node_unref(struct cgroup_node *node)
 		return;
 	tdelete(node, &node->registry->cgroups, compare_paths);
 	cgroup_info_unref(node->info);
+	for (size_t i = 0; i < ELEMENTS(node->earlier); i++)
+		cgroup_info_unref(node->earlier[i]);
 	free(node);
 }
 

@@ -19,10 +19,11 @@ struct registry {
 
 /* One for each path, so that cgroups compare as pointers. */
 struct cgroup_node {
-	const char *path;         /* empty if it is not known */
-	struct cgroup_info *info; /* NULL then */
-	uint32_t number;          /* counted from 1, or 0 if the path is not known */
-	unsigned references;      /* an actor holds one, and an observer may take more */
+	const char *path;               /* empty if it is not known */
+	struct cgroup_info *info;       /* NULL then; the one with the most names so far */
+	struct cgroup_info *earlier[2]; /* with none and with one, which may have been borrowed */
+	uint32_t number;                /* counted from 1, or 0 if the path is not known */
+	unsigned references;            /* an actor holds one, and an observer may take more */
 	struct registry *registry;
 	void *userdata[];
 };

@@ -256,6 +256,9 @@ static void take_other(struct analysis *analysis, const struct event *event)
 	case EVENT_THROTTLE:
 		take_throttle(analysis, event);
 		break;
+	case EVENT_BUDGET:
+		take_budget(analysis, event);
+		break;
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 		take_gap_edge(analysis, event);

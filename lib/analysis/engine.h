@@ -7,13 +7,11 @@
 #include "base/first-error.h"
 #include "base/id-table.h"
 
-#define FIRST_FAIR_PRIORITY 100
-
 struct waiter {
 	struct wait wait;
 	struct queue_place place;
 	struct run_queue *queue;
-	bool realtime;
+	int16_t priority;
 	uint64_t any_idle; /* the load's, when last collected */
 	size_t n_earlier;  /* culprits from the queues that it has left */
 	struct culprit earlier[MAX_CULPRITS];
@@ -203,3 +201,4 @@ void take_wakeup(struct analysis *analysis, const struct event *event);
 void take_migration(struct analysis *analysis, const struct event *event);
 void take_interrupt(struct analysis *analysis, const struct event *event);
 void take_throttle(struct analysis *analysis, const struct event *event);
+void take_budget(struct analysis *analysis, const struct event *event);

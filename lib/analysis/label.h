@@ -1,19 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Threads, cgroups and waits as people know them. The text may hold control characters. */
+/* Threads and waits as people know them. The text may hold control characters. */
 
+#include "analysis/cgroup-label.h"
 #include "analysis/wait-record.h"
 
-struct label {
-	char text[512];
-};
-
-/*
- * nginx.service, docker:3f2a1b4c5d6e, shop/web-0:3f2a1b4c5d6e for a container in a pod, or else the
- * path. Empty for NULL.
- */
-struct label cgroup_label(const struct cgroup_info *cgroup);
 /* nginx (1234) */
 struct label thread_label(const struct thread_info *thread);
 /* A thread's label, or "softirq NET_RX". Empty for NULL. */

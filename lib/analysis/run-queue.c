@@ -22,15 +22,16 @@ struct throttle {
 
 static bool holds_back(const struct throttle *throttle, const struct wait_group *group)
 {
-	return !group->realtime && cgroup_is_within(group->cgroup->path, throttle->cgroup->path);
+	return group->policy == POLICY_FAIR &&
+	       cgroup_is_within(group->cgroup->path, throttle->cgroup->path);
 }
 
 /* Also notes by whose quota. */
 static bool is_throttled(const struct run_queue *queue, struct wait_group *group)
 {
-	for (const struct throttle *throttle = queue->throttles; throttle;
-	     throttle = throttle->next)
+	for (struct throttle *throttle = queue->throttles; throttle; throttle = throttle->next)
 		if (holds_back(throttle, group)) {
+			cgroup_learn_names_below(&throttle->cgroup, group->cgroup->info);
 			cgroup_info_unref(group->quota);
 			group->quota = cgroup_info_ref(throttle->cgroup);
 			return true;
@@ -142,6 +143,8 @@ static ALWAYS_INLINE void settle(const struct run_queue *queue, struct wait_grou
 	bool gathers = group->n_blaming == group->n_waiters * group->registry->n_blaming;
 	struct charge charges[MAX_CHARGES];
 
+	if (unlikely(group->no_budget_until > group->settled) && time > group->settled)
+		settle_as_throttled(group, MIN(time, group->no_budget_until));
 	if (time <= group->settled)
 		return;
 	if (unlikely(queue->throttles) && is_throttled(queue, group)) {
@@ -303,6 +306,33 @@ void run_queue_unthrottle(struct run_queue *queue, const struct actor *actor, ui
 		}
 }
 
+static void set_no_budget_until(struct run_queue *queue, struct wait_group *group, uint64_t until,
+				uint64_t now)
+{
+	settle(queue, group, now);
+	group->no_budget_until = until;
+}
+
+void run_queue_hold_back(struct run_queue *queue, const struct queue_place *place, uint64_t until,
+			 uint64_t now)
+{
+	if (place->group->policy != POLICY_FAIR)
+		set_no_budget_until(queue, place->group, until, now);
+}
+
+void run_queue_note_choice(struct run_queue *queue, int16_t priority, uint64_t now)
+{
+	enum policy chosen = policy_of(priority);
+	struct wait_group *group;
+
+	LIST_FOREACH(group, &queue->groups, link)
+		if (group->policy > chosen && group->no_budget_until <= now)
+			set_no_budget_until(queue, group, UINT64_MAX, now);
+		/* Real-time threads share their budget, while each deadline task has its own. */
+		else if (group->policy == POLICY_REALTIME && chosen == POLICY_REALTIME)
+			set_no_budget_until(queue, group, 0, now);
+}
+
 static struct wait_group *group_new(const struct registry *registry)
 {
 	struct wait_group *group =
@@ -322,7 +352,7 @@ static inline struct wait_group **bucket_for(struct run_queue *queue, uint32_t n
 }
 
 static struct wait_group *add_group(struct run_queue *queue, const struct actor *actor,
-				    bool realtime, uint64_t time)
+				    enum policy policy, uint64_t time)
 {
 	struct wait_group *group = queue->spare_groups;
 
@@ -338,7 +368,8 @@ static struct wait_group *add_group(struct run_queue *queue, const struct actor 
 	/* The totals go on from whatever they were, since only their growth counts. */
 	group->cgroup = actor->cgroup;
 	group->number = actor->cgroup_number;
-	group->realtime = realtime;
+	group->policy = policy;
+	group->no_budget_until = 0;
 	group->settled = time;
 	group->slice = queue->n_dropped + queue->n_slices - 1;
 	group->grown = group->n_stretches = 0;
@@ -349,15 +380,17 @@ static struct wait_group *add_group(struct run_queue *queue, const struct actor 
 }
 
 int run_queue_join(struct run_queue *queue, struct queue_place *place, const struct actor *actor,
-		   bool realtime, uint64_t time)
+		   int16_t priority, uint64_t time)
 {
-	struct wait_group *group = *bucket_for(queue, actor->cgroup_number);
+	enum policy policy = policy_of(priority);
+	struct wait_group *group =
+		likely(policy == POLICY_FAIR) ? *bucket_for(queue, actor->cgroup_number) : NULL;
 
-	while (group && (group->number != actor->cgroup_number || group->realtime != realtime))
+	while (group && (group->number != actor->cgroup_number || group->policy != POLICY_FAIR))
 		group = group->next;
 	if (group)
 		settle(queue, group, time);
-	else if (!(group = add_group(queue, actor, realtime, time)))
+	else if (!(group = add_group(queue, actor, policy, time)))
 		return -ENOMEM;
 
 	place->group = group;
@@ -370,6 +403,7 @@ int run_queue_join(struct run_queue *queue, struct queue_place *place, const str
 	group->n_waiters++;
 	count_selected(group, actor, 1);
 	queue->n_waiters++;
+	queue->n_realtime += policy != POLICY_FAIR;
 	return 0;
 }
 
@@ -427,7 +461,7 @@ unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, u
 
 struct cgroup_info *run_queue_quota(const struct queue_place *place)
 {
-	return place->group->quota;
+	return place->group->policy == POLICY_FAIR ? place->group->quota : NULL;
 }
 
 void run_queue_leave(struct run_queue *queue, struct queue_place *place)
@@ -436,6 +470,7 @@ void run_queue_leave(struct run_queue *queue, struct queue_place *place)
 
 	LIST_REMOVE(place, link);
 	queue->n_waiters--;
+	queue->n_realtime -= group->policy != POLICY_FAIR;
 	count_selected(group, place->actor, -1);
 	if (--group->n_waiters > 0)
 		return;

@@ -41,7 +41,7 @@ struct run_queue {
 	struct wait_group *buckets[GROUP_BUCKETS], *spare_groups;
 	struct throttle *throttles;
 	LIST_HEAD(, queue_place) places;
-	uint32_t n_waiters;
+	uint32_t n_waiters, n_realtime; /* the second has the deadline tasks too */
 };
 
 struct culprit {
@@ -58,12 +58,18 @@ void run_queue_tell_blame(struct run_queue *queue);
 /* These fail only for lack of memory. */
 int run_queue_hand_to(struct run_queue *queue, struct actor *actor, uint64_t time);
 int run_queue_join(struct run_queue *queue, struct queue_place *place, const struct actor *actor,
-		   bool realtime, uint64_t time);
+		   int16_t priority, uint64_t time);
 /* until is UINT64_MAX while it goes on. */
 int run_queue_throttle(struct run_queue *queue, struct cgroup_info *cgroup, uint64_t since,
 		       uint64_t until, uint64_t now);
 /* A thread that runs shows that its cgroups have quota, should the news of that have been lost. */
 void run_queue_unthrottle(struct run_queue *queue, const struct actor *actor, uint64_t time);
+
+/* A real-time or deadline waiter is out of budget from now until then, which may be UINT64_MAX. */
+void run_queue_hold_back(struct run_queue *queue, const struct queue_place *place, uint64_t until,
+			 uint64_t now);
+/* The scheduler has chosen that priority, which it would not over a higher policy with a budget. */
+void run_queue_note_choice(struct run_queue *queue, int16_t priority, uint64_t now);
 
 /* How long the CPU has been idle, and the waiter not throttled, since it last collected. */
 uint64_t run_queue_idle_time(struct run_queue *queue, const struct queue_place *place,
@@ -76,7 +82,7 @@ uint64_t run_queue_idle_time(struct run_queue *queue, const struct queue_place *
  */
 unsigned run_queue_collect(struct run_queue *queue, struct queue_place *place, uint64_t time,
 			   uint64_t ret[static N_CAUSES]);
-/* After collecting throttled time: the cgroup that was out of quota, borrowed. */
+/* After collecting throttled time: the cgroup that was out of quota, borrowed, or NULL. */
 struct cgroup_info *run_queue_quota(const struct queue_place *place);
 /* After collecting. */
 void run_queue_leave(struct run_queue *queue, struct queue_place *place);

@@ -60,6 +60,16 @@ static void arrive_unexpected(struct analysis *analysis, struct thread *thread,
 	tell_interval(analysis, thread, analysis->time, NULL);
 }
 
+/* Another program's file may put a wakeup before the thread is really on its queue. */
+static void note_choice(struct analysis *analysis, struct cpu *cpu, int16_t priority)
+{
+	/* The kernel's stopper threads seem real-time, but come before any policy. */
+	bool may_be_stopper = cpu->thread && cpu->thread->kernel && priority == 0;
+
+	if (analysis->lasting_categories & CATEGORY_THROTTLING && !may_be_stopper)
+		run_queue_note_choice(&cpu->queue, priority, analysis->time);
+}
+
 void take_switch(struct analysis *analysis, const struct event *event)
 {
 	struct thread *prev = find_thread(analysis, event->change.prev);
@@ -87,6 +97,8 @@ void take_switch(struct analysis *analysis, const struct event *event)
 	if (prev)
 		switch_out(analysis, cpu, prev, event);
 	count_in(analysis, cpu);
+	if (unlikely(cpu->queue.n_realtime > 0) && !event->synthetic)
+		note_choice(analysis, cpu, event->change.next_priority);
 
 	if (prev && unlikely(thread_state_is_final(event->change.prev_state)))
 		remove_thread(analysis, prev);
@@ -187,4 +199,17 @@ void take_throttle(struct analysis *analysis, const struct event *event)
 				   ended == STILL_THROTTLED ? UINT64_MAX
 							    : microseconds_ago(analysis, ended),
 				   analysis->time));
+}
+
+void take_budget(struct analysis *analysis, const struct event *event)
+{
+	const struct thread *thread = find_thread(analysis, event->budget.tid);
+	uint32_t ends_in = event->budget.ends_in_us;
+
+	if (thread && thread->state == TIME_WAIT)
+		run_queue_hold_back(thread->waiter->queue, &thread->waiter->place,
+				    ends_in == STILL_THROTTLED
+					    ? UINT64_MAX
+					    : add_times_up(analysis->time, ends_in * NS_PER_US),
+				    analysis->time);
 }

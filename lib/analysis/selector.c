@@ -14,6 +14,8 @@
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 #define MAX_COMM_LENGTH 15
+/* A shorter text could be a name, and match an id by chance. */
+#define MIN_ID_LENGTH 8
 
 int selector_add(struct selector *selector, enum criterion_kind kind, const char *text)
 {
@@ -112,6 +114,38 @@ static bool pod_matches(const char *glob, const struct cgroup_info *cgroup)
 	       (strcmp(glob, uid.text) == 0 || (!cgroup->pod && glob_matches(glob, uid.text)));
 }
 
+static bool id_matches(const char *text, const char *id)
+{
+	const char *start = strrchr(text, ':') ? strrchr(text, ':') + 1 : text;
+
+	return id && strlen(start) >= MIN_ID_LENGTH && strlen(start) <= CONTAINER_ID_LENGTH &&
+	       strncmp(start, id, strlen(start)) == 0;
+}
+
+static bool container_matches(const char *glob, const struct cgroup_info *cgroup)
+{
+	char shown[sizeof("nspawn:") + NAME_MAX];
+
+	if (id_matches(glob, cgroup_container(cgroup->path).id) ||
+	    id_matches(glob, cgroup_container_in_pod(cgroup->path).id))
+		return true;
+	if (cgroup->container &&
+	    glob_matches(glob, strchr(glob, ':') ? cgroup_label(cgroup).text : cgroup->container))
+		return true;
+	for (struct machine machine = cgroup_machine(cgroup->path); machine.runtime;
+	     machine = cgroup_machine(machine.below)) {
+		snprintf(shown, sizeof(shown), "%s:%s", machine.runtime, machine.name);
+		if (glob_matches(glob, strchr(glob, ':') ? shown : machine.name))
+			return true;
+	}
+	return false;
+}
+
+static bool label_matches(const char *glob, struct label label)
+{
+	return cgroup_is_within(label.text, glob) || glob_matches(glob, label.text);
+}
+
 /* Without its first slash, it is also the name that reports show. */
 static bool cgroup_matches(const char *glob, const struct cgroup_info *cgroup)
 {
@@ -120,8 +154,8 @@ static bool cgroup_matches(const char *glob, const struct cgroup_info *cgroup)
 
 	return cgroup_is_within(path, glob) ||
 	       fnmatch(glob, path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0 ||
-	       (!absolute && (cgroup_is_within(cgroup_label(cgroup).text, glob) ||
-			      glob_matches(glob, cgroup_label(cgroup).text)));
+	       (!absolute && (label_matches(glob, cgroup_label(cgroup)) ||
+			      label_matches(glob, cgroup_label_with_id(cgroup))));
 }
 
 static bool criterion_matches(const struct criterion *criterion, const struct thread_info *info,
@@ -140,9 +174,16 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 		return cgroup && cgroup_matches(text, cgroup);
 	case BY_UNIT:
 		return cgroup && unit_matches(text, cgroup->path);
-	default:
+	case BY_POD:
 		return cgroup && pod_matches(text, cgroup);
+	case BY_CONTAINER:
+		return cgroup && container_matches(text, cgroup);
+	case BY_NAMESPACE:
+		return cgroup && cgroup->pod && glob_matches(text, namespace_label(cgroup).text);
+	case N_CRITERION_KINDS:
+		break;
 	}
+	return false;
 }
 
 static bool names_thread(const struct criterion *criterion)

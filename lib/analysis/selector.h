@@ -8,10 +8,12 @@
 enum criterion_kind {
 	BY_TID,
 	BY_PID,
-	BY_COMM,   /* a glob for the thread's name */
-	BY_CGROUP, /* a glob for its cgroup's path, or for one above */
-	BY_UNIT,   /* a glob for a systemd unit on that path; ".service" may be left out */
-	BY_POD,    /* a glob for NAMESPACE/NAME, NAME or the uid */
+	BY_COMM,      /* a glob for the thread's name */
+	BY_CGROUP,    /* a glob for its cgroup's path, or for one above */
+	BY_UNIT,      /* a glob for a systemd unit on that path; ".service" may be left out */
+	BY_POD,       /* a glob for NAMESPACE/NAME, NAME or the uid */
+	BY_CONTAINER, /* a glob for its name, or the start of its id; either also as it is shown */
+	BY_NAMESPACE, /* a glob for the pod's */
 	N_CRITERION_KINDS,
 };
 

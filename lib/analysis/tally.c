@@ -50,7 +50,8 @@ uint64_t tally_migrations(const struct tally *tally)
 
 void quota_vote(struct cgroup_info **leader, uint64_t *lead, struct cgroup_info *quota, uint64_t ns)
 {
-	if (*leader && strcmp((*leader)->path, quota->path) == 0) {
+	if (*leader && quota ? strcmp((*leader)->path, quota->path) == 0 : *leader == quota) {
+		cgroup_learn_names(leader, quota);
 		*lead += ns;
 	} else if (*lead >= ns) {
 		*lead -= ns;

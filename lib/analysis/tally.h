@@ -9,7 +9,7 @@
 
 /* Each nanosecond of a wait has the first of these that applies. */
 enum __attribute__((packed)) cause {
-	CAUSE_THROTTLED, /* its cgroup, or one above it, was out of quota on that CPU */
+	CAUSE_THROTTLED, /* a cgroup was out of quota on that CPU, or its policy out of budget */
 	CAUSE_IRQ,       /* its CPU served interrupts */
 	CAUSE_IDLE,      /* its CPU was idle, or leaving idle */
 	CAUSE_KERNEL,    /* its CPU ran a kernel thread */
@@ -82,7 +82,10 @@ static inline bool tally_is_blank(const struct tally *tally)
 	       tally->time[TIME_WAIT] == 0 && tally->time[TIME_UNKNOWN] == 0;
 }
 
-/* Elects the quota with the majority of the throttled time, in one pass. *leader is a reference. */
+/*
+ * Elects the quota with the majority of the throttled time, in one pass. *leader is a reference.
+ * NULL stands for a real-time or deadline budget.
+ */
 void quota_vote(struct cgroup_info **leader, uint64_t *lead, struct cgroup_info *quota,
 		uint64_t ns);
 

@@ -7,14 +7,28 @@
 
 #define MAX_STRETCHES 8
 
+/* Each takes the CPU from those before it. */
+enum __attribute__((packed)) policy {
+	POLICY_FAIR,
+	POLICY_REALTIME,
+	POLICY_DEADLINE,
+};
+
+static inline enum policy policy_of(int16_t priority)
+{
+	return priority >= FIRST_FAIR_PRIORITY ? POLICY_FAIR
+	       : priority > DEADLINE_PRIORITY  ? POLICY_REALTIME
+					       : POLICY_DEADLINE;
+}
+
 struct stretch {
 	uint64_t start, end;
 };
 
 struct wait_group {
-	struct wait_group *next;       /* in its bucket, or among the spare ones */
-	uint32_t number;               /* its cgroup's */
-	bool realtime;                 /* quotas do not apply to these */
+	struct wait_group *next; /* in its bucket, or among the spare ones */
+	uint32_t number;         /* its cgroup's */
+	enum policy policy; /* quotas apply only to the fair one; any other's waiter is alone */
 	uint32_t n_waiters, n_blaming; /* the second is the sum of theirs */
 	unsigned grown; /* a bit for each total that has grown since the group was empty */
 	uint32_t n_stretches;
@@ -25,6 +39,7 @@ struct wait_group {
 	const struct registry *registry;
 	LIST_ENTRY(wait_group) link;
 
+	uint64_t no_budget_until;  /* under the other policies */
 	struct cgroup_info *quota; /* which last throttled it */
 	uint64_t stretches_since;  /* from here on, the stretches hold all of its throttling */
 	struct stretch *throttled; /* MAX_STRETCHES of them, after the counts */

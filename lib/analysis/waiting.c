@@ -18,7 +18,7 @@ static inline struct cpu *cpu_of(struct analysis *analysis, const struct waiter 
 static inline bool join(struct analysis *analysis, struct waiter *waiter, uint16_t number)
 {
 	struct cpu *cpu = &analysis->cpus[number];
-	int r = run_queue_join(&cpu->queue, &waiter->place, waiter->wait.actor, waiter->realtime,
+	int r = run_queue_join(&cpu->queue, &waiter->place, waiter->wait.actor, waiter->priority,
 			       analysis->time);
 
 	waiter->wait.cpu = number;
@@ -183,7 +183,7 @@ struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16
 	waiter->wait = analysis->blank_wait;
 	waiter->wait.actor = thread->actor;
 	waiter->wait.start = analysis->time;
-	waiter->realtime = priority < FIRST_FAIR_PRIORITY;
+	waiter->priority = priority;
 	thread->waiter = waiter;
 	thread->state = TIME_WAIT;
 	if (likely(join(analysis, waiter, cpu)))

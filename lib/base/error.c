@@ -41,7 +41,16 @@ const char *error_text(int error)
 	case ERROR_OVER_INCIDENT_DISK: return "it does not fit in IncidentDisk=";
 	case ERROR_INCIDENT_BACKLOG: return "too many others are waiting to be saved";
 	case ERROR_OVER_ALLOWANCE: return "it writes more than AppRate= or AppMemory= allows";
+	case ERROR_SLEEPING_RING_LOCK: return "this PREEMPT_RT kernel's BPF ring buffer has a lock that "
+		"may sleep, which could hang the scheduler. It needs Linux commit 8b62645b09f8, as in 6.12";
+	case ERROR_NO_RING_BUFFER: return "this kernel has no BPF ring buffer. It needs to be Linux 5.10 "
+		"or later";
+	case ERROR_NO_RUN_ON_CPU: return "this kernel cannot run a BPF program on a chosen CPU. It needs "
+		"to be Linux 5.10 or later";
+	case ERROR_NO_ATOMICS: return "this kernel's BPF has no atomic exchange, which arm64 needs and "
+		"has from Linux 5.18";
 	case ERROR_SILENT: return "it has been silent for too long";
+	case ERROR_NO_POD: return "it has no pod of tracerd";
 	}
 	// clang-format on
 	return strerror(abs(error));

@@ -38,8 +38,14 @@ enum error {
 	ERROR_OVER_INCIDENT_DISK,
 	ERROR_INCIDENT_BACKLOG,
 	ERROR_OVER_ALLOWANCE,
+	/* The kernel. */
+	ERROR_SLEEPING_RING_LOCK,
+	ERROR_NO_RING_BUFFER,
+	ERROR_NO_RUN_ON_CPU,
+	ERROR_NO_ATOMICS,
 	/* A fleet's host. */
 	ERROR_SILENT,
+	ERROR_NO_POD,
 };
 
 static inline bool error_is_errno(int error)

@@ -97,6 +97,7 @@ static int put(void *self, const struct event *event, const struct event_context
 		return topology_accumulate(&export->topology, event->topology);
 	case EVENT_INTERRUPT:
 	case EVENT_THROTTLE:
+	case EVENT_BUDGET:
 	case EVENT_APP:
 	case EVENT_THREAD_GONE:
 	case EVENT_LOSS:

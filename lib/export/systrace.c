@@ -176,6 +176,7 @@ int systrace_print(FILE *out, const struct event *event, const struct sched_stat
 			fputs(INTERRUPTS_COMMENT "\n", out);
 		break;
 	case EVENT_THROTTLE:
+	case EVENT_BUDGET:
 	case EVENT_THREAD:
 	case EVENT_THREAD_GONE:
 	case EVENT_GAP:

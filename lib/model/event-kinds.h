@@ -37,6 +37,7 @@ enum __attribute__((packed)) event_counter {
 	ROW(MIGRATION,   "migrate",    CATEGORY_SCHED, 1,    NOTHING,   MIGRATIONS) \
 	ROW(INTERRUPT,   "irq",        CATEGORY_IRQ,   0,    NOTHING,   INTERRUPT_EDGES) \
 	ROW(THROTTLE,    "throttle",   CATEGORY_SCHED, 0,    CGROUP,    NOTHING) \
+	ROW(BUDGET,      "budget",     CATEGORY_SCHED, 1,    NOTHING,   NOTHING) \
 	ROW(APP,         "app",        0,              1,    APP_DATA,  APP_EVENTS) \
 	ROW(THREAD,      "thread",     0,              0,    THREAD,    NOTHING) \
 	ROW(THREAD_GONE, "gone",       0,              1,    NOTHING,   NOTHING) \

@@ -29,6 +29,8 @@
 
 #define ALL_CPUS UINT16_MAX
 #define MAX_TID ((1U << 22) - 1)
+#define DEADLINE_PRIORITY (-1)
+#define FIRST_FAIR_PRIORITY 100
 #define DEFAULT_PRIORITY 120 /* the kernel's for nice 0, and for idle tasks */
 
 #define STILL_THROTTLED UINT32_MAX
@@ -135,6 +137,11 @@ struct event {
 			struct cgroup_info *cgroup;
 			uint32_t began_us_ago, ended_us_ago; /* the second may be STILL_THROTTLED */
 		} throttle;
+		/* A deadline or real-time thread, whose wait has just begun, is out of budget. */
+		struct {
+			uint32_t tid;
+			uint32_t ends_in_us; /* STILL_THROTTLED if that is not known */
+		} budget;
 		/* From a program. */
 		struct {
 			uint32_t tid;

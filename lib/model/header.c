@@ -10,10 +10,13 @@
 #include "base/timestamp.h"
 #include "model/labels.h"
 
+/* A container has a host name of its own, but records the whole machine. */
+#define HOST_VARIABLE "TRACERD_HOSTNAME"
+
 static json_object *unique_name(const char *host, uint64_t time)
 {
 	sd_id128_t random = {};
-	char name[160];
+	char name[320];
 
 	sd_id128_randomize(&random);
 	snprintf(name, sizeof(name), "%s-%s-%08" PRIx32, host, format_compact_time(time).text,
@@ -51,14 +54,16 @@ json_object *header_new(json_object *labels, unsigned categories, uint64_t creat
 {
 	json_object *header = json_object_new_object();
 	struct boot_id boot = current_boot_id();
+	const char *host = getenv(HOST_VARIABLE);
 	struct utsname system;
 
 	uname(&system);
+	host = host && *host ? host : system.nodename;
 	json_set_number(header, "format_version", FORMAT_VERSION);
-	json_set_text(header, "host", system.nodename);
+	json_set_text(header, "host", host);
 	json_set_text(header, "boot_id", *boot.text ? boot.text : NULL);
 	json_set_text(header, "kernel", system.release);
-	json_set(header, "metadata", metadata_new(system.nodename, categories));
+	json_set(header, "metadata", metadata_new(host, categories));
 	label(header, labels, creation_time);
 	return header;
 }

@@ -6,22 +6,31 @@
 
 #include "model/event.h"
 
+/* The container's name follows the pod's, in memory as in the file. */
 void bytes_put_cgroup(struct bytes *bytes, const struct cgroup_info *cgroup)
 {
 	bytes_put_text(bytes, cgroup ? cgroup->path : NULL);
 	if (!cgroup)
 		return;
-	bytes_put_text(bytes, cgroup->pod);
+	if (cgroup->container)
+		bytes_put_sized(bytes, cgroup->pod,
+				strlen(cgroup->pod) + strlen(cgroup->container) + 2);
+	else
+		bytes_put_text(bytes, cgroup->pod);
 	bytes_put_number(bytes, cgroup->id);
 }
 
 int cursor_cgroup(struct cursor *cursor, struct cgroup_info **ret)
 {
-	const char *path = cursor_text(cursor), *pod = path ? cursor_text(cursor) : NULL;
+	const char *path = cursor_text(cursor);
+	struct cgroup_names names = {path ? cursor_text(cursor) : NULL};
+	size_t names_size = names.pod ? (const char *)cursor->at - names.pod : 0;
 
-	if (path && strlen(path) + strlen(pod ?: "") > FXT_MAX_STRING_SIZE)
+	if (names.pod && strlen(names.pod) + 1 < names_size)
+		names.container = names.pod + strlen(names.pod) + 1;
+	if (path && strlen(path) + names_size > FXT_MAX_STRING_SIZE)
 		cursor_fail(cursor);
-	*ret = path ? cgroup_info_new(cursor_number(cursor), path, strlen(path), pod) : NULL;
+	*ret = path ? cgroup_info_new(cursor_number(cursor), path, strlen(path), &names) : NULL;
 	return path && !*ret ? -ENOMEM : 0;
 }
 

@@ -76,6 +76,7 @@ static void migrate(const struct sched_state *state, struct thread_slot *thread,
 	/* Leaving a CPU that is in a gap does not make a doubtful wait certain. */
 	if (thread->activity == ACTIVITY_WAITING && !sched_state_is_waiting(state, thread))
 		thread->activity = ACTIVITY_OFF;
+	thread->out_of_budget = false;
 	thread->cpu = cpu;
 }
 
@@ -145,6 +146,11 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 		break;
 	case EVENT_THROTTLE:
 		return apply_throttle(&state->throttles, event);
+	case EVENT_BUDGET:
+		thread = sched_state_thread(state, event->budget.tid);
+		if (thread && thread->activity == ACTIVITY_WAITING)
+			thread->out_of_budget = true;
+		break;
 	case EVENT_APP:
 		return sched_state_thread(state, event->app.tid)
 			       ? open_spans_apply(&state->spans, event)
@@ -285,6 +291,15 @@ static void replay_throttle(struct replay *replay, struct event throttle)
 	replay_event(replay, throttle);
 }
 
+static void replay_wait(struct replay *replay, const struct thread_slot *thread)
+{
+	replay_event(replay, (struct event){0, EVENT_WAKEUP, true, thread->cpu,
+					    .wakeup = {thread->tid, .priority = thread->priority}});
+	if (thread->out_of_budget)
+		replay_event(replay, (struct event){0, EVENT_BUDGET, true, thread->cpu,
+						    .budget = {thread->tid, STILL_THROTTLED}});
+}
+
 int sched_state_replay(const struct sched_state *state, uint64_t time, event_sink_fn sink,
 		       void *userdata)
 {
@@ -315,12 +330,7 @@ int sched_state_replay(const struct sched_state *state, uint64_t time, event_sin
 		replay_throttle(&replay, state->throttles.events[i]);
 	ID_TABLE_FOREACH(thread, &state->threads)
 		if (sched_state_is_waiting(state, thread))
-			replay_event(&replay,
-				     (struct event){.kind = EVENT_WAKEUP,
-						    .synthetic = true,
-						    .cpu = thread->cpu,
-						    .wakeup = {.tid = thread->tid,
-							       .priority = thread->priority}});
+			replay_wait(&replay, thread);
 	for (uint16_t cpu = 0; cpu < MAX_CPUS && replay.result >= 0; cpu++)
 		replay.result = sched_state_interrupt_edges(state, cpu, true, time, sink, userdata);
 	return replay.result < 0 ? replay.result

@@ -25,8 +25,9 @@ struct thread_slot {
 	int16_t priority;
 	uint16_t gap_epoch;
 	enum activity activity : 2;
-	bool woken : 1;                 /* it waits because of a wakeup, and not a preemption */
-	enum sleep_kind sleep_kind : 5; /* see sched_state_sleep() */
+	bool woken : 1;         /* it waits because of a wakeup, and not a preemption */
+	bool out_of_budget : 1; /* since it began to wait */
+	uint8_t sleep_kind : 4; /* see sched_state_sleep() */
 	uint8_t futex;
 };
 
@@ -121,7 +122,7 @@ static inline void sched_state_place(const struct sched_state *state, struct thr
 				     enum activity activity, uint16_t cpu, int16_t priority)
 {
 	thread->activity = activity;
-	thread->woken = false;
+	thread->woken = thread->out_of_budget = false;
 	thread->sleep_kind = SLEEP_UNKNOWN;
 	thread->cpu = cpu;
 	thread->priority = priority;

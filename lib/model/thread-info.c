@@ -5,27 +5,70 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/cgroup-path.h"
 
 #define MAX_NAME_SIZE 64
 
-struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size, const char *pod)
+/* Returns the copy, which is NULL for NULL, and moves *place past it. */
+static const char *append_name(char **place, const char *name)
 {
+	char *copy = *place;
+
+	if (!name)
+		return NULL;
+	*place += utf8_repair(copy, name, strlen(name)) + 1;
+	return copy;
+}
+
+struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size,
+				    const struct cgroup_names *names)
+{
+	const char *pod = names ? names->pod : NULL, *container = pod ? names->container : NULL;
 	CLEANUP(free) char *repaired = utf8_dup(path, size);
 	struct cgroup_info *cgroup;
+	char *end;
 
 	if (!repaired)
 		return NULL;
 	size = strlen(repaired) + 1;
-	cgroup = malloc(sizeof(*cgroup) + size + (pod ? UTF8_REPAIRED_SIZE(strlen(pod)) : 0));
+	cgroup = malloc(sizeof(*cgroup) + size + (pod ? UTF8_REPAIRED_SIZE(strlen(pod)) : 0) +
+			(container ? UTF8_REPAIRED_SIZE(strlen(container)) : 0));
 	if (!cgroup)
 		return NULL;
 	atomic_init(&cgroup->references, 1);
 	cgroup->id = id;
-	memcpy(cgroup->path, repaired, size);
-	cgroup->pod = pod ? cgroup->path + size : NULL;
-	if (pod)
-		utf8_repair(cgroup->path + size, pod, strlen(pod));
+	end = mempcpy(cgroup->path, repaired, size);
+	cgroup->pod = append_name(&end, pod);
+	cgroup->container = append_name(&end, container);
 	return cgroup;
+}
+
+int cgroup_names_compare(const struct cgroup_info *a, const struct cgroup_info *b)
+{
+	return strcmp(a->pod ?: "", b->pod ?: "") ?: strcmp(a->container ?: "", b->container ?: "");
+}
+
+void cgroup_learn_names(struct cgroup_info **cgroup, struct cgroup_info *same)
+{
+	if (!cgroup_has_more_names(same, *cgroup))
+		return;
+	cgroup_info_unref(*cgroup);
+	*cgroup = cgroup_info_ref(same);
+}
+
+void cgroup_learn_names_below(struct cgroup_info **cgroup, const struct cgroup_info *within)
+{
+	const char *path = (*cgroup)->path;
+	CLEANUP(cgroup_info_unref) struct cgroup_info *named = NULL;
+	struct cgroup_names names;
+
+	if (!cgroup_has_more_names(within, *cgroup) || !*cgroup_pod_uid(path).text)
+		return;
+	names = (struct cgroup_names){within->pod,
+				      cgroup_container_in_pod(path).id ? within->container : NULL};
+	if (names.container || !(*cgroup)->pod)
+		named = cgroup_info_new((*cgroup)->id, path, strlen(path), &names);
+	cgroup_learn_names(cgroup, named);
 }
 
 struct cgroup_info *cgroup_info_ref(struct cgroup_info *cgroup)
@@ -94,9 +137,10 @@ bool thread_info_continues(const struct thread_info *earlier, const struct threa
 	return earlier->id.start_time == later->id.start_time || earlier->id.start_time == 0;
 }
 
-static uint64_t cgroup_id(const struct thread_info *info)
+static bool same_cgroup(const struct cgroup_info *a, const struct cgroup_info *b)
 {
-	return info->id.cgroup ? info->id.cgroup->id : 0;
+	return (a ? a->id : 0) == (b ? b->id : 0) && !cgroup_has_more_names(a, b) &&
+	       !cgroup_has_more_names(b, a);
 }
 
 bool thread_info_equal(const struct thread_info *a, const struct thread_info *b)
@@ -104,7 +148,7 @@ bool thread_info_equal(const struct thread_info *a, const struct thread_info *b)
 	if (a == b)
 		return true;
 	return a->id.tid == b->id.tid && a->id.pid == b->id.pid &&
-	       a->id.start_time == b->id.start_time && cgroup_id(a) == cgroup_id(b) &&
+	       a->id.start_time == b->id.start_time && same_cgroup(a->id.cgroup, b->id.cgroup) &&
 	       a->id.kernel == b->id.kernel && strcmp(a->name, b->name) == 0 &&
 	       strcmp(thread_info_process_name(a), thread_info_process_name(b)) == 0;
 }

@@ -15,8 +15,15 @@
 struct cgroup_info {
 	atomic_uint references;
 	uint64_t id;
-	const char *pod; /* "NAMESPACE/NAME" if it is within a Kubernetes pod whose name is known */
+	const char *pod, *container; /* as in struct cgroup_names */
 	char path[];
+};
+
+/* What Kubernetes calls a cgroup. Either is NULL if it is not known, and the second without the
+ * first. */
+struct cgroup_names {
+	const char *pod; /* NAMESPACE/NAME */
+	const char *container;
 };
 
 /* Together with the tid, start_time tells a thread from others that had or will have its tid. */
@@ -38,8 +45,10 @@ struct thread_info {
 	char name[]; /* and after it the process's */
 };
 
-/* These return a reference, or NULL if out of memory. Text is made valid UTF-8. */
-struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size, const char *pod);
+/* These return a reference, or NULL if out of memory. Text is made valid UTF-8. names may be NULL.
+ */
+struct cgroup_info *cgroup_info_new(uint64_t id, const char *path, size_t size,
+				    const struct cgroup_names *names);
 struct thread_info *thread_info_new(const struct thread_identity *id, const char *name,
 				    const char *process_name);
 /* For a tid whose description was lost. */
@@ -52,6 +61,22 @@ void cgroup_info_unref(struct cgroup_info *cgroup);
 void thread_info_unref(struct thread_info *info);
 DEFINE_CLEANUP(struct cgroup_info *, cgroup_info_unref)
 DEFINE_CLEANUP(struct thread_info *, thread_info_unref)
+
+int cgroup_names_compare(const struct cgroup_info *a, const struct cgroup_info *b);
+
+/* A container starts before the kubelet names it, so one path may come with more names later. */
+static inline bool cgroup_has_more_names(const struct cgroup_info *later,
+					 const struct cgroup_info *earlier)
+{
+	return later && earlier &&
+	       (later->pod ? 1 + !!later->container : 0) >
+		       (earlier->pod ? 1 + !!earlier->container : 0);
+}
+
+/* These replace the reference by one with more names, from the same cgroup or from one within it.
+ */
+void cgroup_learn_names(struct cgroup_info **cgroup, struct cgroup_info *same);
+void cgroup_learn_names_below(struct cgroup_info **cgroup, const struct cgroup_info *within);
 
 static inline const char *thread_info_process_name(const struct thread_info *info)
 {

@@ -127,6 +127,7 @@ static bool take_at_seam(struct joiner *joiner, const struct event *event)
 		thread = sched_state_thread(state, event->wakeup.tid);
 		return event->synthetic && thread && sched_state_is_waiting(state, thread);
 	case EVENT_THROTTLE:
+	case EVENT_BUDGET:
 		return event->synthetic;
 	case EVENT_SWITCH:
 	case EVENT_GAP:

@@ -232,8 +232,9 @@ void repair_add(struct repair *repair, struct event event)
 		take_wakeup(repair, event);
 		break;
 	case EVENT_MIGRATION:
-		require_thread(repair, event.migration.tid, true);
-		if (event.migration.tid != 0)
+	case EVENT_BUDGET:
+		require_thread(repair, event.tids[0], true);
+		if (event.tids[0] != 0)
 			emit(repair, event);
 		break;
 	case EVENT_INTERRUPT:

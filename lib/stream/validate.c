@@ -125,6 +125,12 @@ static const char *check_migration(struct validator *validator, const struct eve
 	return NULL;
 }
 
+static const char *check_budget(const struct known_thread *thread)
+{
+	return !thread || thread->exited ? "a thread that is idle or has exited is out of budget"
+					 : NULL;
+}
+
 static const char *check_interrupt(struct known_cpu *cpu, const struct event *event)
 {
 	uint16_t *open = &cpu->interrupts[event->interrupt.soft];
@@ -239,6 +245,8 @@ static const char *check_event(struct validator *validator, const struct event *
 		return check_wakeup(validator, event);
 	case EVENT_MIGRATION:
 		return check_migration(validator, event);
+	case EVENT_BUDGET:
+		return check_budget(find(validator, event->budget.tid));
 	case EVENT_INTERRUPT:
 		return check_interrupt(&validator->cpus[event->cpu], event);
 	case EVENT_APP:

@@ -29,6 +29,7 @@ write_example() {
 		MetricsEvery=30s
 		MetricsCgroups=7
 		PodLogs=/srv/pods
+		ContainerLogs=/srv/containers
 		LogLevel=debug
 		Owner="Storage team"
 		Tag=prod
@@ -51,7 +52,7 @@ test_every_flag_has_a_key_and_a_line_in_the_man_page() {
 	settings /dev/null --socket /run/elsewhere --dir /srv/traces/ --continuous off --ring-size 8M \
 		--compress none --rotate-size 1.5M --rotate-every '1min 30s' --max-disk 2G --max-age 2d \
 		--incident-disk 100M --incident-max-age 3d --summary-disk 50M --summary-max-age 4d \
-		--app-memory 16M --app-rate 4M --pod-logs /srv/pods \
+		--app-memory 16M --app-rate 4M --pod-logs /srv/pods --container-logs /srv/containers \
 		--metrics-file /srv/tracerd.prom --metrics-every 30 --metrics-cgroups 7 \
 		--keep-free 0 --log-level debug --owner 'Storage team' --tag prod --tag eu --property rack=12 \
 		--property 'note=a "b"' | diff - expected
@@ -62,7 +63,7 @@ test_files_as_people_save_them_read_the_same() {
 	write_example
 	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' '1d; 2s/^/\xef\xbb\xbf/' 's/=/ = /; s/^/\t /; s/$/  /' 's/$/\n/' \
 		's/=/ = /; s/ /\xc2\xa0/g' '/^Owner/s/"\(.*\)"/\xe2\x80\x9c\1\xe2\x80\x9d/' 's/$/ # in c:\\/' \
-		's/^[^=]*/\U&/; /^\(CON\|COM\|CAT\|LOG\|MAX\|ROT\)/s/.*/\U&/' '/^Owner/!s/.*/\L&/' \
+		's/^[^=]*/\U&/; /^\(CONTI\|COM\|CAT\|LOG\|MAX\|ROT\)/s/.*/\U&/' '/^Owner/!s/.*/\L&/' \
 		's/=\([^"]*\)$/="\1"/' "s/=\([^\"]*\)\$/='\1'/" 's/$/  # why/' 's/$/ ; why/' '/^\[/d' \
 		's/^Max/max-/; s/^Ring/RING_/' 's/^Tag=prod/Tag=prod, eu/' 's/=90s/=1min \\\n  # and\n  30s/'; do
 		sed "$edit" clean.conf >edited.conf

@@ -213,6 +213,12 @@ test_snapshots_and_status() {
 	grep -E '^a +.*tracerd (is not running|did not answer)' out
 }
 
+test_a_remote_command_in_the_ssh_configuration_is_set_aside() {
+	add_hosts a
+	printf '%s\n' 'Host *' 'RemoteCommand tmux attach' 'RequestTTY force' >>ssh-config
+	exits 0 tracectl fleet status --hosts a --ssh "$SSH"
+}
+
 test_a_terminal_shows_progress_and_a_login_script_does_no_harm() {
 	require_tools script
 	add_hosts a

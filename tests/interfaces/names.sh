@@ -16,7 +16,7 @@ commands_and_settings() {
 	options_of tracerd tracerd
 	options_of tracectl tracectl
 	for command in $(tracectl --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'); do options_of "$command" tracectl "$command"; done
-	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s StallOver=1s Cgroup=a Unit=b Pod=c Comm=d >all.conf
+	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s StallOver=1s Cgroup=a Unit=b Pod=c Container=e Namespace=f Comm=d >all.conf
 	tracerd --check-config --config all.conf | sed -n 's/^\([A-Za-z]*\)=.*/setting \1/p'
 }
 
@@ -31,6 +31,9 @@ of_files() {
 	tracectl stalls --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column stalls", NR, $0 }'
 	keys path tracectl path --json --comm pong "$V1/files"
 	keys report tracectl report --json --every 1s "$V1/files"
+	for command in unit pod workload namespace; do
+		keys report tracectl report --json --by $command "$V1/files" | grep -v '\..*\.'
+	done
 	keys diff tracectl diff --json --comm '*' "$V1"/files/* | grep -v '\..*\.'
 	keys convert tracectl convert --json "$V1/files" -o converted.fxt
 	keys snapshot tracectl snapshot --json --dir "$V1/files" --last 1h -o cut.fxt

@@ -38,9 +38,10 @@ static struct app_data *random_app_data(enum app_kind kind)
 static struct thread_info *random_thread(uint32_t tid)
 {
 	const char *pod = random_below(2) ? "shop/web-0" : NULL, *path = pod ? "/pod" : "/a/b";
+	const struct cgroup_names names = {pod, random_below(2) ? "nginx" : NULL};
 	CLEANUP(cgroup_info_unref)
 	struct cgroup_info *cgroup =
-		random_below(4) ? cgroup_info_new(strlen(path), path, strlen(path), pod) : NULL;
+		random_below(4) ? cgroup_info_new(strlen(path), path, strlen(path), &names) : NULL;
 	uint64_t start = 1 + (random_below(8) == 0);
 	const char *name = random_below(2) ? "one" : "two";
 
@@ -95,6 +96,10 @@ static struct event random_event(enum event_kind kind)
 		event.throttle = (typeof(event.throttle)){
 			cgroup_info_new(0, "/a", 2, NULL), random_below(1000),
 			random_below(2) ? STILL_THROTTLED : random_below(9)};
+		break;
+	case EVENT_BUDGET:
+		event.budget = (typeof(event.budget)){tid, random_below(2) ? STILL_THROTTLED
+									   : random_below(9)};
 		break;
 	case EVENT_APP:
 		event.app.tid = tid ?: 1;
@@ -206,10 +211,11 @@ static void spell_fully(FILE *out, const struct event *e, const struct sched_sta
 		const struct thread_identity *id = thread ? &thread->info->id : NULL;
 
 		if (id)
-			fprintf(out, "(%u %u %u %" PRIu64 " %d %s %s %s %d) ", id->tid, id->pid,
+			fprintf(out, "(%u %u %u %" PRIu64 " %d %s %s %s %s %d) ", id->tid, id->pid,
 				id->parent_pid, id->start_time, id->kernel, thread->info->name,
 				id->cgroup ? id->cgroup->path : "-",
 				id->cgroup && id->cgroup->pod ? id->cgroup->pod : "-",
+				id->cgroup && id->cgroup->container ? id->cgroup->container : "-",
 				thread->activity == ACTIVITY_DEAD);
 	}
 	switch (event_kinds[e->kind].reference) {

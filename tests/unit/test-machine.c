@@ -51,6 +51,58 @@ TEST(the_topology_of_an_arm_machine_with_holes)
 	ck_assert_int_eq(memcmp(copy->cpus, expected, sizeof(expected)), 0);
 }
 
+/* Two clusters of two cores with two threads each. */
+static struct topology *clusters(bool core_ids_restart)
+{
+	struct topology *topology = NULL;
+	struct cpu_mask online;
+	char text[16];
+
+	for (unsigned cpu = 0; cpu < 8; cpu++) {
+		make_file("0\n", CPU "topology/physical_package_id", cpu);
+		sprintf(text, "%u\n", core_ids_restart ? cpu / 2 % 2 : cpu / 2);
+		make_file(text, CPU "topology/core_id", cpu);
+		sprintf(text, "%u-%u\n", cpu / 2 * 2, cpu / 2 * 2 + 1);
+		make_file(text, CPU "topology/thread_siblings_list", cpu);
+	}
+	ck_ok(cpu_mask_parse("0-7", &online));
+	ck_ok(machine_read_topology(scratch_directory(), &online, &topology));
+	return topology;
+}
+
+TEST(only_siblings_share_a_core)
+{
+	CLEANUP(topology_unref) struct topology *plain = clusters(false), *mended = clusters(true);
+
+	for (int a = 0; a < 8; a++) {
+		ck_assert_int_eq(plain->cpus[a].core, a / 2);
+		for (int b = 0; b < 8; b++)
+			ck_assert(cpus_share_core(&mended->cpus[a], &mended->cpus[b]) ==
+				  (a / 2 == b / 2));
+	}
+}
+
+/* A kernel whose ring buffer's lock is a struct with that member. */
+static int safety_with_lock(const char *member)
+{
+	CLEANUP(btf__free) struct btf *btf = btf__new_empty();
+	int integer = btf__add_int(btf, "int", 4, BTF_INT_SIGNED),
+	    lock = btf__add_struct(btf, "spinlock", 4);
+
+	btf__add_field(btf, member, integer, 0, 0);
+	lock = btf__add_typedef(btf, "spinlock_t", lock);
+	btf__add_struct(btf, "bpf_ringbuf", 4);
+	btf__add_field(btf, "spinlock", lock, 0, 0);
+	return kernel_check_safety(btf);
+}
+
+TEST(a_ring_buffer_whose_lock_may_sleep_is_refused)
+{
+	ck_assert_int_eq(safety_with_lock("lock"), ERROR_SLEEPING_RING_LOCK);
+	ck_assert_int_eq(safety_with_lock("rlock"), 0);
+	ck_assert_int_eq(safety_with_lock("raw_lock"), 0);
+}
+
 /* A kernel whose sched_switch has that many parameters, with these per-CPU variables 64 apart. */
 static struct kernel_features probe(int n_parameters, const char *const *variables)
 {

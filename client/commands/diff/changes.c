@@ -130,20 +130,20 @@ static struct label culprit_name(const struct answer *answer, const struct holde
 	return label;
 }
 
-static const struct cgroup_account *find_cgroup(const struct answer *answer, const char *name)
+/* A container that is restarted has a new cgroup, and the same name. */
+static bool has_name(const struct cgroup_info *cgroup, const char *name)
 {
-	const struct cgroup_account *at = report_cgroups(answer->report);
-
-	while (at && strcmp(cgroup_label(at->info).text, name) != 0)
-		at = at->next;
-	return at;
+	return strcmp(cgroup_label(cgroup).text, name) == 0;
 }
 
 static uint64_t blame_of_cgroup(const struct answer *answer, const char *name)
 {
-	const struct cgroup_account *cgroup = find_cgroup(answer, name);
+	uint64_t sum = 0;
 
-	return cgroup ? cgroup->blame - MIN(cgroup->blame, cgroup->tally.causes[CAUSE_OWN]) : 0;
+	for (const struct cgroup_account *at = report_cgroups(answer->report); at; at = at->next)
+		if (has_name(at->info, name))
+			sum += at->blame - MIN(at->blame, at->tally.causes[CAUSE_OWN]);
+	return sum;
 }
 
 static uint64_t blame_of_process(const struct answer *answer, const char *name)
@@ -158,9 +158,10 @@ static uint64_t blame_of_process(const struct answer *answer, const char *name)
 
 static bool cgroup_has_run(const struct answer *answer, const char *name)
 {
-	const struct cgroup_account *cgroup = find_cgroup(answer, name);
-
-	return cgroup && cgroup->has_run;
+	for (const struct cgroup_account *at = report_cgroups(answer->report); at; at = at->next)
+		if (at->has_run && has_name(at->info, name))
+			return true;
+	return false;
 }
 
 /* It may have been among those that were folded. */
@@ -205,10 +206,16 @@ static void compare_culprits(struct changes *changes, const struct answer *with,
 {
 	bool has_neighbour = false;
 
-	for (size_t i = 0; i < MIN(with->n_cgroups, CULPRITS_COMPARED); i++)
-		has_neighbour |=
-			compare_culprit(changes, with, without, is_new,
-					cgroup_label(with->cgroups[i].info).text, &as_cgroup);
+	for (size_t i = 0; i < MIN(with->n_cgroups, CULPRITS_COMPARED); i++) {
+		const struct label name = cgroup_label(with->cgroups[i].info);
+		size_t earlier = 0;
+
+		while (!has_name(with->cgroups[earlier].info, name.text))
+			earlier++;
+		if (earlier == i)
+			has_neighbour |= compare_culprit(changes, with, without, is_new, name.text,
+							 &as_cgroup);
+	}
 	for (size_t i = 0; !has_neighbour && i < MIN(with->n_groups, CULPRITS_COMPARED); i++) {
 		const struct label name = culprit_name(with, &with->groups[i].holder);
 		size_t earlier = 0;

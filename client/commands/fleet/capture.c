@@ -122,8 +122,8 @@ static int receive_data(struct visit *visit, int fd, int summary_fd, json_object
 			return json_get_text(*ret, "source") ? 0 : -EBADMSG;
 		}
 		r = r
-			    ?: ssh_copy(visit->ssh, json_get_number(message, "data"),
-					json_get_bool(message, "summary") ? summary_fd : fd);
+			    ?: remote_copy(visit->remote, json_get_number(message, "data"),
+					   json_get_bool(message, "summary") ? summary_fd : fd);
 		if (r < 0)
 			return r;
 	}

@@ -11,6 +11,7 @@
 #include "base/timestamp.h"
 #include "client/commands/fleet/agent.h"
 #include "client/commands/fleet/capture.h"
+#include "client/commands/fleet/kubectl.h"
 #include "client/commands/fleet/options.h"
 #include "client/commands/fleet/summary.h"
 #include "client/input/manifest.h"
@@ -205,6 +206,19 @@ static int prepare(struct fleet_options *options, json_object **ret_old)
 	return has_manifest ? manifest_load(fleet->directory, ret_old) : 0;
 }
 
+static int find_nodes(struct fleet *fleet, bool wants_all)
+{
+	int r = kubectl_find_pods(&fleet->remote);
+
+	if (r < 0 || !wants_all)
+		return r;
+	json_object_object_foreach(fleet->remote.pods, node, pod) {
+		(void)pod;
+		json_set(fleet->names, node, NULL);
+	}
+	return 0;
+}
+
 static int control(struct fleet_options *options, bool json)
 {
 	CLEANUP(json_object_put) json_object *old = NULL;
@@ -214,8 +228,11 @@ static int control(struct fleet_options *options, bool json)
 	bool keeps_old;
 	int r = 0;
 
+	if (options->uses_kubectl)
+		r = find_nodes(fleet,
+			       !options->resume && json_object_object_length(fleet->names) == 0);
 	fleet->directory = options->output;
-	if (!fleet->directory && options->action != FLEET_STATUS) {
+	if (r >= 0 && !fleet->directory && options->action != FLEET_STATUS) {
 		uint64_t start = options->window.since ?: options->record.start_at;
 
 		r = make_default_directory(default_name, sizeof(default_name),
@@ -262,7 +279,7 @@ static int run(struct invocation *invocation)
 const struct command fleet_command = {
 	.name = "fleet",
 	.summary = "Capture the same stretch of time on many hosts, or ask how they are",
-	.arguments = "record|snapshot|status --hosts LIST|@FILE [OPTION...]",
+	.arguments = "record|snapshot|status (--hosts LIST|@FILE | --kubectl) [OPTION...]",
 	.help = fleet_help,
 	.run = run,
 };

@@ -24,15 +24,16 @@ const char *const fleet_action_names[N_FLEET_ACTIONS] = {"record", "snapshot", "
 							 AGENT_ACTION};
 
 const char fleet_help[] =
-	"Runs tracectl on each host through ssh. record and snapshot leave a directory with a "
-	"file\n"
-	"for each host, which report, why, waits, convert and view read as one.\n"
+	"Runs tracectl on each host through ssh or kubectl. record and snapshot leave a directory\n"
+	"with a file for each host, which report, why, waits, convert and view read as one.\n"
 	"\n"
 	"      --hosts LIST|@FILE    Names as ssh takes them; may be repeated\n"
 	"  -o, --output DIR          Where to write (./fleet-TIME)\n"
 	"  -f, --force               Replace the capture that is in DIR\n"
 	"      --resume              Collect only what the capture in DIR lacks\n"
 	"      --ssh COMMAND         What to run in place of ssh, such as 'ssh -p 2222'\n"
+	"      --kubectl[=COMMAND]   Reach the DaemonSet's pods instead; --hosts chooses among "
+	"nodes\n"
 	"      --sudo                Run tracectl there with sudo\n"
 	"      --tracectl PATH       Where tracectl is on the hosts\n"
 	"      --parallel N          How many hosts to talk to at once (32)\n"
@@ -44,6 +45,7 @@ enum {
 	OPTION_HOSTS = FIRST_OWN_OPTION,
 	OPTION_RESUME,
 	OPTION_SSH,
+	OPTION_KUBECTL,
 	OPTION_SUDO,
 	OPTION_TRACECTL,
 	OPTION_PARALLEL,
@@ -56,6 +58,7 @@ static const struct option long_options[] = {
 	{"force", no_argument, NULL, 'f'},
 	{"resume", no_argument, NULL, OPTION_RESUME},
 	{"ssh", required_argument, NULL, OPTION_SSH},
+	{"kubectl", optional_argument, NULL, OPTION_KUBECTL},
 	{"sudo", no_argument, NULL, OPTION_SUDO},
 	{"tracectl", required_argument, NULL, OPTION_TRACECTL},
 	{"parallel", required_argument, NULL, OPTION_PARALLEL},
@@ -68,7 +71,7 @@ static const struct option long_options[] = {
 
 /* What can be judged only once all options are known. */
 struct given {
-	const char *ssh, *tracectl, *start_at;
+	const char *ssh, *kubectl, *tracectl, *start_at;
 	bool sudo, hosts, for_record, for_snapshot, labels;
 	struct window_options window;
 };
@@ -84,11 +87,11 @@ static int take_parallel(struct fleet *fleet, const char *text)
 	return 0;
 }
 
-static int take_timeout(struct ssh_options *ssh, const char *text)
+static int take_timeout(struct remote_options *remote, const char *text)
 {
-	int r = duration_option("--timeout", text, 100 * NS_PER_MS, &ssh->timeout);
+	int r = duration_option("--timeout", text, 100 * NS_PER_MS, &remote->timeout);
 
-	ssh->max_silence = ssh->timeout = MIN(ssh->timeout, MAX_TIMEOUT);
+	remote->max_silence = remote->timeout = MIN(remote->timeout, MAX_TIMEOUT);
 	return r;
 }
 
@@ -113,6 +116,9 @@ static int take_option(struct fleet_options *options, struct given *given, int c
 	case OPTION_SSH:
 		given->ssh = text;
 		return 0;
+	case OPTION_KUBECTL:
+		given->kubectl = text ?: "kubectl";
+		return 0;
 	case OPTION_SUDO:
 		given->sudo = true;
 		return 0;
@@ -127,7 +133,7 @@ static int take_option(struct fleet_options *options, struct given *given, int c
 	case OPTION_PARALLEL:
 		return take_parallel(&options->fleet, text);
 	case OPTION_TIMEOUT:
-		return take_timeout(&options->fleet.ssh, text);
+		return take_timeout(&options->fleet.remote, text);
 	case OPTION_START_AT:
 		given->start_at = text;
 		given->for_record = true;
@@ -172,27 +178,32 @@ static int check_combination(const struct fleet_options *options, const struct g
 			EINVAL, "Labels and --resume are for 'fleet record' and 'fleet snapshot'.");
 	if (options->resume && !options->output)
 		return log_error(EINVAL, "--resume needs the first run's directory after -o.");
+	if (given->kubectl && (given->ssh || given->sudo))
+		return log_error(EINVAL, "--ssh and --sudo do not go with --kubectl.");
 	if (json_object_object_length(options->fleet.names) > 0 ||
-	    (options->resume && !given->hosts))
+	    ((options->resume || given->kubectl) && !given->hosts))
 		return 0;
-	return log_error(EINVAL, given->hosts
-					 ? "--hosts names no host."
-					 : "Name the hosts, with --hosts a,b,c or --hosts @FILE.");
+	return log_error(EINVAL, given->hosts ? "--hosts names no host."
+					      : "Name the hosts, with --hosts a,b,c or --hosts "
+						"@FILE, or give --kubectl.");
 }
 
 /* Split as a shell would, but never given to one. */
 static int make_commands(struct fleet_options *options, const struct given *given)
 {
-	struct ssh_options *ssh = &options->fleet.ssh;
+	struct remote_options *remote = &options->fleet.remote;
+	const char *command = given->kubectl ?: given->ssh ?: "ssh";
 
-	if (wordexp(given->ssh, &options->ssh_words, WRDE_NOCMD) != 0 ||
-	    options->ssh_words.we_wordc == 0)
-		return log_error(EINVAL, "--ssh: '%s' is not a plain command with its arguments.",
-				 given->ssh);
-	ssh->command = options->ssh_words.we_wordv;
-	if (asprintf(&ssh->remote, "%s%s fleet " AGENT_ACTION, given->sudo ? "sudo -n " : "",
+	options->uses_kubectl = given->kubectl;
+	remote->tracectl = given->tracectl;
+	if (wordexp(command, &options->command_words, WRDE_NOCMD) != 0 ||
+	    options->command_words.we_wordc == 0)
+		return log_error(EINVAL, "--%s: '%s' is not a plain command with its arguments.",
+				 given->kubectl ? "kubectl" : "ssh", command);
+	remote->command = options->command_words.we_wordv;
+	if (asprintf(&remote->agent, "%s%s fleet " AGENT_ACTION, given->sudo ? "sudo -n " : "",
 		     given->tracectl) < 0) {
-		ssh->remote = NULL;
+		remote->agent = NULL;
 		return log_no_memory();
 	}
 	return 0;
@@ -222,7 +233,7 @@ static int resolve_window(const struct window_options *given, struct window *win
 
 int fleet_options_parse(struct invocation *invocation, struct fleet_options *options)
 {
-	struct given given = {.ssh = "ssh", .tracectl = "tracectl"};
+	struct given given = {.tracectl = "tracectl"};
 	int r;
 
 	*options = (struct fleet_options){
@@ -243,7 +254,7 @@ int fleet_options_parse(struct invocation *invocation, struct fleet_options *opt
 	r = r ?: take_action(invocation, options);
 	if (r < 0 || options->action == FLEET_AGENT)
 		return r;
-	options->fleet.ssh.socket = invocation->socket_is_given ? invocation->socket : NULL;
+	options->fleet.remote.socket = invocation->socket_is_given ? invocation->socket : NULL;
 	r = check_combination(options, &given) ?: make_commands(options, &given);
 
 	/* A second run has its times from the manifest, so that the same command line will do. */
@@ -257,10 +268,11 @@ int fleet_options_parse(struct invocation *invocation, struct fleet_options *opt
 
 void fleet_options_done(struct fleet_options *options)
 {
-	if (options->ssh_words.we_wordv)
-		wordfree(&options->ssh_words);
-	free(options->fleet.ssh.remote);
-	close_fd(options->fleet.ssh.interrupts);
+	if (options->command_words.we_wordv)
+		wordfree(&options->command_words);
+	free(options->fleet.remote.agent);
+	close_fd(options->fleet.remote.interrupts);
+	json_object_put(options->fleet.remote.pods);
 	json_object_put(options->fleet.manifest);
 	json_object_put(options->fleet.names);
 	json_object_put(options->labels);

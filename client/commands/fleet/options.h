@@ -22,11 +22,11 @@ struct fleet_options {
 	enum fleet_action action;
 	struct fleet fleet;
 	const char *output;
-	bool force, resume;
+	bool force, resume, uses_kubectl;
 	json_object *labels;
 	struct record_options record;
 	struct window window; /* of a snapshot, with both ends */
-	wordexp_t ssh_words;
+	wordexp_t command_words;
 };
 
 /* Failures are logged. Whatever the result, the caller ends with fleet_options_done(). */

@@ -2,10 +2,10 @@
 #pragma once
 
 /*
- * What the controller and 'tracectl fleet agent' say to each other through ssh: a JSON object on
- * each line. The agent begins with the greeting, and then answers each request, which has an
- * "action". It tells of a failure on standard error, and exits. Hosts run other releases than the
- * controller does, so this may only grow.
+ * What the controller and 'tracectl fleet agent' say to each other through ssh or kubectl: a JSON
+ * object on each line. The agent begins with the greeting, and then answers each request, which has
+ * an "action". It tells of a failure on standard error, and exits. Hosts run other releases than
+ * the controller does, so this may only grow.
  *
  *   clock    -> time_ns
  *   status   -> status

@@ -20,7 +20,7 @@
 struct crew {
 	struct fleet *fleet;
 	struct round *round;
-	struct ssh_options ssh;
+	struct remote_options remote;
 
 	pthread_mutex_t lock; /* for the rest, the round's times and the manifest */
 	pthread_cond_t has_news, has_saved;
@@ -46,13 +46,13 @@ int fleet_catch_interrupts(struct fleet *fleet)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	fleet->ssh.interrupts = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-	return fleet->ssh.interrupts < 0 ? log_error(errno, "Cannot catch signals: %m") : 0;
+	fleet->remote.interrupts = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+	return fleet->remote.interrupts < 0 ? log_error(errno, "Cannot catch signals: %m") : 0;
 }
 
 static bool is_interrupted(const struct fleet *fleet, uint64_t within)
 {
-	return poll(&(struct pollfd){fleet->ssh.interrupts, POLLIN}, 1,
+	return poll(&(struct pollfd){fleet->remote.interrupts, POLLIN}, 1,
 		    (int)howmany(within, NS_PER_MS)) > 0;
 }
 
@@ -61,7 +61,7 @@ static int take_interrupt(const struct fleet *fleet)
 {
 	struct signalfd_siginfo signals[4];
 
-	return read(fleet->ssh.interrupts, signals, sizeof(signals)) > 0 ? -ECANCELED : 0;
+	return read(fleet->remote.interrupts, signals, sizeof(signals)) > 0 ? -ECANCELED : 0;
 }
 
 int fleet_wait_until(const struct fleet *fleet, uint64_t time, const char *doing)
@@ -127,7 +127,7 @@ static void take_turn(struct turn *turn, json_object *entry)
 {
 	struct crew *crew = turn->crew;
 	struct round *round = crew->round;
-	struct visit visit = {&crew->ssh, json_copy(entry), commit, turn};
+	struct visit visit = {&crew->remote, json_copy(entry), commit, turn};
 	uint64_t start = boot_time(), took;
 	int r;
 
@@ -138,7 +138,7 @@ static void take_turn(struct turn *turn, json_object *entry)
 	pthread_mutex_unlock(&crew->lock);
 	r = visit_host(&visit, round->talk, round->userdata);
 	took = r < 0 ? 0 : boot_time() - start;
-	if (r == ERROR_SILENT && crew->ssh.max_silence == round->patience)
+	if (r == ERROR_SILENT && crew->remote.max_silence == round->patience)
 		host_set_state(visit.host, HOST_PENDING, NULL);
 	pthread_mutex_lock(&crew->lock);
 
@@ -201,7 +201,7 @@ int fleet_run_round(struct fleet *fleet, struct round *round)
 {
 	struct crew crew = {fleet,
 			    round,
-			    fleet->ssh,
+			    fleet->remote,
 			    PTHREAD_MUTEX_INITIALIZER,
 			    PTHREAD_COND_INITIALIZER,
 			    PTHREAD_COND_INITIALIZER};
@@ -211,7 +211,7 @@ int fleet_run_round(struct fleet *fleet, struct round *round)
 
 	if (!threads)
 		return log_no_memory();
-	crew.ssh.max_silence = MIN(crew.ssh.max_silence, round->patience ?: UINT64_MAX);
+	crew.remote.max_silence = MIN(crew.remote.max_silence, round->patience ?: UINT64_MAX);
 	pthread_mutex_lock(&crew.lock);
 	while (n_threads < MIN(total, fleet->parallel) &&
 	       (r = pthread_create(&threads[n_threads], NULL, work, &crew)) == 0)

@@ -6,7 +6,7 @@
 #include "client/commands/fleet/visit.h"
 
 struct fleet {
-	struct ssh_options ssh;
+	struct remote_options remote;
 	unsigned parallel;
 	const char *directory; /* where the manifest is kept up to date; may be NULL */
 	json_object *manifest;

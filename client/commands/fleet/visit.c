@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "client/commands/fleet/kubectl.h"
 #include "client/commands/fleet/protocol.h"
 #include "client/input/manifest.h"
 
@@ -26,14 +27,14 @@ int visit_send(struct visit *visit, const char *action, json_object *arguments)
 	json_set_number(request, "timeout_ns", visit->options->max_silence);
 	if (!request || asprintf(&line, "%s\n", json_format(request) ?: "") < 0)
 		return -ENOMEM;
-	return ssh_write(visit->ssh, line);
+	return remote_write(visit->remote, line);
 }
 
 int visit_receive(struct visit *visit, json_object **ret)
 {
 	char *line;
 
-	return ssh_read_line(visit->ssh, &line) ?: json_parse_object(line, strlen(line), ret);
+	return remote_read_line(visit->remote, &line) ?: json_parse_object(line, strlen(line), ret);
 }
 
 int visit_ask(struct visit *visit, const char *action, json_object *arguments, json_object **ret)
@@ -69,7 +70,8 @@ static int await_greeting(struct visit *visit)
 	char *line;
 	int r;
 
-	while ((r = ssh_read_line(visit->ssh, &line)) >= 0 && strcmp(line, AGENT_GREETING) != 0)
+	while ((r = remote_read_line(visit->remote, &line)) >= 0 &&
+	       strcmp(line, AGENT_GREETING) != 0)
 		if (*line)
 			snprintf(visit->before_greeting, sizeof(visit->before_greeting), "%s",
 				 line);
@@ -138,7 +140,7 @@ static void explain_end(const struct visit *visit, int status, const char *said,
 
 static void explain(const struct visit *visit, int error, char *text, size_t size)
 {
-	const struct ssh_options *options = visit->options;
+	const struct remote_options *options = visit->options;
 
 	switch (error) {
 	case ERROR_SILENT:
@@ -150,6 +152,9 @@ static void explain(const struct visit *visit, int error, char *text, size_t siz
 			 format_duration(error == ERROR_SILENT ? options->max_silence
 							       : options->timeout)
 				 .text);
+		break;
+	case ERROR_NO_POD:
+		snprintf(text, size, "No pod of tracerd is on this node.");
 		break;
 	case -ECANCELED:
 		snprintf(text, size, "Interrupted.");
@@ -164,21 +169,32 @@ static void explain(const struct visit *visit, int error, char *text, size_t siz
 	}
 }
 
+static int connect_to(const struct remote_options *options, const char *host, struct remote **ret)
+{
+	/* After the user's, since ssh keeps the first value that it gets for an option. */
+	const char *const ssh_arguments[] = {
+		"-T", "-o", "BatchMode=yes", "-o", "RemoteCommand=none",
+		"--", host, options->agent,  NULL};
+
+	return options->pods ? kubectl_exec_agent(options, host, ret)
+			     : remote_start(options, ssh_arguments, ret);
+}
+
 int visit_host(struct visit *visit, visit_fn talk, const void *userdata)
 {
 	char said[640] = "", text[1024];
 	int status = 0;
-	int r = ssh_start(visit->options, host_name(visit->host), &visit->ssh);
+	int r = connect_to(visit->options, host_name(visit->host), &visit->remote);
 
 	r = r ?: await_greeting(visit);
 	r = r ?: talk(visit, userdata);
-	if (visit->ssh) {
+	if (visit->remote) {
 		CLEANUP(free) char *errors = NULL;
 
-		status = ssh_end(visit->ssh, r >= 0 || r == -EPIPE);
-		errors = strdup(ssh_errors(visit->ssh));
+		status = remote_end(visit->remote, r >= 0 || r == -EPIPE);
+		errors = strdup(remote_errors(visit->remote));
 		sort_errors(visit->host, errors, said, sizeof(said));
-		ssh_free(TAKE(visit->ssh));
+		remote_free(TAKE(visit->remote));
 	}
 	if (r >= 0)
 		return r;

@@ -3,16 +3,16 @@
 
 /* A conversation with one host's agent. Whatever goes wrong ends up in the host's entry. */
 
-#include "client/commands/fleet/ssh.h"
+#include "client/commands/fleet/remote.h"
 
 /* The caller fills in the first four fields, and leaves the rest as zeros. */
 struct visit {
-	const struct ssh_options *options;
+	const struct remote_options *options;
 	json_object *host; /* its entry in the manifest */
 	/* Returns once the entry, as it is now, is on the disk. */
 	int (*commit)(struct visit *visit);
 	void *owner;
-	struct ssh *ssh;
+	struct remote *remote;
 	bool greeted;
 	char before_greeting[256];   /* the last line, which may say why there was none */
 	const char *failed_to_write; /* a file of ours, if that is why it failed */

@@ -144,6 +144,8 @@ static int print_as_json(const struct report *report, const struct tally *total,
 	for (enum grouping grouping = 0; grouping < N_GROUPINGS && r >= 0; grouping++) {
 		CLEANUP(rows_done) struct rows rows = {};
 
+		if (!report_has_grouping(report, grouping))
+			continue;
 		r = rows_init(&rows, report, grouping);
 		print_json_list_start(rows_key(&rows));
 		for (size_t i = 0; r >= 0 && i < MIN(rows.count, limit); i++)
@@ -233,7 +235,9 @@ static int run(struct invocation *invocation)
 					 view.kind != VIEW_HOSTS,
 			.without_threads = !invocation->json && !lists_threads(view),
 			.with_stalls = invocation->json || view.kind == VIEW_DEFAULT || every,
-			.every = every, .max_exited = invocation->json ? JSON_MAX_EXITED : 0,
+			.every = every,
+			.sum_by = view.kind == VIEW_GROUPED ? grouping_sum_by(view.grouping) : NULL,
+			.max_exited = invocation->json ? JSON_MAX_EXITED : 0,
 			.with_cpus = invocation->json || view.grouping == GROUP_CPU,
 			.with_spans = view.kind == VIEW_SPANS || invocation->json},
 		&report);
@@ -245,7 +249,8 @@ const struct command report_command = {
 	.summary = "Show who ran, who waited and for whom",
 	.arguments = "[OPTION...] [FILE...]",
 	.help = QUERY_HELP
-	"      --by WHAT             A row for each thread, process, cgroup, cpu, host or span\n"
+	"      --by WHAT             A row for each thread, process, cgroup, unit, pod, workload,\n"
+	"                            namespace, cpu, host or span\n"
 	"      --every TIME          A row for each interval of this length, such as 5min\n"
 	"      --limit N|all         How many rows each list has\n" SOURCE_HELP,
 	.run = run,

@@ -21,7 +21,7 @@
 #define DEFAULT_INTERVAL (2 * NS_PER_SEC)
 #define DEFAULT_ROWS 10
 #define SHORT_LIST 3
-/* One for each grouping. */
+/* For the first groupings, in their order. */
 #define VIEW_KEYS "tpgc"
 #define KEYS_HELP "Keys: t threads, p processes, g cgroups, c CPUs, q quits.\n"
 
@@ -72,6 +72,8 @@ static int draw_views(struct top *top, const struct tally *total)
 		FILE *out;
 		int r;
 
+		if (!report_has_grouping(top->report, grouping))
+			continue;
 		free(TAKE(top->views[grouping]));
 		out = open_memstream(&top->views[grouping], &size);
 		if (!out)
@@ -169,7 +171,8 @@ static int watch(struct top *top)
 	int r;
 
 	if (report_new(&(struct report_options){&top->query.selector, NULL, SHORT_LIST,
-						.with_stalls = true, .with_cpus = true},
+						.with_stalls = true, .with_cpus = true,
+						.sum_by = grouping_sum_by(top->grouping)},
 		       &top->report) < 0 ||
 	    pipeline_init(&pipeline, NULL, take_events, top) < 0)
 		return log_no_memory();
@@ -254,7 +257,9 @@ const struct command top_command = {
 	.name = "top",
 	.summary = "Show who is waiting most, as it happens",
 	.arguments = "[OPTION...]",
-	.help = "      --by WHAT             thread, process, cgroup or cpu (thread)\n"
+	.help = "      --by WHAT             thread, process, cgroup, unit, pod, workload, "
+		"namespace or cpu\n"
+		"                            (thread)\n"
 		"      --interval TIME       How long each update covers (2s)\n"
 		"      --count N             Print this many updates, and exit\n"
 		"      --categories LIST     sched, or irq for interrupts as well (sched)\n"

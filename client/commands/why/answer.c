@@ -69,6 +69,8 @@ static int rank_culprits(struct answer *answer)
 			answer->cgroups[answer->n_cgroups++] =
 				(struct culprit_cgroup){cgroup->info, cgroup->blame};
 	answer->n_quotas = sum_by_quota(cgroups, answer->quotas);
+	for (size_t i = 0; i < answer->n_quotas; i++)
+		answer->quota_ns += answer->quotas[i].ns;
 	qsort(answer->quotas, answer->n_quotas, sizeof(*answer->quotas), compare_cgroups);
 	qsort(answer->culprits, answer->n_culprits, sizeof(*answer->culprits), compare_culprits);
 	qsort(answer->cgroups, answer->n_cgroups, sizeof(*answer->cgroups), compare_cgroups);

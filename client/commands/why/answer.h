@@ -26,7 +26,14 @@ struct answer {
 	struct culprit_group *groups;
 	struct culprit_cgroup *cgroups, *quotas;
 	size_t n_culprits, n_groups, n_cgroups, n_quotas;
+	uint64_t quota_ns; /* the sum of theirs */
 };
+
+/* Whether most of its throttling was by no cgroup's quota. */
+static inline bool answer_is_out_of_budget(const struct answer *answer)
+{
+	return answer->quota_ns <= answer->total.causes[CAUSE_THROTTLED] / 2;
+}
 
 /* It ends with answer_done(), whatever the result. A failure is logged. */
 int answer_init(struct answer *answer, const struct report *report, bool chose_victim);

@@ -197,7 +197,10 @@ static void put_waiting(FILE *out, const struct answer *answer)
 		    n_others);
 	fputs(" waited for a CPU", out);
 	put_sum(out, answer, named, n_others);
-	if (cause == CAUSE_THROTTLED && answer->n_quotas > 0)
+	if (cause == CAUSE_THROTTLED && answer_is_out_of_budget(answer))
+		fprintf(out, ", %s of it throttled, out of real-time or deadline budget",
+			format_share(total->causes[cause] - answer->quota_ns, wait).text);
+	else if (cause == CAUSE_THROTTLED)
 		fprintf(out, ", %s of it throttled by the quota of %s",
 			format_share(answer->quotas[0].ns, wait).text,
 			cgroup_label(answer->quotas[0].info).text);

@@ -41,7 +41,10 @@ static int print_causes(const struct answer *answer, size_t limit)
 		table_add(&table, "%s", cause_names[cause]);
 		table_add_duration(&table, left.causes[cause]);
 		table_add(&table, "%s", format_share(left.causes[cause], wait).text);
-		table_add(&table, "%s", meanings[cause]);
+		table_add(&table, "%s",
+			  cause == CAUSE_THROTTLED && answer_is_out_of_budget(answer)
+				  ? "it was out of real-time or deadline budget"
+				  : meanings[cause]);
 	}
 	r = table_finish(&table, stdout);
 	for (size_t i = 0; i < MIN(answer->n_quotas, QUOTAS_SHOWN); i++) {

@@ -27,7 +27,7 @@
 
 /** @type {Record<string, {color: string, meaning: string}>} */
 const CAUSES = {
-  throttled: {color: '#8e5bd0', meaning: 'its cgroup was out of CPU quota'},
+  throttled: {color: '#8e5bd0', meaning: 'it was out of CPU quota or real-time budget'},
   irq: {color: '#e8a33d', meaning: 'its CPU served interrupts'},
   idle: {color: '#8b95a1', meaning: 'its CPU was idle, or leaving idle'},
   kernel: {color: '#2a9d9a', meaning: 'its CPU ran a kernel thread'},

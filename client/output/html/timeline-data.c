@@ -109,6 +109,7 @@ void timeline_put(struct protobuf *out, uint64_t *time, const struct event *even
 		put_text(out, loss_reason_names[event->reason]);
 		break;
 	case EVENT_THROTTLE:
+	case EVENT_BUDGET:
 	case EVENT_THREAD_GONE:
 	case EVENT_CATEGORIES:
 	case EVENT_CLOCK:

@@ -24,6 +24,8 @@ struct cgroup_account *cgroup_account_for(struct report *report, struct cgroup_n
 {
 	struct cgroup_account *cgroup = node->userdata[report->index];
 
+	if (cgroup)
+		cgroup->info = node->info;
 	if (cgroup || !(cgroup = malloc(sizeof(*cgroup))))
 		return cgroup;
 	*cgroup =

@@ -27,6 +27,7 @@ struct report {
 	size_t n_cgroups;
 	struct neighbour_budget budget;
 	struct host_account *hosts; /* the first is being read */
+	struct cgroup_sums sums;
 	struct spans *spans;
 	struct intervals *intervals;
 	struct finder *finder;

@@ -188,7 +188,7 @@ static void add_cgroup(struct merger *merger, const struct summary_row *row)
 		report->unnamed.ns += row->unnamed;
 		report->unnamed.may_be_selected |= merger->by_thread && row->unnamed > 0;
 	}
-	if (row->quota && cgroup->current->causes[CAUSE_THROTTLED] > 0)
+	if (cgroup->current->causes[CAUSE_THROTTLED] > 0)
 		quota_vote(&cgroup->quota, &cgroup->quota_lead, row->quota, row->quota_lead);
 }
 

@@ -43,3 +43,14 @@ void host_accounts_free(struct host_account *list)
 		free(list);
 	}
 }
+
+void host_spread_add(struct host_spread *spread, const struct host_account *host,
+		     const struct tally *there)
+{
+	uint64_t p99 = histogram_percentile(&there->waits, 99);
+
+	if (tally_active(there) > 0 && (spread->count++ == 0 || p99 > spread->worst_p99)) {
+		spread->worst = host;
+		spread->worst_p99 = p99;
+	}
+}

@@ -18,6 +18,16 @@ struct host_account {
 	struct host_account *next;
 };
 
+/* Where something has run. It starts out as zeros. The worst has the highest 99th percentile. */
+struct host_spread {
+	unsigned count;
+	const struct host_account *worst;
+	uint64_t worst_p99;
+};
+
+void host_spread_add(struct host_spread *spread, const struct host_account *host,
+		     const struct tally *there);
+
 /* Puts the host whose stream begins at the head of the list. */
 int host_account_begin(struct host_account **list, const struct overview *overview);
 /* Fills in what the overview has gained since then. */

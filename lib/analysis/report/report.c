@@ -132,7 +132,7 @@ static int on_queued(void *userdata, const struct actor_view *view, const struct
 	struct cgroup_account *cgroup = view->cgroup_data;
 
 	IN_EACH_TALLY((struct report *)userdata, view, part->cpu, add_wait_part(tally, part));
-	if (unlikely(part->quota))
+	if (unlikely(part->has_cause & 1U << CAUSE_THROTTLED))
 		quota_vote(&cgroup->quota, &cgroup->quota_lead, part->quota,
 			   part->causes[CAUSE_THROTTLED]);
 	return 0;
@@ -251,14 +251,9 @@ static int on_stream_begin(void *userdata, const struct overview *overview)
 static int move_to_host(struct cgroup_account *cgroup, struct host_account *host)
 {
 	struct tally *here = &cgroup->tally_here;
-	uint64_t p99 = histogram_percentile(&here->waits, 99);
 	int r = tally_merge(&host->tally, here) ?: tally_merge(&cgroup->tally, here);
 
-	if (here->time[TIME_RUN] + here->time[TIME_WAIT] > 0 &&
-	    (cgroup->n_hosts++ == 0 || p99 > cgroup->worst_host_p99)) {
-		cgroup->worst_host = host;
-		cgroup->worst_host_p99 = p99;
-	}
+	host_spread_add(&cgroup->hosts, host, here);
 	if (cgroup->blame_here > host->culprit_ns) {
 		host->culprit = cgroup->info;
 		host->culprit_ns = cgroup->blame_here;
@@ -266,6 +261,18 @@ static int move_to_host(struct cgroup_account *cgroup, struct host_account *host
 	cgroup->blame_here = 0;
 	tally_done(here);
 	return r;
+}
+
+static void sum_cgroups(struct report *report)
+{
+	if (!report->options.sum_by)
+		return;
+	for (const struct cgroup_account *at = report->cgroups; at; at = at->next)
+		if (at->selected)
+			record_error(report, cgroup_sums_add(&report->sums,
+							     report->options.sum_by(at->info),
+							     at->current));
+	record_error(report, cgroup_sums_end_host(&report->sums, report->hosts));
 }
 
 static int on_stream_end(void *userdata, const struct overview *overview)
@@ -281,6 +288,7 @@ static int on_stream_end(void *userdata, const struct overview *overview)
 	if (!report->hosts)
 		return report->error;
 	host_account_end(report->hosts, overview);
+	sum_cgroups(report);
 	for (struct cgroup_account *at = report->cgroups; at; at = at->next)
 		record_error(report, move_to_host(at, report->hosts));
 	fold_accounts(report);
@@ -366,7 +374,9 @@ int report_checkpoint(struct report *report)
 	analysis_checkpoint(report->analysis);
 	r = report->finder ? finder_checkpoint(report->finder) : 0;
 	digest_finish(&report->digest);
-	return report_settle(report) ?: r;
+	settle_accounts(report);
+	sum_cgroups(report);
+	return report->error ?: r;
 }
 
 int report_settle(struct report *report)
@@ -381,6 +391,7 @@ void report_restart(struct report *report)
 		tally_done(&report->cpus[i]);
 	analysis_restart_figures(report->analysis);
 	restart_accounts(report);
+	cgroup_sums_done(&report->sums);
 	digest_done(&report->digest);
 	while (report->n_worst > 0)
 		wait_record_done(&report->worst[--report->n_worst]);
@@ -434,6 +445,11 @@ const struct tally *report_cpu(const struct report *report, unsigned cpu)
 const struct host_account *report_hosts(const struct report *report)
 {
 	return report->hosts;
+}
+
+const struct cgroup_sum *report_sums(const struct report *report)
+{
+	return report->sums.list;
 }
 
 const struct spans *report_spans(const struct report *report)

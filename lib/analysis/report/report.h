@@ -7,6 +7,7 @@
 #include "analysis/report/intervals.h"
 #include "analysis/report/neighbours.h"
 #include "analysis/report/spans.h"
+#include "analysis/report/sums.h"
 #include "analysis/selector.h"
 #include "analysis/stalls/digest.h"
 #include "analysis/summary/summary.h"
@@ -30,10 +31,8 @@ struct cgroup_account {
 	uint64_t quota_lead;         /* over any others */
 	struct cgroup_account *next;
 
-	/* Only with hosts. The worst has the highest 99th percentile. */
-	unsigned n_hosts;
-	const struct host_account *worst_host;
-	uint64_t worst_host_p99;
+	/* Only with hosts. */
+	struct host_spread hosts;
 	struct tally tally_here;
 
 	struct cgroup_node *node;
@@ -65,6 +64,7 @@ struct report_options {
 	bool with_cpus;          /* for report_cpu() */
 	bool with_spans;         /* not with the above, nor with report_restart() */
 	uint64_t every;          /* for report_intervals(); it needs a selector, and with_stalls */
+	cgroup_label_fn sum_by;  /* for report_sums() */
 	bool for_summary;        /* selects every thread; see report_gather() */
 	size_t max_exited;       /* how many threads keep their accounts after they exit; 0 for the
 				    default */
@@ -113,7 +113,8 @@ const struct account *report_accounts(const struct report *report);
 const struct cgroup_account *report_cgroups(const struct report *report);
 /* What the selected threads did on that CPU. A migration counts where it arrives. */
 const struct tally *report_cpu(const struct report *report, unsigned cpu);
-/* These three are NULL unless they were asked for. */
+/* These four are NULL unless they were asked for. */
+const struct cgroup_sum *report_sums(const struct report *report);
 const struct host_account *report_hosts(const struct report *report);
 const struct spans *report_spans(const struct report *report);
 struct intervals *report_intervals(const struct report *report);

@@ -201,7 +201,7 @@ static int gather_cgroup(struct summary *summary, const struct cgroup_account *c
 	struct summary_row *row = summary_cgroup(summary, cgroup->info);
 	int r = row ? tally_merge(&row->tally, &cgroup->tally) : -ENOMEM;
 
-	if (r >= 0 && cgroup->quota)
+	if (r >= 0)
 		quota_vote(&row->quota, &row->quota_lead, cgroup->quota, cgroup->quota_lead);
 	for (uint32_t i = 0; i < cgroup->neighbours.capacity && r >= 0; i++) {
 		const struct neighbour *slot = &cgroup->neighbours.slots[i];

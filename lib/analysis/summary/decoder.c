@@ -176,8 +176,7 @@ static void add_cgroup(struct decoder *decoder)
 	row->unnamed += add_to_row(decoder, is_wanted ? row : NULL);
 	quota = take_cgroup(decoder);
 	lead = take(decoder);
-	if (quota)
-		quota_vote(&row->quota, &row->quota_lead, quota, lead);
+	quota_vote(&row->quota, &row->quota_lead, quota, lead);
 	unnamed = take(decoder);
 	row->longest_unnamed = MAX(row->longest_unnamed, unnamed);
 	for (size_t count = cursor_count(&decoder->in); count > 0; count--) {

@@ -32,7 +32,7 @@ static int compare_numbered(const void *a, const void *b)
 
 	if (first->cgroup)
 		return strcmp(first->cgroup->path, second->cgroup->path)
-			       ?: strcmp(first->cgroup->pod ?: "", second->cgroup->pod ?: "");
+			       ?: cgroup_names_compare(first->cgroup, second->cgroup);
 	return COMPARE(first->thread->id.tid, second->thread->id.tid)
 		       ?: COMPARE(first->thread->id.start_time, second->thread->id.start_time)
 		       ?: strcmp(first->thread->name, second->thread->name)

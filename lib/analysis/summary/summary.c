@@ -70,7 +70,11 @@ static struct summary_row *row_for(struct summary_rows *rows, struct cgroup_info
 
 struct summary_row *summary_cgroup(struct summary *summary, struct cgroup_info *cgroup)
 {
-	return row_for(&summary->cgroups, cgroup, NULL);
+	struct summary_row *row = row_for(&summary->cgroups, cgroup, NULL);
+
+	if (row)
+		cgroup_learn_names(&row->cgroup, cgroup);
+	return row;
 }
 
 /* It goes by its latest name. */

@@ -7,26 +7,39 @@
 
 #define MAX_DOCUMENT_SIZE ((size_t)4 * 1024 * 1024) /* MAX_CPUS of topology take under 1 MiB */
 
+/* Either may be NULL. */
+static bool is_text(const struct fxt_argument *argument, const char *text)
+{
+	if (!argument || !text)
+		return !argument && !text;
+	return strlen(text) == argument->string.size &&
+	       memcmp(text, argument->string.text, argument->string.size) == 0;
+}
+
 /* Leaves the thread's cgroup, if it has one, in last_cgroup. Returns whether it has. */
 static int decode_cgroup(struct decoder *decoder, const struct fxt_record *record)
 {
 	const struct fxt_argument *path = find_argument(decoder, record, WORD_CGROUP, true);
 	const struct fxt_argument *pod = find_argument(decoder, record, WORD_POD, true);
-	CLEANUP(free) char *pod_name = NULL;
+	const struct fxt_argument *container =
+		pod ? find_argument(decoder, record, WORD_CONTAINER, true) : NULL;
+	CLEANUP(free) char *pod_name = NULL, *container_name = NULL;
 	const struct cgroup_info *last = decoder->last_cgroup;
 	uint64_t id = number_argument(decoder, record, WORD_CGROUP_ID, 0);
 
 	if (!path)
 		return false;
 	/* An id holds for one boot only. */
-	if (last && last->id == id && !last->pod == !pod &&
-	    strlen(last->path) == path->string.size &&
-	    memcmp(last->path, path->string.text, path->string.size) == 0)
+	if (last && last->id == id && is_text(path, last->path) && is_text(pod, last->pod) &&
+	    is_text(container, last->container))
 		return true;
 	if (pod)
 		pod_name = strndup(pod->string.text, pod->string.size);
+	if (container)
+		container_name = strndup(container->string.text, container->string.size);
 	cgroup_info_unref(decoder->last_cgroup);
-	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size, pod_name);
+	decoder->last_cgroup = cgroup_info_new(id, path->string.text, path->string.size,
+					       &(struct cgroup_names){pod_name, container_name});
 	return decoder->last_cgroup ? true : -ENOMEM;
 }
 

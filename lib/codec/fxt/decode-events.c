@@ -21,6 +21,21 @@ static int decode_migration(struct decoder *decoder, const struct fxt_record *re
 	return from < MAX_CPUS && to < MAX_CPUS ? decoder_emit(decoder, &event) : ERROR_CORRUPT;
 }
 
+static int decode_budget(struct decoder *decoder, const struct fxt_record *record)
+{
+	uint64_t cpu = number_argument(decoder, record, WORD_CPU, MAX_CPUS);
+	const struct event event = {
+		.time = record->event.time,
+		.kind = EVENT_BUDGET,
+		.synthetic = number_argument(decoder, record, WORD_SYNTHETIC, false),
+		.cpu = cpu,
+		.budget = {tid_of(record->event.thread),
+			   number_argument(decoder, record, WORD_ENDS_IN_US, STILL_THROTTLED)},
+	};
+
+	return cpu < MAX_CPUS ? decoder_emit(decoder, &event) : ERROR_CORRUPT;
+}
+
 static int decode_marker(struct decoder *decoder, const struct fxt_record *record, enum word name)
 {
 	uint64_t cpu = number_argument(decoder, record, WORD_CPU, ALL_CPUS);
@@ -137,6 +152,8 @@ int decode_event(struct decoder *decoder, const struct fxt_record *record)
 		return ERROR_NO_HEADER;
 	if (category == WORD_SCHED && name == WORD_MIGRATE)
 		return decode_migration(decoder, record);
+	if (category == WORD_SCHED && name == WORD_OUT_OF_BUDGET)
+		return decode_budget(decoder, record);
 	if (cpu < MAX_CPUS && (category == WORD_HARDIRQ || category == WORD_SOFTIRQ))
 		return decode_interrupt(decoder, record, cpu, category == WORD_SOFTIRQ);
 	if (cpu < MAX_CPUS && category == WORD_SCHED && name == WORD_THROTTLED)

@@ -90,8 +90,10 @@ static int put_on_thread(struct encoder *encoder, const struct event *event,
 	uint32_t process_koid = id ? koid_for(encoder, id->pid, id->process_start_time) : koid;
 
 	return encoder->error
-		       ?: (event->kind == EVENT_APP ? write_app : write_migration)(
-				  &encoder->writer, event, koid, process_koid);
+		       ?: (event->kind == EVENT_APP ? write_app
+			   : event->kind == EVENT_BUDGET
+				   ? write_budget
+				   : write_migration)(&encoder->writer, event, koid, process_koid);
 }
 
 static void done(void *self)
@@ -115,6 +117,7 @@ static __attribute__((noinline)) int put_other(struct encoder *encoder, const st
 
 	switch (event->kind) {
 	case EVENT_MIGRATION:
+	case EVENT_BUDGET:
 	case EVENT_APP:
 		return put_on_thread(encoder, event, context);
 	case EVENT_INTERRUPT:

@@ -185,6 +185,28 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
 }
 
+int write_budget(struct record_writer *writer, const struct event *event, uint32_t koid,
+		 uint32_t process_koid)
+{
+	const struct fxt_event instant = {
+		.time = event->time,
+		.process = process_koid,
+		.thread = koid,
+		.category = writer->words[WORD_SCHED],
+		.name = writer->words[WORD_OUT_OF_BUDGET],
+	};
+	struct arguments arguments;
+
+	arguments_init(&arguments, writer);
+	add_argument(&arguments, WORD_CPU, FXT_ARGUMENT_UINT32)->number = event->cpu;
+	if (event->budget.ends_in_us != STILL_THROTTLED)
+		add_argument(&arguments, WORD_ENDS_IN_US, FXT_ARGUMENT_UINT32)->number =
+			event->budget.ends_in_us;
+	if (event->synthetic)
+		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+	return fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
+}
+
 int write_thread(struct record_writer *writer, const struct event *event, uint32_t koid,
 		 uint32_t process_koid, const char *process_name)
 {
@@ -214,6 +236,9 @@ int write_thread(struct record_writer *writer, const struct event *event, uint32
 	if (cgroup && cgroup->pod)
 		add_argument(&arguments, WORD_POD, FXT_ARGUMENT_STRING)->string =
 			inline_string(cgroup->pod);
+	if (cgroup && cgroup->container)
+		add_argument(&arguments, WORD_CONTAINER, FXT_ARGUMENT_STRING)->string =
+			inline_string(cgroup->container);
 	if (info->id.kernel)
 		add_argument(&arguments, WORD_KERNEL, FXT_ARGUMENT_BOOL)->number = true;
 	if (event->exited)

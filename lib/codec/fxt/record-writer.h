@@ -30,6 +30,8 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 int write_thread(struct record_writer *writer, const struct event *event, uint32_t koid,
 		 uint32_t process_koid, const char *process_name);
 int write_interrupt(struct record_writer *writer, const struct event *event);
+int write_budget(struct record_writer *writer, const struct event *event, uint32_t koid,
+		 uint32_t process_koid);
 int write_throttle(struct record_writer *writer, const struct event *event);
 int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
 	      uint32_t process_koid);

@@ -113,6 +113,11 @@ void details_put_event(struct bytes *details, const struct event *event,
 		bytes_put_number(details, event->throttle.began_us_ago);
 		bytes_put_number(details, event->throttle.ended_us_ago);
 		break;
+	case EVENT_BUDGET:
+		bytes_put_number(details, event->budget.tid);
+		bytes_put_number(details, event->cpu);
+		bytes_put_number(details, event->budget.ends_in_us);
+		break;
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
@@ -201,7 +206,7 @@ static int take_app(struct cursor *details, struct event *event)
 static bool same_cgroup(const struct cgroup_info *a, const struct cgroup_info *b)
 {
 	return a && b && a->id == b->id && strcmp(a->path, b->path) == 0 &&
-	       strcmp(a->pod ?: "", b->pod ?: "") == 0;
+	       cgroup_names_compare(a, b) == 0;
 }
 
 static int take_thread(struct cursor *details, struct event *event, struct cgroup_info **last)
@@ -267,6 +272,11 @@ int details_take_event(struct cursor *details, struct event *event,
 		break;
 	case EVENT_THROTTLE:
 		r = take_throttle(details, event);
+		break;
+	case EVENT_BUDGET:
+		event->budget.tid = cursor_number_below(details, MAX_TID + 1);
+		event->cpu = cursor_number_below(details, MAX_CPUS);
+		event->budget.ends_in_us = cursor_number_below(details, UINT32_MAX + UINT64_C(1));
 		break;
 	case EVENT_GAP:
 	case EVENT_GAP_END:

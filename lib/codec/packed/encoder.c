@@ -278,6 +278,7 @@ static __attribute__((noinline)) void put_other(struct encoder *encoder, const s
 			put_in_details(encoder, event, context->state);
 		break;
 	case EVENT_APP:
+	case EVENT_BUDGET:
 		if (thread && !thread->tag)
 			describe(encoder, thread, event->time, context->state);
 		/* Only viewers need a span that goes on in the next file to end. */

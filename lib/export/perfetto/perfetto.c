@@ -205,6 +205,7 @@ static int put(void *self, const struct event *event, const struct event_context
 		perfetto_put_interrupt(perfetto, event);
 		break;
 	case EVENT_THROTTLE:
+	case EVENT_BUDGET:
 		perfetto_put_throttle(perfetto, event);
 		break;
 	case EVENT_APP:

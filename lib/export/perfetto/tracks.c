@@ -248,5 +248,7 @@ void perfetto_put_throttle(struct perfetto *perfetto, const struct event *event)
 {
 	put_slice(perfetto,
 		  (struct slice){event->time, use_cpu_track(perfetto, event, "Throttling"),
-				 SLICE_INSTANT, "sched", event->throttle.cgroup->path});
+				 SLICE_INSTANT, "sched",
+				 event->kind == EVENT_BUDGET ? "out of budget"
+							     : event->throttle.cgroup->path});
 }

@@ -3,44 +3,21 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #include "base/io.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "client/commands/doctor/host.h"
 #include "client/input/daemon-link.h"
 #include "client/options/command.h"
 #include "control/client.h"
 #include "control/protocol.h"
 
-#define TEXT_SIZE 1024
 #define TIMEOUT_SECONDS 10
 /* Two files of the default size: the open one, and the next. */
 #define MIN_FREE_SPACE (32 * MIB)
-
-/* It passes unless it has a fix. */
-struct finding {
-	char detail[TEXT_SIZE], fix[TEXT_SIZE];
-};
-
-struct daemon_state {
-	const char *socket;
-	int connect_error, call_error;
-	json_object *status; /* NULL without an answer */
-};
-
-PRINTF_LIKE(3, 4)
-static void conclude(struct finding *finding, const char *fix, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(finding->detail, sizeof(finding->detail), format, arguments);
-	va_end(arguments);
-	snprintf(finding->fix, sizeof(finding->fix), "%s", fix ?: "");
-}
 
 static void check_btf(const struct daemon_state *state, struct finding *finding)
 {
@@ -56,13 +33,7 @@ static void check_btf(const struct daemon_state *state, struct finding *finding)
 
 static void check_privileges(const struct daemon_state *state, struct finding *finding)
 {
-	char lockdown[128] = "";
-
-	read_attribute(lockdown, sizeof(lockdown), "/sys/kernel/security/lockdown");
-	if (strstr(lockdown, "[confidentiality]"))
-		conclude(finding, "Boot with lockdown=integrity.",
-			 "The kernel's lockdown mode forbids BPF programs to read its memory.");
-	else if (may_trace())
+	if (may_trace())
 		conclude(finding, NULL, "You may trace, with or without the service.");
 	else if (state->connect_error == 0)
 		conclude(finding, NULL, "You may use the service.");
@@ -77,7 +48,7 @@ static void check_socket(const struct daemon_state *state, struct finding *findi
 {
 	if (state->connect_error)
 		explain_connect_error(state->socket, state->connect_error, finding->detail,
-				      finding->fix, TEXT_SIZE);
+				      finding->fix, FINDING_SIZE);
 	else if (!state->status)
 		conclude(finding,
 			 "See why in 'journalctl -u tracerd', then 'sudo systemctl restart "
@@ -183,8 +154,17 @@ static const struct {
 	const char *name;
 	void (*check)(const struct daemon_state *state, struct finding *finding);
 } checks[] = {
-	{"btf", check_btf},   {"privileges", check_privileges}, {"socket", check_socket},
-	{"disk", check_disk}, {"switches", check_switches},     {"history", check_history},
+	{"btf", check_btf},
+	{"privileges", check_privileges},
+	{"socket", check_socket},
+	{"disk", check_disk},
+	{"switches", check_switches},
+	{"history", check_history},
+	{"lockdown", check_lockdown},
+	{"cgroups", check_cgroups},
+	{"pods", check_pods},
+	{"scheduler", check_scheduler},
+	{"isolation", check_isolation},
 };
 
 static void print_finding(const char *name, const struct finding *finding)
@@ -229,9 +209,11 @@ static int run(struct invocation *invocation)
 	result = json_object_new_object();
 	list = json_object_new_array();
 	for (size_t i = 0; i < ELEMENTS(checks); i++) {
-		struct finding finding;
+		struct finding finding = {};
 
 		checks[i].check(&state, &finding);
+		if (!*finding.detail)
+			continue;
 		healthy = healthy && !*finding.fix;
 		json_append(list, finding_to_json(checks[i].name, &finding));
 		if (!invocation->json)
