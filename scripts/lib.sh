@@ -9,7 +9,7 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 		libelf-dev libsystemd-dev libzstd-dev zlib1g-dev libjson-c-dev libarchive-dev)
 	readonly TEST_PACKAGES=(check jq zstd socat procps bsdutils varlink-go linux-perf xz-utils tzdata python3 time
 		g++ libsqlite3-dev chromium fonts-dejavu-core protobuf-compiler iproute2
-		qemu-system-x86 mmdebstrap e2fsprogs git bash-completion lintian abigail-tools curl sudo
+		qemu-system-x86 mmdebstrap umoci e2fsprogs git bash-completion lintian abigail-tools curl sudo
 		openssh-client openssh-server ansible-core python3-apt rclone
 		prometheus prometheus-node-exporter clickhouse-client clickhouse-server
 		redis-server nginx-light postgresql default-jdk-headless wrk libbpf-tools)

@@ -8,7 +8,6 @@ set_up() {
 
 test_the_topology_is_what_qemu_was_asked_for() {
 	tracectl record --duration 100ms -o trace.fxt
-	echo "Linux $(uname -r)" >>"$FIGURES"
 	# Arm's Neoverse N1, r4p1.
 	equal processor "$(info trace.fxt '.topology | [.architecture, .vendor, .family, .model, .stepping, .model_name]')" \
 		"[\"aarch64\",\"0x41\",8,$((0xd0c)),1,null]"

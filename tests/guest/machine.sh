@@ -3,7 +3,7 @@
 
 # shellcheck source=tests/guest/unit.sh
 . "$TESTS_DIR/guest/unit.sh"
-readonly CPUS=/sys/devices/system/cpu CGROUPS=/sys/fs/cgroup
+readonly CPUS=/sys/devices/system/cpu
 
 set_online() {
 	local cpu
@@ -11,7 +11,7 @@ set_online() {
 }
 
 test_cpus_come_and_go_and_nothing_is_lost() {
-	local cpu daemon
+	local cpu daemon before_going
 	for cpu in {1..11}; do set_online $((cpu < 5 || cpu == 6 || cpu == 8)) "$cpu"; done
 	equal "the machine" "$(cat $CPUS/online $CPUS/possible | xargs)" '0-4,6,8 0-11'
 	systemctl start tracerd
@@ -33,6 +33,7 @@ test_cpus_come_and_go_and_nothing_is_lost() {
 	equal topology "$(info "$(tracectl rotate)" '.topology | [.vendor, .family, .model, .stepping], .cpus[]')" \
 		"$(jq -nc --argjson die "$(cat $CPUS/cpu6/topology/die_id)" '["GenuineIntel", 6, 26, 3], (range(12) | (. / 6 | floor) as $socket | {cpu: ., socket: $socket,
 			numa_node: $socket, die: ($socket * $die), core: (. % 6 / 2 | floor), thread: (. % 2), llc: ($socket * 6)})')"
+	read -r before_going _ </proc/uptime
 	set_online 0 {4..11}
 	eventually status_is '.rings == 4 and .lost == 0'
 	equal "mapped rings" "$(awk '/^Size:/ { size = $2 } /^VmFlags:.* sh / && !/ wr / && size == 2048' /proc/"$daemon"/smaps | wc -l)" 4
@@ -43,6 +44,11 @@ test_cpus_come_and_go_and_nothing_is_lost() {
 	tracectl dump cut.fxt >events
 	equal "switches on the new CPU" "$(between_marks | grep -c " cpu=11 prev_tid=$(fact tid) ")" "$(fact switches)"
 	holds "parked threads" "$(count 'prev_state=P') > 0"
+	# Linux 5.10 moves threads off a CPU only once it is offline, and so runs no hooks for that.
+	if ! grep -qw balance_push /proc/kallsyms; then
+		awk -v until="$before_going" '$1 < until' events >before
+		mv before events
+	fi
 	check_schedule -v hotplug=1
 	check_in_perfetto cut.fxt
 }

@@ -4,7 +4,7 @@
 # shellcheck source=tests/guest/unit.sh
 . "$TESTS_DIR/guest/unit.sh"
 
-readonly CGROUPS=/sys/fs/cgroup AUTOGROUP=/proc/sys/kernel/sched_autogroup_enabled
+readonly AUTOGROUP=/proc/sys/kernel/sched_autogroup_enabled
 
 # Each cgroup that hands a controller down, and which.
 controllers() { find $CGROUPS -name cgroup.subtree_control -exec grep -H . {} + | sort; }

@@ -3,16 +3,8 @@
 
 # shellcheck source=tests/guest/unit.sh
 . "$TESTS_DIR/guest/unit.sh"
-readonly CGROUPS=/sys/fs/cgroup POD_UID=0b5c7d2e-41aa-4c3f-9e1d-6f7a8b9c0d1e
+readonly POD_UID=0b5c7d2e-41aa-4c3f-9e1d-6f7a8b9c0d1e
 readonly POD=kubepods/pod$POD_UID CONTAINER=3f2a1b4c5d6e7f8091a2b3c4d5e6f708192a3b4c5d6e7f8091a2b3c4d5e6f708
-
-# in_cgroup PATH COMMAND... keeps to one CPU from the start, since cpu.stat adds up the time of each.
-in_cgroup() (
-	local self=$BASHPID
-	taskset -pc 1 $self >/dev/null
-	echo $self >"$CGROUPS/$1/cgroup.procs"
-	exec "${@:2}"
-)
 
 throttled_us() { awk '$1 == "throttled_usec" { print $2 }' "$CGROUPS/$1/cpu.stat"; }
 
@@ -46,7 +38,7 @@ test_quotas_and_neighbours() {
 	systemctl start tracerd
 	echo '20000 100000' | tee $CGROUPS/quota/cpu.max "$CGROUPS/$POD/cpu.max" >/dev/null
 	throttle alone "$POD" in_cgroup "$POD/$CONTAINER" workload spin 2000 1
-	answer '.victims[0].cgroup_name == "shop/web-0:3f2a1b4c5d6e"'
+	answer '.victims[0].cgroup_name == "shop/web-0:3f2a1b4c5d6e" and .quotas[0].cgroup_name == "shop/web-0"'
 
 	systemd-run -q --unit hog "$(command -v workload)" spin 600000 1
 	trap 'systemctl stop hog; tear_down' EXIT

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # What the tests share that run the daemon under its unit.
 
-readonly FILES=/var/lib/tracerd
+# shellcheck disable=SC2034 # for the tests
+readonly FILES=/var/lib/tracerd CGROUPS=/sys/fs/cgroup
 
 set_up() {
 	in_guest || skip "changes the machine, so it runs only in the guest"
@@ -19,3 +20,15 @@ tear_down() {
 
 property() { systemctl show --value -p "$1" tracerd; }
 journal_has() { journalctl -b -u tracerd | grep -F -- "$1" >/dev/null; }
+
+# ask SINCE OPTION... leaves why.json.
+ask() { tracectl why --json --since "$@" >why.json; }
+now() { date +@%s.%N; }
+
+# in_cgroup PATH COMMAND... keeps to one CPU from the start, since cpu.stat adds up the time of each.
+in_cgroup() (
+	local self=$BASHPID
+	taskset -pc 1 $self >/dev/null
+	echo $self >"$CGROUPS/$1/cgroup.procs"
+	exec "${@:2}"
+)

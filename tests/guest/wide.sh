@@ -45,7 +45,7 @@ test_every_cpu_is_recorded_and_nothing_is_lost() {
 	zstd -qdc /var/lib/tracerd/* >all.fxt
 	equal "loss and gaps" "$(info all.fxt '[.lost, .gaps]')" '[0,[]]'
 	tracectl dump all.fxt >events
-	echo "$(wc -l <events) events on Linux $(uname -r)" >>"$FIGURES"
+	echo "$(wc -l <events) events" >>"$FIGURES"
 	diff <(recorded_switches "${facts[@]}") <(jq -rs 'to_entries[] | "\(.key) \(.value.switches)"' "${facts[@]}")
 	# What QEMU was asked for: 4 sockets, each a NUMA node with a cache, of 16 cores of 2 threads.
 	# Some kernels number the dies within a socket, and some across the machine.

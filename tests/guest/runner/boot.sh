@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2154 # run, debian.sh and machines.sh set the variables
 # Getting the programs and tests into a guest, booting it, and getting the results out.
 
-# With a later version of the same packages to upgrade to, and the host's rclone for the archive.
+# With a later version of them to upgrade to, the host's rclone for the archive, and their image.
 add_packages() {
 	install -D -t "$work/payload/build/packages" "$1"/trace{rd,ctl}_*.deb
 	"$tests_dir/install/later-packages" "$1" "$work/payload/build/upgrade"
 	! command -v rclone >/dev/null || install -t "$work/payload/build" "$(command -v rclone)"
+	! command -v umoci >/dev/null || "$tests_dir/../scripts/image" "$work/payload/build/packages" >/dev/null
 }
 
 # make_payload BUILD-DIRECTORY
@@ -14,6 +15,13 @@ make_payload() {
 	install -D -t "$work/payload/build/tests" "$1"/tests/{workload,instrumented,validate}
 	cp -r "$tests_dir" "$work/payload/tests"
 	! compgen -G "$1/packages/*.deb" >/dev/null || add_packages "$1/packages"
+	case ${MACHINE-} in
+	kernels) clang -target bpf -g -O2 -c "$tests_dir/guest/sched-ext.c" -o "$work/payload/build/sched-ext.o" ;;
+	kubernetes)
+		add_test_images "$work/payload/build/packages/tracerd-image.tar" "$work/payload/build"
+		cp -r "$tests_dir/../integrations/helm/tracerd" "$work/payload/build/chart"
+		;;
+	esac
 	tar -C "$work/payload" -cf "$work/in.tar" .
 }
 
@@ -30,8 +38,9 @@ make_disk() {
 # Emulating each CPU on a thread of its own crashes some kernels now and then. Full preemption can
 # strike a thread that has already set the state it means to sleep in.
 boot() {
-	local job="systemd.unit=job.service systemd.setenv=TEST_TIMEOUT=$((time_limit / 2))"
-	exec timeout "$time_limit" "${qemu[@]}" -accel tcg,thread=single \
+	local job="systemd.unit=job.service systemd.setenv=TEST_TIMEOUT=$((time_limit / 2))" initrd=()
+	! $with_initrd || initrd=(-initrd "$(initrd_file "$2")")
+	exec timeout "$time_limit" "${qemu[@]}" -accel "tcg,thread=$threads" "${initrd[@]}" \
 		-nodefaults -nic none -display none -no-reboot -serial "file:$1/console" \
 		-drive "if=none,id=disk,format=raw,file=$1/disk.img,cache=unsafe" \
 		-device nvme,serial=root,drive=disk -kernel "$(kernel_file "$2")" \
@@ -67,6 +76,7 @@ share_of() {
 # that begin with "any:" do not depend on the kernel, so the kernels take them in turns.
 run_guests() {
 	local kernel number reboots=${2//[^;]/}
+	threads=single
 	"machine_$1"
 	for number in "${!kernels[@]}"; do make_disk "$work/$1-${kernels[number]}" "$(share_of "$2" "$number")"; done
 	for ((number = 1; number <= ${#reboots} + 1; number++)); do

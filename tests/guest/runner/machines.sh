@@ -38,3 +38,24 @@ machine_arm64() {
 	numa_nodes 2 4
 	kernel_options=console=ttyAMA0 time_limit=1200
 }
+
+machine_v1() {
+	machine_small
+	kernel_options+=' systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1'
+}
+
+machine_hybrid() {
+	machine_small
+	kernel_options+=' systemd.unified_cgroup_hierarchy=0'
+}
+
+machine_isolated() {
+	machine_small
+	kernel_options+=' nohz_full=1 lockdown=integrity'
+}
+
+# One emulating thread is too slow for Kubernetes, and Linux 6.1 bears two.
+machine_node() {
+	x86_machine -smp 2 -m 4096
+	threads=multi time_limit=3000
+}
