@@ -74,8 +74,11 @@ test_run_time_in_perfetto_matches_schedstat() {
 }
 
 test_a_timer_is_the_waker_and_not_the_thread_it_interrupts() {
+	local kind=hardirq
+	# There, the timers of ordinary threads expire in a soft interrupt, which a thread runs.
+	[[ $(uname -v) != *PREEMPT_RT* ]] || kind=softirq
 	record timer-sleeps 300 1
-	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=hardirq via=timer") >= 200"
+	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=$kind via=timer") >= 200"
 	holds "wakeups by the hog, which has one reason: its death" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= 1"
 }
 
