@@ -7,12 +7,14 @@
 
 /* The records that end a gap, the one that follows them, and the start of another gap. */
 #define ROOM_TO_RESUME (N_LOST_COUNTERS + 3)
+#define WAKEUP_SPACING_NS 2000000
 
 const volatile __u32 ring_slots = 1; /* a power of two */
 const volatile __u32 notes_size = 1;
 
 __u64 lost_ringless;
 __u64 lost_throttles;
+__u64 last_wakeup; /* by a record that went as a note */
 
 /* The daemon sizes these maps, and adds an array of ring records when a CPU comes online. */
 struct {
@@ -33,11 +35,20 @@ struct {
 } notes SEC(".maps");
 
 /* Waking the daemon is itself an event, so only a filling buffer does it. */
+static __always_inline bool are_notes_piling_up(void)
+{
+	return bpf_ringbuf_query(&notes, BPF_RB_AVAIL_DATA) > notes_size / 4;
+}
+
+static __always_inline bool put_note(struct note *note, __u64 size, bool wake)
+{
+	return bpf_ringbuf_output(&notes, note, size,
+				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
 static __always_inline bool send_note(struct note *note, __u64 size, bool urgent)
 {
-	urgent = urgent || bpf_ringbuf_query(&notes, BPF_RB_AVAIL_DATA) > notes_size / 4;
-	return bpf_ringbuf_output(&notes, note, size,
-				  urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+	return put_note(note, size, urgent || are_notes_piling_up());
 }
 
 static __noinline void ring_doorbell(void)
@@ -59,8 +70,13 @@ static __noinline void send_record_as_note(__u16 tag, __u64 body, bool urgent)
 		.priority = tag,
 		.flags = tag_kind(tag),
 	};
+	/* Under PREEMPT_RT a thread does the waking, and its own switches would wake it again. */
+	bool wake =
+		(urgent || are_notes_piling_up()) && note.time - last_wakeup > WAKEUP_SPACING_NS;
 
-	if (!send_note(&note, sizeof(note), urgent))
+	if (wake)
+		last_wakeup = note.time;
+	if (!put_note(&note, sizeof(note), wake))
 		__sync_fetch_and_add(&lost_ringless, 1);
 }
 

@@ -136,6 +136,7 @@ record() {
 	tracectl dump trace.fxt >events
 }
 
+is_preempt_rt() { [[ $(uname -v) == *PREEMPT_RT* ]]; }
 fact() { jq -r ".$1" facts; }
 info() { tracectl info --json "$1" | jq -c "$2"; }
 

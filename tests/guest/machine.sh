@@ -43,9 +43,11 @@ test_cpus_come_and_go_and_nothing_is_lost() {
 
 	tracectl dump cut.fxt >events
 	equal "switches on the new CPU" "$(between_marks | grep -c " cpu=11 prev_tid=$(fact tid) ")" "$(fact switches)"
+	# PREEMPT_RT wakes the daemon from this thread, whose switches must not wake it in turn.
+	holds "runs of irq_work/11" "$(count 'next_name="irq_work/11"') < 2000"
 	holds "parked threads" "$(count 'prev_state=P') > 0"
-	# Linux 5.10 moves threads off a CPU only once it is offline, and so runs no hooks for that.
-	if ! grep -qw balance_push /proc/kallsyms; then
+	# An offline CPU runs no hooks, yet 5.10 moves threads off it then, and PREEMPT_RT wakes some.
+	if ! grep -qw balance_push /proc/kallsyms || is_preempt_rt; then
 		awk -v until="$before_going" '$1 < until' events >before
 		mv before events
 	fi

@@ -74,12 +74,12 @@ test_run_time_in_perfetto_matches_schedstat() {
 }
 
 test_a_timer_is_the_waker_and_not_the_thread_it_interrupts() {
-	local kind=hardirq
-	# There, the timers of ordinary threads expire in a soft interrupt, which a thread runs.
-	[[ $(uname -v) != *PREEMPT_RT* ]] || kind=softirq
+	local kind=hardirq at_its_death=1
+	# There, an ordinary thread's timer expires in a soft interrupt, and even spinlocks sleep.
+	! is_preempt_rt || kind=softirq at_its_death=5
 	record timer-sleeps 300 1
 	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=$kind via=timer") >= 200"
-	holds "wakeups by the hog, which has one reason: its death" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= 1"
+	holds "wakeups by the hog, which has one reason: its death" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= $at_its_death"
 }
 
 test_a_remote_wakeup_names_the_true_waker_and_target() {
