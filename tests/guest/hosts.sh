@@ -39,11 +39,9 @@ test_cgroup_v1() {
 	answer '.causes.throttled > 0.6 * .wait_ns and .quotas[0].cgroup == "/jobs"'
 }
 
-# as_nginx ROOT prints a script for a container, which makes the cgroup that its own systemd would.
-as_nginx() {
-	local cgroup=$1/system.slice/nginx.service
-	echo "mkdir -p $cgroup && echo 0 >$cgroup/cgroup.procs && exec $BUILD_DIR/tests/workload spin 600000 1"
-}
+# A script for a container, which makes the cgroup that its own systemd would.
+readonly AS_NGINX="mount -t cgroup2 none /mnt && mkdir -p /mnt/system.slice/nginx.service && \
+cd /mnt/system.slice/nginx.service && echo 0 >cgroup.procs && exec $BUILD_DIR/tests/workload spin 600000 1"
 
 has_spinners() { [ "$(pgrep -cf "^$BUILD_DIR/tests/workload spin")" = "$1" ]; }
 
@@ -52,15 +50,19 @@ test_lxc_and_nspawn() {
 	systemctl start tracerd
 	trap 'systemctl kill -s KILL nginx systemd-nspawn@db; lxc-stop --kill -n web1; tear_down' EXIT
 	start_service nginx Nice=0 600000
-	mkdir -p /var/lib/machines/db/usr /run/systemd/system/systemd-nspawn@db.service.d
+	mkdir -p /var/lib/machines/db/{usr,mnt} /run/systemd/system/systemd-nspawn@db.service.d
 	ln -s usr/{bin,lib,lib64} /var/lib/machines/db
 	printf '%s\n' '[Service]' Type=simple WatchdogSec=0 ExecStart= \
-		"ExecStart=systemd-nspawn --keep-unit --register=no --machine=db --bind-ro=/usr --bind-ro=$BUILD_DIR sh -c '$(as_nginx $CGROUPS)'" \
+		"ExecStart=systemd-nspawn --keep-unit --register=no --machine=db --bind-ro=/usr --bind-ro=$BUILD_DIR sh -c '$AS_NGINX'" \
 		>/run/systemd/system/systemd-nspawn@db.service.d/test.conf
 	systemctl daemon-reload
 	systemctl start systemd-nspawn@db
-	printf '%s\n' 'lxc.net.0.type = empty' 'lxc.apparmor.profile = unchanged' 'lxc.autodev = 0' 'lxc.console.path = none' >lxc.conf
-	lxc-execute -n web1 -f lxc.conf -- sh -c "mount -t cgroup2 none /mnt && $(as_nginx /mnt)" &
+	mkdir -p web1/{usr,proc,dev,mnt}
+	ln -s usr/{bin,lib,lib64} web1
+	printf 'lxc.%s\n' "rootfs.path = dir:$PWD/web1" 'net.0.type = empty' 'apparmor.profile = unchanged' \
+		'console.path = none' 'mount.auto = proc' 'mount.entry = /usr usr none bind,ro' \
+		"mount.entry = $BUILD_DIR ${BUILD_DIR#/} none bind,ro,create=dir" >lxc.conf
+	lxc-start --foreground -n web1 -f lxc.conf -- /bin/sh -c "$AS_NGINX" &
 	eventually has_spinners 3
 	since=$(now)
 	sleep 2
