@@ -166,16 +166,23 @@ int write_wakeup(struct record_writer *writer, const struct event *event, uint32
 	return fxt_write_wakeup(writer->fxt, &wakeup, arguments.list, arguments.count);
 }
 
-int write_migration(struct record_writer *writer, const struct event *event, uint32_t koid,
-		    uint32_t process_koid)
+static struct fxt_event sched_instant(const struct record_writer *writer, const struct event *event,
+				      enum word name, uint32_t koid, uint32_t process_koid)
 {
-	const struct fxt_event instant = {
+	return (struct fxt_event){
 		.time = event->time,
 		.process = process_koid,
 		.thread = koid,
 		.category = writer->words[WORD_SCHED],
-		.name = writer->words[WORD_MIGRATE],
+		.name = writer->words[name],
 	};
+}
+
+int write_migration(struct record_writer *writer, const struct event *event, uint32_t koid,
+		    uint32_t process_koid)
+{
+	const struct fxt_event instant =
+		sched_instant(writer, event, WORD_MIGRATE, koid, process_koid);
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
@@ -188,13 +195,8 @@ int write_migration(struct record_writer *writer, const struct event *event, uin
 int write_budget(struct record_writer *writer, const struct event *event, uint32_t koid,
 		 uint32_t process_koid)
 {
-	const struct fxt_event instant = {
-		.time = event->time,
-		.process = process_koid,
-		.thread = koid,
-		.category = writer->words[WORD_SCHED],
-		.name = writer->words[WORD_OUT_OF_BUDGET],
-	};
+	const struct fxt_event instant =
+		sched_instant(writer, event, WORD_OUT_OF_BUDGET, koid, process_koid);
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
