@@ -99,12 +99,10 @@ test_a_soft_interrupt_is_the_waker() {
 	holds "datagrams, which are the sender's" "$(count " wakeup .* tid=$(fact tid) .* waker_tid=$(fact sender) .* via=socket") >= 100"
 }
 
-test_the_waker_is_unknown_where_the_context_cannot_be_read() {
+test_interrupts_are_tracked_where_the_context_cannot_be_read() {
 	start_shimmed_daemon no-per-cpu
 	record timer-sleeps 100 1
-	if [ "$(uname -m)" = x86_64 ]; then
-		holds "unknown wakers" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=unknown") >= 80"
-	fi
+	holds "wakeups by interrupt" "$(count " wakeup .* tid=$(fact tid) .* waker_kind=hardirq") >= 80"
 	holds "wakeups by the hog" "$(count " wakeup .* name=\"sleeper\" .* waker_name=\"hog\"") <= 1"
 }
 

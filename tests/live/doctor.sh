@@ -7,7 +7,7 @@ failing() { jq -c '[.checks[] | select(.ok | not) | .name]' out; }
 test_a_healthy_host() {
 	start_daemon --max-disk 1M
 	exits 0 tracectl doctor
-	equal checks "$(awk '{ print $1, $2 }' out | xargs)" 'ok btf ok privileges ok socket ok disk ok switches ok history'
+	equal checks "$(awk '{ print $1, $2 }' out | xargs)" 'ok btf ok privileges ok socket ok disk ok switches ok history ok cgroups'
 }
 
 test_no_daemon() {

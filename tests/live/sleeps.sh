@@ -82,8 +82,14 @@ test_off_cpu_time_agrees_with_offcputime() {
 test_paths_agree_with_perfetto() {
 	local tid start length name ns
 	start_daemon --continuous no
-	taskset -c 0 workload held-mutex 250 0 >facts &
-	tracectl record -o trace.fxt -- taskset -c 1 sh -c 'workload spin 200 1; workload periodic 50 50; sleep 0.3' >/dev/null 2>&1
+	# Perfetto also needs the holder's one wakeup, which a host may not report; see schedule.awk.
+	for _ in 1 2 3; do
+		taskset -c 0 workload held-mutex 250 0 >facts &
+		tracectl record --force -o trace.fxt -- taskset -c 1 sh -c 'workload spin 200 1; workload periodic 50 50; sleep 0.3' >/dev/null 2>&1
+		wait $!
+		tracectl dump trace.fxt >events
+		[[ $(grep -m1 -E " (wakeup .* tid|next_tid)=$! " events) != *' wakeup '* ]] || break
+	done
 	tracectl convert trace.fxt -o trace.pftrace >/dev/null 2>&1
 	for options in '' "--stall --pid $(fact pid)"; do
 		# shellcheck disable=SC2086 # they are several
