@@ -20,6 +20,7 @@ DEFINE_CLEANUP(struct summaries *, summaries_free)
 struct placement {
 	char directory[PATH_MAX];
 	uint64_t max_age, stretch;
+	uint64_t started; /* the wall time at which the first summary began */
 };
 
 struct job {
@@ -42,7 +43,6 @@ struct summaries {
 	struct placement wanted;
 	struct worker *worker;
 	sd_event_source *timer;
-	uint64_t started; /* wall time */
 	_Atomic bool is_stopping;
 
 	/* These belong to the worker's thread. */
@@ -113,9 +113,10 @@ static int store_and_tidy(struct summaries *summaries, struct summary *summary)
 	trace_directory_tidy(keeper->directory);
 	if (trace_directory_usage(keeper->directory).max_disk == 0)
 		return 0;
-	r = summaries->has_caught_up ? 0
-				     : catch_up(keeper, summaries->placement.directory,
-						summaries->started, summaries->placement.stretch);
+	r = summaries->has_caught_up
+		    ? 0
+		    : catch_up(keeper, summaries->placement.directory, summaries->placement.started,
+			       summaries->placement.stretch);
 	summaries->has_caught_up = true;
 	r = summary ? keeper_store(keeper, summary) : r;
 	if (r < 0 || (boot_time() < summaries->next_coarsening && !keeper_is_crowded(keeper)))
@@ -192,10 +193,10 @@ static void follow_recording(void *userdata)
 	    summarizer->stretch != placement->stretch ||
 	    strcmp(summaries->wanted.directory, placement->directory) != 0)
 		live_analysis_set_user(summaries->live, &summarizer->user, false);
-	summaries->wanted = *placement;
-	summaries->started = summaries->started
+	placement->started = summaries->wanted.started
 				     ?: is_wanted ? wall_time_at(feed_sync(summaries->live->feed))
 						  : 0;
+	summaries->wanted = *placement;
 	queue_job((struct job){summaries, placement});
 	if (is_wanted && !summarizer->user.is_added) {
 		summarizer->stretch = summaries->wanted.stretch;
