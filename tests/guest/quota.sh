@@ -24,10 +24,10 @@ throttle() {
 	answer ".verdict == \"waiting\" and .quotas[0].cgroup == \"/$2\" and .stalls[0].quota.cgroup == \"/$2\""
 }
 
-two_children() {
-	in_cgroup quota/a workload spin 2000 1 &
-	in_cgroup quota/b workload spin 2000 1
-	wait $!
+# The sibling lives only as long as it does, since cpu.stat counts the time of either.
+beside_a_sibling() {
+	in_cgroup quota/a sh -c ": >go; exec workload spin 3000 1"
+	kill "$(<$CGROUPS/quota/b/cgroup.procs)"
 }
 
 test_quotas_and_neighbours() {
@@ -45,7 +45,9 @@ test_quotas_and_neighbours() {
 	sleep 1
 	throttle "with a neighbour" "$POD" in_cgroup "$POD/$CONTAINER" workload spin 2000 1
 	# The one that is queued when its sibling uses up the quota is throttled just as long.
-	SELECTED=/quota/a TIMES_RUN=4 throttle "from above, with a sibling and a neighbour" quota two_children
+	mkfifo go
+	in_cgroup quota/b sh -c ': <go; exec workload spin 600000 1' || true &
+	SELECTED=/quota/a TIMES_RUN=4 throttle "from above, with a sibling and a neighbour" quota beside_a_sibling
 
 	echo max >"$CGROUPS/$POD/cpu.max"
 	since=$(date +@%s.%N)

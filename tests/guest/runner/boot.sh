@@ -39,6 +39,8 @@ make_disk() {
 # strike a thread that has already set the state it means to sleep in.
 boot() {
 	local job="systemd.unit=job.service systemd.setenv=TEST_TIMEOUT=$((time_limit / 2))" initrd=()
+	# Once loaded, Podman's service would turn on the cpu controller.
+	job+=' systemd.mask=podman.socket systemd.mask=podman.service'
 	! $with_initrd || initrd=(-initrd "$(initrd_file "$2")")
 	exec timeout "$time_limit" "${qemu[@]}" -accel "tcg,thread=$threads" "${initrd[@]}" \
 		-nodefaults -nic none -display none -no-reboot -serial "file:$1/console" \
