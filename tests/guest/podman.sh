@@ -35,16 +35,17 @@ test_the_image_records_the_host() {
 
 # Slow, and so a part of 'make check-kernels'.
 test_containers_in_a_pod_and_in_a_service() {
-	local image since spin
+	local image since spin pod
 	load_image
 	spin=(--network none --volume "$BUILD_DIR/tests:/tests:ro" --entrypoint /tests/workload "$image" spin)
 	trap 'systemctl kill -s KILL web; tear_down' EXIT
 	systemctl start tracerd
-	podman pod create --name shop --infra=false
+	# Without an infra container, whose image would need the network, the pod's slice must be named.
+	pod=$(podman pod create --infra=false)
 	systemd-run -q --unit web -p Delegate=yes podman run --cidfile "$PWD/web" --cgroups split "${spin[@]}" 600000 1
 	eventually pgrep -f '^/tests/workload'
 	since=$(now)
-	podman run --pod shop --cidfile member "${spin[@]}" 1500 1
+	podman run --pod "$pod" --cgroup-parent "machine-libpod_pod_$pod.slice" --cidfile member "${spin[@]}" 1500 1
 	ask "$since" --container "$(<member)"
 	answer "(.victims[0].cgroup | contains(\"libpod_pod_\")) and .victims[0].cgroup_name == \"podman:$(head -c 12 member)\""
 	answer "any(.culprit_cgroups[]; .cgroup_name == \"web.service/podman:$(head -c 12 web)\")"
