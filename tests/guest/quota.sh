@@ -50,6 +50,8 @@ test_quotas_and_neighbours() {
 	SELECTED=/quota/a TIMES_RUN=4 throttle "from above, with a sibling and a neighbour" quota beside_a_sibling
 
 	echo max >"$CGROUPS/$POD/cpu.max"
+	# The hooks no longer look at this queue, so a throttling that they saw ends only with a run.
+	in_cgroup "$POD/$CONTAINER" sleep 0.1
 	since=$(date +@%s.%N)
 	in_cgroup "$POD/$CONTAINER" workload spin 1500 1 >facts
 	rmdir "$CGROUPS/$POD/$CONTAINER" "/var/log/pods/shop_web-0_$POD_UID"
