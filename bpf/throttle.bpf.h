@@ -88,12 +88,21 @@ static __noinline void check_quota(struct cfs_rq *queue, enum workspace workspac
 		bpf_map_update_elem(&quotas, &key, &now, BPF_ANY);
 }
 
+/* A limit may be removed while its queue is throttled, and the end of that is still news. */
+static __always_inline bool was_last_seen_throttled(struct cfs_rq *queue)
+{
+	__u64 key = (__u64)queue;
+	const struct quota_state *then = bpf_map_lookup_elem(&quotas, &key);
+
+	return then && then->throttled;
+}
+
 static __noinline void check_quotas_above(struct task_struct *task, enum workspace workspace)
 {
 	struct sched_entity *entity = &task->se;
 
 	for (int depth = 0; entity && depth < MAX_QUOTA_DEPTH; depth++) {
-		if (entity->cfs_rq->runtime_enabled)
+		if (entity->cfs_rq->runtime_enabled || was_last_seen_throttled(entity->cfs_rq))
 			check_quota(entity->cfs_rq, workspace);
 		entity = entity->parent;
 	}

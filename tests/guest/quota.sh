@@ -49,9 +49,16 @@ test_quotas_and_neighbours() {
 	in_cgroup quota/b sh -c ': <go; exec workload spin 600000 1' || true &
 	SELECTED=/quota/a TIMES_RUN=4 throttle "from above, with a sibling and a neighbour" quota beside_a_sibling
 
+	# The limit is removed while it holds a thread back, so that no hook has seen the throttling end.
+	echo '1000 1000000' >"$CGROUPS/$POD/cpu.max"
+	mkfifo started
+	sh -c 'echo $$ >started; sleep 0.5; exec workload spin 600000 1' &
+	read -r held <started
+	echo "$held" >"$CGROUPS/$POD/$CONTAINER/cgroup.procs"
+	sleep 2
+	echo "$held" >"$CGROUPS/cgroup.procs"
+	kill "$held"
 	echo max >"$CGROUPS/$POD/cpu.max"
-	# The hooks no longer look at this queue, so a throttling that they saw ends only with a run.
-	in_cgroup "$POD/$CONTAINER" sleep 0.1
 	since=$(date +@%s.%N)
 	in_cgroup "$POD/$CONTAINER" workload spin 1500 1 >facts
 	rmdir "$CGROUPS/$POD/$CONTAINER" "/var/log/pods/shop_web-0_$POD_UID"
