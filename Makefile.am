@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -iquote $(srcdir) -iquote $(srcdir)/lib -iquote . -iquote lib \
-	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(ARCHIVE_CFLAGS) $(DAEMON_CFLAGS)
+	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(ARCHIVE_CFLAGS) $(DAEMON_CFLAGS) \
+	$(SYMBOLS_CFLAGS) $(SANDBOX_CFLAGS)
 # Joining neighbouring fields into wide loads stalls on the narrow stores that have just set them.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-semantic-interposition -fno-tree-slp-vectorize \
 	-fstack-protector-strong \
@@ -27,6 +28,7 @@ include $(srcdir)/lib/tracer/local.am
 include $(srcdir)/lib/local.am
 include $(srcdir)/bpf/local.am
 include $(srcdir)/daemon/local.am
+include $(srcdir)/unwinder/local.am
 include $(srcdir)/client/local.am
 include $(srcdir)/systemd/local.am
 include $(srcdir)/integrations/local.am

@@ -36,6 +36,12 @@ PKG_CHECK_MODULES([BASE], [libsystemd >= 250 libzstd >= 1.4.0 zlib json-c >= 0.1
 dnl Only its headers: tracectl loads it when it needs it.
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.2])
 AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([SYMBOLS], [libdw >= 0.176 libelf])
+PKG_CHECK_MODULES([SANDBOX], [libseccomp >= 2.4])
+AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([DEMANGLE_LIBS], [-liberty])],
+	[AC_MSG_ERROR([libiberty is needed to demangle C++ and Rust])])
+dnl Only its header: tracerd-symbols loads it when it needs it.
+AC_CHECK_HEADER([elfutils/debuginfod.h], [], [AC_MSG_ERROR([libdebuginfod's header is needed])])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

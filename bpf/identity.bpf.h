@@ -77,20 +77,27 @@ static __always_inline struct upid *name_at_level(struct pid *pid, __u64 level)
 	return (void *)((char *)pid->numbers + level * bpf_core_type_size(struct upid));
 }
 
+/* Its process's id in the daemon's PID namespace, or 0. */
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	struct pid *leader = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *name = name_at_level(leader, daemon_level);
+
+	if (BPF_CORE_READ(leader, level) < daemon_level ||
+	    (__u64)BPF_CORE_READ(name, ns) != daemon_namespace)
+		return 0;
+	return BPF_CORE_READ(name, nr);
+}
+
 /* By these, a program's events find their thread. */
 static __always_inline void read_namespaced_ids(struct thread_note *thread,
 						struct task_struct *task)
 {
 	struct pid *own = BPF_CORE_READ(task, thread_pid);
-	struct pid *leader = BPF_CORE_READ(task, group_leader, thread_pid);
-	__u32 level = BPF_CORE_READ(own, level);
-	struct upid *inner = name_at_level(own, level),
-		    *outer = name_at_level(leader, daemon_level);
+	struct upid *inner = name_at_level(own, BPF_CORE_READ(own, level));
 
 	thread->inner_tid = BPF_CORE_READ(inner, nr);
-	thread->visible_pid = BPF_CORE_READ(outer, nr);
-	if (level < daemon_level || (__u64)BPF_CORE_READ(outer, ns) != daemon_namespace)
-		thread->visible_pid = 0;
+	thread->visible_pid = visible_pid(task);
 }
 
 /* entered is as for task_cgroup(). */

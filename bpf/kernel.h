@@ -20,7 +20,8 @@
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
-#define TS_COMPAT 0x0002         /* x86-64 */
+#define TS_COMPAT 0x0002 /* x86-64 */
+#define TASK_SIZE_32 (1ULL << 32)
 #define TIF_32BIT_MASK (1 << 22) /* arm64 */
 #define CSD_TYPE_MASK 0xf0
 #define CSD_TYPE_TTWU 0x30
@@ -82,6 +83,7 @@ struct rq {
 	struct task_struct *stop;
 	__u64 clock_pelt;
 	unsigned long lost_idle_time;
+	__u64 prev_steal_time;
 };
 
 struct task_group {
@@ -169,9 +171,12 @@ struct unix_sock {
 };
 
 struct pt_regs {
-	unsigned long orig_ax, di, si, dx; /* x86-64 */
-	__u64 regs[31], orig_x0;           /* arm64 */
+	/* x86-64 */
+	unsigned long orig_ax, ax, bx, cx, dx, si, di, bp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
+	/* arm64 */
+	__u64 regs[31], orig_x0, pc;
 	__s32 syscallno;
+	__u64 sp; /* both */
 };
 
 struct __call_single_node {
@@ -183,6 +188,17 @@ struct thread_info {
 	__u32 status; /* x86-64 */
 	__u32 cpu;
 	__u64 preempt_count; /* arm64 */
+};
+
+struct thread_struct {
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value;
+	} uw; /* arm64 */
+};
+
+struct mm_struct {
+	unsigned long start_code, start_stack, exec_vm;
 };
 
 struct upid {
@@ -208,6 +224,10 @@ struct task_struct {
 	struct vm_struct *stack_vm_area;
 	int exit_state;
 	unsigned int sched_contributes_to_load : 1, in_iowait : 1, in_memstall : 1, frozen : 1;
+	unsigned int in_execve : 1;
+	unsigned long nvcsw;
+	struct mm_struct *mm;
+	struct thread_struct thread;
 	struct __call_single_node wake_entry;
 	struct reclaim_state *reclaim_state;
 	struct mutex *blocked_on;
@@ -226,6 +246,10 @@ struct task_struct {
 struct task_struct___old {
 	long state;
 	unsigned int cpu;
+};
+
+struct task_struct___with_rseq {
+	struct rseq *rseq;
 };
 
 struct bpf_iter_meta {

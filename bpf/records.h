@@ -206,6 +206,8 @@ enum note_kind {
 	NOTE_THROTTLE, /* value: how long ago it began; this is a struct throttle_note */
 	NOTE_BUDGET,   /* value: how long until it has one again, or 0; a struct budget_note */
 	NOTE_DEVICE,   /* value: a slot; this is a struct device_note */
+	NOTE_STACK,    /* value: as an event's detail; flags: a stack_flag; a struct stack_note */
+	NOTE_STEAL,    /* value: how long */
 };
 
 enum note_flag {
@@ -259,6 +261,39 @@ struct device_note {
 	char name[48];
 };
 
+#define MAX_KERNEL_FRAMES 48
+#define KERNEL_NAME_SIZE 128
+
+enum stack_flag {
+	STACK_NOTE_RUNNING = 1 << 0,
+	STACK_NOTE_WAKING = 1 << 1, /* with neither, it is that of a sleep */
+	STACK_NOTE_ON_REQUEST = 1 << 2,
+};
+
+struct stack_note {
+	struct note note;
+	__u32 tid;
+	__u32 ticket; /* of the copy of its user stack, or 0 if there will be none */
+	__u64 addresses[MAX_KERNEL_FRAMES]; /* the innermost first, up to a 0 */
+};
+
+/* One for each CPU. */
+struct stack_account {
+	__u64 spent_until; /* see take_from_budget() */
+	__u64 skipped, skipped_told;
+	__s64 credit; /* towards the next sample */
+};
+
+/* The daemon sets these while user stacks are wanted. */
+struct stack_request {
+	__u32 period_us;
+	__u32 tick_share; /* the part of the ticks that are sampled, out of FULL_SHARE */
+	__u32 ring_size;  /* 0 while there is no unwinder */
+	__u8 is_on, is_for_all;
+};
+
+#define FULL_SHARE 65536
+
 #define MAX_TIMER_BASES 8
 
 /* What the daemon has found out about the kernel before loading. */
@@ -269,9 +304,13 @@ struct kernel_features {
 	__s64 receiving_distance; /* whether the soft interrupt for packets is running */
 	__s64 hard_timers[MAX_TIMER_BASES],
 		soft_timers[MAX_TIMER_BASES]; /* the one that is running */
+	__s64 tick_distance;                  /* the timer of the scheduler's tick */
 	__u32 hardirq_mask;
 	__u8 switch_has_state;
 	__u8 tracks_context;
 	__u8 traces_queueing; /* of a wakeup that is handed to another CPU */
 	__u8 has_quotas, reads_quotas;
+	__u8 has_steal;
+	__u8 keeps_frequency;  /* reading it disturbs no CPU */
+	__u8 traces_switch_in; /* sched_exit_tp; otherwise rseq_update serves */
 };

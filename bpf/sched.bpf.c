@@ -4,10 +4,11 @@
 
 #include "budget.bpf.h"
 #include "interrupts.bpf.h"
+#include "stacks.bpf.h"
+#include "steal.bpf.h"
 #include "throttle.bpf.h"
 #include "waker.bpf.h"
 
-#define WAKER_SLOTS 65536
 #define MIN_SUSPEND_NS 1000000
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -16,19 +17,14 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
  * sched_wakeup may fire on the target CPU, so an earlier hook leaves the waker here: the body of
  * the wakeup's record without its CPU. The tid in it guards against collisions.
  */
-__u64 wakers[WAKER_SLOTS];
+__u64 wakers[TID_SLOTS];
 
 /* As of the last step of a suspend or resume. */
 __u64 power_step_time, time_asleep;
 
 static __always_inline volatile __u64 *waker_slot(__u32 tid)
 {
-	/* Threads with neighbouring tids tend to run together, so keep them a cache line apart. */
-	__u64 slot = tid << 3 | (tid >> 13 & 7);
-
-	/* Older verifiers lose track of the bounds unless the mask comes last. */
-	barrier_var(slot);
-	return &wakers[slot % WAKER_SLOTS];
+	return &wakers[tid_slot(tid)];
 }
 
 static __always_inline void send_from_this_cpu(enum record_kind kind, struct task_struct *task,
@@ -51,6 +47,7 @@ int on_switch(__u64 *arguments)
 	enum record_state state;
 	__u8 next_priority;
 	__u32 sleep = 0;
+	__u64 time;
 
 	if (!control)
 		return 0;
@@ -70,11 +67,12 @@ int on_switch(__u64 *arguments)
 	if (record_state_is_asleep(state))
 		sleep = read_sleep(prev, state);
 	next_priority = pack_priority(next->prio);
-	send_record(cpu, control, record_tag(RECORD_SWITCH, pack_priority(prev->prio)),
-		    record_body(sleep >> 8 ?: state, prev_tid, next_tid,
-				next_priority | (sleep & 0xff) << RECORD_SLEEP_SHIFT));
+	time = send_record(cpu, control, record_tag(RECORD_SWITCH, pack_priority(prev->prio)),
+			   record_body(sleep >> 8 ?: state, prev_tid, next_tid,
+				       next_priority | (sleep & 0xff) << RECORD_SLEEP_SHIFT));
 	control->current = next_tid;
 	control->current_priority = next_priority;
+	follow_sleeps(prev_tid, state, sleep, next, next_tid, time);
 
 	if (state == RECORD_STATE_RUNNABLE || state == RECORD_STATE_PREEMPTED)
 		check_budget(prev, next);

@@ -53,6 +53,19 @@ static __always_inline __u64 read_word(const void *address)
 #define current_task() bpf_get_current_task_btf()
 #endif
 
+#define TID_SLOTS 65536
+
+/* A thread's place in an array of TID_SLOTS words, which it may have to share with others. */
+static __always_inline __u64 tid_slot(__u32 tid)
+{
+	/* Threads with neighbouring tids tend to run together, so keep them a cache line apart. */
+	__u64 slot = tid << 3 | (tid >> 13 & 7);
+
+	/* Older verifiers lose track of the bounds unless the mask comes last. */
+	barrier_var(slot);
+	return slot % TID_SLOTS;
+}
+
 static __always_inline __u32 task_state(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))

@@ -126,9 +126,12 @@ static __noinline bool handle_full_ring(void *ring, struct cpu_control *control,
 	return false;
 }
 
-/* Most hooks run with interrupts off. One that does interrupt a writer keeps out of its way. */
-static __always_inline void send_record(__u32 cpu, struct cpu_control *control, __u16 tag,
-					__u64 body)
+/*
+ * Most hooks run with interrupts off. One that does interrupt a writer keeps out of its way.
+ * Returns the record's time.
+ */
+static __always_inline __u64 send_record(__u32 cpu, struct cpu_control *control, __u16 tag,
+					 __u64 body)
 {
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 	const __u32 quarter = ring_slots / 4;
@@ -136,7 +139,7 @@ static __always_inline void send_record(__u32 cpu, struct cpu_control *control, 
 
 	if (unlikely(!ring || control->writing)) {
 		send_record_as_note(tag, body, !ring);
-		return;
+		return bpf_ktime_get_boot_ns();
 	}
 
 	control->writing = true;
@@ -152,4 +155,5 @@ static __always_inline void send_record(__u32 cpu, struct cpu_control *control, 
 	}
 	barrier();
 	control->writing = false;
+	return time;
 }

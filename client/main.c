@@ -13,11 +13,11 @@ enum {
 };
 
 static const struct command *const commands[] = {
-	&record_command,     &snapshot_command, &report_command, &why_command,     &waits_command,
-	&stalls_command,     &path_command,     &diff_command,   &top_command,     &mark_command,
-	&categories_command, &status_command,   &pause_command,  &resume_command,  &rotate_command,
-	&reload_command,     &list_command,     &view_command,   &convert_command, &info_command,
-	&dump_command,       &fleet_command,    &doctor_command,
+	&record_command, &snapshot_command,   &report_command,  &why_command,    &waits_command,
+	&stalls_command, &path_command,       &profile_command, &diff_command,   &top_command,
+	&mark_command,   &categories_command, &status_command,  &pause_command,  &resume_command,
+	&rotate_command, &reload_command,     &list_command,    &view_command,   &convert_command,
+	&info_command,   &dump_command,       &fleet_command,   &doctor_command,
 };
 
 static void print_help(FILE *out)

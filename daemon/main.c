@@ -162,11 +162,13 @@ static int start(struct daemon *daemon)
 		return r;
 	if (pod_names_new(settings->pod_logs, settings->container_logs, &service->pods) < 0)
 		return log_no_memory();
-	r = feed_new(service->loop, settings->ring_size, service->pods, &service->feed);
+	r = feed_new(service->loop, settings->ring_size, service->pods, settings->socket,
+		     &service->feed);
 	if (r < 0)
 		return log_error(r, "Cannot load the BPF programs: %m.%s",
 				 error_is_errno(r) ? " Try 'tracectl doctor'." : "");
 
+	feed_set_stack_rate(service->feed, settings->stack_rate);
 	service->recordings = (struct recordings){.loop = service->loop, .feed = service->feed};
 	service->live = (struct live_analysis){service->loop, service->feed};
 	live_analysis_set_categories(&service->live, settings->store.categories.kernel);
@@ -197,6 +199,8 @@ static int start(struct daemon *daemon)
 		announce_ready(service, 0);
 	if (r < 0)
 		return log_error(r, "Cannot start tracing: %m");
+	if (feed_stack_error(service->feed) < 0)
+		log_warning(feed_stack_error(service->feed), NO_STACKS_WARNING "%m.");
 	incidents_follow(service->incidents);
 	metrics_follow(service->metrics);
 	return 0;

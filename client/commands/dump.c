@@ -168,6 +168,19 @@ static void put_throttle(const struct dump *dump, const struct event *event)
 		put_number(dump, "ended_us_ago", event->throttle.ended_us_ago);
 }
 
+static void put_stack(const struct dump *dump, const struct event *event)
+{
+	static const char *const detail_keys[N_STACK_MOMENTS] = {[STACK_RUNNING] = "period_us",
+								 [STACK_ASLEEP] = "skipped",
+								 [STACK_WAKING] = "sleeper_tid"};
+
+	begin_line(dump, event, NULL, true);
+	put_thread(dump, "", event->stack.tid);
+	put_word(dump, "moment", stack_moment_names[event->stack.moment]);
+	put_number(dump, detail_keys[event->stack.moment], event->stack.detail);
+	put_json(dump, "frames", stack_to_json(event->stack.frames));
+}
+
 static void put_app(const struct dump *dump, const struct event *event)
 {
 	static const char *const types[] = {
@@ -246,6 +259,17 @@ static void put_event(const struct dump *dump, const struct event *event)
 		break;
 	case EVENT_BUDGET:
 		put_budget(dump, event);
+		break;
+	case EVENT_STACK:
+		put_stack(dump, event);
+		break;
+	case EVENT_STEAL:
+		begin_line(dump, event, NULL, true);
+		put_number(dump, "stolen_ns", event->stolen);
+		break;
+	case EVENT_FREQUENCY:
+		begin_line(dump, event, NULL, true);
+		put_number(dump, "khz", event->khz);
 		break;
 	case EVENT_APP:
 		put_app(dump, event);

@@ -16,6 +16,8 @@
 #include "client/output/stall-rows.h"
 #include "client/output/table.h"
 
+#define FUNCTION_WIDTH 40
+
 enum {
 	OPTION_OVER = FIRST_OWN_OPTION,
 	OPTION_CSV,
@@ -59,6 +61,8 @@ static void print_csv_row(const struct stall *stall)
 	print_csv_text(",", stall->kind != STALL_WAITING || !culprit.ns ? ""
 			    : culprit.thread                            ? culprit.thread->name
 					     : holder_label(&culprit).text);
+	print_csv_text(",", code_function(&stall->code) ?: "");
+	print_csv_text(",", code_function(&root->code) ?: "");
 	putchar('\n');
 }
 
@@ -67,7 +71,8 @@ static void print_csv_heading(struct lister *lister)
 	if (lister->csv && !lister->has_heading)
 		puts("host,time,start_ns,tid,pid,name,cgroup,cgroup_name,kind,duration_ns,stalled_"
 		     "ns,count,"
-		     "partial,reason,root_tid,root_name,root_state,root_reason,culprit_name");
+		     "partial,reason,root_tid,root_name,root_state,root_reason,culprit_name,"
+		     "function,root_function");
 	lister->has_heading = true;
 }
 
@@ -83,7 +88,10 @@ static void add_table_row(struct table *table, const struct stall *stall)
 	table_add(table, "%s", format_stall_length(stall).text);
 	table_add_duration(table, stall->length);
 	table_add(table, "%s", stall_reason_name(stall) ?: "-");
-	table_add(table, "%s", *stall_root_label(stall).text ? stall_root_label(stall).text : "-");
+	table_add_short(table, stall_function(stall) ?: "-", FUNCTION_WIDTH);
+	table_add(table, "%s%s%s",
+		  *stall_root_label(stall).text ? stall_root_label(stall).text : "-",
+		  stall_root_function(stall) ? " in " : "", stall_root_function(stall) ?: "");
 }
 
 static void print_json_row(const struct stall *stall)
@@ -194,12 +202,12 @@ static int list_stalls(struct lister *lister)
 					  .wants_culprits = true,
 					  .userdata = lister};
 	const struct finder_options options = {on_stall, lister,
-					       CLAMP(lister->over, MIN_STALL, NOTABLE_STALL)};
+					       CLAMP(lister->over, MIN_STALL, NOTABLE_STALL), true};
 	CLEANUP(finder_free) struct finder *finder = NULL;
 	CLEANUP(analysis_free) struct analysis *analysis = NULL;
 	int r;
 
-	lister->table = table_new("HOST|TIME|THREAD|CGROUP|KIND|>STALLED|>WITHIN|REASON|BEHIND");
+	lister->table = table_new("HOST|TIME|THREAD|CGROUP|KIND|>STALLED|>WITHIN|REASON|IN|BEHIND");
 	r = analysis_new(&analysis) < 0 || analysis_add_observer(analysis, &observer) < 0 ||
 			    finder_new(analysis, &options, &finder) < 0
 		    ? log_no_memory()

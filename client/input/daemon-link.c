@@ -64,8 +64,8 @@ int log_connect_error(const char *socket, int error)
 	return log_error(error, "%s %s", problem, fix);
 }
 
-int daemon_call_on(int fd, const char *method, json_object *parameters, bool upgrade,
-		   json_object **ret)
+static int call(int fd, const char *method, json_object *parameters, bool upgrade, bool may_replace,
+		json_object **ret)
 {
 	CLEANUP(json_object_put) json_object *reply = NULL;
 	json_object *result;
@@ -82,6 +82,8 @@ int daemon_call_on(int fd, const char *method, json_object *parameters, bool upg
 
 	result = json_get(reply, "parameters", json_type_object);
 	error = json_get_text(reply, "error");
+	if (error && strcmp(error, INTERFACE ".NoUnwinder") == 0 && may_replace)
+		return ERROR_NO_UNWINDER;
 	if (error && json_get_text(result, "message")) {
 		struct problem problem;
 
@@ -96,6 +98,17 @@ int daemon_call_on(int fd, const char *method, json_object *parameters, bool upg
 	if (ret)
 		*ret = json_object_get(result) ?: json_object_new_object();
 	return 0;
+}
+
+int daemon_call_on(int fd, const char *method, json_object *parameters, bool upgrade,
+		   json_object **ret)
+{
+	return call(fd, method, parameters, upgrade, false, ret);
+}
+
+int daemon_record(int fd, json_object *parameters, bool may_replace)
+{
+	return call(fd, INTERFACE ".Record", parameters, true, may_replace, NULL);
 }
 
 int daemon_call(const char *socket, const char *method, json_object **ret)

@@ -17,3 +17,6 @@ int log_connect_error(const char *socket, int error);
 int daemon_call_on(int fd, const char *method, json_object *parameters, bool upgrade,
 		   json_object **ret);
 int daemon_call(const char *socket, const char *method, json_object **ret);
+/* Begins a recording. With may_replace, a daemon's lack of an unwinder is returned and not logged.
+ */
+int daemon_record(int fd, json_object *parameters, bool may_replace);

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -17,21 +16,6 @@
 #include "base/process.h"
 #include "client/input/daemon-link.h"
 #include "control/protocol.h"
-
-/* The one that came with this tracectl, whether in a build tree or under a moved prefix. */
-static int find_daemon(char path[static PATH_MAX])
-{
-	static const char *const places[] = {"tracerd", "../sbin/tracerd"};
-	CLEANUP(free) char *self = realpath("/proc/self/exe", NULL);
-	const char *directory = self ? dirname(self) : NULL;
-
-	for (size_t i = 0; directory && i < ELEMENTS(places); i++)
-		if (snprintf(path, PATH_MAX, "%s/%s", directory, places[i]) < PATH_MAX &&
-		    access(path, X_OK) == 0)
-			return 0;
-	snprintf(path, PATH_MAX, "%s", SBINDIR "/tracerd");
-	return access(path, X_OK) < 0 ? -errno : 0;
-}
 
 /* The socket has a name only for this moment, so nobody else can use it and nothing is left. */
 static int make_connection(int *ret_listener)
@@ -108,14 +92,14 @@ static void exec_daemon(const char *path, int listener, int apps, pid_t parent)
 	      NULL);
 }
 
-static int start(pid_t *ret_pid)
+int private_daemon_start(pid_t *ret_pid)
 {
 	CLEANUP(close) int listener = -1, apps = -1, fd = -1;
 	pid_t parent = getpid(), pid;
 	char path[PATH_MAX];
 	int r;
 
-	r = find_daemon(path);
+	r = find_daemon_program("tracerd", path);
 	if (r < 0)
 		return log_error(r, "No daemon is running, and %s cannot be started: %m", path);
 	fd = make_connection(&listener);
@@ -155,7 +139,7 @@ int connect_or_start_daemon(const char *socket, const char *command, pid_t *ret_
 				 "', or do without it through 'sudo tracectl %s'.",
 				 socket, command);
 	log_info("No daemon is listening on %s, so a private one does this recording.", socket);
-	return start(ret_pid);
+	return private_daemon_start(ret_pid);
 }
 
 void private_daemon_stop(pid_t pid)

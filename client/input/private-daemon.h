@@ -11,5 +11,7 @@
  * that daemon. Failures are logged.
  */
 int connect_or_start_daemon(const char *socket, const char *command, pid_t *ret_pid);
+/* Returns a connection to a private one, whatever else is running. */
+int private_daemon_start(pid_t *ret_pid);
 /* Does nothing for 0. */
 void private_daemon_stop(pid_t pid);

@@ -86,7 +86,7 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 /* An observer may fail for its output, which the program reports as it exits. */
 static int log_if_exhausted(int result)
 {
-	if (result == ERROR_ANALYSED_THREADS)
+	if (result == ERROR_ANALYSED_THREADS || result == ERROR_MANY_STACKS)
 		return log_error(result, "Cannot analyse the trace: %m.");
 	if (result == ERROR_MANY_INTERVALS)
 		return log_error(result, "Cannot divide the trace: %m.");

@@ -23,10 +23,10 @@ struct command {
 };
 
 extern const struct command record_command, snapshot_command, report_command, why_command,
-	diff_command, waits_command, stalls_command, path_command, top_command, mark_command,
-	categories_command, status_command, pause_command, resume_command, rotate_command,
-	reload_command, list_command, view_command, convert_command, info_command, dump_command,
-	fleet_command, doctor_command;
+	diff_command, waits_command, stalls_command, path_command, profile_command, top_command,
+	mark_command, categories_command, status_command, pause_command, resume_command,
+	rotate_command, reload_command, list_command, view_command, convert_command, info_command,
+	dump_command, fleet_command, doctor_command;
 
 enum {
 	OPTION_SOCKET = 0x100,

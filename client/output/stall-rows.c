@@ -16,6 +16,27 @@ struct short_text format_stall_length(const struct stall *stall)
 	return out;
 }
 
+const char *telling_function(const struct code *code, enum time_kind state, uint8_t reason)
+{
+	bool is_plain = state == TIME_SLEEP && reason != REASON_MEMORY && reason != REASON_DISK &&
+			reason != REASON_LOCK && reason != REASON_OTHER;
+
+	return code->is_kernel && is_plain ? NULL : code_function(code);
+}
+
+const char *stall_function(const struct stall *stall)
+{
+	return telling_function(&stall->code, stall->kind == STALL_BLOCKED ? TIME_SLEEP : TIME_RUN,
+				stall->reason);
+}
+
+const char *stall_root_function(const struct stall *stall)
+{
+	const struct root *root = &stall->root;
+
+	return stall->kind != STALL_BLOCKED ? NULL : telling_function(&root->code, root->state, root->reason) ?: code_function(&root->release);
+}
+
 struct label stall_root_label(const struct stall *stall)
 {
 	const struct holder culprit = stall_culprit(stall);
@@ -59,11 +80,29 @@ static bool shares_earlier_row(const struct stall_list *list, const struct stall
 	return false;
 }
 
+static const char *function_at_root(const struct stall *stall)
+{
+	return stall->kind == STALL_BLOCKED && stall->root.thread ? stall_root_function(stall)
+								  : stall_function(stall);
+}
+
+static bool stalls_have_functions(const struct stall *stalls, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (function_at_root(&stalls[i]))
+			return true;
+	return false;
+}
+
 int print_worst_stalls(const struct stall_list *list, size_t limit, bool with_host, FILE *out)
 {
-	struct table table = table_new(with_host ? "STALL AT|>TIME|THREAD|KIND|REASON|BEHIND|HOST"
-						 : "STALL AT|>TIME|THREAD|KIND|REASON|BEHIND");
+	bool with_functions = stalls_have_functions(list->stalls, MIN(list->count, limit));
+	char headings[128];
+	struct table table;
 
+	snprintf(headings, sizeof(headings), "STALL AT|>TIME|THREAD|KIND|REASON|BEHIND%s%s",
+		 with_functions ? "|ROOT FUNCTION" : "", with_host ? "|HOST" : "");
+	table = table_new(headings);
 	for (size_t i = 0, n_rows = 0; i < list->count && n_rows < limit; i++) {
 		const struct stall *stall = &list->stalls[i];
 		struct label thread = thread_label(stall->thread);
@@ -83,10 +122,18 @@ int print_worst_stalls(const struct stall_list *list, size_t limit, bool with_ho
 			  stall->is_doubtful ? "?" : "");
 		table_add(&table, "%s", stall_reason_name(stall) ?: "");
 		table_add_short(&table, stall_root_label(stall).text, 30);
+		if (with_functions)
+			table_add_short(&table, function_at_root(stall) ?: "", 30);
 		if (with_host)
 			table_add(&table, "%s", stall->host ?: "?");
 	}
 	return table_finish(&table, out);
+}
+
+static void json_set_code(json_object *object, const struct code *code)
+{
+	json_set_text(object, "function", code_function(code));
+	json_set(object, "stack", stack_to_json(code->stack));
 }
 
 static json_object *root_to_json(const struct root *root)
@@ -98,6 +145,9 @@ static json_object *root_to_json(const struct root *root)
 	json_set_number(object, "ns", root->ns);
 	json_set_text(object, "state", state_name(root->state));
 	json_set_text(object, "reason", state_reason_name(root->state, root->reason));
+	json_set_code(object, &root->code);
+	json_set_text(object, "release_function", code_function(&root->release));
+	json_set_number(object, "steal_ns", root->stolen);
 	return object;
 }
 
@@ -116,6 +166,7 @@ json_object *stall_to_json(const struct stall *stall)
 	json_set_number(object, "count", stall->count);
 	json_set_bool(object, "partial", stall->partial);
 	json_set_text(object, "reason", stall_reason_name(stall));
+	json_set_code(object, &stall->code);
 	json_set(object, "root", root_to_json(&stall->root));
 	json_set(object, "culprit",
 		 holder_to_json(stall->kind == STALL_WAITING && culprit.ns ? &culprit : NULL));

@@ -11,6 +11,11 @@
 /* With ">" before it if it is partial. */
 struct short_text format_stall_length(const struct stall *stall);
 /* Who held it up and how, such as "flusher (9): disk". Empty if nobody else did. */
+/* The function to tell people of, or NULL. One in the kernel is news only for some reasons. */
+const char *telling_function(const struct code *code, enum time_kind state, uint8_t reason);
+/* Where the stalled thread was, and where its root was if that is another thread. */
+const char *stall_function(const struct stall *stall);
+const char *stall_root_function(const struct stall *stall);
 struct label stall_root_label(const struct stall *stall);
 
 /* Those that one thread released together share a row. Nothing for an empty list. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "daemon/capture/frequency.h"
 #include "daemon/capture/machine.h"
 #include "daemon/capture/rings.h"
 
@@ -27,7 +28,7 @@ struct capture {
 	unsigned topology_rereads;
 	bool saw_ringless;
 	struct probe_losses losses;
-	uint64_t last_check, last_drain;
+	uint64_t last_check, last_drain, last_frequencies;
 };
 
 static int count_cpus(const char *which, unsigned *ret_count, unsigned *ret_limit)
@@ -47,8 +48,8 @@ static int count_cpus(const char *which, unsigned *ret_count, unsigned *ret_limi
 	return 0;
 }
 
-int capture_new(uint64_t ring_size, struct pod_names *pods, event_sink_fn sink, void *userdata,
-		struct capture **ret)
+int capture_new(uint64_t ring_size, struct pod_names *pods, struct callers *callers,
+		event_sink_fn sink, void *userdata, struct capture **ret)
 {
 	CLEANUP(capture_free) struct capture *capture = calloc(1, sizeof(*capture));
 	uint32_t slots = ring_size / sizeof(struct ring_record);
@@ -68,6 +69,7 @@ int capture_new(uint64_t ring_size, struct pod_names *pods, event_sink_fn sink, 
 	if (r < 0)
 		return r;
 	tracker_name_pods(capture->drain.tracker, pods);
+	tracker_name_stacks(capture->drain.tracker, probes_stack_hooks(capture->probes), callers);
 	malloc_trim(0); /* loading parsed the kernel's BTF */
 	*ret = TAKE(capture);
 	return 0;
@@ -174,6 +176,15 @@ static void follow_wall_clock(struct capture *capture)
 		(struct event){.kind = EVENT_CLOCK, .wall_time = capture_time(capture) + offset});
 }
 
+static void follow_frequencies(struct capture *capture, uint64_t now)
+{
+	if (now - capture->last_frequencies < CHECK_INTERVAL ||
+	    !probes_may_read_frequency(capture->probes))
+		return;
+	capture->last_frequencies = now;
+	report_frequencies("", tracker_output(capture->drain.tracker));
+}
+
 static void report_loss(struct capture *capture, enum loss_reason reason, uint64_t lost,
 			uint64_t since)
 {
@@ -217,6 +228,7 @@ ssize_t capture_drain(struct capture *capture, bool exact)
 		return r ?: count;
 
 	follow_wall_clock(capture);
+	follow_frequencies(capture, now);
 	follow_losses(capture, thorough);
 	tracker_sweep(capture->drain.tracker, probes_described(capture->probes));
 	capture->last_drain = capture_time(capture);
@@ -286,6 +298,11 @@ void capture_stop(struct capture *capture)
 int capture_watch_interrupts(struct capture *capture, bool wanted)
 {
 	return probes_watch_interrupts(capture->probes, wanted);
+}
+
+struct stack_hooks *capture_stack_hooks(const struct capture *capture)
+{
+	return probes_stack_hooks(capture->probes);
 }
 
 bool capture_sees_throttling(const struct capture *capture)

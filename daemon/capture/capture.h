@@ -5,17 +5,20 @@
 
 #include "daemon/capture/pod-names.h"
 #include "daemon/capture/side-source.h"
+#include "daemon/capture/stack-hooks.h"
+#include "daemon/stacks/callers.h"
 #include "model/state.h"
 
 struct capture;
 
 /*
- * Loads the programs without attaching them. ring_size is a power of two, and pods is borrowed.
+ * Loads the programs without attaching them. ring_size is a power of two, and it borrows pods and
+ * callers.
  * Whenever the sink is called, capture_state() and capture_time() are as of the end of the batch.
  * The caller frees *ret with capture_free(), which accepts NULL.
  */
-int capture_new(uint64_t ring_size, struct pod_names *pods, event_sink_fn sink, void *userdata,
-		struct capture **ret);
+int capture_new(uint64_t ring_size, struct pod_names *pods, struct callers *callers,
+		event_sink_fn sink, void *userdata, struct capture **ret);
 void capture_free(struct capture *capture);
 
 /* Borrows it, until it is called again with NULL. */
@@ -26,6 +29,7 @@ int capture_start(struct capture *capture);
 void capture_stop(struct capture *capture);
 /* Only while it is started. */
 int capture_watch_interrupts(struct capture *capture, bool wanted);
+struct stack_hooks *capture_stack_hooks(const struct capture *capture);
 bool capture_sees_throttling(const struct capture *capture);
 
 /*

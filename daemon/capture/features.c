@@ -133,10 +133,21 @@ struct kernel_features kernel_features_probe(const struct btf *btf)
 		.has_quotas = has_member(btf, "cfs_rq", "throttle_count"),
 		.reads_quotas = has_member(btf, "cfs_rq", "throttled_clock_pelt_time") &&
 				has_member(btf, "rq", "lost_idle_time"),
+		.has_steal = has_member(btf, "rq", "prev_steal_time") &&
+			     has_member(btf, "sched_entity", "cfs_rq"),
+		.keeps_frequency = true,
+		.tick_distance =
+			has_member(btf, "sched_entity", "cfs_rq")
+				? distance_to(btf, "tick_cpu_sched", "tick_sched", "sched_timer")
+				: 0,
+		.traces_switch_in =
+			find_type(btf, "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) != NULL,
 	};
 
 #ifdef __x86_64__
 	features.tracks_context = !features.preempt_count_distance;
+	/* Before Linux 5.19, reading it interrupts the CPU, and then sleeps. */
+	features.keeps_frequency = per_cpu_offset(btf, "cpu_samples") >= 0;
 #endif
 	find_timers(btf, &features);
 	return features;

@@ -3,34 +3,14 @@
 #include "daemon/capture/interrupt-hooks.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <string.h>
 
 #include "base/macros.h"
 #include "bpf/records.h"
 #include "bpf/sched.skel.h"
 
-struct hook {
-	struct bpf_program *program;
-	const char *tracepoint; /* NULL for the program's own */
-};
-
-static int attach(const struct hook *hooks, size_t count, struct interrupt_links *links)
-{
-	for (const struct hook *hook = hooks; hook < hooks + count; hook++) {
-		int fd = bpf_raw_tracepoint_open(hook->tracepoint, bpf_program__fd(hook->program));
-
-		/* Most of them exist only on x86-64. */
-		if (fd >= 0)
-			links->fds[links->count++] = fd;
-		else if (fd != -ENOENT)
-			return fd;
-	}
-	return 0;
-}
-
 /* In both lists the exits come first, so that no interrupt begins without ending. */
-int interrupt_hooks_record(struct sched_bpf *skeleton, struct interrupt_links *links)
+int interrupt_hooks_record(struct sched_bpf *skeleton, struct hook_links *links)
 {
 	const __typeof__(skeleton->progs) *programs = &skeleton->progs;
 	const struct hook hooks[] = {
@@ -50,12 +30,12 @@ int interrupt_hooks_record(struct sched_bpf *skeleton, struct interrupt_links *l
 		{programs->on_irq_work, "irq_work_entry"},
 	};
 
-	_Static_assert(ELEMENTS(hooks) <= MAX_INTERRUPT_LINKS, "there is room for each link");
+	_Static_assert(ELEMENTS(hooks) <= MAX_HOOK_LINKS, "there is room for each link");
 	memset(skeleton->bss->device_names, 0, sizeof(skeleton->bss->device_names));
-	return attach(hooks, ELEMENTS(hooks), links);
+	return hooks_attach(hooks, ELEMENTS(hooks), links);
 }
 
-int interrupt_hooks_track(struct sched_bpf *skeleton, struct interrupt_links *links)
+int interrupt_hooks_track(struct sched_bpf *skeleton, struct hook_links *links)
 {
 	const __typeof__(skeleton->progs) *programs = &skeleton->progs;
 	const struct hook hooks[] = {
@@ -77,9 +57,10 @@ int interrupt_hooks_track(struct sched_bpf *skeleton, struct interrupt_links *li
 		{programs->track_timer_entry, "hrtimer_expire_entry"},
 	};
 
-	_Static_assert(ELEMENTS(hooks) <= MAX_INTERRUPT_LINKS, "there is room for each link");
-	return skeleton->rodata->features.tracks_context ? attach(hooks, ELEMENTS(hooks), links)
-							 : 0;
+	_Static_assert(ELEMENTS(hooks) <= MAX_HOOK_LINKS, "there is room for each link");
+	return skeleton->rodata->features.tracks_context
+		       ? hooks_attach(hooks, ELEMENTS(hooks), links)
+		       : 0;
 }
 
 void interrupt_hooks_choose(struct sched_bpf *skeleton)
@@ -90,10 +71,4 @@ void interrupt_hooks_choose(struct sched_bpf *skeleton)
 		if (strncmp(bpf_program__name(program), "track_", strlen("track_")) == 0)
 			bpf_program__set_autoload(program,
 						  skeleton->rodata->features.tracks_context);
-}
-
-void interrupt_hooks_detach(struct interrupt_links *links)
-{
-	while (links->count > 0)
-		close(links->fds[--links->count]);
 }

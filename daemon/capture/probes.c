@@ -36,7 +36,8 @@ struct probes {
 	struct bpf_program *hooks[MAX_HOOKS];
 	struct bpf_link *links[MAX_HOOKS];
 	size_t n_hooks;
-	struct interrupt_links recording, tracking;
+	struct hook_links recording, tracking;
+	struct stack_hooks stacks;
 	uint64_t recursions;
 
 	struct ring_buffer *notes;
@@ -59,6 +60,7 @@ static bool note_is_whole(const struct note *note, size_t size)
 	       (note->kind != NOTE_THREAD || size >= THREAD_NOTE_FIXED_SIZE) &&
 	       (note->kind != NOTE_THROTTLE || size >= THROTTLE_NOTE_FIXED_SIZE) &&
 	       (note->kind != NOTE_BUDGET || size == sizeof(struct budget_note)) &&
+	       (note->kind != NOTE_STACK || size == sizeof(struct stack_note)) &&
 	       (note->kind != NOTE_DEVICE || size == sizeof(struct device_note));
 }
 
@@ -124,6 +126,7 @@ static void choose_hooks(struct probes *probes, const struct btf *btf)
 		/* A waker that this left before on_wakeup could take it would go stale. */
 		{programs->on_queueing, traces_queueing},
 		{programs->on_migration, true},
+		{programs->on_timer_for_steal, probes->skeleton->rodata->features.has_steal},
 		{programs->on_power_step, btf__find_by_name(btf, "btf_trace_suspend_resume") >= 0},
 	};
 
@@ -136,7 +139,7 @@ static void choose_hooks(struct probes *probes, const struct btf *btf)
 }
 
 /* The builds have the same maps, programs and variables, so one skeleton serves for all. */
-static int open_skeleton(struct probes *probes, const struct btf *btf)
+static int open_skeleton(struct probes *probes, const struct btf *btf, enum build *ret_build)
 {
 	bool has_atomics = kernel_has_atomics();
 	enum build build = kernel_build(btf, has_atomics);
@@ -162,6 +165,7 @@ static int open_skeleton(struct probes *probes, const struct btf *btf)
 		skeleton->data = casts_bpf__elf_bytes(&skeleton->data_sz);
 	else if (build == BUILD_FOR_OLD_KERNELS)
 		skeleton->data = old_bpf__elf_bytes(&skeleton->data_sz);
+	*ret_build = build;
 	return bpf_object__open_skeleton(skeleton, NULL);
 }
 
@@ -169,7 +173,8 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 		unsigned online_cpus)
 {
 	CLEANUP(btf__free) struct btf *btf = btf__load_vmlinux_btf();
-	CLEANUP(close) int ring_template = -1;
+	CLEANUP(close) int ring_template = -1, copies_template = -1;
+	enum build build;
 	int r;
 
 	if (!btf)
@@ -177,12 +182,15 @@ static int load(struct probes *probes, uint32_t ring_slots, unsigned possible_cp
 	ring_template = kernel_check_safety(btf) ?: probes_create_ring(ring_slots, ANY_NUMA_NODE);
 	if (ring_template < 0)
 		return ring_template;
-	r = open_skeleton(probes, btf) ?: configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
-		    ?: bpf_map__set_inner_map_fd(probes->skeleton->maps.rings, ring_template);
+	copies_template = stack_hooks_create_ring(getpagesize());
+	r = MIN(copies_template, 0) ?: open_skeleton(probes, btf, &build) ?: configure(probes->skeleton, btf, ring_slots, possible_cpus, online_cpus)
+		    ?: bpf_map__set_inner_map_fd(probes->skeleton->maps.rings, ring_template) ?: bpf_map__set_inner_map_fd(probes->skeleton->maps.stack_copies, copies_template);
 	if (r < 0)
 		return r;
 	choose_hooks(probes, btf);
 	interrupt_hooks_choose(probes->skeleton);
+	probes->stacks.skeleton = probes->skeleton;
+	stack_hooks_choose(&probes->stacks, build != BUILD_FOR_OLD_KERNELS);
 	btf__free(TAKE(btf)); /* libbpf is about to load its own copy */
 	return sched_bpf__load(probes->skeleton)
 		       ?: bpf_prog_test_run_opts(
@@ -241,6 +249,7 @@ int probes_attach(struct probes *probes)
 	int r;
 
 	probes->skeleton->bss->power_step_time = 0; /* the machine may have slept unseen */
+	probes->skeleton->bss->steal_epoch++;
 	for (size_t cpu = 0; cpu < probes->controls_size / sizeof(*probes->controls); cpu++)
 		probes->controls[cpu].context = (struct tracked_context){};
 	r = interrupt_hooks_track(probes->skeleton, &probes->tracking);
@@ -258,8 +267,18 @@ int probes_watch_interrupts(struct probes *probes, bool wanted)
 			: 0;
 
 	if (r < 0 || !wanted)
-		interrupt_hooks_detach(&probes->recording);
+		hooks_detach(&probes->recording);
 	return r;
+}
+
+struct stack_hooks *probes_stack_hooks(struct probes *probes)
+{
+	return &probes->stacks;
+}
+
+bool probes_may_read_frequency(const struct probes *probes)
+{
+	return probes->skeleton->rodata->features.keeps_frequency;
 }
 
 bool probes_see_throttling(const struct probes *probes)
@@ -274,7 +293,7 @@ void probes_detach(struct probes *probes)
 	probes_watch_interrupts(probes, false);
 	for (size_t i = probes->n_hooks; i-- > 0;)
 		bpf_link__destroy(TAKE(probes->links[i]));
-	interrupt_hooks_detach(&probes->tracking);
+	hooks_detach(&probes->tracking);
 }
 
 int probes_survey_tasks(struct probes *probes, note_fn take, void *userdata)
@@ -363,9 +382,10 @@ static uint64_t count_recursions(const struct probes *probes)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
-		/* These two send no event. */
+		/* These send nothing of the schedule. */
 		if (probes->hooks[i] == probes->skeleton->progs.on_local_packet ||
-		    probes->hooks[i] == probes->skeleton->progs.on_queueing)
+		    probes->hooks[i] == probes->skeleton->progs.on_queueing ||
+		    probes->hooks[i] == probes->skeleton->progs.on_timer_for_steal)
 			continue;
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(probes->hooks[i]), &info, &size) == 0)
 			total += info.recursion_misses;

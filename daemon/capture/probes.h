@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "bpf/records.h"
+#include "daemon/capture/stack-hooks.h"
 
 struct probes;
 
@@ -27,6 +28,9 @@ int probes_attach(struct probes *probes);
 /* These two do nothing if it is done already. The irq hooks come and go apart from the rest. */
 void probes_detach(struct probes *probes);
 int probes_watch_interrupts(struct probes *probes, bool wanted);
+/* Whoever attaches these also detaches them. */
+struct stack_hooks *probes_stack_hooks(struct probes *probes);
+bool probes_may_read_frequency(const struct probes *probes);
 /* Whether no throttling can happen that the hooks would not see. */
 bool probes_see_throttling(const struct probes *probes);
 

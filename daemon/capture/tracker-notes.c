@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "daemon/capture/tracking.h"
+#include "daemon/stacks/callers.h"
 
 /* Takes over the reference, which is NULL if memory ran out. Returns the thread, or NULL. */
 static struct thread_slot *describe(struct tracker *tracker, struct thread_info *info,
@@ -110,6 +111,29 @@ static void take_budget(struct tracker *tracker, const struct budget_note *note)
 						 .budget = {note->tid & MAX_TID, ends_in}});
 }
 
+static void take_stack(struct tracker *tracker, const struct stack_note *note)
+{
+	CLEANUP(stack_unref)
+	struct stack *frames = kernel_stack_from_note(&tracker->kernel_stacks, note);
+	struct event event = {.kind = EVENT_STACK, .cpu = note->note.cpu % MAX_CPUS};
+
+	record_error(&tracker->out, frames ? 0 : -ENOMEM);
+	if (!frames)
+		return;
+	event.stack = (typeof(event.stack)){
+		.tid = note->tid & MAX_TID,
+		.detail = MIN(note->note.value, MAX_STACK_DETAIL),
+		.moment = note->note.flags & STACK_NOTE_RUNNING  ? STACK_RUNNING
+			  : note->note.flags & STACK_NOTE_WAKING ? STACK_WAKING
+								 : STACK_ASLEEP,
+		.on_request = note->note.flags & STACK_NOTE_ON_REQUEST,
+		.awaits_callers =
+			note->ticket && callers_expect(tracker->callers, note->ticket, frames),
+		.frames = frames,
+	};
+	repair_add(&tracker->out, event);
+}
+
 /* Nothing runs or waits while the machine sleeps, and afterwards all is as it was. */
 static void take_suspend(struct tracker *tracker, uint64_t end)
 {
@@ -151,6 +175,13 @@ void tracker_take_note(struct tracker *tracker, const struct note *note)
 		take_throttle(tracker, (const struct throttle_note *)note);
 	else if (note->kind == NOTE_BUDGET)
 		take_budget(tracker, (const struct budget_note *)note);
+	else if (note->kind == NOTE_STACK && note->time == tracker->out.time)
+		/* One that has come late could be taken for that of a later sleep. */
+		take_stack(tracker, (const struct stack_note *)note);
+	else if (note->kind == NOTE_STEAL)
+		repair_add(&tracker->out, (struct event){.kind = EVENT_STEAL,
+							 .cpu = note->cpu % MAX_CPUS,
+							 .stolen = note->value});
 	else if (note->kind == NOTE_DEVICE)
 		interrupt_table_take_note(&tracker->interrupts, (const struct device_note *)note);
 	tracker_flush_if_full(tracker);

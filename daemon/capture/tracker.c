@@ -3,6 +3,7 @@
 /* The stream that is being made, and the threads that it knows. */
 
 #include "base/clock.h"
+#include "daemon/capture/stack-hooks.h"
 #include "daemon/capture/tracking.h"
 
 #define BATCH_EVENTS 1024
@@ -82,10 +83,18 @@ void tracker_name_pods(struct tracker *tracker, struct pod_names *names)
 	tracker->cgroups.pods = names;
 }
 
+void tracker_name_stacks(struct tracker *tracker, struct stack_hooks *hooks,
+			 struct callers *callers)
+{
+	tracker->kernel_stacks = (struct kernel_stacks){stack_hooks_name, hooks};
+	tracker->callers = callers;
+}
+
 void tracker_reset(struct tracker *tracker)
 {
 	repair_reset(&tracker->out);
 	cgroup_cache_clear(&tracker->cgroups);
+	kernel_stacks_forget(&tracker->kernel_stacks);
 	tracker->maybe_dead = 0;
 }
 

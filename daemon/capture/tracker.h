@@ -20,6 +20,11 @@ void tracker_free(struct tracker *tracker);
 struct pod_names;
 /* Borrows the names, for the cgroups that it describes from now on. */
 void tracker_name_pods(struct tracker *tracker, struct pod_names *names);
+struct callers;
+struct stack_hooks;
+/* Borrows both. Until this, it must be given no stack. */
+void tracker_name_stacks(struct tracker *tracker, struct stack_hooks *hooks,
+			 struct callers *callers);
 /* Describes again the threads whose pod or container has got its name. */
 void tracker_follow_names(struct tracker *tracker);
 /* Forgets the schedule, for when the programs have been detached. */

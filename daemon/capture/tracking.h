@@ -5,6 +5,7 @@
 
 #include "daemon/capture/identity.h"
 #include "daemon/capture/interrupts.h"
+#include "daemon/capture/kernel-stacks.h"
 #include "daemon/capture/tracker.h"
 
 struct cpu_losses {
@@ -20,5 +21,7 @@ struct tracker {
 	unsigned sweeps_due; /* after a gap, in which any thread may have exited */
 	struct cgroup_cache cgroups;
 	struct interrupt_table interrupts;
+	struct kernel_stacks kernel_stacks;
+	struct callers *callers;
 	struct cpu_losses losses[MAX_CPUS];
 };

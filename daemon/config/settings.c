@@ -24,6 +24,8 @@ const struct setting all_settings[N_SETTINGS] = {
 	{"dir", "Dir", SETTING_PATH, AT(store.directory), DEFAULT_DIRECTORY},
 	{"continuous", "Continuous", SETTING_BOOL, AT(continuous), "yes"},
 	{"categories", "Categories", SETTING_CATEGORIES, AT(store.categories), "sched"},
+	{"stacks", "Stacks", SETTING_STACKS, AT(store.categories.stacks), ""},
+	{"stack-rate", "StackRate", SETTING_COUNT, AT(stack_rate), "100", 1, 1000},
 	{"ring-size", "RingSize", SETTING_SIZE, AT(ring_size), "2M", 4 * KIB, GIB},
 	{"compress", "Compress", SETTING_COMPRESSION, AT(store.format), "zstd"},
 	{"rotate-size", "RotateSize", SETTING_SIZE, AT(store.rotate_size), "16M",
@@ -143,9 +145,29 @@ static int set_categories(struct categories *value, const char *name, const char
 	struct categories categories = {};
 	int r = categories_value(name, text, &categories, problem);
 
+	memcpy(categories.stacks, value->stacks, sizeof(value->stacks));
 	if (r >= 0)
 		*value = categories;
 	return r;
+}
+
+static int set_stacks(char value[static MAX_CATEGORIES_TEXT], const char *name, const char *text,
+		      struct problem *problem)
+{
+	CLEANUP(selector_done) struct selector selector = {};
+
+	if (strcasecmp(text, "none") == 0 || strcasecmp(text, "no") == 0)
+		text = "";
+	if (strlen(text) >= MAX_CATEGORIES_TEXT)
+		return problem_add(problem, "%s: the list is too long.", name);
+	if (*text && selector_add_list(&selector, text) < 0)
+		return problem_add(
+			problem,
+			"%s: '%s' is not all, none or a list such as Unit=nginx,Unit=redis. "
+			"Its keys are Unit, Cgroup, Pod, Container, Namespace and Comm.",
+			name, text);
+	stpcpy(value, text);
+	return 0;
 }
 
 static int set_compression(enum stored_format *value, const char *name, const char *text,
@@ -197,6 +219,8 @@ int settings_set(struct settings *settings, const struct setting *setting, const
 		return duration_value(name, text, setting->least, value, problem);
 	case SETTING_CATEGORIES:
 		return set_categories(value, name, text, problem);
+	case SETTING_STACKS:
+		return set_stacks(value, name, text, problem);
 	case SETTING_COMPRESSION:
 		return set_compression(value, name, text, problem);
 	case SETTING_LOG_LEVEL:

@@ -16,7 +16,7 @@ struct settings {
 	char socket[PATH_MAX];
 	bool continuous;
 	char pod_logs[PATH_MAX], container_logs[PATH_MAX];
-	uint64_t ring_size;
+	uint64_t ring_size, stack_rate;
 	int log_level;
 	uint64_t incident_max_age;
 	struct app_limits apps;
@@ -32,6 +32,7 @@ enum setting_kind {
 	SETTING_SIZE,
 	SETTING_DURATION,
 	SETTING_CATEGORIES,
+	SETTING_STACKS,
 	SETTING_COMPRESSION,
 	SETTING_LOG_LEVEL,
 	SETTING_LABELS, /* each value adds to these two */
@@ -47,7 +48,7 @@ struct setting {
 	const char *label; /* for those two, the name in a file's metadata */
 };
 
-#define N_SETTINGS 26
+#define N_SETTINGS 28
 extern const struct setting all_settings[N_SETTINGS];
 
 static inline bool setting_is_list(const struct setting *setting)

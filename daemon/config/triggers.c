@@ -14,10 +14,6 @@
 #define DEFAULT_DAILY_CAP 20
 #define MAX_DAILY_CAP 10000
 
-static const char *const selector_keys[N_CRITERION_KINDS] = {
-	[BY_COMM] = "Comm", [BY_CGROUP] = "Cgroup",       [BY_UNIT] = "Unit",
-	[BY_POD] = "Pod",   [BY_CONTAINER] = "Container", [BY_NAMESPACE] = "Namespace"};
-
 static const struct duration_key {
 	const char *key;
 	size_t offset;
@@ -85,7 +81,7 @@ static enum criterion_kind criterion_for_key(const char *key)
 {
 	enum criterion_kind kind = 0;
 
-	while (kind < N_CRITERION_KINDS && !same_key(key, selector_keys[kind]))
+	while (kind < N_CRITERION_KINDS && !same_key(key, criterion_keys[kind]))
 		kind++;
 	return kind;
 }
@@ -167,7 +163,7 @@ void triggers_print(const struct triggers *triggers, FILE *out)
 	     trigger < triggers->list + triggers->count; trigger++) {
 		fprintf(out, "\n[" TRIGGER_SECTION " %s]\n", trigger->name);
 		for (const struct criterion *at = trigger->selector.criteria; at; at = at->next)
-			print_assignment(out, selector_keys[at->kind], at->text, NULL);
+			print_assignment(out, criterion_keys[at->kind], at->text, NULL);
 		for (size_t i = 0; i < ELEMENTS(duration_keys); i++)
 			if (*duration_in(trigger, &duration_keys[i]) >= duration_keys[i].least)
 				print_assignment(out, duration_keys[i].key,

@@ -226,6 +226,8 @@ static const char *parse_request(json_object *parameters, struct recording_reque
 	for (size_t i = 0; i < json_length(categories); i++)
 		if (categories_add(&request->categories, json_text_at(categories, i)) < 0)
 			return "categories";
+	if (json_get_bool(parameters, "stacks"))
+		strcpy(request->categories.stacks, ALL_THREADS);
 	return NULL;
 }
 
@@ -236,7 +238,7 @@ static void record(struct varlink_call *call, json_object *parameters, void *use
 	const char *bad = parse_request(parameters, &request);
 	CLEANUP(json_object_put) json_object *labels = NULL;
 	struct service *service = userdata;
-	char creator[32];
+	char creator[32], message[MESSAGE_SIZE];
 	int r;
 
 	if (bad) {
@@ -257,7 +259,12 @@ static void record(struct varlink_call *call, json_object *parameters, void *use
 	request.labels = labels;
 
 	r = recordings_start(&service->recordings, call, &request);
-	if (r < 0)
+	snprintf(message, sizeof(message), "There can be no user stacks: %s.", error_text(r));
+	if (r == ERROR_NO_UNWINDER)
+		varlink_error(call, INTERFACE ".NoUnwinder", "message", message);
+	else if (r == ERROR_NO_USER_STACKS)
+		fail(call, r, message);
+	else if (r < 0)
 		fail_to_start(call, r);
 }
 
@@ -275,7 +282,8 @@ static const struct varlink_method methods[] = {
 	 .parameters = {{"duration_ns", json_type_int},
 			{"buffer_size", json_type_int},
 			{"categories", json_type_array},
-			{"labels", json_type_object}},
+			{"labels", json_type_object},
+			{"stacks", json_type_boolean}},
 	 .upgrades = true},
 	{},
 };

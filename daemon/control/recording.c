@@ -184,6 +184,8 @@ static int begin(struct recording *recording, const struct recording_request *re
 	if (r < 0)
 		return r;
 	recording->fed = true;
+	if (*request->categories.stacks && feed_stack_error(owner->feed) < 0)
+		return feed_stack_error(owner->feed);
 
 	recording->header = header_new(request->labels,
 				       feed_categories(owner->feed, request->categories.kernel),

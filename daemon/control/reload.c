@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "daemon/config/config.h"
 #include "daemon/control/monitor.h"
+#include "daemon/control/status.h"
 #include "daemon/incidents/incidents.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/summaries/summaries.h"
@@ -79,10 +80,15 @@ static void apply(struct service *service, struct settings *settings, json_objec
 
 	log_set_level(settings->log_level);
 	apps_set_limits(service->apps, &settings->apps);
+	feed_set_stack_rate(service->feed, settings->stack_rate);
 	if (continuous_set_categories(service->continuous, &settings->store.categories) < 0)
 		warn(warnings,
 		     "Categories= could not be applied, because a hook could not be attached.");
 	follow_continuous(service, settings->continuous, warnings);
+	snprintf(text, sizeof(text), NO_STACKS_WARNING "%s.",
+		 error_text(feed_stack_error(service->feed)));
+	if (feed_stack_error(service->feed) < 0)
+		warn(warnings, text);
 	service->settings = *settings;
 	*settings = old;
 	live_analysis_set_categories(&service->live, service->settings.store.categories.kernel);

@@ -73,6 +73,19 @@ static void add_summaries(json_object *status, const struct service *service,
 		json_append(json_get(status, "warnings", json_type_array), json_text(text));
 }
 
+static void add_stacks(json_object *status, const struct service *service, uint64_t skipped)
+{
+	const char *subjects = service->settings.store.categories.stacks;
+	int error = feed_stack_error(service->feed);
+	char text[TEXT_SIZE];
+
+	json_set_text(status, "stacks", *subjects ? subjects : NULL);
+	json_set_number(status, "stacks_skipped", skipped);
+	snprintf(text, sizeof(text), NO_STACKS_WARNING "%s.", error_text(error));
+	if (error && *subjects)
+		json_append(json_get(status, "warnings", json_type_array), json_text(text));
+}
+
 static uint64_t resident_bytes(void)
 {
 	char pages[128] = "";
@@ -104,6 +117,7 @@ json_object *status_to_json(const struct service *service)
 	json_set_number(status, "ring_size", feed.ring_size);
 	add_storage(status, service, &store);
 	add_summaries(status, service, &store);
+	add_stacks(status, service, feed.stacks_skipped);
 	metrics_add_warning(service->metrics, json_get(status, "warnings", json_type_array));
 	monitor_add_warning(service->monitor, json_get(status, "warnings", json_type_array));
 	json_set_text(status, "pod_names_error", pod_names_problem(service->pods));

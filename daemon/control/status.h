@@ -5,6 +5,8 @@
 
 #include "daemon/control/service.h"
 
+#define NO_STACKS_WARNING "Stacks= has no effect for now: "
+
 /* The caller puts it. */
 json_object *status_to_json(const struct service *service);
 /* The full path of a rotating file, or null for an empty name. */

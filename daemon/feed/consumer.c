@@ -19,25 +19,60 @@ static bool wants_app(const struct categories *categories, const struct event *e
 	return false;
 }
 
+int consumer_read_subjects(struct consumer *consumer)
+{
+	const char *list = consumer->categories.stacks;
+	int r;
+
+	selector_done(&consumer->stack_subjects);
+	r = *list ? selector_add_list(&consumer->stack_subjects, list) : 0;
+	/* With some criteria missing, it would get more than it has asked for. */
+	if (r < 0)
+		*consumer->categories.stacks = '\0';
+	worker_wait_while_below(consumer->worker, consumer->max_backlog / 2);
+	return r;
+}
+
+bool consumer_wants_stacks_of(const struct consumer *consumer, const struct thread_info *thread)
+{
+	return *consumer->categories.stacks &&
+	       (!consumer->stack_subjects.criteria ||
+		(thread && selector_matches(&consumer->stack_subjects, thread)));
+}
+
+/* Without user stacks, it gets what it would if nobody wanted any. */
+static int choose_stack(const struct consumer *consumer, struct event event,
+			const struct sched_state *state, struct event_batch *batch)
+{
+	const struct thread_slot *thread = sched_state_thread(state, event.stack.tid);
+	bool is_wanted = consumer_wants_stacks_of(consumer, thread ? thread->info : NULL);
+
+	event.stack.awaits_callers &= is_wanted;
+	return is_wanted || !event.stack.on_request ? event_batch_add(batch, &event) : 0;
+}
+
 int consumer_choose(const struct consumer *consumer, const struct event *events, size_t count,
-		    struct event_batch *batch)
+		    const struct sched_state *state, struct event_batch *batch)
 {
 	const struct categories *categories = &consumer->categories;
 	int r = 0;
 
 	for (const struct event *event = events; count-- > 0 && r >= 0; event++)
-		if (event->kind == EVENT_APP ? wants_app(categories, event)
-					     : !(event_kinds[event->kind].category &
-						 ~(categories->kernel | CATEGORY_SCHED)))
+		if (unlikely(event->kind == EVENT_STACK))
+			r = choose_stack(consumer, *event, state, batch);
+		else if (event->kind == EVENT_APP ? wants_app(categories, event)
+						  : !(event_kinds[event->kind].category &
+						      ~(categories->kernel | CATEGORY_SCHED)))
 			r = event_batch_add(batch, event);
 	return r;
 }
 
 /* Empties the batch. */
-static int push_chosen(struct consumer *consumer, struct event_batch *all)
+static int push_chosen(struct consumer *consumer, const struct sched_state *state,
+		       struct event_batch *all)
 {
 	CLEANUP(event_batch_done) struct event_batch chosen = {};
-	int r = consumer_choose(consumer, all->events, all->count, &chosen);
+	int r = consumer_choose(consumer, all->events, all->count, state, &chosen);
 
 	event_batch_clear(all);
 	return r < 0 ? r : worker_push(consumer->worker, chosen.events, chosen.count);
@@ -49,7 +84,7 @@ int consumer_begin(struct consumer *consumer, const struct sched_state *state, u
 	int r = sched_state_replay(state, time, event_batch_append, &batch);
 
 	consumer->state_size = batch.count * sizeof(struct event);
-	return r < 0 ? r : push_chosen(consumer, &batch);
+	return r < 0 ? r : push_chosen(consumer, state, &batch);
 }
 
 /* Begins or ends the open spans, or the interrupts, that are in the consumer's categories. */
@@ -62,7 +97,8 @@ static int push_edges(struct consumer *consumer, bool spans, bool interrupts, bo
 	for (uint16_t cpu = 0; interrupts && cpu < MAX_CPUS && r >= 0; cpu++)
 		r = sched_state_interrupt_edges(state, cpu, begin, time, event_batch_append,
 						&batch);
-	return r < 0 || consumer->behind || batch.count == 0 ? r : push_chosen(consumer, &batch);
+	return r < 0 || consumer->behind || batch.count == 0 ? r
+							     : push_chosen(consumer, state, &batch);
 }
 
 int consumer_set_categories(struct consumer *consumer, const struct categories *categories,
@@ -73,7 +109,7 @@ int consumer_set_categories(struct consumer *consumer, const struct categories *
 	int r = push_edges(consumer, spans, interrupts, false, state, time);
 
 	consumer->categories = *categories;
-	return r ?: push_edges(consumer, spans, interrupts, true, state, time);
+	return consumer_read_subjects(consumer) ?: r ?: push_edges(consumer, spans, interrupts, true, state, time);
 }
 
 int consumer_end(struct consumer *consumer, uint64_t time)

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "channel/patterns.h"
 #include "daemon/capture/capture.h"
+#include "daemon/feed/user-stacks.h"
 #include "model/batch.h"
 
 /*
@@ -31,7 +32,9 @@ struct feed {
 	sd_event *loop;
 	struct capture *capture;
 	sd_event_source *timer, *doorbell;
-	LIST_HEAD(, consumer) consumers;
+	struct consumers consumers;
+	struct callers *callers;
+	struct user_stacks *stacks;
 	const struct consumer *joining; /* its categories count, but it has yet to begin */
 	const struct side_source *side;
 	bool must_choose; /* there may be events that not every consumer wants */
@@ -74,13 +77,15 @@ static int distribute(void *userdata, const struct event *events, size_t count)
 
 	if (feed_is_attached(feed))
 		count_events(feed, events, count);
+	user_stacks_see(feed->stacks, events, count);
 	LIST_FOREACH(consumer, &feed->consumers, link) {
 		bool all = !feed->must_choose;
 
 		if (consumer == feed->joining)
 			continue;
 		if (r >= 0 && !all)
-			r = consumer_choose(consumer, events, count, chosen);
+			r = consumer_choose(consumer, events, count, capture_state(feed->capture),
+					    chosen);
 		if (r >= 0 && (all || chosen->count > 0))
 			r = consumer_offer(consumer, all ? events : chosen->events,
 					   all ? count : chosen->count,
@@ -133,7 +138,8 @@ static int on_doorbell(sd_event_source *source, int fd, uint32_t events, void *u
 	return 0;
 }
 
-int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, struct feed **ret)
+int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, const char *control_socket,
+	     struct feed **ret)
 {
 	CLEANUP(feed_free) struct feed *feed = calloc(1, sizeof(*feed));
 	int r;
@@ -143,7 +149,14 @@ int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, struct 
 	feed->loop = loop;
 	for (feed->ring_size = 1; feed->ring_size < ring_size;)
 		feed->ring_size *= 2;
-	r = capture_new(feed->ring_size, pods, distribute, feed, &feed->capture);
+	feed->callers = callers_new();
+	r = feed->callers ? capture_new(feed->ring_size, pods, feed->callers, distribute, feed,
+					&feed->capture)
+			  : -ENOMEM;
+	if (r >= 0 && !(feed->stacks = user_stacks_new(loop, control_socket,
+						       capture_stack_hooks(feed->capture),
+						       feed->callers, &feed->consumers)))
+		r = -ENOMEM;
 	if (r >= 0)
 		r = sd_event_add_time(loop, &feed->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer,
 				      feed);
@@ -162,7 +175,9 @@ void feed_free(struct feed *feed)
 		return;
 	sd_event_source_disable_unref(feed->timer);
 	sd_event_source_disable_unref(feed->doorbell);
+	user_stacks_free(feed->stacks);
 	capture_free(feed->capture);
+	callers_free(feed->callers);
 	event_batch_done(&feed->chosen);
 	free(feed);
 }
@@ -228,12 +243,33 @@ bool feed_wants(const struct feed *feed, const char *category)
 	return false;
 }
 
-/* Attaches or detaches the irq hooks, and turns programs' categories on or off. */
+static bool wants_user_stacks(const struct feed *feed)
+{
+	const struct consumer *consumer;
+
+	LIST_FOREACH(consumer, &feed->consumers, link)
+		if (*consumer->categories.stacks)
+			return true;
+	return false;
+}
+
+void feed_set_stack_rate(struct feed *feed, unsigned rate)
+{
+	user_stacks_set_rate(feed->stacks, rate);
+}
+
+int feed_stack_error(const struct feed *feed)
+{
+	return user_stacks_error(feed->stacks);
+}
+
+/* Attaches or detaches the optional hooks, and turns programs' categories on or off. */
 static int apply_requested_categories(struct feed *feed)
 {
 	bool interrupts = feed_kernel_categories(feed) & CATEGORY_IRQ;
 
-	feed->must_choose |= interrupts || feed_wants_programs(feed);
+	feed->must_choose |= interrupts || feed_wants_programs(feed) || wants_user_stacks(feed);
+	user_stacks_follow(feed->stacks, capture_state(feed->capture));
 	if (feed->side)
 		feed->side->apply_requested_categories(feed->side->userdata);
 	return capture_watch_interrupts(feed->capture, interrupts);
@@ -280,12 +316,13 @@ int feed_add(struct feed *feed, struct consumer *consumer, uint64_t *ret_time)
 
 	LIST_INSERT_HEAD(&feed->consumers, consumer, link);
 	feed->joining = consumer;
-	r = apply_requested_categories(feed);
+	r = consumer_read_subjects(consumer) ?: apply_requested_categories(feed);
 	time = first ? capture_time(feed->capture) : feed_sync(feed);
 	feed->joining = NULL;
 	r = r ?: consumer_begin(consumer, capture_state(feed->capture), time);
 	if (r < 0) {
 		LIST_REMOVE(consumer, link);
+		selector_done(&consumer->stack_subjects);
 		stop_if_unused(feed);
 		return r;
 	}
@@ -298,6 +335,7 @@ uint64_t feed_remove(struct feed *feed, struct consumer *consumer)
 	uint64_t time = feed_sync(feed);
 
 	LIST_REMOVE(consumer, link);
+	selector_done(&consumer->stack_subjects);
 	exit_on_error(feed, consumer_end(consumer, time));
 	stop_if_unused(feed);
 	return time;
@@ -318,6 +356,7 @@ struct feed_status feed_status(struct feed *feed)
 		.ring_size = feed->ring_size,
 		.threads = capture_state(feed->capture)->threads.count,
 		.unreported_switches = capture_unreported_switches(feed->capture),
+		.stacks_skipped = stack_hooks_skipped(capture_stack_hooks(feed->capture)),
 		.rings = capture_ring_count(feed->capture),
 	};
 }

@@ -13,15 +13,17 @@ struct feed_status {
 	struct event_counts counts; /* of all that any consumer was offered */
 	const uint64_t *lost_on_cpu;
 	bool attached;
-	uint64_t ring_size, unreported_switches;
+	uint64_t ring_size, unreported_switches, stacks_skipped;
 	size_t threads, rings;
 };
 
 /*
- * ring_size is rounded up to a power of two. A failure to drain is logged and ends the loop. The
- * caller frees *ret with feed_free(), which accepts NULL, after removing every consumer.
+ * ring_size is rounded up to a power of two, and the socket's path is borrowed. A failure to drain
+ * is logged and ends the loop. The caller frees *ret with feed_free(), which accepts NULL, after
+ * removing every consumer.
  */
-int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, struct feed **ret);
+int feed_new(sd_event *loop, uint64_t ring_size, struct pod_names *pods, const char *control_socket,
+	     struct feed **ret);
 void feed_free(struct feed *feed);
 
 /* Brings every consumer up to the present, and returns that time. */
@@ -48,6 +50,10 @@ bool feed_is_attached(const struct feed *feed);
 unsigned feed_kernel_categories(const struct feed *feed);
 bool feed_wants_programs(const struct feed *feed);
 bool feed_wants(const struct feed *feed, const char *category);
+/* How many samples of user stacks a CPU takes in a second. */
+void feed_set_stack_rate(struct feed *feed, unsigned rate);
+/* 0, or why user stacks that a consumer wants are not being taken. */
+int feed_stack_error(const struct feed *feed);
 /* Brings the next drain forward. */
 void feed_hurry(struct feed *feed);
 

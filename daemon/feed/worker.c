@@ -9,6 +9,7 @@
 #include <sys/queue.h>
 
 #include "base/process.h"
+#include "daemon/stacks/callers.h"
 
 /* Below the smallest queue that a consumer may ask for. */
 #define WAKE_BYTES ((size_t)24 * 1024)
@@ -38,6 +39,7 @@ struct worker {
 	pthread_cond_t wake;
 	struct job_list queued, finished;
 	size_t backlog;
+	atomic_size_t patience; /* the backlog at which it stops waiting for callers */
 	bool quitting;
 };
 
@@ -48,8 +50,23 @@ static size_t job_size(size_t count)
 	return sizeof(struct job) + count * sizeof(struct event);
 }
 
+/* The schedule matters more than any stack. */
+static bool may_wait(void *userdata)
+{
+	struct worker *worker = userdata;
+	bool may;
+
+	pthread_mutex_lock(&worker->lock);
+	may = worker->backlog < worker->patience && !worker->quitting;
+	pthread_mutex_unlock(&worker->lock);
+	return may;
+}
+
 static void perform(struct worker *worker, struct job *job)
 {
+	for (size_t i = 0; i < job->count; i++)
+		if (job->events[i].kind == EVENT_STACK && job->events[i].stack.awaits_callers)
+			callers_complete(&job->events[i], may_wait, worker);
 	if (job->count > 0)
 		worker->sink(worker->context, job->events, job->count);
 	events_unref(job->events, job->count);
@@ -215,6 +232,11 @@ int worker_run(struct worker *worker, work_fn work, uint64_t time, work_done_fn 
 	       void *userdata)
 {
 	return enqueue_work(worker, work, userdata, time, done, userdata);
+}
+
+void worker_wait_while_below(struct worker *worker, size_t backlog)
+{
+	worker->patience = backlog;
 }
 
 size_t worker_backlog(struct worker *worker)

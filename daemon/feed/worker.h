@@ -32,5 +32,8 @@ int worker_run(struct worker *worker, work_fn work, uint64_t time, work_done_fn 
 /* Where the daemon gets too little CPU, this thread then gives way to the rings and the files. */
 int worker_give_way(struct worker *worker);
 
+/* It waits for a stack's user frames only while fewer bytes than this are queued. */
+void worker_wait_while_below(struct worker *worker, size_t backlog);
+
 /* The bytes that are queued. */
 size_t worker_backlog(struct worker *worker);

@@ -160,18 +160,6 @@ static void take_topology(struct analysis *analysis, struct topology *topology)
 	}
 }
 
-static void take_clock(struct analysis *analysis, const struct event *event)
-{
-	struct overview *overview = &analysis->overview;
-
-	bool is_first = overview->wall_offset == 0;
-
-	overview->wall_offset = event->wall_time - event->time;
-	if (!overview->wall_start ||
-	    (is_first && analysis->overview.start + overview->wall_offset < overview->wall_start))
-		overview->wall_start = analysis->overview.start + overview->wall_offset;
-}
-
 static void take_header(struct analysis *analysis, json_object *header)
 {
 	struct overview *overview = &analysis->overview;
@@ -222,6 +210,7 @@ static void end_stream(struct analysis *analysis)
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++) {
 		empty_cpu(analysis, &analysis->cpus[i]);
 		set_in_gap(analysis, &analysis->cpus[i].in_gap, false);
+		analysis->cpus[i].last_steal = 0;
 	}
 	take_topology(analysis, NULL);
 	analysis->started = false;
@@ -256,6 +245,15 @@ static void take_other(struct analysis *analysis, const struct event *event)
 	case EVENT_THROTTLE:
 		take_throttle(analysis, event);
 		break;
+	case EVENT_STACK:
+		take_stack(analysis, event);
+		break;
+	case EVENT_STEAL:
+		take_steal(analysis, event);
+		break;
+	case EVENT_FREQUENCY:
+		take_frequency(analysis, event);
+		break;
 	case EVENT_BUDGET:
 		take_budget(analysis, event);
 		break;
@@ -267,7 +265,7 @@ static void take_other(struct analysis *analysis, const struct event *event)
 		take_loss(analysis, event);
 		break;
 	case EVENT_CLOCK:
-		take_clock(analysis, event);
+		overview_take_clock(&analysis->overview, event);
 		break;
 	case EVENT_TOPOLOGY:
 		take_topology(analysis, event->topology);
@@ -409,23 +407,6 @@ void analysis_add_summarized(struct analysis *analysis, const struct overview *m
 	overview_add(overview, more);
 	overview->summarized += more->duration;
 	analysis->load.figures = overview->load;
-}
-
-void overview_add(struct overview *overview, const struct overview *more)
-{
-	overview->wall_start =
-		MIN(overview->wall_start ?: more->wall_start, more->wall_start ?: UINT64_MAX);
-	overview->duration += more->duration;
-	overview->gap_time += more->gap_time;
-	overview->lost += more->lost;
-	overview->app_lost += more->app_lost;
-	overview->categories &= more->categories;
-	overview->last_cpus = MAX(overview->last_cpus, more->last_cpus);
-	overview->load.cpu_time += more->load.cpu_time;
-	overview->load.busy_time += more->load.busy_time;
-	overview->load.wall += more->load.wall;
-	overview->load.per_cpu += more->load.per_cpu;
-	overview->load.per_thread += more->load.per_thread;
 }
 
 struct cgroup_node *analysis_cgroup(struct analysis *analysis, struct cgroup_info *info)

@@ -37,6 +37,9 @@ struct overview {
 	uint64_t wall_start;  /* 0 if unknown */
 	uint64_t wall_offset; /* the present one; 0 if unknown */
 	uint64_t duration, gap_time, lost, app_lost;
+	uint64_t stolen;                  /* from all CPUs, busy or idle; summaries lack it */
+	uint64_t stacks_skipped;          /* for want of budget */
+	uint64_t top_khz;                 /* the highest frequency that was seen, or 0 */
 	uint64_t summarized;              /* the part of the duration that is from summaries */
 	unsigned categories;              /* those that held throughout */
 	bool has_wakeups, has_migrations; /* another program's file may lack them */
@@ -45,6 +48,7 @@ struct overview {
 	struct load_figures load;
 };
 
+void overview_take_clock(struct overview *overview, const struct event *event);
 /* Adds the times and counts of another stretch of the same host. */
 void overview_add(struct overview *overview, const struct overview *more);
 

@@ -40,6 +40,7 @@ struct cpu {
 	uint64_t last_unreported; /* when a slice last turned out to have ended unreported */
 	struct run_queue queue;
 	const struct cpu_place *place;
+	uint64_t last_steal;
 	struct cpu_figures figures;
 };
 
@@ -202,3 +203,8 @@ void take_migration(struct analysis *analysis, const struct event *event);
 void take_interrupt(struct analysis *analysis, const struct event *event);
 void take_throttle(struct analysis *analysis, const struct event *event);
 void take_budget(struct analysis *analysis, const struct event *event);
+
+/* readings.c */
+void take_stack(struct analysis *analysis, const struct event *event);
+void take_steal(struct analysis *analysis, const struct event *event);
+void take_frequency(struct analysis *analysis, const struct event *event);

@@ -92,6 +92,12 @@ struct observer {
 			      const struct wait *wait);
 	int (*on_migration)(void *userdata, const struct actor_view *view, uint16_t to,
 			    enum distance distance);
+	/* These three come at once, and so before the run that they fall in has been told. */
+	int (*on_stack)(void *userdata, const struct actor_view *view, const struct event *stack);
+	/* A hypervisor has taken at least this much of the thread's present run, ending about now.
+	 */
+	int (*on_steal)(void *userdata, const struct actor_view *view, uint64_t now, uint64_t ns);
+	int (*on_frequency)(void *userdata, const struct actor_view *view, uint64_t khz);
 
 	/*
 	 * Selected threads have waited behind the culprit, this long between them. It is negative

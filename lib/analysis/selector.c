@@ -43,6 +43,36 @@ int selector_add(struct selector *selector, enum criterion_kind kind, const char
 	return 0;
 }
 
+const char *const criterion_keys[N_CRITERION_KINDS] = {
+	[BY_COMM] = "Comm", [BY_CGROUP] = "Cgroup",       [BY_UNIT] = "Unit",
+	[BY_POD] = "Pod",   [BY_CONTAINER] = "Container", [BY_NAMESPACE] = "Namespace"};
+
+static int add_assignment(struct selector *selector, char *text)
+{
+	const char *key = strsep(&text, "=");
+
+	for (enum criterion_kind kind = 0; text && kind < N_CRITERION_KINDS; kind++)
+		if (criterion_keys[kind] && strcasecmp(key, criterion_keys[kind]) == 0)
+			return selector_add(selector, kind, text);
+	return -EINVAL;
+}
+
+int selector_add_list(struct selector *selector, const char *list)
+{
+	CLEANUP(free) char *copy = strdup(list);
+	char *rest = copy, *word;
+	int r = -EINVAL;
+
+	if (strcasecmp(list, ALL_THREADS) == 0)
+		return 0;
+	if (!copy)
+		return -ENOMEM;
+	while ((word = strsep(&rest, ", \t")))
+		if (*word && (r = add_assignment(selector, word)) < 0)
+			break;
+	return r;
+}
+
 int selector_copy(struct selector *to, const struct selector *from)
 {
 	int r = 0;

@@ -31,6 +31,11 @@ struct selector {
 
 /* Copies the text. -EINVAL if it is empty, or if an id is not one. */
 int selector_add(struct selector *selector, enum criterion_kind kind, const char *text);
+/* As configuration files spell each kind. NULL for those that they lack. */
+extern const char *const criterion_keys[N_CRITERION_KINDS];
+#define ALL_THREADS "all"
+/* For ALL_THREADS, which adds nothing, or a list such as "Unit=nginx,Comm=worker*". */
+int selector_add_list(struct selector *selector, const char *list);
 int selector_copy(struct selector *to, const struct selector *from);
 void selector_remove(struct selector *selector, enum criterion_kind kind);
 void selector_done(struct selector *selector);

@@ -23,6 +23,8 @@ const char *error_text(int error)
 	case ERROR_ANALYSED_THREADS: return "it has over 1,000,000 threads alive at once";
 	case ERROR_MANY_INTERVALS: return "it would have over 50,000 intervals. Give --every a "
 		"longer time";
+	case ERROR_MANY_STACKS: return "it has over 1,000,000 different stacks. Choose a shorter window, "
+		"or fewer threads";
 	case ERROR_CPU_NUMBER: return "it names a CPU above 8,191, which is the highest that "
 		"tracectl takes";
 	case ERROR_LARGE_TABLES: return "it has tables of strings and threads that would take over "
@@ -41,6 +43,10 @@ const char *error_text(int error)
 	case ERROR_OVER_INCIDENT_DISK: return "it does not fit in IncidentDisk=";
 	case ERROR_INCIDENT_BACKLOG: return "too many others are waiting to be saved";
 	case ERROR_OVER_ALLOWANCE: return "it writes more than AppRate= or AppMemory= allows";
+	case ERROR_NO_UNWINDER: return "tracerd-symbols is not running. Install that package, and run "
+		"'sudo systemctl enable --now tracerd-symbols.socket'";
+	case ERROR_UNWINDER_GONE: return "tracerd-symbols has stopped answering. See "
+		"'journalctl -u tracerd-symbols'";
 	case ERROR_SLEEPING_RING_LOCK: return "this PREEMPT_RT kernel's BPF ring buffer has a lock that "
 		"may sleep, which could hang the scheduler. It needs Linux commit 8b62645b09f8, as in 6.12";
 	case ERROR_NO_RING_BUFFER: return "this kernel has no BPF ring buffer. It needs to be Linux 5.10 "
@@ -49,6 +55,8 @@ const char *error_text(int error)
 		"to be Linux 5.10 or later";
 	case ERROR_NO_ATOMICS: return "this kernel's BPF has no atomic exchange, which arm64 needs and "
 		"has from Linux 5.18";
+	case ERROR_NO_USER_STACKS: return "this kernel cannot take user stacks. It needs to be Linux 5.15 "
+		"or later, with per-CPU variables in its BTF";
 	case ERROR_SILENT: return "it has been silent for too long";
 	case ERROR_NO_POD: return "it has no pod of tracerd";
 	}

@@ -16,6 +16,8 @@
 #define MAX_IMPORTED_THREADS 500000
 /* That are alive at once. */
 #define MAX_ANALYSED_THREADS 1000000
+/* That differ, in one profile. */
+#define MAX_PROFILE_STACKS 1000000
 #define MAX_INTERVALS 50000
 
 static inline bool expands_too_much(uint64_t unpacked, uint64_t packed)

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 
+#include <libgen.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -12,19 +13,38 @@
 
 #define TRACER_NICE (-20)
 
-static bool has(const struct __user_cap_data_struct *sets, unsigned capability)
-{
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
-bool may_trace(void)
+static bool has(unsigned capability)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
 
-	if (syscall(SYS_capget, &header, sets) < 0)
-		return false;
-	return has(sets, CAP_SYS_ADMIN) || (has(sets, CAP_BPF) && has(sets, CAP_PERFMON));
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+bool may_trace(void)
+{
+	return has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON));
+}
+
+bool may_read_others(void)
+{
+	return has(CAP_SYS_PTRACE) && (has(CAP_DAC_READ_SEARCH) || has(CAP_DAC_OVERRIDE)) &&
+	       (has(CAP_CHECKPOINT_RESTORE) || has(CAP_SYS_ADMIN));
+}
+
+int find_daemon_program(const char *name, char path[static PATH_MAX])
+{
+	static const char *const places[] = {".", "../sbin"};
+	CLEANUP(free) char *self = realpath("/proc/self/exe", NULL);
+	const char *directory = self ? dirname(self) : NULL;
+
+	for (size_t i = 0; directory && i < ELEMENTS(places); i++)
+		if (snprintf(path, PATH_MAX, "%s/%s/%s", directory, places[i], name) < PATH_MAX &&
+		    access(path, X_OK) == 0)
+			return 0;
+	snprintf(path, PATH_MAX, SBINDIR "/%s", name);
+	return access(path, X_OK) < 0 ? -errno : 0;
 }
 
 bool boot_clock_is_shifted(void)

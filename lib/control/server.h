@@ -23,7 +23,7 @@ struct varlink_parameter {
 struct varlink_method {
 	const char *name;
 	void (*handler)(struct varlink_call *call, json_object *parameters, void *userdata);
-	struct varlink_parameter parameters[4];
+	struct varlink_parameter parameters[5];
 	bool upgrades;
 };
 

@@ -216,6 +216,9 @@ static int put(void *self, const struct event *event, const struct event_context
 	case EVENT_INTERRUPT:
 	case EVENT_THROTTLE:
 	case EVENT_BUDGET:
+	case EVENT_STACK:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_APP:
 	case EVENT_THREAD_GONE:
 	case EVENT_LOSS:

@@ -177,6 +177,9 @@ int systrace_print(FILE *out, const struct event *event, const struct sched_stat
 		break;
 	case EVENT_THROTTLE:
 	case EVENT_BUDGET:
+	case EVENT_STACK:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_THREAD:
 	case EVENT_THREAD_GONE:
 	case EVENT_GAP:

@@ -21,6 +21,8 @@ enum category {
 struct categories {
 	unsigned kernel;                    /* always with sched */
 	char programs[MAX_CATEGORIES_TEXT]; /* as in channel/patterns.h */
+	/* Whose user stacks: as for selector_add_list(), or empty for nobody's. */
+	char stacks[MAX_CATEGORIES_TEXT];
 };
 
 /* Adds a list of them. -EINVAL if it is empty or not text, and -E2BIG if it is too long. */

@@ -14,6 +14,7 @@ enum __attribute__((packed)) event_reference {
 	REFERS_TO_THREAD,
 	REFERS_TO_CGROUP,
 	REFERS_TO_APP_DATA,
+	REFERS_TO_STACK,
 	REFERS_TO_TOPOLOGY,
 	REFERS_TO_HEADER,
 };
@@ -38,6 +39,9 @@ enum __attribute__((packed)) event_counter {
 	ROW(INTERRUPT,   "irq",        CATEGORY_IRQ,   0,    NOTHING,   INTERRUPT_EDGES) \
 	ROW(THROTTLE,    "throttle",   CATEGORY_SCHED, 0,    CGROUP,    NOTHING) \
 	ROW(BUDGET,      "budget",     CATEGORY_SCHED, 1,    NOTHING,   NOTHING) \
+	ROW(STACK,       "stack",      CATEGORY_SCHED, 1,    STACK,     NOTHING) \
+	ROW(STEAL,       "steal",      CATEGORY_SCHED, 0,    NOTHING,   NOTHING) \
+	ROW(FREQUENCY,   "frequency",  CATEGORY_SCHED, 0,    NOTHING,   NOTHING) \
 	ROW(APP,         "app",        0,              1,    APP_DATA,  APP_EVENTS) \
 	ROW(THREAD,      "thread",     0,              0,    THREAD,    NOTHING) \
 	ROW(THREAD_GONE, "gone",       0,              1,    NOTHING,   NOTHING) \

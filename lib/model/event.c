@@ -51,6 +51,11 @@ static size_t count_reference(const struct event *event, bool add)
 			return app_data_ref(event->app.data)->size;
 		app_data_unref(event->app.data);
 		break;
+	case REFERS_TO_STACK:
+		if (add)
+			return stack_ref(event->stack.frames)->size;
+		stack_unref(event->stack.frames);
+		break;
 	case REFERS_TO_TOPOLOGY:
 		add ? (void)topology_ref(event->topology) : topology_unref(event->topology);
 		break;

@@ -7,7 +7,8 @@
  *
  *  - time never goes back;
  *  - a thread is described before it is mentioned, tid 0 (a CPU's idle task) aside;
- *  - a thread that has exited is mentioned only as a waker, or by a program's event, spans aside;
+ *  - a thread that has exited is mentioned only as a waker, by a stack, or by a program's event,
+ *    spans aside;
  *  - a switch's prev is what the CPU's last switch put there, and no thread is on two CPUs;
  *  - a wakeup is of a thread that is neither running nor preempted; if the thread was woken
  *    already, it has run since without the kernel reporting it;
@@ -24,6 +25,7 @@
 #include "model/event-kinds.h"
 #include "model/interrupt-names.h"
 #include "model/sleep.h"
+#include "model/stack.h"
 #include "model/thread-info.h"
 #include "model/topology.h"
 
@@ -32,6 +34,8 @@
 #define DEADLINE_PRIORITY (-1)
 #define FIRST_FAIR_PRIORITY 100
 #define DEFAULT_PRIORITY 120 /* the kernel's for nice 0, and for idle tasks */
+
+#define MAX_STACK_DETAIL ((1U << 28) - 1)
 
 #define STILL_THROTTLED UINT32_MAX
 /*
@@ -142,6 +146,23 @@ struct event {
 			uint32_t tid;
 			uint32_t ends_in_us; /* STILL_THROTTLED if that is not known */
 		} budget;
+		struct {
+			uint32_t tid;
+			/*
+			 * Running: the time between samples, in microseconds. Asleep: how many
+			 * stacks its CPU has skipped since the last. Waking: the sleeper's tid.
+			 */
+			uint32_t detail : 28;
+			enum stack_moment moment : 2;
+			/* Only in the daemon: it is only for those who want user stacks, and */
+			bool on_request : 1;
+			bool awaits_callers : 1; /* its user frames are being unwound */
+			struct stack *frames;
+		} stack;
+		/* EVENT_STEAL: how long the hypervisor has kept the CPU, since the last of these.
+		 */
+		uint64_t stolen;
+		uint64_t khz; /* EVENT_FREQUENCY, of a CPU that is busy */
 		/* From a program. */
 		struct {
 			uint32_t tid;
@@ -247,7 +268,7 @@ extern const char *const loss_reason_names[N_LOSS_REASONS];
 
 /*
  * For events that are kept beyond the call that lent them: they may point to shared data. Returns
- * the size of what programs' events point to.
+ * the size of the stacks and the programs' data among that.
  */
 size_t events_ref(const struct event *events, size_t count);
 void events_unref(const struct event *events, size_t count);

@@ -182,6 +182,9 @@ int sched_state_apply(struct sched_state *state, const struct event *event)
 	case EVENT_CATEGORIES:
 		state->missing_categories = event->missing_categories;
 		break;
+	case EVENT_STACK:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_FILE_BEGIN:
 	case EVENT_FILE_END:
 		break;

@@ -134,6 +134,9 @@ static bool take_at_seam(struct joiner *joiner, const struct event *event)
 		return cancel_held(joiner, event);
 	case EVENT_MIGRATION:
 	case EVENT_INTERRUPT:
+	case EVENT_STACK:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_APP:
 	case EVENT_THREAD_GONE:
 	case EVENT_GAP_END:

@@ -237,6 +237,11 @@ void repair_add(struct repair *repair, struct event event)
 		if (event.tids[0] != 0)
 			emit(repair, event);
 		break;
+	case EVENT_STACK:
+		require_thread(repair, event.stack.tid, false);
+		if (event.stack.tid != 0)
+			emit(repair, event);
+		break;
 	case EVENT_INTERRUPT:
 		take_interrupt(repair, event);
 		break;
@@ -256,6 +261,8 @@ void repair_add(struct repair *repair, struct event event)
 		take_gap_edge(repair, &event);
 		break;
 	case EVENT_THROTTLE:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_LOSS:
 	case EVENT_CATEGORIES:
 	case EVENT_CLOCK:

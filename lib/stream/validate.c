@@ -247,6 +247,8 @@ static const char *check_event(struct validator *validator, const struct event *
 		return check_migration(validator, event);
 	case EVENT_BUDGET:
 		return check_budget(find(validator, event->budget.tid));
+	case EVENT_STACK:
+		return event->stack.tid ? NULL : "an idle task has a stack";
 	case EVENT_INTERRUPT:
 		return check_interrupt(&validator->cpus[event->cpu], event);
 	case EVENT_APP:
@@ -268,6 +270,8 @@ static const char *check_event(struct validator *validator, const struct event *
 		validator->in_file = event->kind == EVENT_FILE_BEGIN;
 		break;
 	case EVENT_THROTTLE:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_CATEGORIES:
 	case EVENT_CLOCK:
 	case EVENT_TOPOLOGY:

@@ -31,7 +31,7 @@ beside_a_sibling() {
 }
 
 test_quotas_and_neighbours() {
-	local since
+	local since held
 	mkdir -p $CGROUPS/quota/{a,b} "$CGROUPS/$POD/$CONTAINER" "/var/log/pods/shop_web-0_$POD_UID"
 	echo +cpu | tee $CGROUPS/{.,quota,kubepods}/cgroup.subtree_control >/dev/null
 	printf '[Trigger slow]\nPod=web-0\nWaitOver=50ms\nBefore=200ms\nAfter=200ms\n' >/etc/tracerd.conf

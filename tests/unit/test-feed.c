@@ -53,7 +53,7 @@ static void offer(const struct event *events, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		sched_state_apply(&state, &events[i]);
-	ck_ok(consumer_choose(&consumer, events, count, &chosen));
+	ck_ok(consumer_choose(&consumer, events, count, NULL, &chosen));
 	if (chosen.count > 0)
 		ck_ok(consumer_offer(&consumer, chosen.events, chosen.count, &state,
 				     events[count - 1].time));

@@ -51,6 +51,26 @@ static struct thread_info *random_thread(uint32_t tid)
 			       name, name);
 }
 
+static struct stack *random_stack(void)
+{
+	CLEANUP(bytes_done) struct bytes text = {};
+	struct stack *stack;
+	char name[16];
+
+	for (unsigned depth = random_below(4); depth > 0; depth--) {
+		snprintf(name, sizeof(name), "f\xff%u", random_below(30));
+		stack_text_add(&text, name, random_below(2) ? KERNEL_MODULE : "");
+	}
+	ck_ok(stack_new(text.data, text.size, &stack));
+	return stack;
+}
+
+static bool may_be_synthetic(enum event_kind kind)
+{
+	return kind != EVENT_MIGRATION && kind != EVENT_STACK && kind != EVENT_STEAL &&
+	       kind != EVENT_FREQUENCY;
+}
+
 /* With no regard for the promises. The caller drops its reference. */
 static struct event random_event(enum event_kind kind)
 {
@@ -64,7 +84,7 @@ static struct event random_event(enum event_kind kind)
 
 	if (event_kinds[kind].category) {
 		event.cpu = random_below(3);
-		event.synthetic = kind != EVENT_MIGRATION && random_below(8) == 0;
+		event.synthetic = may_be_synthetic(kind) && random_below(8) == 0;
 	}
 	switch (kind) {
 	case EVENT_SWITCH:
@@ -100,6 +120,17 @@ static struct event random_event(enum event_kind kind)
 	case EVENT_BUDGET:
 		event.budget = (typeof(event.budget)){tid, random_below(2) ? STILL_THROTTLED
 									   : random_below(9)};
+		break;
+	case EVENT_STACK:
+		event.stack = (typeof(event.stack)){
+			tid, random_below(2) * random_below(MAX_STACK_DETAIL),
+			random_below(N_STACK_MOMENTS), .frames = random_stack()};
+		break;
+	case EVENT_STEAL:
+		event.stolen = random_number();
+		break;
+	case EVENT_FREQUENCY:
+		event.khz = random_number();
 		break;
 	case EVENT_APP:
 		event.app.tid = tid ?: 1;
@@ -236,6 +267,10 @@ static void spell_fully(FILE *out, const struct event *e, const struct sched_sta
 		fprintf(out, "%d %s %s %" PRIu64, e->app.kind, e->app.data->category.text,
 			e->app.data->name.text, e->app.data->id);
 		print_json(out, app_arguments_to_json(e->app.data, app_argument_count(e)));
+		break;
+	case REFERS_TO_STACK:
+		fprintf(out, "%d %u ", e->stack.moment, e->stack.detail);
+		print_json(out, stack_to_json(e->stack.frames));
 		break;
 	case REFERS_TO_TOPOLOGY:
 		print_json(out, topology_to_json(e->topology));

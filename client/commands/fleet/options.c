@@ -140,6 +140,7 @@ static int take_option(struct fleet_options *options, struct given *given, int c
 		return 0;
 	case 'd':
 	case OPTION_CATEGORIES:
+	case OPTION_STACKS:
 	case OPTION_BUFFER_SIZE:
 		given->for_record = true;
 		return recording_take_option(&options->record, code, text);
@@ -169,8 +170,8 @@ static int take_action(const struct invocation *invocation, struct fleet_options
 static int check_combination(const struct fleet_options *options, const struct given *given)
 {
 	if (given->for_record && options->action != FLEET_RECORD)
-		return log_error(EINVAL, "--duration, --start-at, --categories and --buffer-size "
-					 "are for 'fleet record'.");
+		return log_error(EINVAL, "--duration, --start-at, --categories, --stacks and "
+					 "--buffer-size are for 'fleet record'.");
 	if (given->for_snapshot && options->action != FLEET_SNAPSHOT)
 		return log_error(EINVAL, "--last, --since and --around are for 'fleet snapshot'.");
 	if ((given->labels || options->resume) && options->action == FLEET_STATUS)

@@ -7,10 +7,12 @@
 
 #include "analysis/label.h"
 #include "base/log.h"
+#include "client/output/stall-rows.h"
 #include "client/output/table.h"
 
 #define MAX_INDENT 20
 #define PARTS_SHOWN 3
+#define MAX_FUNCTION_SHOWN 80
 /* Without --limit, a row needs this part of the time. */
 #define LEAST_SHARE 100
 #define DEFAULT_ROWS 20
@@ -22,6 +24,7 @@ struct link {
 	size_t depth;
 	uint64_t total; /* with those below */
 	uint64_t run, unknown, causes[N_CAUSES], reasons[N_REASONS];
+	struct whereabouts *whereabouts; /* may be NULL */
 	bool is_shown;
 };
 
@@ -95,10 +98,12 @@ static int on_step(void *userdata, const struct step *step)
 	  : step->state == TIME_WAIT  ? &link->causes[step->reason]
 	  : step->state == TIME_SLEEP ? &link->reasons[step->reason]
 				      : &link->unknown) += step->length;
-	return 0;
+	return whereabouts_add(&link->whereabouts, step->track->sightings, step->start,
+			       step->start + step->length, step->state, step->reason);
 }
 
-/* Such as "running 1.2s, waiting (neighbour) 3ms, asleep (disk) 1ms", the largest first. */
+/* Such as "running 1.2s in compact, waiting (neighbour) 3ms, asleep (disk) 1ms", the largest first.
+ */
 static struct label own_time_label(struct link link, uint64_t least)
 {
 	struct label label = {};
@@ -116,17 +121,21 @@ static struct label own_time_label(struct link link, uint64_t least)
 			     {&link.reasons[reason], TIME_SLEEP, reason},
 			     {&link.unknown, TIME_UNKNOWN}},
 		  *part = parts;
-		const char *detail;
+		const char *detail, *function;
+		struct code code;
 
 		for (size_t other = 1; other < ELEMENTS(parts); other++)
 			part = *parts[other].ns > *part->ns ? &parts[other] : part;
 		if (*part->ns == 0 || (i > 0 && *part->ns < least))
 			break;
 		detail = state_reason_name(part->state, part->reason);
-		length +=
-			snprintf(label.text + length, sizeof(label.text) - length, "%s%s %s%s%s%s",
-				 i ? ", " : "", state_name(part->state), detail ? "(" : "",
-				 detail ?: "", detail ? ") " : "", format_duration(*part->ns).text);
+		code = whereabouts_code(link.whereabouts, part->state, part->reason, *part->ns);
+		function = telling_function(&code, part->state, part->reason);
+		length += snprintf(label.text + length, sizeof(label.text) - length,
+				   "%s%s %s%s%s%s%s%.*s", i ? ", " : "", state_name(part->state),
+				   detail ? "(" : "", detail ?: "", detail ? ") " : "",
+				   format_duration(*part->ns).text, function ? " in " : "",
+				   MAX_FUNCTION_SHOWN, function ?: "");
 		*part->ns = 0;
 	}
 	return label;
@@ -182,6 +191,12 @@ static int print_links(struct chain *chain, size_t limit)
 	return r;
 }
 
+static void link_free(void *link)
+{
+	whereabouts_free(((struct link *)link)->whereabouts);
+	free(link);
+}
+
 int print_chain(const struct timeline *timeline, struct track *track, uint64_t since,
 		uint64_t until, size_t limit)
 {
@@ -191,7 +206,7 @@ int print_chain(const struct timeline *timeline, struct track *track, uint64_t s
 				     &(struct path_visitor){on_step, on_waker, &chain});
 
 	r = r < 0 ? log_no_memory() : print_links(&chain, limit);
-	tdestroy(chain.tree, free);
+	tdestroy(chain.tree, link_free);
 	free(chain.links);
 	return r;
 }

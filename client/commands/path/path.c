@@ -39,7 +39,8 @@ struct path {
 struct thread_share {
 	uint32_t serial;
 	const struct thread_info *thread;
-	uint64_t ns;
+	uint64_t ns, run, reasons[N_REASONS];
+	struct whereabouts *whereabouts; /* may be NULL */
 };
 
 struct step_printer {
@@ -72,10 +73,14 @@ static int on_step(void *userdata, const struct step *step)
 	struct thread_share *share = id_table_ensure(&printer->threads, step->track->serial);
 	struct step *held = &printer->held;
 
-	if (!share)
+	if (!share || whereabouts_add(&share->whereabouts, step->track->sightings, step->start,
+				      step->start + step->length, step->state, step->reason) < 0)
 		return -ENOMEM;
 	share->thread = step->track->info;
 	share->ns += step->length;
+	if (step->state == TIME_RUN || step->state == TIME_SLEEP)
+		*(step->state == TIME_RUN ? &share->run : &share->reasons[step->reason]) +=
+			step->length;
 	if (held->track == step->track && held->state == step->state &&
 	    held->reason == step->reason && held->depth == step->depth) {
 		held->length += step->length;
@@ -91,6 +96,17 @@ static int compare_shares(const void *a, const void *b)
 	const struct thread_share *first = a, *second = b;
 
 	return COMPARE(second->ns, first->ns) ?: COMPARE(first->serial, second->serial);
+}
+
+/* Where it spent most of its time, if it did so in one state. */
+static const char *main_function(const struct thread_share *share)
+{
+	enum sleep_reason reason = main_reason(share->reasons);
+	uint64_t most = MAX(share->run, share->reasons[reason]);
+	const struct code code = whereabouts_code(
+		share->whereabouts, most == share->run ? TIME_RUN : TIME_SLEEP, reason, most);
+
+	return most > share->ns / 2 ? code_function(&code) : NULL;
 }
 
 static int print_thread_list(const struct id_table *threads)
@@ -109,6 +125,7 @@ static int print_thread_list(const struct id_table *threads)
 		json_object *entry = thread_to_json(list[i].thread);
 
 		json_set_number(entry, "ns", list[i].ns);
+		json_set_text(entry, "function", main_function(&list[i]));
 		print_json_list_entry(i, entry);
 	}
 	print_json_list_end();
@@ -119,6 +136,7 @@ static int print_as_json(const struct path *path)
 {
 	CLEANUP(json_object_put) json_object *head = json_object_new_object();
 	struct step_printer printer = {.threads = ID_TABLE(struct thread_share)};
+	const struct thread_share *share;
 	int r;
 
 	json_set_text(head, "host", json_get_text(path->overview->header, "host"));
@@ -135,6 +153,8 @@ static int print_as_json(const struct path *path)
 	print_json_list_end();
 	r = r ?: print_thread_list(&printer.threads);
 	print_json_end();
+	ID_TABLE_FOREACH(share, &printer.threads)
+		whereabouts_free(share->whereabouts);
 	id_table_clear(&printer.threads);
 	return r < 0 ? log_no_memory() : 0;
 }
@@ -167,6 +187,7 @@ static int follow(struct query *query, const char *span, bool wants_stall, bool 
 		return r;
 	if (analysis_new(&analysis) < 0 || timeline_new(analysis, subject->since, &timeline) < 0)
 		return log_no_memory();
+	timeline_keep_sightings(timeline);
 	r = query_analyse_until(query, analysis, MAX(subject->until, subject->until + READ_BEYOND));
 	if (r < 0)
 		return r;

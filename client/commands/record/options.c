@@ -61,6 +61,9 @@ int recording_take_option(struct record_options *options, int code, const char *
 			return -EINVAL;
 		json_set(options->request, "categories", categories_to_json(&options->categories));
 		return 0;
+	case OPTION_STACKS:
+		json_set_bool(options->request, "stacks", true);
+		return 0;
 	default:
 		if (size_option("--buffer-size", text, MIN_BUFFER_SIZE, MAX_BUFFER_SIZE, &size) < 0)
 			return -EINVAL;

@@ -11,6 +11,7 @@
 enum {
 	OPTION_START_AT = 0x500,
 	OPTION_CATEGORIES,
+	OPTION_STACKS,
 	OPTION_BUFFER_SIZE,
 };
 
@@ -19,6 +20,7 @@ enum {
 	{"duration", required_argument, NULL, 'd'}, \
 	{"start-at", required_argument, NULL, OPTION_START_AT}, \
 	{"categories", required_argument, NULL, OPTION_CATEGORIES}, \
+	{"stacks", no_argument, NULL, OPTION_STACKS}, \
 	{"buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE}
 // clang-format on
 
@@ -26,6 +28,7 @@ enum {
 	"  -d, --duration TIME       How long to record (10s)\n" \
 	"      --start-at WHEN       Wait until then, such as 14:03 or +30s\n" \
 	"      --categories LIST     " CATEGORIES_HELP "\n" \
+	"      --stacks              Add user stacks, for 'tracectl profile'\n" \
 	"      --buffer-size SIZE    What the daemon may queue for this recording (64M)\n"
 
 struct record_options {

@@ -38,6 +38,24 @@ static int wait_for_start(uint64_t start_at)
 	return log_error(EINTR, "Interrupted before the recording began.");
 }
 
+/* The service cannot start an unwinder, but root needs none to have been set up. */
+static int begin_recording(struct recording *recording, int *fd)
+{
+	bool may_replace = !recording->private_daemon && may_trace() && may_read_others();
+	int r = daemon_record(*fd, recording->options.request, may_replace);
+
+	if (r != ERROR_NO_UNWINDER)
+		return r;
+	log_info("The daemon has no tracerd-symbols, so a private one does this recording.");
+	supervisor_watch(-1, false);
+	close(*fd);
+	*fd = private_daemon_start(&recording->private_daemon);
+	if (*fd < 0)
+		return *fd;
+	supervisor_watch(*fd, false);
+	return daemon_record(*fd, recording->options.request, false);
+}
+
 static int record(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
@@ -60,8 +78,7 @@ static int record(struct recording *recording)
 	if (fd < 0)
 		return fd;
 	supervisor_watch(fd, false);
-	r = wait_for_start(options->start_at)
-		    ?: daemon_call_on(fd, INTERFACE ".Record", options->request, true, NULL);
+	r = wait_for_start(options->start_at) ?: begin_recording(recording, &fd);
 	supervisor_watch(fd, r >= 0);
 	if (r >= 0 && options->command && !supervisor_was_interrupted())
 		r = supervisor_run(options->command, options->command_mark, &recording->caller,

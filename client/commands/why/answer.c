@@ -139,6 +139,7 @@ void answer_done(struct answer *answer)
 json_object *answer_to_json(const struct answer *answer, const char *text, size_t n_stalls)
 {
 	const struct digest *digest = report_digest(answer->report);
+	const struct cpu_speed *speed = report_speed(answer->report);
 	json_object *object = json_object_new_object(),
 		    *candidates = stalls_to_json(&digest->serving, n_stalls);
 
@@ -150,6 +151,12 @@ json_object *answer_to_json(const struct answer *answer, const char *text, size_
 	json_set(object, "candidates", candidates);
 	json_set_overview(object, answer->report);
 	json_set_tally(object, &answer->total, answer->overview);
+	json_set_number(object, "steal_ns", speed->stolen);
+	json_set_number(object, "host_steal_ns", answer->overview->stolen);
+	json_set(object, "frequency_khz",
+		 speed->n_frequencies
+			 ? json_object_new_uint64(speed->khz_sum / speed->n_frequencies)
+			 : NULL);
 	json_set(object, "worst_waits", worst_waits_to_json(answer->report));
 	return object;
 }

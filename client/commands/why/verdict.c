@@ -35,16 +35,24 @@ static void put_subject(FILE *out, const struct thread_info *thread, size_t n_ot
 		fprintf(out, " and %s", format_counted(n_others, "other").text);
 }
 
-/* " for 725ms at 10:22:03.150", or " for 400ms of 1.2s from 10:22:03.150". */
+static void put_function(FILE *out, const char *function, const struct code *code)
+{
+	if (function)
+		fprintf(out, " in %s%s", code->is_kernel ? "the kernel's " : "", function);
+}
+
+/* " for 725ms in cache_get at 10:22:03.150", or " for 400ms of 1.2s from 10:22:03.150". */
 static void put_extent(FILE *out, const struct stall *stall)
 {
+	bool has_pauses = stall->held < stall->length - stall->length / 10;
+
 	fprintf(out, " for %s%s", stall->partial ? "at least " : "",
 		format_duration(stall->held).text);
-	if (stall->held < stall->length - stall->length / 10)
-		fprintf(out, " of %s from", format_duration(stall->length).text);
-	else
-		fputs(" at", out);
-	fprintf(out, " %s", format_moment(stall->wall_start, stall->start).text);
+	if (has_pauses)
+		fprintf(out, " of %s", format_duration(stall->length).text);
+	put_function(out, stall_function(stall), &stall->code);
+	fprintf(out, " %s %s", has_pauses ? "from" : "at",
+		format_moment(stall->wall_start, stall->start).text);
 }
 
 /* " for 1.2s of 4s", or " for 9s between them". */
@@ -72,24 +80,30 @@ static void put_wait_aside(FILE *out, const struct answer *answer, uint64_t held
 static void put_what_root_did(FILE *out, const struct stall *stall)
 {
 	const struct root *root = &stall->root;
+	const char *function = telling_function(&root->code, root->state, root->reason);
 	uint64_t known = root->ns - root->unknown_ns;
 
 	if (root->state == TIME_UNKNOWN)
 		return;
+	fprintf(out, " %s", root->thread->name);
 	if (root->state == TIME_RUN)
-		fputs(" It ran", out);
+		fputs(" ran", out);
 	else if (root->state == TIME_WAIT)
-		fprintf(out, " It waited for a CPU (%s)", cause_names[root->reason]);
+		fprintf(out, " waited for a CPU (%s)", cause_names[root->reason]);
 	else
-		fprintf(out, " It slept%s", reason_phrases[root->reason]);
+		fprintf(out, " slept%s", reason_phrases[root->reason]);
 	if (root->state_ns >= stall->held - stall->held / 10)
-		fputs(" all that time.", out);
+		fputs(" all that time", out);
 	else if (root->unknown_ns > stall->held / 10)
-		fprintf(out, " for %s of the %s that is known.",
+		fprintf(out, " for %s of the %s that is known",
 			format_share(root->state_ns, known).text, format_duration(known).text);
 	else
-		fprintf(out, " for %s of that time.",
+		fprintf(out, " for %s of that time",
 			format_share(root->state_ns, stall->held).text);
+	put_function(out, function, &root->code);
+	if (!function && root->release.stack)
+		fprintf(out, ", and let go in %s", code_function(&root->release));
+	fputc('.', out);
 }
 
 /* A lock's holder wakes one of those that wait, which wakes the next. */
@@ -144,9 +158,11 @@ static void put_blocked(FILE *out, const struct answer *answer, const struct sta
 			reason_phrases[stall->reason]);
 		put_sum(out, answer, sum->held, n_others);
 		fprintf(out, ", in %s", format_counted(sum->count, "sleep").text);
+		if (stall->root.thread || stall_function(stall))
+			fputs(", the worst", out);
+		put_function(out, stall_function(stall), &stall->code);
 		if (stall->root.thread)
-			fprintf(out, ", the worst behind %s",
-				thread_label(stall->root.thread).text);
+			fprintf(out, " behind %s", thread_label(stall->root.thread).text);
 		fputc('.', out);
 	}
 	put_wait_aside(out, answer, sum->held);
@@ -257,14 +273,42 @@ static void put_unknown(FILE *out, const struct answer *answer, const struct sta
 	}
 }
 
+static bool has_much_steal(const struct answer *answer)
+{
+	return report_speed(answer->report)->stolen >=
+	       MAX(NOTABLE_STALL, answer->total.time[TIME_RUN] / TELLING_SHARE);
+}
+
+/* The kernel counts stolen time as running, or as a wait for a CPU that is leaving idle. */
+static void put_hypervisor(FILE *out, const struct answer *answer)
+{
+	const struct stall *stall =
+		answer->verdict.kind < VERDICT_NONE ? answer->verdict.stall : NULL;
+	uint64_t stolen = report_speed(answer->report)->stolen;
+	const struct tally *total = &answer->total;
+
+	if (stall && stall->root.stolen >= stall->held / TELLING_SHARE && stall->root.stolen > 0)
+		fprintf(out, " The hypervisor took its CPU for %s of that.",
+			format_duration(stall->root.stolen).text);
+	else if (has_much_steal(answer))
+		fprintf(out,
+			" The hypervisor took the CPU for %s of the %s that counts as running.",
+			format_duration(stolen).text, format_duration(total->time[TIME_RUN]).text);
+	else if (answer->verdict.kind == VERDICT_WAITING &&
+		 main_cause(total->causes) == CAUSE_IDLE &&
+		 answer->overview->stolen >= total->causes[CAUSE_IDLE] / 2)
+		fprintf(out,
+			" The hypervisor may have kept that CPU, since it took %s from the host's.",
+			format_duration(answer->overview->stolen).text);
+}
+
 static void put_none(FILE *out, const struct answer *answer, const struct stall *longest)
 {
+	fprintf(out, "Nothing stands out%s: ", has_much_steal(answer) ? " in the schedule" : "");
 	if (longest)
-		fprintf(out, "Nothing stands out: the longest stall was %s.",
-			format_duration(longest->held).text);
+		fprintf(out, "the longest stall was %s.", format_duration(longest->held).text);
 	else
-		fprintf(out, "Nothing stands out: no stall reached %s.",
-			format_duration(NOTABLE_STALL).text);
+		fprintf(out, "no stall reached %s.", format_duration(NOTABLE_STALL).text);
 	if (!(answer->overview->categories & CATEGORY_SLEEP_KINDS))
 		fputs(" The trace does not say why threads slept, so a held lock could hide in it.",
 		      out);
@@ -297,5 +341,6 @@ char *verdict_text(const struct answer *answer)
 		put_none(out, answer, stall);
 		break;
 	}
+	put_hypervisor(out, answer);
 	return fclose(out) == 0 ? TAKE(text) : NULL;
 }

@@ -50,6 +50,22 @@ static void print_victim(const struct answer *answer)
 	puts(".");
 }
 
+static void print_speed(const struct answer *answer)
+{
+	const struct cpu_speed *speed = report_speed(answer->report);
+
+	if (speed->stolen > 0)
+		printf("The hypervisor took %s of that running, and %s from all CPUs.\n",
+		       format_duration(speed->stolen).text,
+		       format_duration(answer->overview->stolen).text);
+	if (speed->n_frequencies > 0)
+		printf("The CPUs ran that at %.1f GHz on average, in %s. The highest on the host "
+		       "was %.1f GHz.\n",
+		       (double)speed->khz_sum / (double)speed->n_frequencies / 1e6,
+		       format_counted(speed->n_frequencies, "reading").text,
+		       (double)answer->overview->top_khz / 1e6);
+}
+
 static int print_stall_table(const struct answer *answer, const struct stall_list *list,
 			     size_t limit)
 {
@@ -92,6 +108,7 @@ static int print_answer(const struct answer *answer, const char *verdict, size_t
 	putchar('\n');
 	print_overview(answer->report, stdout);
 	print_victim(answer);
+	print_speed(answer);
 	print_folded(answer->report, stdout);
 	if (kind == VERDICT_UNKNOWN)
 		r = print_stall_table(answer, &report_digest(answer->report)->doubtful, limit);

@@ -17,6 +17,16 @@ static const char report_script[] =
 #include "client/output/html/timeline.js.inc"
 #include "client/output/html/findings.js.inc"
 ;
+static const char flame_markup[] =
+#include "client/output/html/flame.html.inc"
+;
+static const char flame_style[] =
+#include "client/output/html/flame.css.inc"
+;
+static const char flame_script[] =
+#include "client/output/html/text.js.inc"
+#include "client/output/html/flame.js.inc"
+;
 static const char viewer_markup[] =
 #include "client/output/html/viewer.html.inc"
 ;
@@ -47,6 +57,13 @@ void print_report_start(FILE *out, json_object *findings)
 void print_report_end(FILE *out)
 {
 	fprintf(out, "</script>\n<script>\n%s</script>\n", report_script);
+}
+
+void print_flame_page(FILE *out, json_object *data)
+{
+	fprintf(out, "%s<style>\n%s</style>\n", flame_markup, flame_style);
+	print_data(out, "flame-data", data);
+	fprintf(out, "<script>\n%s</script>\n", flame_script);
 }
 
 char *viewer_page(json_object *settings)

@@ -110,6 +110,9 @@ void timeline_put(struct protobuf *out, uint64_t *time, const struct event *even
 		break;
 	case EVENT_THROTTLE:
 	case EVENT_BUDGET:
+	case EVENT_STACK:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_THREAD_GONE:
 	case EVENT_CATEGORIES:
 	case EVENT_CLOCK:

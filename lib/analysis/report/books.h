@@ -32,6 +32,7 @@ struct report {
 	struct intervals *intervals;
 	struct finder *finder;
 	struct digest digest;
+	struct cpu_speed speed;
 	struct summary *summary; /* the open one */
 
 	/* These go to memory that is seldom in the cache, and so are added in batches. */

@@ -98,6 +98,21 @@ static int on_run(void *userdata, const struct actor_view *view, const struct in
 	return 0;
 }
 
+static int on_steal(void *userdata, const struct actor_view *view, uint64_t now, uint64_t ns)
+{
+	((struct report *)userdata)->speed.stolen += ns;
+	return 0;
+}
+
+static int on_frequency(void *userdata, const struct actor_view *view, uint64_t khz)
+{
+	struct cpu_speed *speed = &((struct report *)userdata)->speed;
+
+	speed->khz_sum += MIN(khz, UINT32_MAX);
+	speed->n_frequencies++;
+	return 0;
+}
+
 /* For sleep and unknown time, which belong to no CPU. */
 static int on_off_cpu(void *userdata, const struct actor_view *view,
 		      const struct interval *interval)
@@ -332,6 +347,8 @@ int report_new(const struct report_options *options, struct report **ret)
 		.on_unknown = on_off_cpu,
 		.on_queued = on_queued,
 		.on_migration = on_migration,
+		.on_steal = on_steal,
+		.on_frequency = on_frequency,
 		.on_blame = options->without_blame ? NULL : on_blame,
 		.on_neighbours = options->without_blame ? NULL : on_neighbours,
 		.on_wait = on_wait,
@@ -360,7 +377,8 @@ int report_new(const struct report_options *options, struct report **ret)
 					    &report->intervals) < 0)
 		return -ENOMEM;
 	if (options->with_stalls &&
-	    finder_new(report->analysis, &(struct finder_options){on_stall, report, NOTABLE_STALL},
+	    finder_new(report->analysis,
+		       &(struct finder_options){on_stall, report, NOTABLE_STALL, true},
 		       &report->finder) < 0)
 		return -ENOMEM;
 	*ret = TAKE(report);
@@ -392,6 +410,7 @@ void report_restart(struct report *report)
 	analysis_restart_figures(report->analysis);
 	restart_accounts(report);
 	cgroup_sums_done(&report->sums);
+	report->speed = (struct cpu_speed){};
 	digest_done(&report->digest);
 	while (report->n_worst > 0)
 		wait_record_done(&report->worst[--report->n_worst]);
@@ -465,6 +484,11 @@ struct intervals *report_intervals(const struct report *report)
 const struct report_options *report_options_of(const struct report *report)
 {
 	return &report->options;
+}
+
+const struct cpu_speed *report_speed(const struct report *report)
+{
+	return &report->speed;
 }
 
 const struct digest *report_digest(const struct report *report)

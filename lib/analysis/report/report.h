@@ -75,6 +75,12 @@ struct report_options {
 	struct analysis *analysis;
 };
 
+/* What the selected threads got of the CPUs that they ran on. Summaries lack it. */
+struct cpu_speed {
+	uint64_t stolen;
+	uint64_t khz_sum, n_frequencies;
+};
+
 struct report;
 
 /* Borrows what the options point to. The caller frees *ret with report_free(), which takes NULL. */
@@ -118,6 +124,7 @@ const struct cgroup_sum *report_sums(const struct report *report);
 const struct host_account *report_hosts(const struct report *report);
 const struct spans *report_spans(const struct report *report);
 struct intervals *report_intervals(const struct report *report);
+const struct cpu_speed *report_speed(const struct report *report);
 /* After the last event, or a checkpoint. It is empty unless it was asked for. */
 const struct digest *report_digest(const struct report *report);
 /* The sum of all selected threads. The caller ends *ret with tally_done(), whatever the result. */

@@ -77,6 +77,14 @@ void draft_add_sleep(struct draft *draft, uint64_t start, uint64_t end, enum sle
 {
 	draft->reasons[reason_for_kind[kind]] += add_part(&draft->stall, start, end);
 	draft->stall.for_reply = kind == SLEEP_REPLY;
+	draft->last_sleep = end - start;
+}
+
+int draft_add_stack(struct draft *draft, struct stack *stack, uint64_t end)
+{
+	return draft->actor && draft->stall.kind == STALL_BLOCKED && stall_end(&draft->stall) == end
+		       ? code_votes_add(&draft->sleeps, stack, draft->last_sleep, false)
+		       : 0;
 }
 
 struct stall draft_read(const struct draft *draft, const struct track *track)
@@ -87,6 +95,8 @@ struct stall draft_read(const struct draft *draft, const struct track *track)
 	stall.partial |= draft->is_unfinished;
 	stall.cause = main_cause(draft->causes);
 	stall.reason = main_reason(draft->reasons);
+	if (stall.kind == STALL_BLOCKED)
+		stall.code = code_votes_winner(&draft->sleeps, stall.held);
 	stall.root = stall.kind == STALL_BLOCKED ? roots_largest(&draft->roots, track)
 						 : stall_own_root(&stall);
 	return stall;
@@ -96,6 +106,7 @@ void draft_done(struct draft *draft)
 {
 	stall_done(&draft->stall);
 	roots_done(&draft->roots);
+	code_votes_done(&draft->sleeps);
 	actor_unref(draft->actor);
 	*draft = (struct draft){};
 }

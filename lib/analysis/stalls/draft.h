@@ -13,6 +13,8 @@ struct draft {
 	uint64_t culprit_wait; /* the length of the wait that its culprit is from */
 	uint64_t causes[N_CAUSES], reasons[N_REASONS];
 	struct roots roots;
+	uint64_t last_sleep; /* its length */
+	struct code_votes sleeps;
 };
 
 /* Whether a wait or a sleep from start to end is close enough behind to be a part of it. */
@@ -25,6 +27,9 @@ void draft_begin(struct draft *draft, struct actor *actor, enum stall_kind kind,
 /* These take a wait or a sleep again as it grows. */
 void draft_add_wait(struct draft *draft, const struct wait *wait);
 void draft_add_sleep(struct draft *draft, uint64_t start, uint64_t end, enum sleep_kind kind);
+
+/* For the stack of a sleep that ended then. It does nothing unless that is its last. */
+int draft_add_stack(struct draft *draft, struct stack *stack, uint64_t end);
 
 /* Takes the culprit of a wait that it has just added, if that is much longer than the last such. */
 void draft_find_culprit(struct draft *draft, const struct wait *wait);

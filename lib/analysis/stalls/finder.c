@@ -1,171 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "analysis/stalls/finder.h"
+#include "analysis/stalls/finding.h"
 
-#include <errno.h>
-
-#include "analysis/stalls/draft.h"
-#include "analysis/stalls/judge.h"
-#include "base/first-error.h"
-
-/* A judgement waits this long, so that it knows the thread's habits on both sides. */
-#define JUDGEMENT_DELAY (5 * NS_PER_SEC)
 /* A new thread has no usual work yet that a long run could keep it from. */
 #define START_UP NS_PER_SEC
-#define MAX_SUSPECTS 8192
-
-/* A thread's runs since it last waited for work, or handed any over. */
-struct burst {
-	uint64_t start, told;
-	int64_t run; /* negative while the analysis has yet to tell of a run from before its start
-		      */
-	uint32_t caller; /* the serial number of the thread whose request began it, or 0 */
-	bool saw_start;
-};
-
-struct watch {
-	struct actor *actor; /* the present one, borrowed */
-	struct track *track;
-	struct burst burst;
-	struct habits habits;
-	uint32_t span_depth;
-	struct draft *drafts[STALL_BUSY]; /* by kind; NULL until one is needed */
-	uint64_t asleep_told_until;       /* the end of the last suspect sleep that was a stall */
-	TAILQ_HEAD(, suspect) suspects;   /* the latest first */
-	LIST_ENTRY(watch) link;
-};
-
-/* A long sleep or burst, which is a stall if it turns out to be unusual. */
-struct suspect {
-	TAILQ_ENTRY(suspect) link, link_in_watch;
-	struct watch *watch;
-	struct evidence evidence;
-	bool is_cut; /* by a gap, so no more of it will come */
-	struct draft draft;
-};
-
-struct finder {
-	struct finder_options options;
-	uint64_t culprits_from;
-	int error;
-	size_t index; /* among the observers */
-	const struct overview *overview;
-	struct timeline *timeline;
-	LIST_HEAD(, watch) watches;
-	TAILQ_HEAD(, suspect) suspects; /* the oldest first */
-	size_t n_suspects;
-};
-
-static void tell(struct finder *finder, const struct watch *watch, struct draft *draft,
-		 bool goes_on)
-{
-	struct stall stall = draft_read(draft, watch->track);
-
-	stall.goes_on = goes_on;
-	if (stall.held > stall.told || !goes_on)
-		record_error(finder, finder->options.on_stall(finder->options.userdata,
-							      draft->actor, &stall));
-	draft->stall.told = stall.held;
-	draft->stall.count_told = stall.count;
-}
-
-static void close_draft(struct finder *finder, const struct watch *watch, struct draft *draft)
-{
-	if (!draft || !draft->actor)
-		return;
-	tell(finder, watch, draft, false);
-	draft_done(draft);
-}
-
-/* The stall that a wait or a sleep is a part of. NULL without memory. */
-static struct draft *draft_for(struct finder *finder, struct watch *watch, enum stall_kind kind,
-			       uint64_t start, uint64_t end)
-{
-	struct draft *draft = watch->drafts[kind] =
-		watch->drafts[kind] ?: calloc(1, sizeof(*draft));
-
-	record_error(finder, draft ? 0 : -ENOMEM);
-	if (draft && draft->actor && !draft_reaches(draft, start, end))
-		close_draft(finder, watch, draft);
-	if (draft && !draft->actor)
-		draft_begin(draft, watch->actor, kind, start, finder->overview);
-	if (draft && draft->actor != watch->actor) {
-		actor_unref(draft->actor);
-		draft->actor = actor_ref(watch->actor);
-	}
-	return draft;
-}
-
-static void drop_suspect(struct finder *finder, struct suspect *suspect)
-{
-	TAILQ_REMOVE(&finder->suspects, suspect, link);
-	TAILQ_REMOVE(&suspect->watch->suspects, suspect, link_in_watch);
-	finder->n_suspects--;
-	draft_done(&suspect->draft);
-	free(suspect);
-}
-
-static void judge(struct finder *finder, struct suspect *suspect)
-{
-	struct watch *watch = suspect->watch;
-	struct stall *stall = &suspect->draft.stall;
-	enum judgement judgement;
-
-	if (stall->kind == STALL_BUSY) {
-		judgement = is_busy_burst(stall->held, &watch->habits) ? STALL : NO_STALL;
-		stall->usual = habits_usual_burst(&watch->habits);
-	} else {
-		judgement = judge_sleep(&suspect->evidence, &watch->habits);
-	}
-	stall->is_doubtful = judgement == MAYBE_STALL;
-	if (judgement != NO_STALL)
-		tell(finder, watch, &suspect->draft,
-		     suspect->draft.is_unfinished && !suspect->is_cut && !watch->track->has_ended);
-	/* If it goes on, the next suspect is the same one. */
-	if (judgement == STALL && stall->kind == STALL_BUSY && stall->start == watch->burst.start)
-		watch->burst.told = stall->held;
-	if (judgement == STALL && stall->kind == STALL_BLOCKED)
-		watch->asleep_told_until = stall_end(stall);
-	drop_suspect(finder, suspect);
-}
-
-static void judge_until(struct finder *finder, uint64_t time)
-{
-	for (struct suspect *suspect = TAILQ_FIRST(&finder->suspects), *next;
-	     suspect &&
-	     (stall_end(&suspect->draft.stall) <= time || finder->n_suspects > MAX_SUSPECTS);
-	     suspect = next) {
-		next = TAILQ_NEXT(suspect, link);
-		judge(finder, suspect);
-	}
-}
-
-static void judge_due(struct finder *finder, uint64_t now)
-{
-	judge_until(finder, now - MIN(now, JUDGEMENT_DELAY));
-}
-
-/* NULL without memory. */
-static struct suspect *add_suspect(struct finder *finder, struct watch *watch, enum stall_kind kind,
-				   uint64_t start)
-{
-	struct suspect *suspect = calloc(1, sizeof(*suspect)),
-		       *latest = TAILQ_FIRST(&watch->suspects);
-
-	/* This is more of the same sleep. */
-	if (latest && latest->draft.stall.start == start && latest->draft.stall.kind == kind)
-		drop_suspect(finder, latest);
-	judge_due(finder, watch->track->end);
-	record_error(finder, suspect ? 0 : -ENOMEM);
-	if (!suspect)
-		return NULL;
-	suspect->watch = watch;
-	draft_begin(&suspect->draft, watch->actor, kind, start, finder->overview);
-	TAILQ_INSERT_TAIL(&finder->suspects, suspect, link);
-	TAILQ_INSERT_HEAD(&watch->suspects, suspect, link_in_watch);
-	finder->n_suspects++;
-	return suspect;
-}
 
 static void suspect_burst(struct finder *finder, struct watch *watch, uint64_t end, uint64_t run,
 			  bool saw_end)
@@ -188,6 +26,10 @@ static void suspect_burst(struct finder *finder, struct watch *watch, uint64_t e
 	stall->count = 1;
 	stall->partial = !burst->saw_start;
 	suspect->draft.is_unfinished = !saw_end;
+	stall->stolen = MIN(burst->stolen, run);
+	if (burst->has_samples)
+		stall->code = code_votes_winner(watch->samples, run - stall->stolen);
+	stack_ref(stall->code.stack);
 	stall->caller = caller_info ? thread_info_ref(caller_info) : NULL;
 }
 
@@ -389,6 +231,41 @@ static int on_unknown(void *userdata, const struct actor_view *view, const struc
 	return finder->error;
 }
 
+static int take_sample(struct watch *watch, const struct event *sample)
+{
+	watch->samples = watch->samples ?: calloc(1, sizeof(*watch->samples));
+	if (!watch->samples)
+		return -ENOMEM;
+	if (!watch->burst.has_samples)
+		code_votes_done(watch->samples);
+	watch->burst.has_samples = true;
+	return code_votes_add(watch->samples, sample->stack.frames,
+			      sample->stack.detail * NS_PER_US, true);
+}
+
+static int on_stack(void *userdata, const struct actor_view *view, const struct event *event)
+{
+	struct watch *watch = view->thread_data;
+	struct draft *draft = watch->drafts[STALL_BLOCKED];
+	struct suspect *suspect = TAILQ_FIRST(&watch->suspects);
+	uint64_t length, end;
+
+	if (event->stack.moment != STACK_ASLEEP)
+		return event->stack.moment == STACK_RUNNING ? take_sample(watch, event) : 0;
+	end = track_woken_at(watch->track, &length);
+	return (draft ? draft_add_stack(draft, event->stack.frames, end) : 0)
+		       ?: suspect ? draft_add_stack(&suspect->draft, event->stack.frames, end)
+				  : 0;
+}
+
+static int on_steal(void *userdata, const struct actor_view *view, uint64_t now, uint64_t ns)
+{
+	struct watch *watch = view->thread_data;
+
+	watch->burst.stolen += MIN(ns, now - MIN(now, watch->burst.start));
+	return 0;
+}
+
 static int take_wait(struct finder *finder, struct watch *watch, const struct wait *wait,
 		     bool goes_on)
 {
@@ -459,12 +336,15 @@ static int on_thread_end(void *userdata, const struct actor_view *view, bool exi
 	for (struct suspect *suspect = TAILQ_FIRST(&watch->suspects), *next; suspect;
 	     suspect = next) {
 		next = TAILQ_NEXT(suspect, link_in_watch);
-		judge(finder, suspect);
+		judge_suspect(finder, suspect);
 	}
 	for (size_t kind = 0; kind < ELEMENTS(watch->drafts); kind++) {
 		close_draft(finder, watch, watch->drafts[kind]);
 		free(watch->drafts[kind]);
 	}
+	if (watch->samples)
+		code_votes_done(watch->samples);
+	free(watch->samples);
 	watch->track->userdata = NULL;
 	LIST_REMOVE(watch, link);
 	free(watch);
@@ -489,7 +369,7 @@ int finder_checkpoint(struct finder *finder)
 			if (draft && draft->actor && draft_is_over(draft, watch->track->end))
 				close_draft(finder, watch, draft);
 			else if (draft && draft->actor)
-				tell(finder, watch, draft, true);
+				tell_of_draft(finder, watch, draft, true);
 			if (draft && !draft->actor)
 				free(TAKE(watch->drafts[kind]));
 		}
@@ -531,6 +411,8 @@ int finder_new(struct analysis *analysis, const struct finder_options *options, 
 		.on_unknown = on_unknown,
 		.on_wait = on_wait,
 		.on_wait_so_far = on_wait_so_far,
+		.on_stack = options->names_code ? on_stack : NULL,
+		.on_steal = on_steal,
 		.on_app = on_app,
 		.hot_size = offsetof(struct watch, habits.places[1]),
 		.userdata = finder,
@@ -550,6 +432,8 @@ int finder_new(struct analysis *analysis, const struct finder_options *options, 
 		return r;
 	}
 	finder->index = r;
+	if (options->names_code)
+		timeline_keep_sightings(finder->timeline);
 	*ret = TAKE(finder);
 	return 0;
 }

@@ -18,6 +18,7 @@ struct finder_options {
 	void *userdata;
 	/* The length from which any other sleep, or a run, is judged by the thread's habits. */
 	uint64_t min_judged;
+	bool names_code; /* whether stalls say in which functions they were */
 };
 
 struct finder;

@@ -16,6 +16,12 @@ struct walk_sum {
 	double forgotten_per_known;
 };
 
+static void share_done(struct root_share *share)
+{
+	thread_info_unref(share->thread);
+	whereabouts_free(share->whereabouts);
+}
+
 static struct root_share *share_for(struct roots *roots, const struct track *track)
 {
 	struct root_share *least = roots->shares;
@@ -30,7 +36,7 @@ static struct root_share *share_for(struct roots *roots, const struct track *tra
 	if (roots->count < MAX_ROOTS)
 		least = &roots->shares[roots->count++];
 	else
-		thread_info_unref(least->thread);
+		share_done(least);
 	*least = (struct root_share){track->serial, .thread = thread_info_ref(track->info)};
 	return least;
 }
@@ -66,7 +72,8 @@ static int add_step(void *userdata, const struct step *step)
 	} else {
 		share->unknown += step->length;
 	}
-	return 0;
+	return whereabouts_add(&share->whereabouts, step->track->sightings, step->start, end,
+			       step->state, step->reason);
 }
 
 int roots_add(struct roots *roots, const struct timeline *timeline, struct track *track,
@@ -109,12 +116,17 @@ struct root roots_largest(const struct roots *roots, const struct track *stalled
 		root.reason = reason;
 		root.state_ns = largest->reasons[reason];
 	}
+	root.code = whereabouts_code(largest->whereabouts, root.state, root.reason, root.state_ns);
+	if (largest->whereabouts) {
+		root.release = stack_main_code(largest->whereabouts->release);
+		root.stolen = largest->whereabouts->stolen;
+	}
 	return root;
 }
 
 void roots_done(struct roots *roots)
 {
 	while (roots->count > 0)
-		thread_info_unref(roots->shares[--roots->count].thread);
+		share_done(&roots->shares[--roots->count]);
 	free(TAKE(roots->shares));
 }

@@ -13,6 +13,7 @@ struct root_share {
 	bool released;
 	struct thread_info *thread;
 	uint64_t total, run, wait, unknown, causes[N_CAUSES], reasons[N_REASONS];
+	struct whereabouts *whereabouts; /* may be NULL */
 };
 
 /* Starts out as zeros. When it is full, the smallest share makes room. */
@@ -24,7 +25,7 @@ struct roots {
 /* For the track's time from then to the end of its last segment, which is a sleep. */
 int roots_add(struct roots *roots, const struct timeline *timeline, struct track *track,
 	      uint64_t since);
-/* Its thread is borrowed. */
+/* It borrows its thread and its stacks. */
 struct root roots_largest(const struct roots *roots, const struct track *stalled);
 /* Leaves it empty. */
 void roots_done(struct roots *roots);

@@ -19,6 +19,9 @@ struct stall stall_copy(const struct stall *stall)
 	thread_info_ref(stall->culprit.thread);
 	thread_info_ref(stall->caller);
 	cgroup_info_ref(stall->quota);
+	stack_ref(stall->code.stack);
+	stack_ref(stall->root.code.stack);
+	stack_ref(stall->root.release.stack);
 	return *stall;
 }
 
@@ -29,6 +32,9 @@ void stall_done(struct stall *stall)
 	thread_info_unref(stall->culprit.thread);
 	thread_info_unref(stall->caller);
 	cgroup_info_unref(stall->quota);
+	stack_unref(stall->code.stack);
+	stack_unref(stall->root.code.stack);
+	stack_unref(stall->root.release.stack);
 	*stall = (struct stall){};
 }
 

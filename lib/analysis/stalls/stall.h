@@ -3,6 +3,7 @@
 
 /* A stretch in which a thread had work and did not get through it. Any thread may use one. */
 
+#include "analysis/code.h"
 #include "analysis/label.h"
 #include "base/clock.h"
 
@@ -29,6 +30,9 @@ struct root {
 	uint64_t state_ns;    /* and how much; of sleep, only that for this reason */
 	uint64_t unknown_ns;  /* in a gap, or too long ago for the timeline */
 	bool released;        /* it woke the stalled thread itself */
+	struct code code;     /* where it was in that state */
+	struct code release;  /* where it ended the sleep */
+	uint64_t stolen;      /* of its running */
 };
 
 struct stall {
@@ -43,6 +47,7 @@ struct stall {
 	bool goes_on;                       /* a checkpoint tells of it, and it will come again */
 	bool is_doubtful;                   /* it may as well have been a wait for work */
 	struct root root;
+	struct code code; /* where it slept, or was busy */
 
 	/* Waiting. */
 	enum cause cause;
@@ -52,7 +57,8 @@ struct stall {
 	enum sleep_reason reason;
 	bool for_reply;
 	/* Busy. */
-	uint64_t usual;             /* what nine in ten of its runs stay below */
+	uint64_t usual; /* what nine in ten of its runs stay below */
+	uint64_t stolen;
 	struct thread_info *caller; /* whose request it was serving, or NULL */
 };
 
@@ -72,9 +78,13 @@ struct holder stall_culprit(const struct stall *stall);
 /* A waiting or busy thread is its own root. */
 static inline struct root stall_own_root(const struct stall *stall)
 {
-	return (struct root){stall->thread, stall->held,
-			     stall->kind == STALL_BUSY ? TIME_RUN : TIME_WAIT, stall->cause,
-			     stall->held};
+	return (struct root){stall->thread,
+			     stall->held,
+			     stall->kind == STALL_BUSY ? TIME_RUN : TIME_WAIT,
+			     stall->cause,
+			     stall->held,
+			     .code = stall->code,
+			     .stolen = stall->stolen};
 }
 
 /* For choosing which to keep: a notable one, then one that is in doubt, then a minor one. */

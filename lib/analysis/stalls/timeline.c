@@ -30,6 +30,7 @@ struct timeline {
 	size_t index; /* among the observers */
 	uint64_t since;
 	struct id_table by_tid, by_serial;
+	bool keeps_sightings;
 	uint32_t last_serial;
 	size_t n_segments, n_ended;
 	struct track *last_waker;   /* which is the one most often asked for */
@@ -84,6 +85,18 @@ uint64_t track_index_at(const struct track *track, uint64_t time)
 		*(track_segment(track, middle)->start > time ? &high : &low) = middle;
 	}
 	return low;
+}
+
+uint64_t track_woken_at(const struct track *track, uint64_t *ret_length)
+{
+	uint64_t index = track->count;
+
+	while (index > track->first && track_segment(track, index - 1)->state == TIME_WAIT)
+		index--;
+	if (index-- == track->first || !segment_is_sleep(track_segment(track, index)))
+		return 0;
+	*ret_length = track_segment_end(track, index) - track_segment(track, index)->start;
+	return track_segment_end(track, index);
 }
 
 bool track_runs_on(const struct track *track)
@@ -304,11 +317,61 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	return 0;
 }
 
+/* NULL without memory. */
+static struct sightings *sightings_of(struct track *track)
+{
+	return track->sightings = track->sightings ?: calloc(1, sizeof(*track->sightings));
+}
+
+static uint64_t needed_since(const struct timeline *timeline, uint64_t now)
+{
+	return timeline->since == RECENT_PAST ? now - MIN(now, HORIZON) : timeline->since;
+}
+
+static int on_stack(void *userdata, const struct actor_view *view, const struct event *event)
+{
+	const struct timeline *timeline = userdata;
+	struct sighting sighting = {event->time, event->stack.detail * NS_PER_US,
+				    event->stack.frames};
+	enum stack_moment moment = event->stack.moment;
+	struct sightings *sightings;
+
+	if (moment == STACK_ASLEEP)
+		sighting.end = track_woken_at(view->thread_data, &sighting.ns);
+	if (!timeline->keeps_sightings || sighting.end == 0)
+		return 0;
+	sightings = sightings_of(view->thread_data);
+	return sightings ? sighting_add(moment == STACK_RUNNING  ? &sightings->samples
+					: moment == STACK_ASLEEP ? &sightings->sleeps
+								 : &sightings->releases,
+					sighting, needed_since(timeline, event->time))
+			 : -ENOMEM;
+}
+
+static int on_steal(void *userdata, const struct actor_view *view, uint64_t now, uint64_t ns)
+{
+	const struct timeline *timeline = userdata;
+	struct sightings *sightings;
+
+	if (!timeline->keeps_sightings)
+		return 0;
+	sightings = sightings_of(view->thread_data);
+	return sightings ? sighting_add(&sightings->steals, (struct sighting){now, ns},
+					needed_since(timeline, now))
+			 : -ENOMEM;
+}
+
+void timeline_keep_sightings(struct timeline *timeline)
+{
+	timeline->keeps_sightings = true;
+}
+
 static void track_free(struct timeline *timeline, struct track *track)
 {
 	timeline->last_waker = NULL;
 	timeline->n_segments -= track->capacity;
 	thread_info_unref(track->info);
+	sightings_free(track->sightings);
 	free(track->ring);
 	free(track);
 }
@@ -422,6 +485,8 @@ int timeline_new(struct analysis *analysis, uint64_t since, struct timeline **re
 		.on_sleep = on_sleep,
 		.on_unknown = on_unknown,
 		.on_queued = on_queued,
+		.on_stack = on_stack,
+		.on_steal = on_steal,
 		.hot_size = offsetof(struct track, retries.timeout),
 		.userdata = timeline,
 	};

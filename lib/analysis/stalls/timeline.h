@@ -9,6 +9,7 @@
 #include <sys/queue.h>
 
 #include "analysis/analysis.h"
+#include "analysis/stalls/sightings.h"
 
 /* A run, a wait, a sleep or unknown time. It lasts until the next one starts. */
 struct segment {
@@ -59,8 +60,9 @@ struct track {
 	uint64_t start;
 	void *userdata; /* for whoever reads the timeline */
 	struct retries retries;
-	struct thread_info *info; /* the latest */
-	STAILQ_ENTRY(track) link; /* once it has ended */
+	struct thread_info *info;    /* the latest */
+	struct sightings *sightings; /* NULL until there is one */
+	STAILQ_ENTRY(track) link;    /* once it has ended */
 };
 
 /* For timeline_new(): keeps only the recent past, in bounded memory. */
@@ -75,6 +77,9 @@ struct timeline;
 int timeline_new(struct analysis *analysis, uint64_t since, struct timeline **ret);
 void timeline_free(struct timeline *timeline);
 DEFINE_CLEANUP(struct timeline *, timeline_free)
+
+/* Without this, it keeps no stacks and no steal time. */
+void timeline_keep_sightings(struct timeline *timeline);
 
 /* These give NULL for a thread that it has forgotten, or never knew. */
 struct track *timeline_track(const struct timeline *timeline, uint32_t serial);
@@ -115,6 +120,9 @@ static inline bool segment_is_sleep(const struct segment *segment)
 
 /* The last segment that starts no later than this, or else the first. The track must have one. */
 uint64_t track_index_at(const struct track *track, uint64_t time);
+/* For a thread that has just got a CPU: when the sleep before that ended, or 0 if it had not slept.
+ */
+uint64_t track_woken_at(const struct track *track, uint64_t *ret_length);
 /* Whether the time after its last segment is a run, for a thread that has just woken another. */
 bool track_runs_on(const struct track *track);
 

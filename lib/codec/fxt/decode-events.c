@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* FXT's event records: migrations, interrupts, throttling, gaps, and what programs write. */
+/* The rarer events: migrations, interrupts, throttling, stacks, gaps, and what programs write. */
 
 #include "codec/fxt/decoding.h"
 
@@ -102,6 +102,33 @@ static int decode_throttle(struct decoder *decoder, const struct fxt_record *rec
 						     STILL_THROTTLED)}});
 }
 
+static int decode_cpu_reading(struct decoder *decoder, const struct fxt_record *record,
+			      uint16_t cpu, enum word name)
+{
+	struct event event = {record->event.time, EVENT_STEAL, .cpu = cpu};
+
+	if (name == WORD_STOLEN) {
+		event.stolen = number_argument(decoder, record, WORD_NS, 0);
+	} else {
+		event.kind = EVENT_FREQUENCY;
+		event.khz = number_argument(decoder, record, WORD_KHZ, 0);
+	}
+	return decoder_emit(decoder, &event);
+}
+
+int decode_stack(struct decoder *decoder, const struct fxt_blob *blob)
+{
+	struct cursor in = {blob->data, (const uint8_t *)blob->data + blob->size};
+	struct event event = {decoder->switch_time + cursor_number(&in), EVENT_STACK};
+	int r = stack_coder_take(&decoder->stacks, &in, &event);
+
+	if (r < 0)
+		return r;
+	r = decoder_emit(decoder, &event);
+	stack_unref(event.stack.frames);
+	return r;
+}
+
 /* Takes over the data. */
 static int emit_app(struct decoder *decoder, const struct fxt_event *record, enum app_kind kind,
 		    bool synthetic, struct app_data *data)
@@ -158,6 +185,9 @@ int decode_event(struct decoder *decoder, const struct fxt_record *record)
 		return decode_interrupt(decoder, record, cpu, category == WORD_SOFTIRQ);
 	if (cpu < MAX_CPUS && category == WORD_SCHED && name == WORD_THROTTLED)
 		return decode_throttle(decoder, record, cpu);
+	if (cpu < MAX_CPUS && category == WORD_SCHED &&
+	    (name == WORD_STOLEN || name == WORD_FREQUENCY))
+		return decode_cpu_reading(decoder, record, cpu, name);
 	if (category == WORD_TRACERD && record->event.thread == MARKER_KOID)
 		return decode_marker(decoder, record, name);
 	if (category == WORD_TRACERD)

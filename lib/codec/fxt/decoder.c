@@ -37,6 +37,9 @@ static int decode_switch(struct decoder *decoder, const struct fxt_record *recor
 	event->kind = EVENT_SWITCH;
 	event->change.prev = tid_of(record->change.outgoing);
 	event->change.next = tid_of(record->change.incoming);
+	decoder->switch_time = event->time;
+	decoder->stacks.tid = event->change.next;
+	decoder->stacks.cpu = event->cpu;
 	event->change.prev_priority = event->change.next_priority = DEFAULT_PRIORITY;
 	event->change.prev_state = thread_state_implied_by(record->change.outgoing_state);
 	for (const struct fxt_argument *at = record->arguments;
@@ -109,7 +112,9 @@ static int decode_record(struct decoder *decoder, const struct fxt_record *recor
 	case FXT_RECORD_OBJECT:
 		return decode_object(decoder, record);
 	case FXT_RECORD_BLOB:
-		return decode_blob(decoder, &record->blob);
+		return word_of(decoder, &record->blob.name) == WORD_STACK
+			       ? decode_stack(decoder, &record->blob)
+			       : decode_blob(decoder, &record->blob);
 	case FXT_RECORD_STRING:
 		decoder->interrupt_at[record->string.index] = NO_INTERRUPT;
 		decoder->word_at[record->string.index] =
@@ -164,6 +169,7 @@ static int decode(struct decompressor *input, event_sink_fn sink, void *userdata
 	fxt_reader_free(reader);
 	event_batch_done(&decoder->batch);
 	cgroup_info_unref(decoder->last_cgroup);
+	stack_coder_done(&decoder->stacks);
 	free(decoder->document);
 	return MIN(r, 0);
 }

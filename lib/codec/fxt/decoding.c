@@ -25,6 +25,10 @@ int decoder_emit(struct decoder *decoder, const struct event *event)
 
 	if (r < 0)
 		return r;
+	if (event->kind == EVENT_FILE_BEGIN) {
+		stack_coder_done(&decoder->stacks);
+		decoder->switch_time = 0;
+	}
 	decoder->saw_header = true;
 	decoder->inside_file = event->kind != EVENT_FILE_END;
 	decoder->time = event->time;

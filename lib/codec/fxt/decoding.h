@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "codec/fxt/vocabulary.h"
+#include "codec/stack-bytes.h"
 #include "model/state.h"
 
 #define NAME_SIZE 128
@@ -14,7 +15,8 @@ struct decoder {
 	struct event_batch batch;
 
 	bool saw_header, inside_file, was_cut_short;
-	uint64_t time;
+	uint64_t time, switch_time;
+	struct stack_coder stacks;
 
 	char *document;
 	size_t document_size;
@@ -32,6 +34,7 @@ int decoder_check_order(struct decoder *decoder, uint64_t time);
 int decoder_emit(struct decoder *decoder, const struct event *event);
 
 int decode_event(struct decoder *decoder, const struct fxt_record *record);
+int decode_stack(struct decoder *decoder, const struct fxt_blob *blob);
 int decode_object(struct decoder *decoder, const struct fxt_record *record);
 int decode_blob(struct decoder *decoder, const struct fxt_blob *blob);
 

@@ -90,7 +90,8 @@ static int put_on_thread(struct encoder *encoder, const struct event *event,
 	uint32_t process_koid = id ? koid_for(encoder, id->pid, id->process_start_time) : koid;
 
 	return encoder->error
-		       ?: (event->kind == EVENT_APP ? write_app
+		       ?: (event->kind == EVENT_APP     ? write_app
+			   : event->kind == EVENT_STACK ? write_stack
 			   : event->kind == EVENT_BUDGET
 				   ? write_budget
 				   : write_migration)(&encoder->writer, event, koid, process_koid);
@@ -118,12 +119,16 @@ static __attribute__((noinline)) int put_other(struct encoder *encoder, const st
 	switch (event->kind) {
 	case EVENT_MIGRATION:
 	case EVENT_BUDGET:
+	case EVENT_STACK:
 	case EVENT_APP:
 		return put_on_thread(encoder, event, context);
 	case EVENT_INTERRUPT:
 		return write_interrupt(writer, event);
 	case EVENT_THROTTLE:
 		return write_throttle(writer, event);
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
+		return write_cpu_reading(writer, event);
 	case EVENT_THREAD:
 		return put_description(encoder, event, context->state);
 	case EVENT_GAP:

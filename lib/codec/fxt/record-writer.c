@@ -113,6 +113,8 @@ void record_writer_close(struct record_writer *writer)
 {
 	fxt_writer_free(TAKE(writer->fxt));
 	free(TAKE(writer->cpu_threads));
+	stack_coder_done(&writer->stacks);
+	perfetto_samples_done(&writer->samples);
 }
 
 int write_switch(struct record_writer *writer, const struct event *event, uint32_t prev_koid,
@@ -139,6 +141,9 @@ int write_switch(struct record_writer *writer, const struct event *event, uint32
 	add_sleep(&arguments, event->change.sleep);
 	if (unlikely(event->synthetic))
 		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
+	writer->switch_time = event->time;
+	writer->stacks.tid = event->change.next;
+	writer->stacks.cpu = event->cpu;
 	return fxt_write_switch(writer->fxt, &change, arguments.list, arguments.count);
 }
 
@@ -307,13 +312,8 @@ int write_interrupt(struct record_writer *writer, const struct event *event)
 
 int write_throttle(struct record_writer *writer, const struct event *event)
 {
-	const struct fxt_event instant = {
-		.time = event->time,
-		.process = CPUS_KOID,
-		.thread = KOID_FOR_CPU(event->cpu),
-		.category = writer->words[WORD_SCHED],
-		.name = writer->words[WORD_THROTTLED],
-	};
+	const struct fxt_event instant =
+		sched_instant(writer, event, WORD_THROTTLED, KOID_FOR_CPU(event->cpu), CPUS_KOID);
 	struct arguments arguments;
 
 	arguments_init(&arguments, writer);
@@ -328,6 +328,23 @@ int write_throttle(struct record_writer *writer, const struct event *event)
 		add_argument(&arguments, WORD_SYNTHETIC, FXT_ARGUMENT_BOOL)->number = true;
 	return name_cpu_thread(writer, event->cpu)
 		       ?: fxt_write_event(writer->fxt, &instant, arguments.list, arguments.count);
+}
+
+int write_cpu_reading(struct record_writer *writer, const struct event *event)
+{
+	bool is_steal = event->kind == EVENT_STEAL;
+	struct fxt_event record =
+		sched_instant(writer, event, is_steal ? WORD_STOLEN : WORD_FREQUENCY,
+			      KOID_FOR_CPU(event->cpu), CPUS_KOID);
+	struct arguments arguments;
+
+	record.kind = is_steal ? FXT_EVENT_INSTANT : FXT_EVENT_COUNTER;
+	record.trailer = event->cpu;
+	arguments_init(&arguments, writer);
+	add_argument(&arguments, is_steal ? WORD_NS : WORD_KHZ, FXT_ARGUMENT_UINT64)->number =
+		is_steal ? event->stolen : event->khz;
+	return name_cpu_thread(writer, event->cpu)
+		       ?: fxt_write_event(writer->fxt, &record, arguments.list, arguments.count);
 }
 
 static int write_app_loss(struct record_writer *writer, struct fxt_event instant,
@@ -415,6 +432,26 @@ static int write_perfetto_blob(void *fxt, const void *data, size_t size)
 {
 	return fxt_write_blob(
 		fxt, &(struct fxt_blob){FXT_BLOB_PERFETTO, inline_string("perfetto"), data, size});
+}
+
+/* Perfetto skips the first blob, and only Perfetto reads the second. */
+int write_stack(struct record_writer *writer, const struct event *event, uint32_t koid,
+		uint32_t process_koid)
+{
+	CLEANUP(bytes_done) struct bytes own = {};
+	struct protobuf out = {};
+	int r;
+
+	bytes_put_number(&own, event->time - writer->switch_time);
+	stack_coder_put(&writer->stacks, &own, event);
+	if (own.failed)
+		return -ENOMEM;
+	perfetto_put_sample(&writer->samples, &out, 0, event, process_koid, koid);
+	r = fxt_write_blob(writer->fxt, &(struct fxt_blob){FXT_BLOB_DATA, writer->words[WORD_STACK],
+							   own.data, own.size})
+		    ?: protobuf_flush(&out, write_perfetto_blob, writer->fxt);
+	protobuf_done(&out);
+	return r;
 }
 
 int write_clock_snapshot(struct record_writer *writer, const struct event *event)

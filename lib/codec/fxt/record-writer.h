@@ -5,6 +5,8 @@
 
 #include "base/io.h"
 #include "codec/fxt/vocabulary.h"
+#include "codec/stack-bytes.h"
+#include "protobuf/samples.h"
 
 struct record_writer {
 	struct fxt_writer *fxt;
@@ -15,6 +17,10 @@ struct record_writer {
 	bool marker_thread_named;
 	struct cpu_threads *cpu_threads; /* once there has been an interrupt or throttling */
 	uint64_t snapshot_wall_time;     /* the last that Perfetto was given */
+
+	uint64_t switch_time; /* of the last */
+	struct stack_coder stacks;
+	struct perfetto_samples samples;
 };
 
 int record_writer_open(struct record_writer *writer, write_fn write, void *userdata);
@@ -33,6 +39,10 @@ int write_interrupt(struct record_writer *writer, const struct event *event);
 int write_budget(struct record_writer *writer, const struct event *event, uint32_t koid,
 		 uint32_t process_koid);
 int write_throttle(struct record_writer *writer, const struct event *event);
+/* For steal time or a frequency. */
+int write_cpu_reading(struct record_writer *writer, const struct event *event);
+int write_stack(struct record_writer *writer, const struct event *event, uint32_t koid,
+		uint32_t process_koid);
 int write_app(struct record_writer *writer, const struct event *event, uint32_t koid,
 	      uint32_t process_koid);
 /* For a gap, its end or a loss. */

@@ -49,6 +49,11 @@ const char *const vocabulary[N_WORDS] = {
 	[WORD_FUTEX] = "futex",
 	[WORD_VIA] = "via",
 	[WORD_PARENT] = "parent",
+	[WORD_STACK] = "tracerd.stack",
+	[WORD_STOLEN] = "stolen",
+	[WORD_NS] = "ns",
+	[WORD_FREQUENCY] = "frequency",
+	[WORD_KHZ] = "khz",
 };
 
 const enum fxt_thread_state fxt_state_for[N_THREAD_STATES] = {

@@ -24,6 +24,7 @@ struct decoder {
 	struct cgroup_info *last_cgroup;
 	struct event_batch batch;
 	struct prediction known;
+	struct stack_coder stacks;
 };
 
 /* Whatever is wrong with a block, this is the column that remembers it. */
@@ -212,7 +213,10 @@ static __attribute__((noinline)) int take_other(struct decoder *decoder, struct 
 		take_migration(decoder, shape, event);
 	else if (shape.kind == EVENT_INTERRUPT)
 		take_interrupt(decoder, shape, event);
-	r = details_take_event(details_of(decoder), event, &decoder->last_cgroup);
+	predict_stack(&decoder->known, &decoder->stacks);
+	r = shape.kind == EVENT_STACK
+		    ? stack_coder_take(&decoder->stacks, details_of(decoder), event)
+		    : details_take_event(details_of(decoder), event, &decoder->last_cgroup);
 	if (r < 0)
 		return r;
 	decoder->saw_header = true;
@@ -283,6 +287,7 @@ static int begin_block(struct decoder *decoder)
 	if (!(block->flags & BLOCK_RESETS))
 		return decoder->saw_header ? 0 : ERROR_NO_HEADER;
 	decoder->n_shapes = 0;
+	stack_coder_done(&decoder->stacks);
 	return prediction_reset(&decoder->known);
 }
 
@@ -332,6 +337,7 @@ static int decode(struct decompressor *input, event_sink_fn sink, void *userdata
 	event_batch_done(&decoder->batch);
 	block_buffers_done(&decoder->buffers);
 	prediction_done(&decoder->known);
+	stack_coder_done(&decoder->stacks);
 	cgroup_info_unref(decoder->last_cgroup);
 	free(decoder->shapes);
 	return MIN(r, 0);

@@ -118,6 +118,11 @@ void details_put_event(struct bytes *details, const struct event *event,
 		bytes_put_number(details, event->cpu);
 		bytes_put_number(details, event->budget.ends_in_us);
 		break;
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
+		bytes_put_number(details, event->cpu);
+		bytes_put_number(details, event->kind == EVENT_STEAL ? event->stolen : event->khz);
+		break;
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
@@ -142,6 +147,7 @@ void details_put_event(struct bytes *details, const struct event *event,
 	case EVENT_WAKEUP:
 	case EVENT_MIGRATION:
 	case EVENT_INTERRUPT:
+	case EVENT_STACK:
 		break;
 	}
 }
@@ -278,6 +284,12 @@ int details_take_event(struct cursor *details, struct event *event,
 		event->cpu = cursor_number_below(details, MAX_CPUS);
 		event->budget.ends_in_us = cursor_number_below(details, UINT32_MAX + UINT64_C(1));
 		break;
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
+		event->cpu = cursor_number_below(details, MAX_CPUS);
+		*(event->kind == EVENT_STEAL ? &event->stolen : &event->khz) =
+			cursor_number(details);
+		break;
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
@@ -298,6 +310,7 @@ int details_take_event(struct cursor *details, struct event *event,
 	case EVENT_WAKEUP:
 	case EVENT_MIGRATION:
 	case EVENT_INTERRUPT:
+	case EVENT_STACK:
 		break;
 	}
 	if (r < 0 || !details->failed)

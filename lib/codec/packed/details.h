@@ -9,7 +9,8 @@
 void details_put_shape(struct bytes *details, const struct shape *shape);
 struct shape details_take_shape(struct cursor *details);
 
-/* Puts nothing for the kinds that have columns. The state is as before the event. */
+/* Puts nothing for the kinds that have columns, nor for a stack. The state is as before the event.
+ */
 void details_put_event(struct bytes *details, const struct event *event,
 		       const struct sched_state *state);
 /*

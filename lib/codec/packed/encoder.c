@@ -20,6 +20,7 @@ struct encoder {
 	uint64_t file_size, section_size; /* the first is before compression */
 
 	struct prediction known;
+	struct stack_coder stacks;
 	struct open_block out;
 };
 
@@ -218,6 +219,13 @@ static void put_interrupt(struct encoder *encoder, const struct event *event)
 	predict_from_cpu(&encoder->known, event->cpu);
 }
 
+static void put_stack(struct encoder *encoder, const struct event *event)
+{
+	put_shape(&encoder->out, event->time, (struct shape){EVENT_STACK});
+	predict_stack(&encoder->known, &encoder->stacks);
+	stack_coder_put(&encoder->stacks, &encoder->out.details, event);
+}
+
 /* Writes a change at once, as an earlier file may know the thread. A new one awaits a mention. */
 static void put_description(struct encoder *encoder, const struct event *event,
 			    const struct sched_state *state)
@@ -241,6 +249,7 @@ static void reset(struct encoder *encoder, const struct sched_state *state, unsi
 	ID_TABLE_FOREACH(thread, &state->threads)
 		thread->tag &= DESCRIBED;
 	id_table_clear(&encoder->out.shapes);
+	stack_coder_done(&encoder->stacks);
 	record_error(encoder, prediction_reset(&encoder->known));
 	encoder->out.block.flags = BLOCK_RESETS | flags;
 }
@@ -277,6 +286,11 @@ static __attribute__((noinline)) void put_other(struct encoder *encoder, const s
 		if (thread && thread->tag)
 			put_in_details(encoder, event, context->state);
 		break;
+	case EVENT_STACK:
+		if (thread && !thread->tag)
+			describe(encoder, thread, event->time, context->state);
+		put_stack(encoder, event);
+		break;
 	case EVENT_APP:
 	case EVENT_BUDGET:
 		if (thread && !thread->tag)
@@ -297,6 +311,8 @@ static __attribute__((noinline)) void put_other(struct encoder *encoder, const s
 		flush(encoder);
 		break;
 	case EVENT_THROTTLE:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
 	case EVENT_GAP:
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
@@ -394,6 +410,7 @@ static void done(void *self)
 	json_object_put(encoder->header);
 	open_block_done(&encoder->out);
 	prediction_done(&encoder->known);
+	stack_coder_done(&encoder->stacks);
 }
 
 static uint64_t file_size(const void *self)

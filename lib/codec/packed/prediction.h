@@ -7,6 +7,7 @@
  */
 
 #include "codec/packed/block.h"
+#include "codec/stack-bytes.h"
 #include "model/event.h"
 
 /* In a column of bytes: the rest of the value is in the details. */
@@ -137,4 +138,11 @@ static inline unsigned class_of(const struct shape *shape)
 static inline unsigned delay_column(unsigned last_class, unsigned class)
 {
 	return COLUMN_DELAY + last_class * N_CLASSES + class;
+}
+
+/* Most stacks are of the thread that the last switch has put on its CPU. */
+static inline void predict_stack(const struct prediction *known, struct stack_coder *coder)
+{
+	coder->cpu = known->cpu;
+	coder->tid = known->threads[known->cpus[known->cpu].current].tid;
 }

@@ -12,8 +12,9 @@
 
 // clang-format off
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
-enum { FTRACE_TIME = 1, FTRACE_PID = 2, FTRACE_SWITCH = 4, FTRACE_FLAGS = 5, FTRACE_WAKING = 20,
-       FTRACE_PROCESS_FREE = 240 };
+enum { FTRACE_TIME = 1, FTRACE_PID = 2, FTRACE_SWITCH = 4, FTRACE_FLAGS = 5,
+       FTRACE_FREQUENCY = 11, FTRACE_WAKING = 20, FTRACE_PROCESS_FREE = 240 };
+enum { FREQUENCY_KHZ = 1, FREQUENCY_CPU = 2 };
 enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
 enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3 };
 enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */ };
@@ -105,13 +106,28 @@ static void put_waking(struct protobuf *out, const struct event *event,
 	protobuf_end(out, outer);
 }
 
-static int put_scheduling(struct perfetto *perfetto, const struct event *event,
-			  const struct sched_state *state)
+static void put_frequency(struct protobuf *out, const struct event *event)
+{
+	size_t outer = begin_ftrace(out, event->time, 0),
+	       inner = protobuf_begin(out, FTRACE_FREQUENCY);
+
+	protobuf_number(out, FREQUENCY_KHZ, event->khz);
+	protobuf_number(out, FREQUENCY_CPU, event->cpu);
+	protobuf_end(out, inner);
+	protobuf_end(out, outer);
+}
+
+static int put_ftrace(struct perfetto *perfetto, const struct event *event,
+		      const struct sched_state *state)
 {
 	if (event->cpu >= PERFETTO_MAX_CPUS)
 		return ERROR_PERFETTO_CPUS;
-	(event->kind == EVENT_SWITCH ? put_switch : put_waking)(&perfetto->cpus[event->cpu], event,
-								state);
+	if (event->kind == EVENT_SWITCH)
+		put_switch(&perfetto->cpus[event->cpu], event, state);
+	else if (event->kind == EVENT_WAKEUP)
+		put_waking(&perfetto->cpus[event->cpu], event, state);
+	else
+		put_frequency(&perfetto->cpus[event->cpu], event);
 	if (perfetto->cpus[event->cpu].size >= BUNDLE_SIZE)
 		put_bundle(perfetto, event->cpu);
 	return 0;
@@ -199,7 +215,8 @@ static int put(void *self, const struct event *event, const struct event_context
 	switch (event->kind) {
 	case EVENT_SWITCH:
 	case EVENT_WAKEUP:
-		r = put_scheduling(perfetto, event, state);
+	case EVENT_FREQUENCY:
+		r = put_ftrace(perfetto, event, state);
 		break;
 	case EVENT_INTERRUPT:
 		perfetto_put_interrupt(perfetto, event);
@@ -207,6 +224,15 @@ static int put(void *self, const struct event *event, const struct event_context
 	case EVENT_THROTTLE:
 	case EVENT_BUDGET:
 		perfetto_put_throttle(perfetto, event);
+		break;
+	case EVENT_STACK:
+		if (context->threads[0])
+			perfetto_put_sample(&perfetto->samples, &perfetto->out, perfetto->machine,
+					    event, context->threads[0]->info->id.pid,
+					    event->stack.tid);
+		break;
+	case EVENT_STEAL:
+		perfetto_put_steal(perfetto, event);
 		break;
 	case EVENT_APP:
 		if (context->threads[0])
@@ -226,6 +252,7 @@ static int put(void *self, const struct event *event, const struct event_context
 		break;
 	case EVENT_FILE_BEGIN:
 		put_system(perfetto, event);
+		perfetto_samples_done(&perfetto->samples);
 		break;
 	case EVENT_MIGRATION:
 	case EVENT_THREAD_GONE:
@@ -264,6 +291,7 @@ static void done(void *self)
 		protobuf_done(&perfetto->cpus[cpu]);
 	protobuf_done(&perfetto->out);
 	id_table_clear(&perfetto->tracks);
+	perfetto_samples_done(&perfetto->samples);
 }
 
 const struct file_format perfetto_format = {

@@ -5,6 +5,7 @@
 
 #include "export/export.h"
 #include "protobuf/perfetto.h"
+#include "protobuf/samples.h"
 
 #define PERFETTO_MAX_CPUS 1024
 
@@ -14,6 +15,7 @@ struct perfetto {
 	struct protobuf cpus[PERFETTO_MAX_CPUS]; /* the events of each one's next bundle */
 	struct id_table tracks;                  /* those that have been described lately */
 	uint64_t wall_time;                      /* the last that it was given */
+	struct perfetto_samples samples;
 
 	/* With several hosts, each is a machine, and its times are moved to the wall clock. */
 	uint32_t machine;
@@ -35,4 +37,5 @@ void perfetto_put_app(struct perfetto *perfetto, const struct event *event,
 		      const struct thread_identity *id);
 void perfetto_put_interrupt(struct perfetto *perfetto, const struct event *event);
 void perfetto_put_throttle(struct perfetto *perfetto, const struct event *event);
+void perfetto_put_steal(struct perfetto *perfetto, const struct event *event);
 void perfetto_put_loss(struct perfetto *perfetto, const struct event *event); /* or a gap's edge */

@@ -252,3 +252,13 @@ void perfetto_put_throttle(struct perfetto *perfetto, const struct event *event)
 				 event->kind == EVENT_BUDGET ? "out of budget"
 							     : event->throttle.cgroup->path});
 }
+
+void perfetto_put_steal(struct perfetto *perfetto, const struct event *event)
+{
+	const struct fxt_argument stolen = {FXT_ARGUMENT_UINT64, fxt_text("ns"),
+					    .number = event->stolen};
+
+	put_slice(perfetto,
+		  (struct slice){event->time, use_cpu_track(perfetto, event, "Steal time"),
+				 SLICE_INSTANT, "sched", "stolen", &stolen, 1});
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A profile as other programs take it. Each returns -ENOMEM, or else leaves errors in the stream.
+ */
+
+#include "client/commands/profile/view.h"
+
+/* A line for each stack, from the thread's name inwards, and its microseconds. */
+int write_folded(const struct profile_view *view, FILE *out);
+int write_pprof(const struct profile_view *view, FILE *out);
+/* One page that needs nothing else. */
+int write_flame_graph(const struct profile_view *view, FILE *out);
