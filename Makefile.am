@@ -35,7 +35,7 @@ include $(srcdir)/integrations/local.am
 include $(srcdir)/tests/local.am
 include $(srcdir)/bench/local.am
 
-dist_man_MANS = man/tracectl.1 man/tracerd.conf.5 man/tracerd.8
+dist_man_MANS = man/tracectl.1 man/tracerd.conf.5 man/tracerd.8 man/tracerd-symbols.8
 
 # A text file, as a C string.
 $(embedded_strings): %.inc: $(srcdir)/%

@@ -14,7 +14,7 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 		openssh-client openssh-server ansible-core python3-apt rclone
 		prometheus prometheus-node-exporter clickhouse-client clickhouse-server
 		redis-server nginx-light postgresql default-jdk-headless wrk libbpf-tools
-		debuginfod golang-github-google-pprof-dev)
+		golang-github-google-pprof-dev)
 	readonly SANITIZER_PACKAGES=(libclang-rt-dev check jq zstd bash-completion)
 	readonly PACKAGING_PACKAGES=(build-essential debhelper check jq tzdata zstd xz-utils)
 	readonly LINT_PACKAGES=(clang-format clang-tidy shellcheck groff-base git)

@@ -19,7 +19,7 @@ render() {
 
 test_lint() {
 	helm lint --strict "$CHART"
-	helm lint --strict "$CHART" --set metrics.enabled=true,metrics.podMonitor.enabled=true
+	helm lint --strict "$CHART" --set metrics.enabled=true,metrics.podMonitor.enabled=true,stacks.enabled=true
 	equal version "tracerd $(helm show chart "$CHART" | sed -n 's/^appVersion: \(.*\)/\1/p')" "$(tracerd --version)"
 }
 
@@ -29,6 +29,8 @@ test_the_pod_is_confined() {
 		'[null,null,null,["/var/lib/tracerd","/var/log/containers"]]'
 	equal privileges "$(jq -c '.containers | map(.securityContext | [.capabilities, .allowPrivilegeEscalation, .readOnlyRootFilesystem])' pod.json)" \
 		'[[{"add":["BPF","PERFMON"],"drop":["ALL"]},false,true],[{"drop":["ALL"]},false,true]]'
+	equal "with stacks" "$(render daemonset --set stacks.enabled=true | jq -c '.spec.template.spec | [.hostPID, .containers[].securityContext.capabilities.add]')" \
+		'[true,["BPF","PERFMON"],["SYS_PTRACE","DAC_READ_SEARCH","CHECKPOINT_RESTORE","SETUID","SETGID"]]'
 	equal "the node's own exporter" "$(render daemonset --set metrics.hostDirectory=/srv/textfiles |
 		jq -c '.spec.template.spec | [(.containers | length), .volumes[-1].hostPath.path]')" '[1,"/srv/textfiles"]'
 }
@@ -48,7 +50,7 @@ test_values_become_the_same_settings_as_flags() {
 
 test_wrong_values_are_named() {
 	local case
-	for case in setings.MaxDisk=1G:setings settings.Dir=/srv:hostPaths metrics.podMonitor.enabled=true:'needs metrics.enabled'; do
+	for case in setings.MaxDisk=1G:setings settings.Dir=/srv:hostPaths settings.Stacks=all:'needs stacks.enabled' metrics.podMonitor.enabled=true:'needs metrics.enabled'; do
 		exits 1 helm template tracerd "$CHART" --set "${case%:*}"
 		has err "${case#*:}"
 	done

@@ -57,6 +57,21 @@ check_fleet() {
 	check_in_perfetto "recorded/$NODE.fxt.zst"
 }
 
+# The pod is replaced by one with the unwinder.
+check_stacks() {
+	local old
+	old=$(pods_in tracing '.[0].metadata.name')
+	helm upgrade tracerd "$BUILD_DIR/chart" --namespace tracing --reuse-values --disable-openapi-validation \
+		--set stacks.enabled=true,settings.Stacks=Namespace=jobs
+	in_time eval "[ \"\$(pods_in tracing '.[0].metadata.name // \"$old\"')\" != $old ] && all_ready tracing 1"
+	kubectl scale --namespace jobs deployment/batch --replicas 1
+	in_time all_ready jobs 1
+	sleep 10
+	in_tracerd tracectl profile --last 5s --namespace jobs --state running --format folded >folded
+	holds "the share of whole stacks in a pod" "$(share_within '_start;.*;main;.*spin_for') >= 90"
+	equal "the parser" "$(awk '/^(Uid|CapEff|Seccomp):/ { print $2 }' "/proc/$(pgrep -nx tracerd-symbols)/status" | xargs)" '65534 0000000000000000 2'
+}
+
 has_metrics() { curl -fs "http://$(pods_in tracing '.[0].status.podIP'):9100/metrics" | grep -F "name=\"jobs/$noisy:crunch\""; }
 
 test_the_chart_names_a_noisy_pod_and_a_limit() {
@@ -99,4 +114,5 @@ test_the_chart_names_a_noisy_pod_and_a_limit() {
 	equal "pods that are left" "$(api /api/v1/pods | jq '.items | length') $(pgrep -c workload || true)" '1 0'
 	check_answers --source events
 	check_answers --source summaries
+	check_stacks
 }

@@ -25,7 +25,9 @@ test_install_record_upgrade_and_remove() {
 	useradd --groups tracerd packager
 	chmod 1777 .
 	runuser -u packager -- tracectl record --duration 1s -o member.fxt
-	equal recording "$(info member.fxt '[.complete, .switches > 0]') $(systemctl is-enabled tracerd tracerd-archive.timer | xargs)" '[true,true] enabled disabled'
+	equal recording "$(info member.fxt '[.complete, .switches > 0]') $(systemctl is-enabled tracerd tracerd-archive.timer tracerd-symbols.socket | xargs)" '[true,true] enabled disabled disabled'
+	systemctl start tracerd-symbols.socket
+	runuser -u packager -- tracectl record --stacks --duration 100ms -o stacks.fxt
 
 	echo Tag=kept >/etc/tracerd.conf
 	cksum "$(tracectl rotate)" >sums
@@ -38,10 +40,10 @@ test_install_record_upgrade_and_remove() {
 	equal "across the upgrade" "$(info across.fxt '[.gaps[].reason]')" '["unrecorded"]'
 	as_nobody tracectl mark upgraded
 
-	dpkg -r tracerd
-	equal "after the removal" "$(states_of tracerd tracerd.socket tracerd-apps.socket) $(pgrep -cx tracerd || true) $(info $FILES '[.files, .complete]')" \
-		'inactive inactive inactive 0 [4,true]'
-	dpkg -P tracerd tracectl
+	dpkg -r tracerd tracerd-symbols
+	equal "after the removal" "$(states_of tracerd{,.socket,-apps.socket,-symbols.socket}) $(pgrep -c tracerd || true) $(info $FILES '[.files, .complete]')" \
+		'inactive inactive inactive inactive 0 [4,true]'
+	dpkg -P tracerd tracectl tracerd-symbols
 	equal "after the purge" "$(find /etc/systemd /lib/systemd /usr/{bin,sbin} /var/lib /run -maxdepth 3 -name 'trace[rc][dt]*')" ''
 	trap - EXIT
 }

@@ -13,7 +13,7 @@ set_up() {
 tear_down() {
 	journalctl -n 15 -u tracerd >&2
 	dmesg | grep -A 1 'tracerd.*\(segfault\|trap\)' >&2 || true
-	systemctl stop tracerd tracerd.socket tracerd-apps.socket
+	systemctl stop tracerd tracerd.socket tracerd-{apps,symbols}.socket
 	rm -rf ${FILES:?}/{*,.summaries} /{etc,run,usr/lib}/tracerd.conf{,.d}
 	end_background_jobs
 }

@@ -5,6 +5,8 @@
  * stands alone.
  *
  *   chains divide ROUNDS   runs and sleeps in two chains each, 70 to 30, and prints the true shares
+ *   chains gated ROUNDS    does that after a line of input, and exits at the end of the input
+ *   chains crowd SECONDS   has many threads take short sleeps, and meanwhile does as below
  *   chains lock MS         has one thread hold a mutex for so long, while another needs it
  *   chains deep DEPTH      runs at the bottom of a recursion whose frames take 1K each
  */
@@ -25,6 +27,7 @@
 static volatile unsigned long sink;
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool is_done;
+static _Atomic unsigned long n_dozes;
 
 static double seconds_on(clockid_t clock)
 {
@@ -117,6 +120,24 @@ static KEPT void hold_lock(long milliseconds)
 	pthread_join(worker, NULL);
 }
 
+static KEPT void *doze(void *unused)
+{
+	for (; !is_done; n_dozes++)
+		usleep(12000);
+	return NULL;
+}
+
+static KEPT void crowd(long seconds)
+{
+	pthread_t threads[32];
+
+	for (size_t i = 0; i < sizeof(threads) / sizeof(*threads); i++)
+		pthread_create(&threads[i], NULL, doze, NULL);
+	sleep(seconds);
+	hold_lock(200);
+	printf("{\"pid\": %d, \"sleeps\": %lu}\n", getpid(), n_dozes);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): that is its purpose
 static KEPT void descend(long depth)
 {
@@ -138,6 +159,10 @@ int main(int argc, char *argv[])
 		return 2;
 	if (strcmp(argv[1], "divide") == 0)
 		divide(number);
+	else if (strcmp(argv[1], "gated") == 0 && getchar() != EOF)
+		divide(number), (void)getchar();
+	else if (strcmp(argv[1], "crowd") == 0)
+		crowd(number);
 	else if (strcmp(argv[1], "lock") == 0)
 		hold_lock(number);
 	else

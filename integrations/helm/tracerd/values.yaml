@@ -35,6 +35,14 @@ metrics:
   # It must belong to root, since the pod cannot override permissions.
   hostDirectory: ""
 
+# User stacks, for 'record --stacks' and settings.Stacks. The pod then sees the node's processes, and
+# has a second container that may read their programs.
+stacks:
+  enabled: false
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
 # Enough for 128 CPUs. The rings take 2M for each CPU, and are charged to the pod.
 resources:
   requests: {cpu: 100m, memory: 128Mi}

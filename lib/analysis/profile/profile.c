@@ -21,11 +21,12 @@ struct group {
 	struct group *next;
 };
 
+/* A view's cgroup_data is its group, or NULL while the thread no longer matches. */
 struct profiled {
-	struct group *group;
 	const struct track *track;
 	bool was_preempted;
 	/* The last sleep, and the wait after it, until its stack has had the chance to come. */
+	struct group *group;
 	uint64_t asleep, woken;
 	enum sleep_reason reason;
 	bool is_idle;
@@ -53,6 +54,8 @@ static void settle_sleep(struct profiler *profiler, struct profiled *thread, str
 	bool counts = profiler->states & (thread->is_idle ? PROFILE_IDLE : PROFILE_BLOCKED);
 	struct group *group = thread->group;
 
+	if (!group)
+		return;
 	if (!counts && thread->is_idle)
 		profiler->profile.idle_left_out =
 			add_times_up(profiler->profile.idle_left_out, thread->asleep);
@@ -69,14 +72,28 @@ static void settle_sleep(struct profiler *profiler, struct profiled *thread, str
 		group->woken += thread->woken;
 	}
 	thread->asleep = thread->woken = 0;
+	thread->group = NULL;
+}
+
+/* Returns whether the time counts. */
+static bool hold_for_stack(struct profiler *profiler, const struct actor_view *view)
+{
+	struct profiled *thread = view->thread_data;
+
+	if (thread->group != view->cgroup_data)
+		settle_sleep(profiler, thread, NULL);
+	thread->group = view->cgroup_data;
+	return thread->group;
 }
 
 static int on_run(void *userdata, const struct actor_view *view, const struct interval *run)
 {
 	struct profiled *thread = view->thread_data;
+	struct group *group = view->cgroup_data;
 
 	settle_sleep(userdata, thread, NULL);
-	thread->group->run += run->length;
+	if (group)
+		group->run += run->length;
 	thread->was_preempted = true;
 	return 0;
 }
@@ -97,7 +114,8 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 	struct profiled *thread = view->thread_data;
 
 	thread->was_preempted = false;
-	thread->asleep += sleep->length;
+	if (hold_for_stack(userdata, view))
+		thread->asleep += sleep->length;
 	thread->reason = interval_reason(sleep);
 	thread->is_idle = is_idle_sleep(thread->track, sleep);
 	return 0;
@@ -106,35 +124,44 @@ static int on_sleep(void *userdata, const struct actor_view *view, const struct 
 static int on_queued(void *userdata, const struct actor_view *view, const struct wait_part *part)
 {
 	struct profiled *thread = view->thread_data;
+	struct group *group = view->cgroup_data;
 
-	*(thread->was_preempted ? &thread->group->preempted : &thread->woken) += part->length;
+	if (group && thread->was_preempted)
+		group->preempted += part->length;
+	else if (hold_for_stack(userdata, view))
+		thread->woken += part->length;
 	return 0;
 }
 
 static int on_unknown(void *userdata, const struct actor_view *view, const struct interval *unknown)
 {
 	struct profiled *thread = view->thread_data;
+	struct group *group = view->cgroup_data;
 
 	settle_sleep(userdata, thread, NULL);
 	thread->was_preempted = false;
-	thread->group->unknown = add_times_up(thread->group->unknown, unknown->length);
+	if (group)
+		group->unknown = add_times_up(group->unknown, unknown->length);
 	return 0;
 }
 
 static int on_stack(void *userdata, const struct actor_view *view, const struct event *event)
 {
 	struct profiled *thread = view->thread_data;
+	struct group *group = view->cgroup_data;
 	struct stack *stack = event->stack.frames;
 	uint64_t period = event->stack.detail * NS_PER_US;
 	struct profiler *profiler = userdata;
 
+	if (!group)
+		return 0;
 	profiler->profile.n_seen++;
 	if (event->stack.moment == STACK_ASLEEP && stack->n_frames > 0)
 		settle_sleep(profiler, thread, stack);
 	if (event->stack.moment != STACK_RUNNING)
 		return profiler->error;
-	thread->group->sampled += period;
-	return profile_rows_add(&thread->group->samples,
+	group->sampled += period;
+	return profile_rows_add(&group->samples,
 				&(struct profile_row){"", .stack = stack->n_frames ? stack : NULL,
 						      period, stack->n_frames > 0});
 }
@@ -181,21 +208,17 @@ static int on_actor(void *userdata, const struct actor *actor, struct actor_view
 {
 	struct profiled *thread = previous ? previous->thread_data : NULL;
 	struct profiler *profiler = userdata;
-	struct group *group;
+	bool matches = actor->info && selector_matches(profiler->selector, actor->info);
+	struct group *group = matches ? group_for(profiler, actor->info) : NULL;
 
-	if (!actor->info || !selector_matches(profiler->selector, actor->info)) {
-		if (thread)
-			on_thread_end(profiler, previous, false);
+	if (!matches && !thread)
 		return 0;
-	}
-	group = group_for(profiler, actor->info);
-	thread = !group ? NULL : thread ?: calloc(1, sizeof(*thread));
+	thread = matches && !group ? NULL : thread ?: calloc(1, sizeof(*thread));
 	if (!thread)
 		return -ENOMEM;
-	thread->group = group;
 	thread->track = timeline_track_of(profiler->timeline, actor);
 	profiler->profile.has_matched = true;
-	*view = (struct actor_view){true, thread};
+	*view = (struct actor_view){true, thread, group};
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 
 # With a later version of them to upgrade to, the host's rclone for the archive, and their image.
 add_packages() {
-	install -D -t "$work/payload/build/packages" "$1"/trace{rd,ctl}_*.deb
+	install -D -t "$work/payload/build/packages" "$1"/trace{rd,ctl,rd-symbols}_*.deb
 	"$tests_dir/install/later-packages" "$1" "$work/payload/build/upgrade"
 	! command -v rclone >/dev/null || install -t "$work/payload/build" "$(command -v rclone)"
 	! command -v umoci >/dev/null || "$tests_dir/../scripts/image" "$work/payload/build/packages" >/dev/null
@@ -12,7 +12,7 @@ add_packages() {
 # make_payload BUILD-DIRECTORY
 make_payload() {
 	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null
-	install -D -t "$work/payload/build/tests" "$1"/tests/{workload,instrumented,validate}
+	install -D -t "$work/payload/build/tests" "$1"/tests/{chains,workload,instrumented,validate}
 	cp -r "$tests_dir" "$work/payload/tests"
 	! compgen -G "$1/packages/*.deb" >/dev/null || add_packages "$1/packages"
 	case ${MACHINE-} in

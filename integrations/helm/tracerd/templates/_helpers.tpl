@@ -14,6 +14,10 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{- define "tracerd.image" -}}
+{{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- end }}
+
 {{- define "tracerd.hasMetrics" -}}
 {{- if or .Values.metrics.enabled .Values.metrics.hostDirectory }}yes{{ end }}
 {{- end }}
@@ -32,6 +36,9 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if hasKey $.Values.settings $key }}
 {{- fail (printf "settings.%s belongs to the chart. See hostPaths and metrics instead." $key) }}
 {{- end }}
+{{- end }}
+{{- if and .Values.settings.Stacks (not .Values.stacks.enabled) }}
+{{- fail "settings.Stacks needs stacks.enabled." }}
 {{- end -}}
 [Daemon]
 {{- if include "tracerd.hasMetrics" . }}

@@ -23,6 +23,9 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      {{- if .Values.stacks.enabled }}
+      hostPID: true
+      {{- end }}
       priorityClassName: {{ .Values.priorityClassName | quote }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
@@ -30,7 +33,7 @@ spec:
       affinity: {{ toJson .Values.affinity }}
       containers:
         - name: tracerd
-          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "tracerd.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [--config, /etc/tracerd/tracerd.conf]
           env:
@@ -72,6 +75,26 @@ spec:
             {{- if include "tracerd.hasMetrics" . }}
             - {name: metrics, mountPath: /metrics}
             {{- end }}
+        {{- if .Values.stacks.enabled }}
+        - name: symbols
+          image: {{ include "tracerd.image" . }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [tracerd-symbols, --socket, /run/tracerd/symbols]
+          securityContext:
+            runAsUser: 0
+            # With the last two, the process that parses programs becomes nobody.
+            capabilities: {drop: [ALL], add: [SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SETUID, SETGID]}
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {{ toJson .Values.seccompProfile }}
+            # A runtime's profile hides the processes that have another.
+            appArmorProfile: {type: Unconfined}
+          resources: {{ toJson .Values.stacks.resources }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: sockets, mountPath: /run/tracerd}
+        {{- end }}
         {{- if .Values.metrics.enabled }}
         - name: exporter
           image: {{ .Values.metrics.image | quote }}
