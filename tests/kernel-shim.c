@@ -15,7 +15,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/macros.h"
+#include "bpf/records.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
@@ -63,6 +65,30 @@ EXPORT int bpf_obj_get_info_by_fd(int bpf_fd, void *info, __u32 *info_len)
 	    strcmp(program->name, "on_switch") == 0 && access("skipped", F_OK) == 0)
 		program->recursion_misses += 7;
 	return r;
+}
+
+static ring_buffer_sample_fn take_note;
+static void *note_userdata;
+
+EXPORT struct ring_buffer *ring_buffer__new(int map_fd, ring_buffer_sample_fn sample_cb, void *ctx,
+					    const struct ring_buffer_opts *opts)
+{
+	take_note = sample_cb;
+	note_userdata = ctx;
+	return REAL(ring_buffer__new)(map_fd, sample_cb, ctx, opts);
+}
+
+/* A hypervisor takes 4 ms out of every 10 from CPU 1. */
+EXPORT int ring_buffer__consume(struct ring_buffer *rb)
+{
+	static uint64_t next;
+
+	for (next = MAX(next, boot_time() - NS_PER_SEC); pretends("steal") && next < boot_time();
+	     next += 10 * NS_PER_MS)
+		take_note(note_userdata,
+			  &(struct note){next, 4 * NS_PER_MS, sizeof(struct note), 1, NOTE_STEAL},
+			  sizeof(struct note));
+	return REAL(ring_buffer__consume)(rb);
 }
 
 static void await_file(const char *name, bool exists)

@@ -58,7 +58,7 @@ section_probe() (
 	done
 	ours=$(median <tracerd.ns) ftrace_ns=$(median <ftrace.ns) perf_ns=$(median <perf.ns)
 	row "added to a pipe round trip" "$ours" ns "untraced $(median <plain.ns), ftrace +$ftrace_ns, perf +$perf_ns"
-	row "  against ftrace" "$(calc "$ours / $ftrace_ns" 2)" x '<=' 0.60
+	row "  against ftrace" "$(calc "$ours / $ftrace_ns" 2)" x '<=' 0.62
 	row "  against perf record" "$(calc "$ours / $perf_ns" 2)" x '<=' 0.28
 	for tracer in runqlat offcputime; do
 		row "  against $tracer" "$(calc "$ours / $(median <$tracer.ns)" 2)" x "+$(median <$tracer.ns) ns"

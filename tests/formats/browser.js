@@ -96,6 +96,28 @@ const scenarios = {
     assert.match(await page.innerText('#timeline'), /too large[^]*tracectl convert FILE --last/);
   },
 
+  async flame(page, path) {
+    await openReport(page, path);
+    const box = (name) => page.getByRole('button', {name, exact: true});
+    const share = async (name) => (await box(name).boundingBox()).width / (await box('all').boundingBox()).width;
+    assert.match(await page.innerText('.flame-summary'), /running, from \d+ samples/);
+    assert.equal(await share('<b>&amp;'), 1);
+    const parse = await share('parse');
+    assert(Math.abs(parse - 0.7) < 0.15, `parse has ${parse}`);
+
+    await page.fill('input', 'PARSE');
+    assert.equal(await page.locator('.found').count(), 3);
+    assert(Math.abs(Number((await page.innerText('.flame-matches')).match(/([\d.]+)%/)[1]) - 100 * parse) < 0.3);
+    await page.fill('input', '(');
+    assert.equal(await page.innerText('.flame-matches'), 'Nothing matches');
+
+    await box('render').click();
+    assert.equal(await share('render'), 1);
+    assert.equal(await box('parse').count(), 0);
+    await page.keyboard.press('Escape');
+    assert.equal(await share('parse'), parse);
+  },
+
   async speedscope(page, path) {
     await page.goto(`file://${process.env.NODE_PATH}/speedscope/dist/release/index.html`);
     await page.setInputFiles('input[type=file]', path);

@@ -40,6 +40,14 @@ test_record_writes_a_report_with_spans_and_their_arguments() {
 	browse spans "$PWD/report.html"
 }
 
+test_a_flame_graph_can_be_searched_and_zoomed() {
+	require_tracing
+	cp "$(command -v chains)" '<b>&amp;'
+	tracectl record --stacks -o trace.fxt -- './<b>&amp;' divide 6 >facts 2>log
+	tracectl profile --comm '<b>*' --state running trace.fxt -o flame.html
+	browse flame "$PWD/flame.html"
+}
+
 test_a_large_report_keeps_the_findings_and_says_what_to_do() {
 	awk 'BEGIN { for (i = 0; i < 3000100; i++)
 		printf "a-1 [000] %d.%06d: sched_switch: a:%d [120] R ==> a:%d [120]\n", 1 + i / 1e6, i % 1e6, 1 + i % 2, 2 - i % 2 }' |

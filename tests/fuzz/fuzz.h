@@ -26,3 +26,4 @@ void fuzz_apps(const uint8_t *data, size_t size);
 void fuzz_control(const uint8_t *data, size_t size);
 void fuzz_values(const uint8_t *data, size_t size);
 void fuzz_documents(const uint8_t *data, size_t size);
+void fuzz_perf_map(const uint8_t *data, size_t size);

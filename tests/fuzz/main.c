@@ -44,7 +44,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{"schedviz", fuzz_schedviz},   {"apps", fuzz_apps},
 		{"control", fuzz_control},     {"values", fuzz_values},
 		{"documents", fuzz_documents}, {"packed", fuzz_packed},
-		{"summary", fuzz_summary},
+		{"summary", fuzz_summary},     {"perf-map", fuzz_perf_map},
 	};
 
 	for (size_t i = 0; i < ELEMENTS(targets); i++)

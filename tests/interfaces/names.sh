@@ -15,6 +15,7 @@ commands_and_settings() {
 	local command
 	options_of tracerd tracerd
 	options_of tracectl tracectl
+	options_of tracerd-symbols tracerd-symbols
 	for command in $(tracectl --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'); do options_of "$command" tracectl "$command"; done
 	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s StallOver=1s Cgroup=a Unit=b Pod=c Container=e Namespace=f Comm=d >all.conf
 	tracerd --check-config --config all.conf | sed -n 's/^\([A-Za-z]*\)=.*/setting \1/p'
@@ -51,6 +52,10 @@ of_the_daemon() {
 	# The journal's fields are these too, in capitals.
 	info files/incidents/* '.metadata.properties | keys[]' | xargs printf 'property %s\n'
 	keys record tracectl record --json -d 50ms -o recorded.fxt
+	tracectl record --stacks -o stacks.fxt -- chains lock 200 >/dev/null 2>&1
+	keys profile tracectl profile --json stacks.fxt
+	keys stalls tracectl stalls --json --comm worker-3 stacks.fxt | grep -E ' (root\.)?stack\.'
+	keys dump eval "tracectl dump --json stacks.fxt | grep -E '\"(flusher|worker-3)\",\"moment\"'"
 	keys view eval 'timeout 2 tracectl view --json --no-browser recorded.fxt || true'
 	# Its waits and rows are those of report, and vary with what is running.
 	keys top tracectl top --json --interval 1s --count 1 | grep -v '\.'

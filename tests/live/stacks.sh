@@ -186,3 +186,10 @@ test_steal_time_is_the_kernel_s_and_frequency_is_cpufreq_s() {
 	tracectl convert trace.fxt -o trace.pftrace
 	equal "in Perfetto" "$(sql trace.pftrace "select distinct cpu || ' ' || cast(value as int) from counter join cpu_counter_track t on t.id = track_id where name = 'cpufreq' and cpu = 1")" '1 1234000'
 }
+
+test_why_says_that_the_hypervisor_took_the_cpu() {
+	KERNEL_SHIM=steal LD_PRELOAD=$BUILD_DIR/tests/.libs/kernel-shim.so DAEMON_WRAPPER='taskset -c 0' start_daemon --continuous no
+	record spin 1000 1
+	why --comm spinner
+	answer '.steal_ns > 0.3 * .run_ns and .steal_ns < 0.5 * .run_ns and (.summary | test("The hypervisor took the CPU for [0-9.]+ms of the "))'
+}

@@ -9,11 +9,11 @@ set_up() {
 
 disturb() {
 	echo "Tag=turn-$1" >tracerd.conf.d/turn.conf
-	(($1 % 2)) || printf '%s\n' "MetricsFile=$PWD/tracerd.prom" Categories=irq,demo Compress=packed "Dir=$PWD/other" >>tracerd.conf.d/turn.conf
+	(($1 % 2)) || printf '%s\n' "MetricsFile=$PWD/tracerd.prom" Categories=irq,demo Compress=packed Stacks=all "Dir=$PWD/other" >>tracerd.conf.d/turn.conf
 	tracectl reload
 	workload stall 30 1 1
 	tracectl rotate
-	tracectl record -f -d 200ms --categories all -o recorded.fxt.zst -- instrumented kinds
+	tracectl record -f -d 200ms --categories all --stacks -o recorded.fxt.zst -- instrumented kinds
 	tracectl mark "turn $1"
 	tracectl status
 	tracectl categories
@@ -28,6 +28,9 @@ test_no_thread_races_another_under_load() {
 	mkdir tracerd.conf.d
 	printf '%s\n' "Dir=$PWD/files" RotateSize=64K RotateEvery=1s MaxDisk=4M MetricsEvery=100ms \
 		'[Trigger]' Comm=victim WaitOver=20ms Cooldown=0 DailyCap=1000 Before=100ms After=0 >tracerd.conf
+	# Its sandbox has no room for a sanitizer, and it has only one thread.
+	"$TESTS_DIR/../build/tracerd-symbols" --socket symbols &
+	eventually test -S symbols
 	tracerd --config tracerd.conf --socket "$TRACERD_SOCKET" 2>daemon.log &
 	daemon=$!
 	eventually answers
