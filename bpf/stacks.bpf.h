@@ -30,6 +30,7 @@ __u64 sleepers[TID_SLOTS];
 #define SLEEPER_UNIT_SHIFT 16
 #define NEVER_NS (1ULL << 51) /* 26 days, a quarter of the range */
 
+#define TEXT_TRACERD 0x64726563617274ULL /* as a little-endian word */
 #define OWED_SLOTS 8192
 
 /* A ticket and a tid: that thread is to copy its user stack as soon as it is the current one. */
@@ -58,10 +59,10 @@ struct {
 STACK_PROGRAM("raw_tp", name_address)
 STACK_PROGRAM("raw_tp", on_resuming)
 STACK_PROGRAM("raw_tp/hrtimer_expire_exit", on_tick)
-STACK_PROGRAM("tp_btf/sched_waking", on_release)
 STACK_PROGRAM("tp_btf/sched_wakeup_new", on_new_subject)
 
 #define follow_sleeps(prev_tid, state, sleep, next, next_tid, time) (void)(time)
+#define follow_release(tid)
 #else
 static __always_inline __u64 sleeper_time(__u64 time)
 {
@@ -83,6 +84,13 @@ static __always_inline bool may_hold_up_work(__u64 sleeper)
 			    1 << SLEEP_REPLY | 1 << SLEEP_SOCKET_FULL | 1 << SLEEP_PIPE_FULL;
 
 	return (sleeper & SLEEPER_IN_D) || (kinds >> (sleeper >> TID_BITS & 0xf) & 1);
+}
+
+/* The daemon's threads and the unwinder sleep and wake for each stack, which would feed on itself.
+ */
+static __always_inline bool is_tracer(struct task_struct *task)
+{
+	return read_word(task->comm) << 8 == TEXT_TRACERD << 8;
 }
 
 static __always_inline struct stack_account *this_account(void)
@@ -168,8 +176,8 @@ static __noinline void take_stack_of_sleep(struct task_struct *task, __u64 sleep
 	struct stack_note *stack;
 
 	/* A kernel thread's other sleeps are its waits for work. A new thread has not slept. */
-	if (!account || (!in_d && (task->flags & PF_KTHREAD)) || task->nvcsw == 0 ||
-	    !(is_long || is_subject) ||
+	if (!account || (!in_d && (task->flags & PF_KTHREAD || is_tracer(task))) ||
+	    task->nvcsw == 0 || !(is_long || is_subject) ||
 	    !take_from_budget(account, now, length >= STALL_NS && may_hold_up_work(sleeper),
 			      is_subject))
 		return;
@@ -205,6 +213,47 @@ static __always_inline void follow_sleeps(__u32 prev_tid, enum record_state stat
 	}
 }
 
+/* Returns its ticket, or 0. */
+static __always_inline __u32 copy_now(void)
+{
+	__u32 ticket = next_ticket();
+
+	return copy_user_stack(ticket) ? ticket : 0;
+}
+
+/* A global function, so that the verifier walks it once. */
+__noinline int take_stack_of_release(__u32 tid)
+{
+	struct task_struct *current = current_task();
+	__u64 sleeper = sleepers[tid_slot(tid)], now;
+	struct stack_account *account;
+	struct stack_note *stack;
+
+	if (body_tid(sleeper) != tid || !may_hold_up_work(sleeper) ||
+	    !is_stack_subject(current->pid))
+		return 0;
+	now = bpf_ktime_get_boot_ns();
+	account = this_account();
+	if (time_past_short(sleeper, now) < (__s64)(STALL_NS - SHORT_SLEEP_NS) || !account ||
+	    is_tracer(current) || !has_user_stack(current) ||
+	    !take_from_budget(account, now, true, true))
+		return 0;
+	stack = begin_stack(account, current->pid, now, STACK_NOTE_WAKING | STACK_NOTE_ON_REQUEST);
+	if (!stack)
+		return 0;
+	stack->note.value = tid;
+	stack->ticket = copy_now();
+	send_stack(stack);
+	return 0;
+}
+
+/* The current thread is waking that one, with interrupts off. */
+static __always_inline void follow_release(__u32 tid)
+{
+	if (unlikely(stack_request.is_on))
+		take_stack_of_release(tid);
+}
+
 /* The daemon runs this. It needs no CAP_SYSLOG, as /proc/kallsyms would. */
 SEC("raw_tp")
 int name_address(__u64 *arguments)
@@ -226,14 +275,6 @@ int on_resuming(__u64 *arguments)
 		copy_user_stack(owed >> 32);
 	}
 	return 0;
-}
-
-/* Returns its ticket, or 0. */
-static __always_inline __u32 copy_now(void)
-{
-	__u32 ticket = next_ticket();
-
-	return copy_user_stack(ticket) ? ticket : 0;
 }
 
 /* A perf event would be finer, but Debian allows none without CAP_SYS_ADMIN. */
@@ -261,36 +302,6 @@ int on_tick(__u64 *arguments)
 	stack->note.value = stack_request.period_us;
 	stack->ticket = copy_now();
 	bpf_get_stack(arguments, stack->addresses, sizeof(stack->addresses), 0);
-	send_stack(stack);
-	return 0;
-}
-
-SEC("tp_btf/sched_waking")
-int on_release(__u64 *arguments)
-{
-	struct task_struct *task = (void *)arguments[0], *current = current_task();
-	__u32 tid = task->pid;
-	__u64 sleeper = sleepers[tid_slot(tid)], now;
-	struct stack_account *account;
-	struct stack_note *stack;
-	__s64 length;
-
-	if (body_tid(sleeper) != tid || !may_hold_up_work(sleeper) || task == current ||
-	    !is_stack_subject(current->pid))
-		return 0;
-	now = bpf_ktime_get_boot_ns();
-	length = time_past_short(sleeper, now) + (__s64)SHORT_SLEEP_NS;
-	if (length < (__s64)STALL_NS || !has_user_stack(current) ||
-	    current_context(current) != RECORD_WAKER_THREAD)
-		return 0;
-	account = this_account();
-	if (!account || !take_from_budget(account, now, true, true))
-		return 0;
-	stack = begin_stack(account, current->pid, now, STACK_NOTE_WAKING | STACK_NOTE_ON_REQUEST);
-	if (!stack)
-		return 0;
-	stack->note.value = tid;
-	stack->ticket = copy_now();
 	send_stack(stack);
 	return 0;
 }

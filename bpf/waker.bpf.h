@@ -6,6 +6,7 @@
 #include "context.bpf.h"
 #include "identity.bpf.h"
 #include "sleep.bpf.h"
+#include "stacks.bpf.h"
 
 /* A packet for this host is delivered by the very next soft interrupt, within the sender's call. */
 static __always_inline void note_sender(struct task_struct *current)
@@ -70,6 +71,7 @@ static __always_inline __u64 find_waker(enum record_waker context, struct task_s
 	if (context == RECORD_WAKER_THREAD) {
 		waker = FIELD(current, pid);
 		describe_if_new(current, waker);
+		follow_release(tid);
 		if (FIELD(current, flags) & PF_EXITING)
 			via = via ?: SLEEP_CHILD;
 		else if (may_poll)

@@ -169,12 +169,14 @@ static int open_requested(struct opener *opener, const struct file_request *requ
 void opener_serve(struct opener *opener, int fd)
 {
 	struct file_request request;
+	ssize_t size;
 	int r = 0;
 
-	while (r >= 0 && receive_with_fd(fd, &request, sizeof(request), NULL) >= 0) {
+	while (r >= 0 && (size = TEMP_FAILURE_RETRY(read(fd, &request, sizeof(request)))) >
+				 (ssize_t)offsetof(struct file_request, text)) {
 		CLEANUP(close) int file = -1;
 
-		request.text[sizeof(request.text) - 1] = '\0';
+		((char *)&request)[size - 1] = '\0';
 		file = open_requested(opener, &request);
 		r = send_with_fd(fd, &file, sizeof(file), file);
 	}

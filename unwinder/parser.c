@@ -24,7 +24,8 @@ static int ask_opener(void *userdata, const struct file_request *request)
 	const struct parser *parser = userdata;
 	int result, fd, r;
 
-	r = send_with_fd(parser->opener_fd, request, sizeof(*request), -1)
+	r = send_with_fd(parser->opener_fd, request,
+			 offsetof(struct file_request, text) + strlen(request->text) + 1, -1)
 		    ?: receive_with_fd(parser->opener_fd, &result, sizeof(result), &fd);
 	return r ?: fd >= 0 ? fd : result < 0 ? result : -EMFILE;
 }

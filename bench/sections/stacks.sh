@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # bench/run sets $daemon
 # What stacks cost: those that are always on in the files, and user stacks for the whole host.
 
-readonly STACK_SECONDS=20
+readonly STACK_SECONDS=15 STACK_PAIRS=31
 
 size_row() {
 	local with without
@@ -12,15 +12,21 @@ size_row() {
 	row "kernel stacks in the files: $1" "$(calc "100 * ($with / $without - 1)" 1)" % '<=' 10 "of $((without >> 10))K"
 }
 
-# keep_asking SECONDS keeps both CPUs busy with redis, nginx and their clients, and starts processes.
+# keep_asking SECONDS keeps both CPUs busy with redis, nginx and their clients.
 keep_asking() {
-	local clients=()
+	local client
 	timeout "$1" redis-benchmark -s redis.sock -l -q -t get,set -c 4 &
-	clients+=($!)
-	wrk -t 1 -c 4 -d "$1s" "http://127.0.0.1:$port/" &
-	clients+=($!)
+	client=$!
+	wrk -t 1 -c 4 -d "$1s" "http://127.0.0.1:$port/"
+	wait $client || true
+}
+
+# keep_forking SECONDS also starts about 15 short-lived programs a second.
+keep_forking() {
 	timeout "$1" sh -c 'while :; do seq 20000 | sort -R | tail -n 1; sleep 0.2; done' &
-	wait "${clients[@]}" $! || true
+	set -- "$1" $!
+	keep_asking "$1"
+	wait "$2" || true
 }
 
 family_of() {
@@ -34,30 +40,51 @@ hook_ns() { cat /proc/"$1"/fdinfo/* 2>/dev/null | awk '$1 == "run_time_ns:" { su
 peak_kib() { awk '$1 == "VmHWM:" { print $2 }' /proc/"$1"/status; }
 share_of_host() { calc "100 * ($1) / ($STACK_SECONDS * 1e9 * $(nproc))" 2; }
 
-# watch_cost PID sets what it and its children took under the load: own_ns, hooks_ns and kib.
+# watch_cost PID LOAD sets what it and its children took under the load: own_ns, hooks_ns and kib.
 watch_cost() {
 	own_ns=$(sum_over cpu_ns "$1") hooks_ns=$(hook_ns "$1")
-	keep_asking $STACK_SECONDS >/dev/null
+	"$2" $STACK_SECONDS >/dev/null
 	own_ns=$(($(sum_over cpu_ns "$1") - own_ns)) hooks_ns=$(($(hook_ns "$1") - hooks_ns)) kib=$(sum_over peak_kib "$1")
 }
 
+# Prints what user stacks add to a round trip, which is two switches and two wakeups.
+time_switch_hooks() (
+	local pair stacks turn ns
+	trap clean_up_probe EXIT
+	taskset -pc 0 "$BASHPID" >/dev/null
+	coproc trips { workload timed-batches "$TRIPS" 1; }
+	for ((pair = 0; pair < STACK_PAIRS; pair++)); do
+		for stacks in none all; do
+			start_daemon --stacks $stacks --compress none --summary-max-age 0
+			for ((turn = 0; turn < 15; turn++)); do batch ns && echo "$ns"; done >batches
+			median <batches >"$stacks.ns"
+			stop_daemon
+		done
+		echo $(($(<all.ns) - $(<none.ns)))
+	done >differences
+	median <differences
+)
+
+# user_stack_rows LOAD TITLE. The kernel's count of a hook's time is of use only for one that is
+# rare and slow, so the hooks of each switch are timed apart.
 user_stack_rows() {
-	local own_ns hooks_ns kib round plain unwinder
-	for round in 1 2 3; do
+	local own_ns hooks_ns kib round plain tick_ns counts total
+	for ((round = 0; round < 3; round++)); do
 		start_daemon
-		watch_cost "$daemon"
-		plain=("$own_ns" "$hooks_ns" "$kib")
+		watch_cost "$daemon" "$1"
+		plain=("$own_ns" "$kib")
 		stop_daemon
 		start_daemon --stacks all
-		watch_cost "$daemon"
-		unwinder=$(sum_over cpu_ns "$(pgrep --parent "$daemon")")
+		watch_cost "$daemon" "$1"
+		tick_ns=$(bpftool --json prog show name on_tick | jq '[.] | flatten | last.run_time_ns')
 		stop_daemon
-		echo "$(share_of_host "$own_ns + $hooks_ns - ${plain[0]} - ${plain[1]}") $(share_of_host "$unwinder") $(share_of_host "$hooks_ns - ${plain[1]}")" \
-			"$(((kib - plain[2]) >> 10)) $round"
+		counts=$(tracectl profile --json --limit 1 --state all files 2>/dev/null | jq '(.samples + .sleep_stacks) / .samples')
+		hooks_ns=$(calc "$tick_ns * $counts + $(tracectl info --json files | jq .switches) * $trip_ns / 2")
+		echo "$(share_of_host "$own_ns - ${plain[0]} + $hooks_ns") $(share_of_host "$hooks_ns") $(((kib - plain[1]) >> 10))"
 	done | sort -g >rounds
-	read -r own_ns unwinder hooks_ns kib _ < <(sed -n 2p rounds)
-	row "user stacks of the whole host: CPU" "$own_ns" '% host' '<=' 1 "unwinder $unwinder, hooks $hooks_ns; rounds: $(cut -d ' ' -f 1 rounds | xargs)"
-	row "  memory" "$kib" MiB '<=' 95 "$(tracectl profile --json --limit 1 files 2>/dev/null | jq -r '"\(.samples) samples, \(.sleep_stacks) sleeps"')"
+	read -r total hooks_ns kib < <(sed -n 2p rounds)
+	row "user stacks, $2: CPU" "$total" '% host' '<=' 1 "hooks $hooks_ns; rounds: $(cut -d ' ' -f 1 rounds | xargs)"
+	row "  memory" "$kib" MiB '<=' 95
 }
 
 peer_rows() {
@@ -65,28 +92,32 @@ peer_rows() {
 	perf record -q -a -e cpu-clock -F 100 --call-graph dwarf --no-buildid-cache -o perf.data 2>perf.log &
 	recorder=$!
 	sleep 2
-	watch_cost $recorder
+	watch_cost $recorder "$1"
 	kill -INT $recorder && { wait $recorder || true; }
 	/usr/bin/time -o time -f '%U %S %M' perf script --no-inline -i perf.data >/dev/null 2>&1
 	read -r user system script_kib <time
 	row "  perf record --call-graph dwarf, and script" "$(share_of_host "$own_ns + ($user + $system) * 1e9")" '% host' \
 		"without its interrupts; $((kib >> 10)) and $((script_kib >> 10)) MiB; $(($(stat -c %s perf.data) >> 20))M of stack bytes on disk"
 	start_bpf_tool offcputime
-	watch_cost "$tool"
+	watch_cost "$tool" "$1"
 	stop_bpf_tool
 	row "  offcputime" "$(share_of_host "$own_ns + $hooks_ns")" '% host' "sleeps only, by frame pointers; $((kib >> 10)) MiB"
 }
 
 section_stacks() {
-	local counter
+	local counter trip_ns
 	size_row idle sleep 60
 	start_services
 	size_row "redis and nginx" keep_asking 10
 	size_row "sched messaging" load_messaging
+	trip_ns=$(time_switch_hooks)
+	row "added to a round trip by user stacks" "$trip_ns" ns
 	stacks count &
 	counter=$!
-	user_stack_rows
-	peer_rows
+	user_stack_rows keep_asking "redis and nginx"
+	peer_rows keep_asking
+	user_stack_rows keep_forking "with new programs"
+	peer_rows keep_forking
 	kill $counter
 	stop_services
 }

@@ -13,7 +13,7 @@ void stack_hooks_choose(struct stack_hooks *hooks, bool has_stacks)
 {
 	const __typeof__(hooks->skeleton->progs) *programs = &hooks->skeleton->progs;
 	struct bpf_program *const for_users[] = {programs->on_resuming, programs->on_tick,
-						 programs->on_release, programs->on_new_subject};
+						 programs->on_new_subject};
 
 	bpf_program__set_autoload(programs->name_address, has_stacks);
 	for (size_t i = 0; i < ELEMENTS(for_users); i++)
@@ -39,7 +39,6 @@ int stack_hooks_attach(struct stack_hooks *hooks, int ring_fd, uint32_t ring_siz
 		{skeleton->progs.on_new_subject},
 		{skeleton->progs.on_resuming,
 		 skeleton->rodata->features.traces_switch_in ? "sched_exit_tp" : "rseq_update"},
-		{skeleton->progs.on_release},
 		{skeleton->progs.on_tick, "hrtimer_expire_exit"},
 	};
 	int r;

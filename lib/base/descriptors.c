@@ -34,7 +34,7 @@ int receive_with_fd(int socket, void *data, size_t size, int *ret_fd)
 	struct msghdr message = {.msg_iov = &part,
 				 .msg_iovlen = 1,
 				 .msg_control = &control,
-				 .msg_controllen = ret_fd ? CMSG_LEN(sizeof(int)) : 0};
+				 .msg_controllen = CMSG_LEN(sizeof(int))};
 	ssize_t n = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC | MSG_TRUNC));
 	CLEANUP(close) int fd = -1;
 
@@ -44,7 +44,6 @@ int receive_with_fd(int socket, void *data, size_t size, int *ret_fd)
 		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
 	if ((size_t)n != size)
 		return n == 0 ? -ECONNRESET : -EBADMSG;
-	if (ret_fd)
-		*ret_fd = TAKE_FD(fd);
+	*ret_fd = TAKE_FD(fd);
 	return 0;
 }

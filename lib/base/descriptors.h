@@ -9,6 +9,6 @@
 int send_with_fd(int socket, const void *data, size_t size, int fd);
 /*
  * For a message of exactly that size. -ECONNRESET once the peer has hung up. On success, the caller
- * closes *ret_fd, which is negative if none came. With NULL, none is accepted.
+ * closes *ret_fd, which is negative if none came.
  */
 int receive_with_fd(int socket, void *data, size_t size, int *ret_fd);

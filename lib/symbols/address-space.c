@@ -154,7 +154,9 @@ static bool read_mappings(struct address_space *space, struct binaries *binaries
 	count = list.size / sizeof(mapping);
 	for (size_t i = 0; i < count; i++)
 		has_changed |= fill_mapping(space, binaries, &mappings[i]);
-	if (list.failed || !is_still_there(space, binaries)) {
+	/* The list is of the right program, but what has been opened since might not be. */
+	if (list.failed || ferror(stream) || count == 0 ||
+	    (has_changed && !is_still_there(space, binaries))) {
 		free_mappings(binaries, mappings, count);
 		return false;
 	}

@@ -22,7 +22,7 @@ struct file_request {
 	enum file_kind kind;
 	uint32_t pid;
 	uint64_t start, end;
-	char text[PATH_MAX];
+	char text[PATH_MAX]; /* it need be sent only up to its NUL */
 };
 
 /* One version of one file. */
