@@ -10,14 +10,14 @@
  * A bit for each tid that the daemon knows. Death clears it, and so does a note that did not fit,
  * so that the thread is described again at next sight.
  */
-__u64 described[(TID_MASK + 1) / 64];
+__u64 described[(TID_MASK + 1) / 64] = {};
 
-__u64 lost_descriptions;
-__u64 lost_process_moves;
+__u64 lost_descriptions = 0;
+__u64 lost_process_moves = 0;
 
 /* The daemon's PID namespace. */
-__u64 daemon_namespace;
-__u32 daemon_level;
+__u64 daemon_namespace = 0;
+__u32 daemon_level = 0;
 
 /* Hooks that can interrupt each other build their notes in different places. */
 enum workspace {

@@ -6,7 +6,7 @@
 #include "transport.bpf.h"
 
 /* The address of the name that each slot last stood for. The daemon clears it at each attach. */
-__u64 device_names[DEVICE_SLOTS];
+__u64 device_names[DEVICE_SLOTS] = {};
 
 static __always_inline int send_interrupt(enum interrupt_source source, bool begins, __u64 number)
 {

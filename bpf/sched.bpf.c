@@ -17,10 +17,10 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
  * sched_wakeup may fire on the target CPU, so an earlier hook leaves the waker here: the body of
  * the wakeup's record without its CPU. The tid in it guards against collisions.
  */
-__u64 wakers[TID_SLOTS];
+__u64 wakers[TID_SLOTS] = {};
 
 /* As of the last step of a suspend or resume. */
-__u64 power_step_time, time_asleep;
+__u64 power_step_time = 0, time_asleep = 0;
 
 static __always_inline volatile __u64 *waker_slot(__u32 tid)
 {

@@ -23,7 +23,7 @@
  * A word for each thread that is off its CPU, from the top down: when its sleep is no longer short,
  * 37 bits; whether it is in D, 1; its sleep_kind, 4; and its tid.
  */
-__u64 sleepers[TID_SLOTS];
+__u64 sleepers[TID_SLOTS] = {};
 
 #define SLEEPER_IN_D (1ULL << (TID_BITS + 4))
 #define SLEEPER_TIME_SHIFT (TID_BITS + 5)
@@ -34,12 +34,12 @@ __u64 sleepers[TID_SLOTS];
 #define OWED_SLOTS 8192
 
 /* A ticket and a tid: that thread is to copy its user stack as soon as it is the current one. */
-__u64 owed_copies[OWED_SLOTS];
+__u64 owed_copies[OWED_SLOTS] = {};
 
 /* For name_address(). */
 const char address_format[] = "%pB";
-__u64 address_to_name;
-char name_of_address[KERNEL_NAME_SIZE];
+__u64 address_to_name = 0;
+char name_of_address[KERNEL_NAME_SIZE] = {};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -222,15 +222,14 @@ static __always_inline __u32 copy_now(void)
 }
 
 /* A global function, so that the verifier walks it once. */
-__noinline int take_stack_of_release(__u32 tid)
+__noinline int take_stack_of_release(__u32 tid, __u64 sleeper)
 {
 	struct task_struct *current = current_task();
-	__u64 sleeper = sleepers[tid_slot(tid)], now;
+	__u64 now;
 	struct stack_account *account;
 	struct stack_note *stack;
 
-	if (body_tid(sleeper) != tid || !may_hold_up_work(sleeper) ||
-	    !is_stack_subject(current->pid))
+	if (body_tid(sleeper) != tid || !is_stack_subject(current->pid))
 		return 0;
 	now = bpf_ktime_get_boot_ns();
 	account = this_account();
@@ -250,8 +249,13 @@ __noinline int take_stack_of_release(__u32 tid)
 /* The current thread is waking that one, with interrupts off. */
 static __always_inline void follow_release(__u32 tid)
 {
-	if (unlikely(stack_request.is_on))
-		take_stack_of_release(tid);
+	__u64 sleeper;
+
+	if (likely(!stack_request.is_on))
+		return;
+	sleeper = sleepers[tid_slot(tid)];
+	if (may_hold_up_work(sleeper))
+		take_stack_of_release(tid, sleeper);
 }
 
 /* The daemon runs this. It needs no CAP_SYSLOG, as /proc/kallsyms would. */

@@ -19,7 +19,7 @@ struct {
 } steal_accounts SEC(".maps");
 
 /* The daemon raises it at each attach, so that what was stolen before is not told. */
-__u64 steal_epoch;
+__u64 steal_epoch = 0;
 
 SEC("raw_tp/hrtimer_expire_exit")
 int on_timer_for_steal(void *context)

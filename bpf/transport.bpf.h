@@ -12,9 +12,9 @@
 const volatile __u32 ring_slots = 1; /* a power of two */
 const volatile __u32 notes_size = 1;
 
-__u64 lost_ringless;
-__u64 lost_throttles;
-__u64 last_wakeup; /* by a record that went as a note */
+__u64 lost_ringless = 0;
+__u64 lost_throttles = 0;
+__u64 last_wakeup = 0; /* by a record that went as a note */
 
 /* The daemon sizes these maps, and adds an array of ring records when a CPU comes online. */
 struct {

@@ -12,12 +12,12 @@
 #define MAX_THREAD_STACK (64ULL << 20)
 #define IMAGE_SLOTS 4096
 
-volatile struct stack_request stack_request;
+volatile struct stack_request stack_request = {};
 /* A bit for each tid whose user stacks are wanted, unless all are. */
-__u64 stack_subjects[(TID_MASK + 1) / 64];
-__u32 last_ticket;
+__u64 stack_subjects[(TID_MASK + 1) / 64] = {};
+__u32 last_ticket = 0;
 /* By pid, a digest of the mappings that the unwinder was last woken for. */
-__u64 known_images[IMAGE_SLOTS];
+__u64 known_images[IMAGE_SLOTS] = {};
 
 /* The daemon puts a ring buffer here while it has an unwinder. */
 struct {

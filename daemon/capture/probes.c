@@ -138,6 +138,30 @@ static void choose_hooks(struct probes *probes, const struct btf *btf)
 	}
 }
 
+/* Clang orders variables by their first use, unless each has an initializer. */
+#define BUILDS_AGREE(section, field) \
+	_Static_assert(offsetof(struct casts_bpf__##section, field) == \
+				       offsetof(struct sched_bpf__##section, field) && \
+			       offsetof(struct old_bpf__##section, field) == \
+				       offsetof(struct sched_bpf__##section, field), \
+		       "the builds agree on " #field)
+
+BUILDS_AGREE(rodata, features);
+BUILDS_AGREE(rodata, call_classes);
+BUILDS_AGREE(rodata, ring_slots);
+BUILDS_AGREE(rodata, notes_size);
+BUILDS_AGREE(bss, described);
+BUILDS_AGREE(bss, device_names);
+BUILDS_AGREE(bss, power_step_time);
+BUILDS_AGREE(bss, steal_epoch);
+BUILDS_AGREE(bss, lost_descriptions);
+BUILDS_AGREE(bss, lost_process_moves);
+BUILDS_AGREE(bss, lost_ringless);
+BUILDS_AGREE(bss, lost_throttles);
+BUILDS_AGREE(bss, stack_request);
+BUILDS_AGREE(bss, stack_subjects);
+BUILDS_AGREE(bss, known_images);
+
 /* The builds have the same maps, programs and variables, so one skeleton serves for all. */
 static int open_skeleton(struct probes *probes, const struct btf *btf, enum build *ret_build)
 {
@@ -146,11 +170,6 @@ static int open_skeleton(struct probes *probes, const struct btf *btf, enum buil
 	struct bpf_object_skeleton *skeleton;
 	int r;
 
-	_Static_assert(sizeof(struct casts_bpf__rodata) == sizeof(struct sched_bpf__rodata) &&
-			       sizeof(struct casts_bpf__bss) == sizeof(struct sched_bpf__bss) &&
-			       sizeof(struct old_bpf__rodata) == sizeof(struct sched_bpf__rodata) &&
-			       sizeof(struct old_bpf__bss) == sizeof(struct sched_bpf__bss),
-		       "the builds agree");
 #ifndef __x86_64__
 	/* Nothing else would order a record before the ring's head. */
 	if (!has_atomics)
