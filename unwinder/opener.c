@@ -15,6 +15,7 @@
 #include "base/descriptors.h"
 #include "base/io.h"
 
+#define HANG_SECONDS 15
 /* In /proc/PID/stat, counted from the end of the name. */
 #define START_CODE_FIELD 24
 #define START_STACK_FIELD 26
@@ -177,7 +178,10 @@ void opener_serve(struct opener *opener, int fd)
 		CLEANUP(close) int file = -1;
 
 		((char *)&request)[size - 1] = '\0';
+		/* A dead network file system must not keep this process, and the ring, for ever. */
+		alarm(HANG_SECONDS);
 		file = open_requested(opener, &request);
+		alarm(0);
 		r = send_with_fd(fd, &file, sizeof(file), file);
 	}
 }

@@ -2,6 +2,8 @@
 
 #include "model/event.h"
 
+#define USUAL_STACK_SIZE 2048
+
 const char *const thread_state_names[N_THREAD_STATES] = {
 	[THREAD_RUNNABLE] = "R",      [THREAD_PREEMPTED] = "R+",
 	[THREAD_SLEEPING] = "S",      [THREAD_UNINTERRUPTIBLE] = "D",
@@ -33,6 +35,14 @@ static const char *const counter_keys[N_EVENT_COUNTERS] = {
 	[COUNTS_APP_EVENTS] = "app_events",
 };
 
+static size_t size_with_callers(const struct stack *stack, bool awaits_callers)
+{
+	const struct stack *callers = stack->callers;
+
+	return sizeof(*stack) + stack->size +
+	       (callers ? callers->size : awaits_callers * USUAL_STACK_SIZE);
+}
+
 /* Takes or drops the event's reference. */
 static size_t count_reference(const struct event *event, bool add)
 {
@@ -53,7 +63,8 @@ static size_t count_reference(const struct event *event, bool add)
 		break;
 	case REFERS_TO_STACK:
 		if (add)
-			return stack_ref(event->stack.frames)->size;
+			return size_with_callers(stack_ref(event->stack.frames),
+						 event->stack.awaits_callers);
 		stack_unref(event->stack.frames);
 		break;
 	case REFERS_TO_TOPOLOGY:

@@ -2,7 +2,7 @@
 
 #include "symbols/address-space.h"
 
-#include <inttypes.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/bytes.h"
@@ -21,20 +21,29 @@ static int open_file(const struct address_space *space, const struct binaries *b
 				       mapping ? mapping->end : space->key.start_stack});
 }
 
-static int compare_to_mapping(const void *address, const void *entry)
+/* Two that overlap are equal. */
+static int compare_mappings(const void *a, const void *b)
 {
-	const struct mapping *mapping = entry;
+	const struct mapping *first = a, *second = b;
 
-	return *(const uint64_t *)address < mapping->start
-		       ? -1
-		       : *(const uint64_t *)address >= mapping->end;
+	return first->end <= second->start ? -1 : first->start >= second->end;
 }
 
-const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
+static const struct mapping *find_overlap(const struct address_space *space,
+					  const struct mapping *range)
 {
-	return space->n_mappings > 0 ? bsearch(&address, space->mappings, space->n_mappings,
-					       sizeof(*space->mappings), compare_to_mapping)
+	return space->n_mappings > 0 ? bsearch(range, space->mappings, space->n_mappings,
+					       sizeof(*range), compare_mappings)
 				     : NULL;
+}
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
+					 uint64_t time)
+{
+	const struct mapping *mapping =
+		find_overlap(space, &(struct mapping){address, address + 1});
+
+	return mapping && time >= mapping->trusted_since ? mapping : NULL;
 }
 
 /* For a line of /proc/PID/maps. Returns whether it is of code. The caller frees the path. */
@@ -90,10 +99,16 @@ static void open_binary(const struct address_space *space, struct binaries *bina
 static bool fill_mapping(const struct address_space *space, struct binaries *binaries,
 			 struct mapping *mapping)
 {
-	const struct mapping *old = address_space_find(space, mapping->start);
+	const struct mapping *old = find_overlap(space, mapping);
+	bool is_same =
+		old && old->inode == mapping->inode &&
+		(old->inode == 0 ? strcmp(old->path, mapping->path) == 0
+				 : old->start - old->offset == mapping->start - mapping->offset);
 
-	if (!old || old->start != mapping->start || old->end != mapping->end ||
-	    old->offset != mapping->offset || old->inode != mapping->inode ||
+	mapping->trusted_since = !old      ? 0
+				 : is_same ? MIN(old->trusted_since, space->read_at)
+					   : space->read_at;
+	if (!is_same || old->start != mapping->start || old->end != mapping->end ||
 	    strcmp(old->path, mapping->path) != 0 || !(old->binary || old->is_jit)) {
 		open_binary(space, binaries, mapping);
 		return mapping->binary;
@@ -183,6 +198,17 @@ static void open_perf_map(struct address_space *space, const struct binaries *bi
 	space->perf_map_fd = TAKE_FD(fd);
 }
 
+/* For a process that has changed its libraries, and is gone. The loader and libc stay where they
+ * are. */
+static void distrust_libraries(struct address_space *space)
+{
+	for (struct mapping *at = space->mappings; at < space->mappings + space->n_mappings; at++)
+		if (at->inode != 0 &&
+		    !(at->start <= space->key.start_code && space->key.start_code < at->end) &&
+		    fnmatch("@(libc.so|ld-)*", at->module, FNM_EXTMATCH) != 0)
+			at->trusted_since = UINT64_MAX;
+}
+
 void address_space_update(struct address_space *space, struct binaries *binaries,
 			  const struct stack_copy *copy)
 {
@@ -193,9 +219,12 @@ void address_space_update(struct address_space *space, struct binaries *binaries
 	     copy->time < space->read_at + MAX_MAPPINGS_AGE))
 		return;
 	space->read_at = boot_time();
-	space->code_pages = copy->code_pages;
-	if (!read_mappings(space, binaries))
+	if (!read_mappings(space, binaries)) {
+		if (copy->code_pages != space->code_pages)
+			distrust_libraries(space);
 		return;
+	}
+	space->code_pages = copy->code_pages;
 	for (size_t i = 0; i < space->n_mappings; i++)
 		has_jit |= space->mappings[i].is_jit &&
 			   strcmp(space->mappings[i].path, "[vsyscall]") != 0;

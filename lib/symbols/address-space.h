@@ -12,10 +12,11 @@
 struct mapping {
 	uint64_t start, end, offset, inode;
 	char *path;
-	const char *module;    /* the end of the path */
-	bool is_jit;           /* no ELF file is behind it */
-	struct binary *binary; /* NULL then, and if its file could not be opened */
-	uint64_t bias;         /* an address here, less the binary's own */
+	const char *module;     /* the end of the path */
+	bool is_jit;            /* no ELF file is behind it */
+	struct binary *binary;  /* NULL then, and if its file could not be opened */
+	uint64_t bias;          /* an address here, less the binary's own */
+	uint64_t trusted_since; /* before then, other code may have been there */
 };
 
 struct space_key {
@@ -41,5 +42,6 @@ void address_space_update(struct address_space *space, struct binaries *binaries
 			  const struct stack_copy *copy);
 void address_space_done(struct address_space *space, struct binaries *binaries);
 
-/* NULL if there is no code there. */
-const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+/* NULL unless it is known what code was there at that time. */
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
+					 uint64_t time);

@@ -25,7 +25,8 @@ struct file_request {
 	char text[PATH_MAX]; /* it need be sent only up to its NUL */
 };
 
-/* One version of one file. */
+/* One version of one file. Reproducible builds fix the time of modification, but not that of
+ * change. */
 struct file_identity {
 	uint64_t device, inode, size, changed;
 };
@@ -33,7 +34,7 @@ struct file_identity {
 static inline struct file_identity file_identity_of(const struct stat *status)
 {
 	return (struct file_identity){status->st_dev, status->st_ino, status->st_size,
-				      timespec_ns(status->st_mtim)};
+				      timespec_ns(status->st_ctim)};
 }
 
 struct file_source {

@@ -120,7 +120,7 @@ void symbolizer_name(struct symbolizer *symbolizer, const struct stack_copy *cop
 
 	for (size_t i = 0; i < frames.count; i++) {
 		uint64_t address = frames.addresses[i];
-		const struct mapping *mapping = address_space_find(space, address);
+		const struct mapping *mapping = address_space_find(space, address, copy->time);
 		const char *function =
 			!mapping ? NULL
 			: mapping->is_jit

@@ -99,7 +99,8 @@ static int on_frame(Dwfl_Frame *frame, void *argument)
 	if (result->count == ELEMENTS(result->addresses) || !dwfl_frame_pc(frame, &address, NULL))
 		return DWARF_CB_ABORT;
 	/* A frame pointer that is none leads to no code. */
-	mapping = address_space_find(walk->space, address - (result->count > 0));
+	mapping = address_space_find(walk->space, address - (result->count > 0),
+				     walk->space->copy->time);
 	if (!mapping)
 		return DWARF_CB_ABORT;
 	binaries_blame(walk->binaries, mapping->binary);
@@ -139,7 +140,8 @@ void unwind(struct address_space *space, const struct binaries *binaries,
 		dwfl_getthread_frames(space->session, (pid_t)space->key.pid, on_frame, &walk);
 	ret->is_whole =
 		!walk.is_lost && has_no_caller(space->session, ret->addresses[ret->count - 1]);
-	if (ret->count == 0 && address_space_find(space, copy->registers[N_REGISTERS - 1]))
+	if (ret->count == 0 &&
+	    address_space_find(space, copy->registers[N_REGISTERS - 1], copy->time))
 		ret->addresses[ret->count++] = copy->registers[N_REGISTERS - 1];
 	binaries_blame(binaries, NULL);
 }

@@ -12,6 +12,8 @@ write_example() {
 		Dir=/srv/traces
 		Continuous=no
 		Categories=sched
+		Stacks=all
+		StackRate=50
 		RingSize=8M
 		Compress=none
 		RotateSize=1536K
@@ -154,5 +156,15 @@ test_files_that_are_not_configuration_are_refused() {
 		'folder.conf:1: Is a directory' 'missing.conf: No such file'; do
 		exits 1 tracerd --check-config --config "${refusal%%:*}"
 		has err "$refusal"
+	done
+}
+
+test_whose_stacks_is_a_list_of_the_triggers_selectors() {
+	printf '%s\n' 'Stacks=Unit=nginx, comm=redis*' Categories=irq >list.conf
+	equal list "$(setting Stacks list.conf)" '"Unit=nginx, comm=redis*"'
+	equal "after a flag" "$(setting Stacks list.conf --stacks none)" ''
+	for list in nginx Pid=1 Unit= all,Unit=a ,; do
+		exits 2 tracerd --check-config --config /dev/null --stacks "$list"
+		has err "such as Unit=nginx"
 	done
 }

@@ -88,7 +88,7 @@ test_a_full_collection_blocks_the_java_threads() {
 	ask "$(fact at)" --pid "$(fact pid)"
 	answer ".verdict == \"blocked\" and (.stalls[0] | .root.name == \"VM Thread\" and .duration_ns > $(fact pause_ms) * 0.9e6)"
 	ask "$(fact at)" --comm 'http-exec-*'
-	says '^http-exec-. and 2 others were blocked for .*, until VM Thread \([0-9]+\) released them\. [A-Za-z ]+ ran '
+	says '^http-exec-. and 2 others were blocked for .*, until VM Thread \([0-9]+\) released them\. It ran '
 }
 
 # held_mutex HOW ROOT-STATE
@@ -103,7 +103,7 @@ held_mutex() {
 
 test_a_mutex_whose_holder_computes() {
 	held_mutex 0 '["running", null]'
-	says '^worker-. and 2 others were blocked for 2[0-9.]+ms at .*, until holder \([0-9]+\) released them\. [A-Za-z ]+ ran '
+	says '^worker-. and 2 others were blocked for 2[0-9.]+ms at .*, until holder \([0-9]+\) released them\. It ran '
 	tracectl path --json --stall --pid "$(fact pid)" >why.json
 	answer '.threads[0].name == "holder" and .threads[0].ns > 0.95 * .duration_ns'
 	tracectl report | grep -E 'worker-. \+2 +blocked +futex +holder'
@@ -113,7 +113,7 @@ test_a_mutex_whose_holder_computes() {
 
 test_a_mutex_whose_holder_syncs() {
 	held_mutex 1 '["asleep", "disk"]'
-	says 'until holder .* holder slept on the disk '
+	says 'until holder .* (It|holder) slept on the disk '
 }
 
 test_a_mutex_whose_holder_sleeps() {

@@ -93,6 +93,29 @@ test_a_replaced_or_mismatched_or_damaged_file_gives_no_wrong_name() {
 	equal "wrong names" "$(tracectl dump trace.fxt | grep -c wrong_name || true)" 0
 }
 
+test_a_library_that_replaces_another_does_not_lend_it_its_names() {
+	local name
+	for name in first second; do
+		echo "static volatile long sink; void in_$name(void) { for (long i = 0; i < 30000000; i++) sink += i; }" >$name.c
+	done
+	echo '__asm__(".text; .skip 8192");' >>second.c
+	for name in first second; do cc -O2 -shared -fPIC -o $name.so $name.c; done
+	cat >host.c <<-'END'
+		#include <dlfcn.h>
+		#define CALLER(name) __attribute__((noinline)) void call_##name(void) { \
+			void *library = dlopen("./" #name ".so", RTLD_NOW); \
+			for (int i = 0; i < 40; i++) ((void (*)(void))dlsym(library, "in_" #name))(); \
+			dlclose(library); }
+		CALLER(first) CALLER(second)
+		int main(void) { for (int i = 0; i < 3; i++) call_first(), call_second(); }
+	END
+	cc -O2 -o host host.c
+	record_script ./host
+	fold_running host
+	equal "wrong names" "$(grep -cE 'call_first;.*second|call_second;.*first' folded || true)" 0
+	holds "right ones" "$(share_within 'call_first;in_first|call_second;in_second') > 30"
+}
+
 test_cxx_and_rust_are_demangled() {
 	local cxx=_ZN5store5IndexIiE6lookupERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE
 	local legacy=_ZN6server7handler5serve17h0123456789abcdefE v0=_RNvNtCs1234_6server4page4draw

@@ -473,7 +473,7 @@ TEST(a_saved_daily_count_never_falls)
 }
 
 /* The frames are "function module" pairs, the innermost first. */
-static void see(uint32_t tid, enum stack_moment moment, const char *frames)
+static void see(uint32_t tid, enum stack_moment moment, uint32_t detail, const char *frames)
 {
 	CLEANUP(free) char *text = strdup(frames);
 	CLEANUP(stack_unref) struct stack *stack = NULL;
@@ -482,9 +482,7 @@ static void see(uint32_t tid, enum stack_moment moment, const char *frames)
 		*space++ = '\0';
 	ck_ok(stack_new(text, strlen(frames) + 1, &stack));
 	say((struct event){
-		.kind = EVENT_STACK,
-		.cpu = tid,
-		.stack = {tid, moment == STACK_RUNNING ? 10000 : 0, moment, .frames = stack}});
+		.kind = EVENT_STACK, .cpu = tid, .stack = {tid, detail, moment, .frames = stack}});
 }
 
 /* The helper holds a mutex for 300 ms. Of its first samples, every so many is elsewhere. */
@@ -497,13 +495,14 @@ static struct verdict hold_mutex(int n_samples, int elsewhere_every)
 	for (int i = 1; i <= 30; i++) {
 		pass(10);
 		if (i <= n_samples)
-			see(HELPER, STACK_RUNNING,
+			see(HELPER, STACK_RUNNING, 10000,
 			    i % elsewhere_every ? "memcpy libc.so.6 sort db flush db main db"
 						: "write_log db flush db main db");
 	}
-	see(HELPER, STACK_WAKING, "pthread_mutex_unlock libc.so.6 unlock_cache db main db");
+	see(HELPER, STACK_WAKING, SERVER, "pthread_mutex_unlock libc.so.6 unlock_cache db main db");
+	see(HELPER, STACK_WAKING, CLIENT, "notify_another db main db");
 	wake(SERVER, HELPER, SLEEP_UNKNOWN);
-	see(SERVER, STACK_ASLEEP,
+	see(SERVER, STACK_ASLEEP, 0,
 	    "futex_wait [kernel] __lll_lock_wait libc.so.6 db+0x10 db cache_get db main db");
 	fall_asleep(HELPER, for_request);
 	return conclude();
@@ -533,7 +532,7 @@ TEST(a_busy_thread_has_the_samples_and_the_steal_time_of_that_run_alone)
 	begin();
 	for (int i = 0; i < 50; i++) {
 		serve(1, in_poll);
-		see(SERVER, STACK_RUNNING, "reply db main db");
+		see(SERVER, STACK_RUNNING, 10000, "reply db main db");
 	}
 	serve(1, in_poll);
 	/* Most of this was stolen while the CPU was idle. */
@@ -541,7 +540,7 @@ TEST(a_busy_thread_has_the_samples_and_the_steal_time_of_that_run_alone)
 	say((struct event){.kind = EVENT_STEAL, .cpu = SERVER, .stolen = MS(4)});
 	for (int i = 0; i < 10; i++) {
 		pass(10);
-		see(SERVER, STACK_RUNNING, "compact db main db");
+		see(SERVER, STACK_RUNNING, 10000, "compact db main db");
 	}
 	pass(200);
 	say((struct event){.kind = EVENT_STEAL, .cpu = SERVER, .stolen = MS(200)});

@@ -98,8 +98,7 @@ static int on_step(void *userdata, const struct step *step)
 	  : step->state == TIME_WAIT  ? &link->causes[step->reason]
 	  : step->state == TIME_SLEEP ? &link->reasons[step->reason]
 				      : &link->unknown) += step->length;
-	return whereabouts_add(&link->whereabouts, step->track->sightings, step->start,
-			       step->start + step->length, step->state, step->reason);
+	return whereabouts_add(&link->whereabouts, step);
 }
 
 /* Such as "running 1.2s in compact, waiting (neighbour) 3ms, asleep (disk) 1ms", the largest first.

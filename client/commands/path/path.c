@@ -73,8 +73,7 @@ static int on_step(void *userdata, const struct step *step)
 	struct thread_share *share = id_table_ensure(&printer->threads, step->track->serial);
 	struct step *held = &printer->held;
 
-	if (!share || whereabouts_add(&share->whereabouts, step->track->sightings, step->start,
-				      step->start + step->length, step->state, step->reason) < 0)
+	if (!share || whereabouts_add(&share->whereabouts, step) < 0)
 		return -ENOMEM;
 	share->thread = step->track->info;
 	share->ns += step->length;

@@ -85,7 +85,8 @@ static void put_what_root_did(FILE *out, const struct stall *stall)
 
 	if (root->state == TIME_UNKNOWN)
 		return;
-	fprintf(out, " %s", root->thread->name);
+	/* With two functions in the verdict, "it" would not say whose this one is. */
+	fprintf(out, " %s", function || root->release.stack ? root->thread->name : "It");
 	if (root->state == TIME_RUN)
 		fputs(" ran", out);
 	else if (root->state == TIME_WAIT)

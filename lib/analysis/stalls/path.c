@@ -73,6 +73,7 @@ static int give_step(struct walk *walk, const struct frame *frame, uint64_t unti
 	if (state == TIME_UNKNOWN && track->first > 0 && track_last(track) &&
 	    until == track_segment(track, track->first)->start)
 		step.known_until = frame->until;
+	step.sleeper = frame > walk->frames ? frame[-1].track->info->id.tid : 0;
 	walk->time = until;
 	return walk->visitor->on_step(walk->visitor->userdata, &step);
 }

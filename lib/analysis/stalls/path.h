@@ -14,6 +14,7 @@ struct step {
 	uint8_t reason;       /* a wait's cause, or a sleep's reason */
 	/* If it is unknown since the timeline has forgotten it: when the path leaves the track. */
 	uint64_t known_until;
+	uint32_t sleeper; /* the tid of the thread that sleeps behind this one, or 0 */
 };
 
 /* A failure ends the walk. */

@@ -72,8 +72,7 @@ static int add_step(void *userdata, const struct step *step)
 	} else {
 		share->unknown += step->length;
 	}
-	return whereabouts_add(&share->whereabouts, step->track->sightings, step->start, end,
-			       step->state, step->reason);
+	return whereabouts_add(&share->whereabouts, step);
 }
 
 int roots_add(struct roots *roots, const struct timeline *timeline, struct track *track,

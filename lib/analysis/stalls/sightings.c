@@ -2,6 +2,8 @@
 
 #include "analysis/stalls/sightings.h"
 
+#include "analysis/stalls/path.h"
+
 #define MIN_SIGHTINGS 4
 
 static void forget_first(struct sighting_list *list, size_t count)
@@ -81,11 +83,6 @@ static int add_run(struct whereabouts *whereabouts, const struct sightings *sigh
 	FOREACH_WITHIN(i, &sightings->steals, start, end)
 	whereabouts->stolen +=
 		MIN(sightings->steals.list[i].ns, sightings->steals.list[i].end - start);
-	FOREACH_WITHIN(i, &sightings->releases, start, end)
-	{
-		stack_unref(whereabouts->release);
-		whereabouts->release = stack_ref(sightings->releases.list[i].stack);
-	}
 	return r;
 }
 
@@ -100,17 +97,25 @@ static int add_sleep(struct code_votes *votes, const struct sighting_list *sleep
 	return code_votes_add(votes, sleeps->list[found].stack, end - start, false);
 }
 
-int whereabouts_add(struct whereabouts **whereabouts, const struct sightings *sightings,
-		    uint64_t start, uint64_t end, enum time_kind state, uint8_t reason)
+int whereabouts_add(struct whereabouts **whereabouts, const struct step *step)
 {
-	if (!sightings || (state != TIME_RUN && state != TIME_SLEEP))
+	const struct sightings *sightings = step->track->sightings;
+	uint64_t end = step->start + step->length;
+
+	if (!sightings || (step->state != TIME_RUN && step->state != TIME_SLEEP))
 		return 0;
 	*whereabouts = *whereabouts ?: calloc(1, sizeof(**whereabouts));
 	if (!*whereabouts)
 		return -ENOMEM;
-	return state == TIME_RUN
-		       ? add_run(*whereabouts, sightings, start, end)
-		       : add_sleep(&(*whereabouts)->asleep[reason], &sightings->sleeps, start, end);
+	if (step->state == TIME_SLEEP)
+		return add_sleep(&(*whereabouts)->asleep[step->reason], &sightings->sleeps,
+				 step->start, end);
+	FOREACH_WITHIN(i, &sightings->releases, step->start, end)
+	if (sightings->releases.list[i].sleeper == step->sleeper) {
+		stack_unref((*whereabouts)->release);
+		(*whereabouts)->release = stack_ref(sightings->releases.list[i].stack);
+	}
+	return add_run(*whereabouts, sightings, step->start, end);
 }
 
 struct code whereabouts_code(const struct whereabouts *whereabouts, enum time_kind state,

@@ -10,6 +10,7 @@
 struct sighting {
 	uint64_t end, ns;    /* a sample stands for that long, but counts at its end alone */
 	struct stack *stack; /* NULL for steal time */
+	uint32_t sleeper;    /* the tid that a release wakes */
 };
 
 /* In order of time. */
@@ -32,12 +33,13 @@ void sightings_free(struct sightings *sightings);
 struct whereabouts {
 	struct code_votes running, asleep[N_REASONS];
 	uint64_t stolen;
-	struct stack *release; /* where it last ended another's long sleep, or NULL */
+	struct stack *release; /* where it woke the thread behind it on the path, or NULL */
 };
 
-/* For one step, in that state. *whereabouts is made at the first need. sightings may be NULL. */
-int whereabouts_add(struct whereabouts **whereabouts, const struct sightings *sightings,
-		    uint64_t start, uint64_t end, enum time_kind state, uint8_t reason);
+struct step;
+
+/* *whereabouts is made at the first need. */
+int whereabouts_add(struct whereabouts **whereabouts, const struct step *step);
 /* Where it spent that much time in that state, borrowed. These two accept NULL. */
 struct code whereabouts_code(const struct whereabouts *whereabouts, enum time_kind state,
 			     uint8_t reason, uint64_t ns);

@@ -336,6 +336,8 @@ static int on_stack(void *userdata, const struct actor_view *view, const struct 
 	enum stack_moment moment = event->stack.moment;
 	struct sightings *sightings;
 
+	if (moment == STACK_WAKING)
+		sighting.sleeper = event->stack.detail;
 	if (moment == STACK_ASLEEP)
 		sighting.end = track_woken_at(view->thread_data, &sighting.ns);
 	if (!timeline->keeps_sightings || sighting.end == 0)
