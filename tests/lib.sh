@@ -225,11 +225,11 @@ near() { holds "$1" "$2 >= $3 - $4 && $2 <= $3 + $4"; }
 # check_chains NAME [OPTION...] holds the profile of 'chains divide', run under that name, to its plan.
 check_chains() {
 	local top="^$1;_start;__libc_start_main;[^;]*;main;divide"
-	tracectl profile --comm "$1" --state running --format folded "${@:2}" >folded
+	tracectl profile --comm "$1" --state running --format=folded "${@:2}" >folded
 	cat folded
 	near "$1: parse" "$(share_within "$top;parse;parse_line;parse_token[; ]")" 70 5
 	near "$1: render" "$(share_within "$top;render;render_cell[; ]")" 30 5
-	tracectl profile --comm "$1" --state asleep --format folded "${@:2}" >folded
+	tracectl profile --comm "$1" --state asleep --format=folded "${@:2}" >folded
 	cat folded
 	near "$1: fetch" "$(share_within "$top;fetch;await_reply;usleep;.*nanosleep.*;hrtimer_nanosleep")" 70 5
 	near "$1: retry" "$(share_within "$top;retry;back_off;usleep;.*nanosleep.*;hrtimer_nanosleep")" 30 5

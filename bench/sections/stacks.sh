@@ -52,6 +52,7 @@ time_switch_hooks() (
 	local pair stacks turn ns
 	trap clean_up_probe EXIT
 	taskset -pc 0 "$BASHPID" >/dev/null
+	# shellcheck disable=SC2034,SC2153 # probe.sh has both
 	coproc trips { workload timed-batches "$TRIPS" 1; }
 	for ((pair = 0; pair < STACK_PAIRS; pair++)); do
 		for stacks in none all; do
@@ -94,8 +95,8 @@ peer_rows() {
 	sleep 2
 	watch_cost $recorder "$1"
 	kill -INT $recorder && { wait $recorder || true; }
-	/usr/bin/time -o time -f '%U %S %M' perf script --no-inline -i perf.data >/dev/null 2>&1
-	read -r user system script_kib <time
+	/usr/bin/time -o script.time -f '%U %S %M' perf script --no-inline -i perf.data >/dev/null 2>&1
+	read -r user system script_kib <script.time
 	row "  perf record --call-graph dwarf, and script" "$(share_of_host "$own_ns + ($user + $system) * 1e9")" '% host' \
 		"without its interrupts; $((kib >> 10)) and $((script_kib >> 10)) MiB; $(($(stat -c %s perf.data) >> 20))M of stack bytes on disk"
 	start_bpf_tool offcputime

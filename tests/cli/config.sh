@@ -54,7 +54,7 @@ test_every_flag_has_a_key_and_a_line_in_the_man_page() {
 	settings /dev/null --socket /run/elsewhere --dir /srv/traces/ --continuous off --ring-size 8M \
 		--compress none --rotate-size 1.5M --rotate-every '1min 30s' --max-disk 2G --max-age 2d \
 		--incident-disk 100M --incident-max-age 3d --summary-disk 50M --summary-max-age 4d \
-		--app-memory 16M --app-rate 4M --pod-logs /srv/pods --container-logs /srv/containers \
+		--stacks all --stack-rate 50 --app-memory 16M --app-rate 4M --pod-logs /srv/pods --container-logs /srv/containers \
 		--metrics-file /srv/tracerd.prom --metrics-every 30 --metrics-cgroups 7 \
 		--keep-free 0 --log-level debug --owner 'Storage team' --tag prod --tag eu --property rack=12 \
 		--property 'note=a "b"' | diff - expected
@@ -163,7 +163,7 @@ test_whose_stacks_is_a_list_of_the_triggers_selectors() {
 	printf '%s\n' 'Stacks=Unit=nginx, comm=redis*' Categories=irq >list.conf
 	equal list "$(setting Stacks list.conf)" '"Unit=nginx, comm=redis*"'
 	equal "after a flag" "$(setting Stacks list.conf --stacks none)" ''
-	for list in nginx Pid=1 Unit= all,Unit=a ,; do
+	for list in nginx Pid=1 Unit= all,Unit=a ','; do
 		exits 2 tracerd --check-config --config /dev/null --stacks "$list"
 		has err "such as Unit=nginx"
 	done

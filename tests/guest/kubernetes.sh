@@ -67,7 +67,7 @@ check_stacks() {
 	kubectl scale --namespace jobs deployment/batch --replicas 1
 	in_time all_ready jobs 1
 	sleep 10
-	in_tracerd tracectl profile --last 5s --namespace jobs --state running --format folded >folded
+	in_tracerd tracectl profile --last 5s --namespace jobs --state running --format=folded >folded
 	holds "the share of whole stacks in a pod" "$(share_within '_start;.*;main;.*spin_for') >= 90"
 	equal "the parser" "$(awk '/^(Uid|CapEff|Seccomp):/ { print $2 }' "/proc/$(pgrep -nx tracerd-symbols)/status" | xargs)" '65534 0000000000000000 2'
 }

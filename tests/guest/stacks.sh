@@ -10,6 +10,12 @@ test_a_service_with_its_own_user_and_files_has_whole_stacks() {
 	local unwinder parser
 	echo Stacks=Unit=planned >/etc/tracerd.conf
 	systemctl start tracerd-symbols.socket tracerd
+	if [[ $(uname -r) == 5.10.* ]]; then
+		exits 1 tracectl record --stacks -o refused.fxt
+		has err "Linux 5.15"
+		status_is '.recording and .events > 0 and (.warnings | any(contains("Linux 5.15")))'
+		return
+	fi
 	install -D -m 700 -o daemon "$(command -v chains)" /srv/private/planned
 	ln /srv/private/{planned,locker}
 	# The daemon has half a second to see that the unit is one of those named.

@@ -24,7 +24,7 @@ test_kernel_stacks_of_long_sleeps_need_only_the_two_capabilities() {
 	start_unprivileged_daemon
 	chains divide 4 >facts
 	tracectl snapshot --last 1min -o trace.fxt
-	tracectl profile --pid "$(fact pid)" --state asleep --format folded trace.fxt >folded
+	tracectl profile --pid "$(fact pid)" --state asleep --format=folded trace.fxt >folded
 	near "the sleeps" "$(time_within '^chains;[a-z0-9_]*(SYSCALL|sync)[^ ]*;hrtimer_nanosleep')" "$(fact sleep_us)" "$(fact sleep_us) / 10"
 	equal "user frames, and addresses" "$(user_frames_of chains trace.fxt) $(tracectl dump trace.fxt | grep -c ' stack .*ffff' || true)" '0 0'
 	exits 0 tracectl profile --pid "$(fact pid)" trace.fxt
@@ -51,7 +51,7 @@ test_why_stalls_and_path_name_the_holder_and_the_held() {
 		'["cache_get","rebuild_index","flush_cache"]'
 	equal path "$(tracectl path --json --stall --comm worker-3 trace.fxt | jq -c '.threads[0] | [.name, .function]')" '["flusher","rebuild_index"]'
 	tracectl path --stall --comm worker-3 trace.fxt | grep -E 'flusher .*running .* in rebuild_index'
-	tracectl profile --comm worker-3 --state blocked --format folded trace.fxt >folded
+	tracectl profile --comm worker-3 --state blocked --format=folded trace.fxt >folded
 	holds "the blocked time in cache_get" "$(share_within ';serve;cache_get;') >= 95"
 }
 
@@ -115,7 +115,7 @@ test_without_an_unwinder_the_group_is_told_what_to_do_and_root_needs_nothing() {
 	holds "root's stacks" "$(user_frames_of flusher trace.fxt) > 0"
 
 	tracerd-symbols --socket symbols &
-	eventually chown $NOBODY symbols
+	eventually chown "$NOBODY" symbols
 	eventually status_is '.warnings | all(contains("Stacks=") | not)'
 	as_nobody tracectl record --stacks -o member.fxt -- "$(install -t public "$(command -v chains)" && echo public/chains)" lock 100
 	holds "a member's stacks" "$(user_frames_of flusher member.fxt) > 0"
@@ -138,7 +138,7 @@ test_an_unwinder_that_crashes_or_hangs_costs_only_stacks() {
 
 test_a_stack_that_is_too_deep_says_so() {
 	record_stacks sh -c 'chains deep 50; exec chains deep 100'
-	tracectl profile --comm chains --state running --format folded trace.fxt >folded
+	tracectl profile --comm chains --state running --format=folded trace.fxt >folded
 	near "whole, with 50K of frames" "$(share_within '^chains;_start;.*;main;descend;')" 50 15
 	near "cut, with 100K" "$(share_within '^chains;.incomplete.;descend;')" 50 15
 	equal "frames" "$(grep -m 1 ';main;descend;' folded | grep -o descend | wc -l)" 50
@@ -161,7 +161,7 @@ test_sleeps_agree_with_offcputime() {
 	echo >&3
 	wait $peer
 	exec 3>&-
-	tracectl profile --pid $pid --state all --format folded | grep -E 'nanosleep.*(asleep|waiting)' >folded
+	tracectl profile --pid $pid --state all --format=folded | grep -E 'nanosleep.*(asleep|waiting)' >folded
 	for chain in fetch retry; do
 		peer=$(awk -v chain=$chain '$NF == chain || $1 == chain { found = 1 } $1 == "-" { getline; sum += found * $1; found = 0 } END { print sum + 0 }' offcputime.txt)
 		holds "offcputime's $chain" "$peer > 100000"

@@ -6,7 +6,7 @@ set_up() { require_tracing; }
 # are_whole PATTERN SELECTOR... for a recording of three seconds, running and asleep.
 are_whole() {
 	tracectl record --force --stacks -d 3s -o trace.fxt
-	tracectl profile --state running --format folded "${@:2}" trace.fxt >folded
+	tracectl profile --state running --format=folded "${@:2}" trace.fxt >folded
 	grep -Ev "^[^;]*;$1" folded | cut -c 1-250 | head || true
 	holds "samples" "$(tracectl profile --json --state running "${@:2}" trace.fxt | jq .samples) > 30"
 	holds "the share that reaches from the program's start" "$(share_within "^[^;]*;$1") >= 95"
@@ -72,6 +72,6 @@ test_cpython() {
 while True: json.loads(json.dumps([{"n": [n]} for n in range(20000)])); time.sleep(0.02)' &
 	sleep 0.3
 	are_whole '_start;__libc_start_main;[^;]*;Py_BytesMain;.*;_PyEval_EvalFrameDefault' --pid $!
-	tracectl profile --pid $! --state asleep --format folded trace.fxt >folded
+	tracectl profile --pid $! --state asleep --format=folded trace.fxt >folded
 	holds "its sleeps" "$(share_within ';Py_BytesMain;.*;_PyEval_EvalFrameDefault;.*clock_nanosleep') >= 90"
 }

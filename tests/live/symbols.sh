@@ -16,7 +16,7 @@ split() { objcopy --only-keep-debug "$1" "$1.debug" && objcopy --strip-all "$1";
 build_id() { readelf -n "$1" | sed -n 's/.*Build ID: //p'; }
 
 record_script() { tracectl record --force --stacks -o trace.fxt -- sh -c "$1" >facts 2>record.log || fail "$(cat record.log)"; }
-fold_running() { tracectl profile --comm "$1" --state running --format folded trace.fxt | tee folded; }
+fold_running() { tracectl profile --comm "$1" --state running --format=folded trace.fxt | tee folded; }
 
 test_with_and_without_frame_pointers() {
 	build framed -fno-omit-frame-pointer
@@ -150,8 +150,8 @@ test_node_and_the_jvm_have_the_names_in_their_perf_maps() {
 	sleep 2
 	jcmd $java Compiler.perfmap
 	tracectl record --stacks -d 2s -o trace.fxt
-	tracectl profile --pid $node --state running --format folded trace.fxt >folded
+	tracectl profile --pid $node --state running --format=folded trace.fxt >folded
 	holds "in JavaScript, from main()" "$(share_within 'node::Start.*hashPage') >= 80"
-	tracectl profile --pid $java --state running --format folded trace.fxt >folded
+	tracectl profile --pid $java --state running --format=folded trace.fxt >folded
 	holds "in Java, from the launcher" "$(share_within ';JavaMain;.*Spin.hashPage') >= 80"
 }

@@ -30,5 +30,5 @@ cross_build() {
 		PKG_CONFIG="$(command -v pkg-config)" MANIFEST_TOOL=: FILECMD=file \
 		PKG_CONFIG_LIBDIR="$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig")
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$1" >/dev/null
-	MAKEFLAGS='' make -s -j"$(nproc)" -C "$1" tests/workload tests/instrumented tests/validate >/dev/null
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$1" tests/chains tests/workload tests/instrumented tests/validate >/dev/null
 }
