@@ -16,6 +16,7 @@
 #define N_REGISTERS 33
 #define STACK_POINTER 31
 #endif
+#define PROGRAM_COUNTER (N_REGISTERS - 1)
 
 struct stack_copy {
 	__u64 time;

@@ -65,7 +65,7 @@ static __always_inline void read_registers(struct pt_regs *from, __u64 *to)
 #else
 	bpf_probe_read_kernel(to, sizeof(from->regs), from->regs);
 	to[STACK_POINTER] = from->sp;
-	to[N_REGISTERS - 1] = from->pc;
+	to[PROGRAM_COUNTER] = from->pc;
 #endif
 }
 

@@ -223,9 +223,10 @@ share_within() { echo $((100 * $(time_within "$1") / $(time_within .))); }
 near() { holds "$1" "$2 >= $3 - $4 && $2 <= $3 + $4"; }
 
 # check_chains NAME [OPTION...] holds the profile of 'chains divide', run under that name, to its plan.
+# Under emulation, starting and exiting take long enough to matter.
 check_chains() {
 	local top="^$1;_start;__libc_start_main;[^;]*;main;divide"
-	tracectl profile --comm "$1" --state running --format=folded "${@:2}" >folded
+	tracectl profile --comm "$1" --state running --format=folded "${@:2}" | grep -Ev 'ld-linux|execve|exit_group' >folded
 	cat folded
 	near "$1: parse" "$(share_within "$top;parse;parse_line;parse_token[; ]")" 70 5
 	near "$1: render" "$(share_within "$top;render;render_cell[; ]")" 30 5

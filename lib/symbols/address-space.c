@@ -148,7 +148,7 @@ static size_t count_binaries(const struct mapping *mappings, size_t count)
 /* Returns whether it has. */
 static bool read_mappings(struct address_space *space, struct binaries *binaries)
 {
-	CLEANUP(close) int fd = open_file(space, binaries, FILE_MAPS, NULL);
+	int fd = open_file(space, binaries, FILE_MAPS, NULL);
 	CLEANUP(fclose) FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
 	CLEANUP(free) char *line = NULL;
 	struct mapping mapping, *mappings;
@@ -156,9 +156,10 @@ static bool read_mappings(struct address_space *space, struct binaries *binaries
 	struct bytes list = {};
 	size_t size, count;
 
-	if (!stream)
+	if (!stream) {
+		close_fd(fd);
 		return false;
-	fd = -1;
+	}
 	while (getline(&line, &size, stream) > 0)
 		if (parse_mapping(line, &mapping)) {
 			bytes_put(&list, &mapping, sizeof(mapping));

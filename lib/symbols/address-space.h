@@ -32,6 +32,7 @@ struct address_space {
 	/* For unwind.c. The first is ended when the mappings change. */
 	Dwfl *session;
 	const struct stack_copy *copy;
+	Dwarf_Word registers[N_REGISTERS];
 	struct perf_map perf_map;
 	int perf_map_fd;
 	TAILQ_ENTRY(address_space) link;

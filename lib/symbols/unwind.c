@@ -48,10 +48,9 @@ static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *ret, void *
 
 static bool give_registers(Dwfl_Thread *thread, void *argument)
 {
-	Dwarf_Word registers[N_REGISTERS];
+	const Dwarf_Word *registers = ((struct address_space *)argument)->registers;
 
-	memcpy(registers, ((struct address_space *)argument)->copy->registers, sizeof(registers));
-	dwfl_thread_state_register_pc(thread, registers[N_REGISTERS - 1]);
+	dwfl_thread_state_register_pc(thread, registers[PROGRAM_COUNTER]);
 	return dwfl_thread_state_registers(thread, 0, N_REGISTERS, registers);
 }
 
@@ -112,20 +111,60 @@ static int on_frame(Dwfl_Frame *frame, void *argument)
 	return DWARF_CB_OK;
 }
 
+/* The caller frees it. NULL if no unwind table covers the address. */
+static Dwarf_Frame *rules_at(Dwfl *session, uint64_t address)
+{
+	Dwfl_Module *module = dwfl_addrmodule(session, address);
+	Dwarf_Frame *frame;
+	Dwarf_Addr bias;
+	Dwarf_CFI *table = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
+
+	return table && dwarf_cfi_addrframe(table, address - bias, &frame) == 0 ? frame : NULL;
+}
+
 /* libdw stops in the same way at the last frame and at one whose caller it cannot read. */
 static bool has_no_caller(Dwfl *session, uint64_t address)
 {
-	Dwfl_Module *module = dwfl_addrmodule(session, address);
-	CLEANUP(free) Dwarf_Frame *frame = NULL;
+	CLEANUP(free) Dwarf_Frame *frame = rules_at(session, address);
 	Dwarf_Op room[3], *rule;
-	Dwarf_Addr bias;
-	Dwarf_CFI *table = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
 	size_t length;
 
-	return table && dwarf_cfi_addrframe(table, address - bias, &frame) == 0 &&
+	return frame &&
 	       dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), room, &rule,
 				    &length) == 0 &&
 	       length == 0 && rule == room;
+}
+
+/*
+ * On arm64 the vDSO and the PLT have no unwind table, and mostly no frame either. libdw would take
+ * the caller's frame for theirs, so the walk begins at the call instead.
+ */
+static void leave_frameless_code(struct address_space *space, const struct binaries *binaries,
+				 struct unwound *result)
+{
+#ifdef __aarch64__
+	enum {
+		FRAME_POINTER = 29,
+		LINK_REGISTER = 30,
+		INSTRUCTION_SIZE = 4
+	};
+	Dwarf_Word *registers = space->registers, saved_link;
+	const struct mapping *mapping =
+		address_space_find(space, registers[PROGRAM_COUNTER], space->copy->time);
+	CLEANUP(free) Dwarf_Frame *rules = NULL;
+
+	if (!mapping || !mapping->binary ||
+	    !(mapping->binary == binaries->vdso || mapping->binary->has_unwind_table))
+		return;
+	binaries_blame(binaries, mapping->binary);
+	rules = rules_at(space->session, registers[PROGRAM_COUNTER]);
+	if (rules ||
+	    (read_word(NULL, registers[FRAME_POINTER] + sizeof(saved_link), &saved_link, space) &&
+	     saved_link == registers[LINK_REGISTER]))
+		return;
+	result->addresses[result->count++] = registers[PROGRAM_COUNTER];
+	registers[PROGRAM_COUNTER] = registers[LINK_REGISTER] - INSTRUCTION_SIZE;
+#endif
 }
 
 void unwind(struct address_space *space, const struct binaries *binaries,
@@ -135,13 +174,16 @@ void unwind(struct address_space *space, const struct binaries *binaries,
 
 	ret->count = 0;
 	space->copy = copy;
+	memcpy(space->registers, copy->registers, sizeof(space->registers));
 	space->session = space->session ?: begin_session(space);
-	if (space->session)
+	if (space->session) {
+		leave_frameless_code(space, binaries, ret);
 		dwfl_getthread_frames(space->session, (pid_t)space->key.pid, on_frame, &walk);
+	}
 	ret->is_whole =
 		!walk.is_lost && has_no_caller(space->session, ret->addresses[ret->count - 1]);
 	if (ret->count == 0 &&
-	    address_space_find(space, copy->registers[N_REGISTERS - 1], copy->time))
-		ret->addresses[ret->count++] = copy->registers[N_REGISTERS - 1];
+	    address_space_find(space, copy->registers[PROGRAM_COUNTER], copy->time))
+		ret->addresses[ret->count++] = copy->registers[PROGRAM_COUNTER];
 	binaries_blame(binaries, NULL);
 }

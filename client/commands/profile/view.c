@@ -35,7 +35,7 @@ struct label profile_view_summary(const struct profile_view *view)
 		fprintf(out, "%.100s%s%s from %s:", host ?: "", host ? ", " : "",
 			format_duration(overview->duration).text,
 			format_moment(overview->wall_start, overview->start).text);
-	for (enum time_kind state = 0; state < N_TIME_KINDS; state++)
+	for (size_t state = 0; state < N_TIME_KINDS; state++)
 		if (view->time[state] > 0) {
 			fprintf(out, "%s %s %s", comma, format_duration(view->time[state]).text,
 				state_name(state));

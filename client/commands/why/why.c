@@ -52,18 +52,18 @@ static void print_victim(const struct answer *answer)
 
 static void print_speed(const struct answer *answer)
 {
+	const struct overview *overview = analysis_overview(report_analysis(answer->report));
 	const struct cpu_speed *speed = report_speed(answer->report);
 
 	if (speed->stolen > 0)
 		printf("The hypervisor took %s of that running, and %s from all CPUs.\n",
-		       format_duration(speed->stolen).text,
-		       format_duration(answer->overview->stolen).text);
+		       format_duration(speed->stolen).text, format_duration(overview->stolen).text);
 	if (speed->n_frequencies > 0)
 		printf("The CPUs ran that at %.1f GHz on average, in %s. The highest on the host "
 		       "was %.1f GHz.\n",
 		       (double)speed->khz_sum / (double)speed->n_frequencies / 1e6,
 		       format_counted(speed->n_frequencies, "reading").text,
-		       (double)answer->overview->top_khz / 1e6);
+		       (double)overview->top_khz / 1e6);
 }
 
 static int print_stall_table(const struct answer *answer, const struct stall_list *list,

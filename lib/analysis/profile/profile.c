@@ -266,7 +266,7 @@ static int on_stream_end(void *userdata, const struct overview *overview)
 			(struct profile_row){group->name, TIME_WAIT, .ns = group->woken});
 		add_row(profiler, PROFILE_UNKNOWN,
 			(struct profile_row){group->name, TIME_UNKNOWN, .ns = group->unknown});
-		for (enum sleep_reason reason = 0; reason < N_REASONS; reason++)
+		for (size_t reason = 0; reason < N_REASONS; reason++)
 			add_row(profiler, PROFILE_BLOCKED | PROFILE_IDLE,
 				(struct profile_row){group->name, TIME_SLEEP, reason,
 						     .ns = group->asleep[reason]});

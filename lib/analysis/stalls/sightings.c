@@ -67,9 +67,11 @@ static size_t first_after(const struct sighting_list *list, uint64_t time)
 	return low;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares that name
 #define FOREACH_WITHIN(at, sightings, start, until) \
 	for (size_t at = first_after(sightings, start); \
 	     at < (sightings)->count && (sightings)->list[at].end <= (until); at++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static int add_run(struct whereabouts *whereabouts, const struct sightings *sightings,
 		   uint64_t start, uint64_t end)
