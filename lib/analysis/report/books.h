@@ -99,3 +99,7 @@ void notes_free(struct notes *notes);
 
 /* from-summary.c */
 int add_summary(struct report *report, const struct summary *summary);
+
+/* speed.c has these two of the observer's functions. */
+int add_steal(void *userdata, const struct actor_view *view, uint64_t now, uint64_t ns);
+int add_frequency(void *userdata, const struct actor_view *view, uint64_t khz);

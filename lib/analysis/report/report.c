@@ -98,21 +98,6 @@ static int on_run(void *userdata, const struct actor_view *view, const struct in
 	return 0;
 }
 
-static int on_steal(void *userdata, const struct actor_view *view, uint64_t now, uint64_t ns)
-{
-	((struct report *)userdata)->speed.stolen += ns;
-	return 0;
-}
-
-static int on_frequency(void *userdata, const struct actor_view *view, uint64_t khz)
-{
-	struct cpu_speed *speed = &((struct report *)userdata)->speed;
-
-	speed->khz_sum += MIN(khz, UINT32_MAX);
-	speed->n_frequencies++;
-	return 0;
-}
-
 /* For sleep and unknown time, which belong to no CPU. */
 static int on_off_cpu(void *userdata, const struct actor_view *view,
 		      const struct interval *interval)
@@ -347,8 +332,8 @@ int report_new(const struct report_options *options, struct report **ret)
 		.on_unknown = on_off_cpu,
 		.on_queued = on_queued,
 		.on_migration = on_migration,
-		.on_steal = on_steal,
-		.on_frequency = on_frequency,
+		.on_steal = add_steal,
+		.on_frequency = add_frequency,
 		.on_blame = options->without_blame ? NULL : on_blame,
 		.on_neighbours = options->without_blame ? NULL : on_neighbours,
 		.on_wait = on_wait,
@@ -484,11 +469,6 @@ struct intervals *report_intervals(const struct report *report)
 const struct report_options *report_options_of(const struct report *report)
 {
 	return &report->options;
-}
-
-const struct cpu_speed *report_speed(const struct report *report)
-{
-	return &report->speed;
 }
 
 const struct digest *report_digest(const struct report *report)
