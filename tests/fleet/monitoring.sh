@@ -69,7 +69,7 @@ test_the_figures_are_those_of_the_files() {
 	# The files begin a moment sooner, and end up to one interval later.
 	tracectl report --json files >report.json
 	tracectl waits --json files | jq -r 'select(.partial | not).wait_ns' >lengths
-	within() { is_true "$2 <= $3 + $4 && $2 >= $3 * 0.9 - $4" || fail "$1: $2 against $3"; }
+	within() { is_true "$2 <= $3 + $4 + ${5-0} && $2 >= $3 * 0.9 - $4" || fail "$1: $2 against $3"; }
 	grep -v '"other"' text/tracerd.prom >named.prom
 	within waits "$(metric tracerd_cgroup_wait_seconds_count named.prom)" "$(wc -l <lengths)" 0
 	for bound in 0.0001 0.03 0.1; do
@@ -77,9 +77,11 @@ test_the_figures_are_those_of_the_files() {
 		within "waits over $bound" "$(metric tracerd_cgroup_wait_seconds_count) - $(metric tracerd bucket.prom)" \
 			"$(awk -v bound=$bound '$1 > bound * 1e9' lengths | wc -l)" "$([ $bound = 0.0001 ] && echo 50 || echo 1)"
 	done
+	# A counter cannot take back a wait that a later event shows to be in doubt, as the report does.
 	for cause in own idle; do
 		grep "cause=\"$cause\"" text/tracerd.prom >cause.prom
-		within "$cause" "$(metric tracerd cause.prom)" "$(jq ".total.causes.$cause / 1e9" report.json)" 0.02
+		within "$cause" "$(metric tracerd cause.prom)" "$(jq ".total.causes.$cause / 1e9" report.json)" 0.02 \
+			"$(jq '[.total.unknown_ns / 1e9, 0.2] | min' report.json)"
 	done
 	within "busy time" "$(metric tracerd_cpu_busy_seconds_total)" "$(jq '[.cpus[].busy_ns] | add / 1e9' report.json)" 0.1
 	within events "$(metric tracerd_events_total)" "$(info files .events)" 0

@@ -80,7 +80,7 @@ test_metrics_and_the_archive() {
 	cmp bucket/guest/*.zst $FILES/incidents/*.zst
 	systemd-analyze security --offline=true --threshold=25 tracerd-archive.service | grep 'Overall exposure' >>"$FIGURES"
 
-	dpkg -P tracerd tracectl
+	dpkg -P tracerd tracectl tracerd-symbols
 	equal "the timer" "$(states_of tracerd-archive.timer)" inactive
 	rm /etc/tracerd.conf
 	trap - EXIT

@@ -154,13 +154,15 @@ test_sleeps_agree_with_offcputime() {
 	./framed gated 10 <gate >facts &
 	pid=$!
 	exec 3>gate
-	with_tracefs offcputime -p $pid 4 >offcputime.txt 2>offcputime.log 3>&- &
+	# It misses a stack whose hash is another's, which its usual table of 1,024 makes likely enough.
+	with_tracefs offcputime --stack-storage-size 65536 -p $pid 4 >offcputime.txt 2>offcputime.log 3>&- &
 	peer=$!
 	eventually eval "bpftool prog show | grep -w sched_switch >/dev/null"
 	sleep 0.5
 	echo >&3
 	wait $peer
 	exec 3>&-
+	cat offcputime.txt offcputime.log
 	tracectl profile --pid $pid --state all --format=folded | grep -E 'nanosleep.*(asleep|waiting)' >folded
 	for chain in fetch retry; do
 		peer=$(awk -v chain=$chain '$NF == chain || $1 == chain { found = 1 } $1 == "-" { getline; sum += found * $1; found = 0 } END { print sum + 0 }' offcputime.txt)
