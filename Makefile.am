@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -iquote $(srcdir) -iquote $(srcdir)/lib -iquote . -iquote lib \
 	-DSBINDIR='"$(sbindir)"' $(BASE_CFLAGS) $(ARCHIVE_CFLAGS) $(DAEMON_CFLAGS) \
-	$(SYMBOLS_CFLAGS) $(SANDBOX_CFLAGS)
+	$(SYMBOLS_CFLAGS) $(SANDBOX_CFLAGS) $(patsubst -I%,-isystem %,$(IMPORT_CFLAGS))
 # Joining neighbouring fields into wide loads stalls on the narrow stores that have just set them.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-semantic-interposition -fno-tree-slp-vectorize \
 	-fstack-protector-strong \

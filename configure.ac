@@ -36,6 +36,7 @@ PKG_CHECK_MODULES([BASE], [libsystemd >= 250 libzstd >= 1.4.0 zlib json-c >= 0.1
 dnl Only its headers: tracectl loads it when it needs it.
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.2])
 AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([IMPORT], [libtracecmd >= 1.3 libtraceevent >= 1.7])
 PKG_CHECK_MODULES([SYMBOLS], [libdw >= 0.176 libelf])
 PKG_CHECK_MODULES([SANDBOX], [libseccomp >= 2.4])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([DEMANGLE_LIBS], [-liberty])],

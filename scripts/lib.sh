@@ -7,14 +7,15 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 {
 	readonly BUILD_PACKAGES=(gcc make autoconf automake libtool pkgconf clang bpftool libbpf-dev
 		libelf-dev libsystemd-dev libzstd-dev zlib1g-dev libjson-c-dev libarchive-dev
-		libdw-dev libdebuginfod-dev libiberty-dev libseccomp-dev)
+		libdw-dev libdebuginfod-dev libiberty-dev libseccomp-dev libtracecmd-dev libtraceevent-dev
+		libtracefs-dev)
 	readonly TEST_PACKAGES=(check jq zstd socat procps bsdutils varlink-go linux-perf xz-utils tzdata python3 time
 		g++ libsqlite3-dev chromium fonts-dejavu-core protobuf-compiler iproute2
 		qemu-system-x86 mmdebstrap umoci e2fsprogs git bash-completion lintian abigail-tools curl sudo
 		openssh-client openssh-server ansible-core python3-apt rclone
 		prometheus prometheus-node-exporter clickhouse-client clickhouse-server
 		redis-server nginx-light postgresql default-jdk-headless wrk libbpf-tools
-		golang-github-google-pprof-dev)
+		golang-github-google-pprof-dev trace-cmd)
 	readonly SANITIZER_PACKAGES=(libclang-rt-dev check jq zstd bash-completion)
 	readonly PACKAGING_PACKAGES=(build-essential debhelper check jq tzdata zstd xz-utils)
 	readonly LINT_PACKAGES=(clang-format clang-tidy shellcheck groff-base git)

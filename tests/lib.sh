@@ -235,3 +235,42 @@ check_chains() {
 	near "$1: fetch" "$(share_within "$top;fetch;await_reply;usleep;.*nanosleep.*;hrtimer_nanosleep")" 70 5
 	near "$1: retry" "$(share_within "$top;retry;back_off;usleep;.*nanosleep.*;hrtimer_nanosleep")" 30 5
 }
+
+# figures FILE [OPTION...] prints what two tellings of one recording must agree on.
+figures() {
+	validate "$1" 2>/dev/null
+	tracectl report --json --limit all "$@" 2>/dev/null | jq -c '[.duration_ns, .lost, .gap_ns, .partial_schedule],
+		(.threads | sort_by(.tid, .run_ns)[] | [.tid, .run_ns, .wait_ns, .switches, .wakeups, .migrations])'
+}
+
+# same_figures FILE OTHER...
+same_figures() {
+	local other
+	figures "$1" >figures
+	for other in "${@:2}"; do figures "$other" | diff figures - || fail "$other differs from $1"; done
+}
+
+# waits_of FILE [OPTION...] prints each wait's thread, microseconds, CPU, culprit and waker.
+waits_of() {
+	tracectl waits --json "$@" 2>/dev/null |
+		jq -r '"\(.name):\(.wait_ns / 1000):\(.cpu):\(.culprit.name // .cause):\(.waker.name // .began_by)"' | paste -sd' '
+}
+
+# survives_damage FILE cuts it, and overwrites parts of it. Each is refused, or read as a valid stream.
+survives_damage() {
+	local size step at status
+	size=$(stat -c %s "$1")
+	for step in {1..12}; do
+		at=$((size * step * step / 150))
+		head -c $at "$1" >damaged-cut
+		install -m 600 "$1" damaged-within
+		printf '\377\377\377\177%.0s' {1..8} | dd of=damaged-within bs=1 seek=$at conv=notrunc status=none
+		for name in damaged-cut damaged-within; do
+			status=0
+			tracectl report $name >out 2>err || status=$?
+			holds "exit status for $name at $at" "$status <= 1"
+			[ $status = 0 ] || [ -s err ] || fail "no message for $name at $at"
+			[ ! -s out ] || validate $name 2>/dev/null
+		done
+	done
+}

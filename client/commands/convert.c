@@ -43,6 +43,7 @@ static int parse(struct invocation *invocation, struct convert *convert)
 		{"force", no_argument, NULL, 'f'},
 		{"format", required_argument, NULL, OPTION_FORMAT},
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		COMMON_OPTIONS,
 	};
 	int r;

@@ -333,12 +333,12 @@ static int run(struct invocation *invocation)
 	struct dump dump = {};
 	int r;
 
-	if (parse_plain(invocation, 1) < 0)
+	if (parse_one_file(invocation) < 0)
 		return EXIT_USAGE;
 	dump.json = invocation->json;
 	sched_state_init(&dump.state);
-	r = read_traces(invocation->argv[optind], put_events, &dump, (struct read_options){},
-			&input);
+	r = read_traces(invocation->argv[optind], put_events, &dump,
+			(struct read_options){.clock_rate = invocation->clock_rate}, &input);
 	sched_state_reset(&dump.state);
 
 	fflush(stdout);
@@ -356,6 +356,6 @@ const struct command dump_command = {
 	.summary = "Print a trace's events, one on each line",
 	.arguments = "[OPTION...] FILE",
 	.help = "FILE may be compressed, a directory of rotating files, or - for standard input.\n"
-		"Times are seconds since boot.\n\n",
+		"Times are seconds since boot.\n\n" CLOCK_RATE_HELP,
 	.run = run,
 };

@@ -52,6 +52,8 @@ static json_object *import_to_json(const struct import_outcome *import)
 	json_set_number(object, "other_events", import->other_events);
 	json_set_number(object, "unreadable_lines", import->unreadable);
 	json_set_number(object, "overwritten", import->overwritten);
+	json_set_number(object, "broken_switches", import->broken_switches);
+	json_set_bool(object, "partial_schedule", import->part != PART_WHOLE);
 	return object;
 }
 
@@ -234,15 +236,15 @@ static int run(struct invocation *invocation)
 	CLEANUP(contents_free) struct contents *contents = NULL;
 	struct input_report input;
 
-	if (parse_plain(invocation, 1) < 0)
+	if (parse_one_file(invocation) < 0)
 		return EXIT_USAGE;
 	contents = contents_new();
 	if (!contents) {
 		log_no_memory();
 		return EXIT_FAILURE;
 	}
-	if (read_traces(invocation->argv[optind], add, contents, (struct read_options){}, &input) <
-	    0)
+	if (read_traces(invocation->argv[optind], add, contents,
+			(struct read_options){.clock_rate = invocation->clock_rate}, &input) < 0)
 		return EXIT_FAILURE;
 	if (input.import.format)
 		contents->counts.of[COUNTS_WAKEUPS] = input.import.wakeups;
@@ -258,6 +260,6 @@ const struct command info_command = {
 	.summary = "Summarize a trace: counts, loss, metadata and topology",
 	.arguments = "[OPTION...] FILE",
 	.help = "FILE may be compressed, a directory of rotating files, or - for standard "
-		"input.\n\n",
+		"input.\n\n" CLOCK_RATE_HELP,
 	.run = run,
 };

@@ -252,6 +252,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 		{"csv", no_argument, NULL, OPTION_CSV},
 		SOURCE_OPTION,
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};

@@ -190,6 +190,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 		{"over", required_argument, NULL, OPTION_OVER},
 		{"csv", no_argument, NULL, OPTION_CSV},
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};

@@ -39,6 +39,13 @@ static void log_damage(const char *name, const struct trace_outcome *outcome)
 							     : "is cut off";
 	char where[96];
 
+	if (outcome->offset == OFFSET_UNKNOWN) {
+		if (outcome->any)
+			log_warning(0, "%s %s. Using what is sound.", name, what);
+		else
+			log_error(0, "%s %s before its first event.", name, what);
+		return;
+	}
 	if (outcome->compression == COMPRESSION_NONE || !outcome->any)
 		snprintf(where, sizeof(where), "%" PRIu64,
 			 outcome->packed_offset ?: outcome->offset);
@@ -90,58 +97,6 @@ int log_stored_file_trouble(const char *directory, const struct stored_file *fil
 	r = log_trouble(path, outcome);
 	/* One ruined file, or one bad sector, should not hide the others. */
 	return trace_is_damaged(outcome) || r == -EIO ? 0 : r;
-}
-
-int log_import(const char *name, const struct import_outcome *import,
-	       const struct trace_outcome *outcome)
-{
-	CLEANUP(free) char *line = escaped_dup(import->unreadable_text);
-
-	if (import->is_summary)
-		return log_error(
-			outcome->error,
-			"%s is a summary, and has no events. report, why, stalls and diff read "
-			"summaries, from files whose names end in .summary and without traces "
-			"beside them.",
-			name);
-	if (import->refused && !outcome->any && import->advice)
-		return log_error(outcome->error,
-				 "%s is %s, which tracectl does not read. Convert %s with '%s'.",
-				 name, import->refused, import->advice_is_for ?: "it",
-				 import->advice);
-	if (import->refused && !outcome->any)
-		return log_error(outcome->error, "%s is %s, which tracectl does not read.", name,
-				 import->refused);
-	if (import->unreadable > 0)
-		log_warning(0, "%s: %s could not be read. The first is line %" PRIu64 ": %s", name,
-			    format_counted(import->unreadable, "line").text,
-			    import->first_unreadable, line ?: "");
-	if (import->late > 0)
-		log_warning(0, "%s is out of order. Events moved to a later time: %s, by up to %s.",
-			    name, format_count(import->late).text,
-			    format_duration(import->most_late).text);
-	if (import->losses > 0)
-		log_warning(0,
-			    "%s tells of lost events. Just before each loss, times and culprits "
-			    "may be wrong.",
-			    name);
-	if (import->overwritten > 0)
-		log_warning(0,
-			    "%s: the kernel overwrote its oldest events (%s), so CPUs may begin at "
-			    "different times.",
-			    name, format_count(import->overwritten).text);
-	if (import->cut_off)
-		log_warning(0, "%s is cut off within its last line. Using what comes before.",
-			    name);
-	if (outcome->error == ERROR_NO_LIBARCHIVE)
-		return log_error(
-			outcome->error,
-			"%s is an archive. Reading it needs libarchive, which is not installed.",
-			name);
-	if (outcome->error == ERROR_NO_EVENTS)
-		return log_error(outcome->error, "%s (%s) has no events in it.", name,
-				 import->format);
-	return 0;
 }
 
 void warn_of_holes(const struct coverage *coverage, uint64_t now)

@@ -3,8 +3,8 @@
 
 /* What the user is told of input that cannot be read, or only in part. */
 
+#include "codec/codec.h"
 #include "history/directory.h"
-#include "import/import.h"
 #include "stream/coverage.h"
 
 /* What a message calls that FILE. */
@@ -16,9 +16,6 @@ int log_stored_file_trouble(const char *directory, const struct stored_file *fil
 			    const struct trace_outcome *outcome);
 /* Says what is wrong with any other file. Returns an error unless some of it could be used. */
 int log_trouble(const char *name, const struct trace_outcome *outcome);
-/* For another program's file. Returns an error if that is all there is to say. */
-int log_import(const char *name, const struct import_outcome *import,
-	       const struct trace_outcome *outcome);
 
 /* now is the wall time, or 0 if the history is not this host's own. */
 void warn_of_holes(const struct coverage *coverage, uint64_t now);

@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "client/input/messages.h"
+#include "import/import.h"
 
 struct tee {
 	int from, to;
@@ -49,7 +50,8 @@ static int copy_trace(const char *path, int from, int to)
 	struct import_outcome import;
 	struct trace_outcome outcome;
 
-	import_trace(read_and_copy, &tee, discard, NULL, &outcome, &import);
+	import_trace(read_and_copy, &tee, &(struct import_options){.fd = -1}, discard, NULL,
+		     &outcome, &import);
 	if (tee.write_error < 0)
 		return log_no_copy(path, tee.write_error);
 	if (tee.read_error < 0 || (outcome.error < 0 && !trace_is_damaged(&outcome) &&

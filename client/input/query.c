@@ -77,7 +77,7 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 		return EXIT_USAGE;
 	if (source_open(&(struct source_request){invocation->socket, paths, n_paths, NULL,
 						 whole ? NULL : &window, &query->window, again,
-						 query_summary_use(query)},
+						 query_summary_use(query), invocation->clock_rate},
 			&query->source) < 0)
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;

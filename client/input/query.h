@@ -43,8 +43,9 @@ enum {
 	"kept)\n"
 
 #define FILES_HELP \
-	"A FILE is FXT, packed, ftrace text, a SchedViz eBPF archive, a directory of rotating\n" \
-	"files, or - for standard input. Without one, reads the daemon's files.\n\n"
+	"A FILE is FXT, packed, perf.data, trace.dat, from Perfetto or SchedViz, ftrace text, a\n" \
+	"directory of rotating files, or - for standard input. Without one, reads the daemon's " \
+	"files.\n\n" CLOCK_RATE_HELP
 #define QUERY_HELP FILES_HELP WINDOW_HELP WHO_HELP
 
 /* Starts out as zeros. */

@@ -257,6 +257,7 @@ int source_open(const struct source_request *request, struct source **ret)
 	if (!source)
 		return log_no_memory();
 	source->has_window = request->window;
+	source->clock_rate = request->clock_rate;
 	source->manifest = json_object_get(manifest);
 
 	if (request->summaries != SUMMARIES_NEVER &&

@@ -31,6 +31,7 @@ struct source {
 	bool has_window, has_warned, corrupt;
 	struct range range;
 	uint64_t skip_to; /* a wall time, or 0 */
+	uint64_t clock_rate;
 	struct coverage coverage;
 
 	/* What the last reading has met. Without a pipeline, it only measures. */

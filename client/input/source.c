@@ -12,7 +12,8 @@ int source_read_file(struct source *source, const struct file *file, event_sink_
 		     void *userdata)
 {
 	struct member member = member_of(source, file);
-	const struct read_options options = {source->has_warned, source->skip_to};
+	const struct read_options options = {source->has_warned, source->skip_to,
+					     source->clock_rate};
 	CLEANUP(clipper_free) struct clipper *clipper = NULL;
 	struct input_report report = {};
 	int r;

@@ -18,6 +18,7 @@ struct source_request {
 	const struct window_options *options; /* from which the window came, or NULL */
 	bool again;                           /* even a pipe must be readable more than once */
 	enum summary_use summaries;
+	uint64_t clock_rate; /* see struct import_options */
 };
 
 /* Failures are logged. The caller frees *ret with source_free(), which accepts NULL. */

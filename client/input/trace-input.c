@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "client/input/import-messages.h"
 #include "client/input/manifest.h"
 #include "client/input/messages.h"
 
@@ -15,6 +16,7 @@ struct reading {
 	event_sink_fn sink;
 	void *userdata;
 	bool quiet;
+	struct import_options import;
 	struct input_report report;
 };
 
@@ -27,8 +29,8 @@ static int read_one(struct reading *reading, int fd, bool is_stored, struct trac
 {
 	struct input_report *report = &reading->report;
 	int r = is_stored ? trace_read(read_from_fd, &fd, reading->sink, reading->userdata, outcome)
-			  : import_trace(read_from_fd, &fd, reading->sink, reading->userdata,
-					 outcome, &report->import);
+			  : import_trace(read_from_fd, &fd, &reading->import, reading->sink,
+					 reading->userdata, outcome, &report->import);
 
 	report->files += outcome->any;
 	report->bytes += outcome->bytes;
@@ -47,7 +49,8 @@ static int read_file(struct reading *reading, int fd, const char *name)
 
 	if (r < 0 || (reading->quiet && (outcome.error == 0 || trace_is_damaged(&outcome))))
 		return r;
-	return log_import(name, &reading->report.import, &outcome) ?: log_trouble(name, &outcome);
+	return log_import(name, &reading->import, &reading->report.import, &outcome)
+		       ?: log_trouble(name, &outcome);
 }
 
 int list_stored_files(const char *directory, struct stored_file **ret, size_t *ret_count)
@@ -98,13 +101,16 @@ static int read_directory(struct reading *reading, int fd, const char *directory
 int read_open_trace(int fd, const char *name, event_sink_fn sink, void *userdata,
 		    struct read_options options, struct input_report *ret)
 {
-	struct reading reading = {sink, userdata, options.quiet, {.complete = true}};
+	struct reading reading = {
+		sink, userdata, options.quiet, {-1, options.clock_rate}, {.complete = true}};
 	struct stat status;
 	int r;
 
 	name = input_name(name);
 	if (fstat(fd, &status) < 0)
 		return log_unreadable(name, -errno);
+	if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+		reading.import.fd = fd;
 	if (S_ISREG(status.st_mode))
 		trace_skip_to(fd, options.since);
 	r = S_ISDIR(status.st_mode) ? read_directory(&reading, fd, name)

@@ -16,7 +16,8 @@ struct input_report {
 
 struct read_options {
 	bool quiet;
-	uint64_t since; /* a wall time before which a single file may be skipped, or 0 */
+	uint64_t since;      /* a wall time before which a single file may be skipped, or 0 */
+	uint64_t clock_rate; /* see struct import_options */
 };
 
 /*

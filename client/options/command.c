@@ -7,6 +7,7 @@
 #include "base/arguments.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
 
 static void print_help(const struct command *command)
 {
@@ -36,6 +37,13 @@ int next_option(struct invocation *invocation, const char *short_options,
 		case OPTION_JSON:
 			invocation->json = true;
 			break;
+		case OPTION_CLOCK_RATE:
+			if (parse_frequency(optarg, &invocation->clock_rate) < 0)
+				return log_error(EINVAL,
+						 "--clock-rate: '%s' is not a rate such as 2.4GHz, "
+						 "19.2MHz or 100Hz.",
+						 optarg);
+			break;
 		case 'h':
 			print_help(invocation->command);
 			exit(EXIT_SUCCESS);
@@ -64,6 +72,13 @@ int parse_plain(struct invocation *invocation, int n_arguments)
 	static const struct option options[] = {COMMON_OPTIONS};
 
 	return next_option(invocation, ":h", options) ?: expect_arguments(invocation, n_arguments);
+}
+
+int parse_one_file(struct invocation *invocation)
+{
+	static const struct option options[] = {CLOCK_RATE_OPTION, COMMON_OPTIONS};
+
+	return next_option(invocation, ":h", options) ?: expect_arguments(invocation, 1);
 }
 
 void print_label(const char *label)

@@ -13,6 +13,7 @@ struct invocation {
 	char **argv;
 	const char *socket;
 	bool socket_is_given, json;
+	uint64_t clock_rate; /* 0 unless it was given */
 };
 
 struct command {
@@ -31,8 +32,16 @@ extern const struct command record_command, snapshot_command, report_command, wh
 enum {
 	OPTION_SOCKET = 0x100,
 	OPTION_JSON,
+	OPTION_CLOCK_RATE,
 	FIRST_OWN_OPTION
 };
+
+/* For each command that reads a FILE. next_option() deals with it. */
+// clang-format off
+#define CLOCK_RATE_OPTION {"clock-rate", required_argument, NULL, OPTION_CLOCK_RATE}
+// clang-format on
+#define CLOCK_RATE_HELP \
+	"      --clock-rate RATE     For a FILE whose times are in ticks, such as 2.4GHz\n"
 
 /* Ends a command's table of options. */
 #define COMMON_OPTIONS \
@@ -53,6 +62,8 @@ int next_option(struct invocation *invocation, const char *short_options,
 int expect_arguments(const struct invocation *invocation, int count);
 /* Both of those, for a command that has no options of its own. */
 int parse_plain(struct invocation *invocation, int n_arguments);
+/* parse_plain() for a command whose one argument is a FILE. */
+int parse_one_file(struct invocation *invocation);
 
 /* Starts a line of a two-column listing. */
 void print_label(const char *label);

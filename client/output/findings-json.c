@@ -115,6 +115,7 @@ void json_set_overview(json_object *object, const struct report *report)
 	json_set_number(object, "lost", overview->lost);
 	json_set_number(object, "app_lost", overview->app_lost);
 	json_set_bool(object, "throttling_known", overview->categories & CATEGORY_THROTTLING);
+	json_set_bool(object, "partial_schedule", overview->is_partial);
 	json_set_bool(object, "wakeups_known", overview->has_wakeups);
 	json_set_bool(object, "sleep_reasons_known", overview->categories & CATEGORY_SLEEP_KINDS);
 	json_set_bool(object, "irq_recorded", overview->categories & CATEGORY_IRQ);

@@ -94,6 +94,12 @@ static unsigned count_cpus(const struct report *report)
 	return MAX(seen, on_hosts);
 }
 
+/* All of a partial schedule counts as a gap, but is not called one. */
+static bool has_gaps(const struct overview *overview)
+{
+	return !overview->is_partial && (overview->gap_time > 0 || overview->lost > 0);
+}
+
 void print_overview(const struct report *report, FILE *out)
 {
 	const struct unnamed_time unnamed = report_unnamed_time(report);
@@ -108,6 +114,9 @@ void print_overview(const struct report *report, FILE *out)
 		fprintf(out, " from %s", format_local_time(overview->wall_start).text);
 	if (cpus == 0)
 		fputs(": no context switches, so run times and waits are unknown.\n", out);
+	else if (overview->is_partial)
+		fputs(": only part of the schedule, so waits and the use of CPUs are unknown.\n",
+		      out);
 	else
 		fprintf(out, ": %s, %.0f%% busy.\n", format_counted(cpus, "CPU").text,
 			100 * load_utilization(&overview->load));
@@ -126,7 +135,7 @@ void print_overview(const struct report *report, FILE *out)
 			"may be too low.\n",
 			format_duration(unnamed.ns).text,
 			unnamed.may_be_selected ? "these figures" : "figures by thread or process");
-	if (overview->gap_time > 0 || overview->lost > 0)
+	if (has_gaps(overview))
 		fprintf(out, "%s%s is in gaps and counts as unknown; %s.\n",
 			overview->n_hosts > 1 ? "Over all hosts, " : "",
 			format_duration(overview->gap_time).text, format_loss(overview->lost).text);
@@ -158,8 +167,16 @@ void print_percentiles(const struct tally *tally, FILE *out)
 
 void print_caveats(const struct overview *overview, FILE *out)
 {
+	if (overview->is_partial) {
+		fputs("The trace holds only part of the schedule, so no wait is known.\n", out);
+		return;
+	}
 	if (!overview->has_wakeups)
 		fputs("The trace has no wakeups, so only waits after a preemption are known.\n",
+		      out);
+	if (overview->lacks_flags)
+		fputs("The trace lacks the kernel's flags, so a waker may be only the thread that "
+		      "an interrupt landed on.\n",
 		      out);
 	if (!(overview->categories & CATEGORY_THROTTLING))
 		fputs("Throttling could not be recorded in full, so a quota may hide behind any "
@@ -170,7 +187,7 @@ void print_caveats(const struct overview *overview, FILE *out)
 void warn_of_blind_spots(const struct overview *overview, const char *noun)
 {
 	fflush(stdout);
-	if (overview->gap_time > 0 || overview->lost > 0)
+	if (has_gaps(overview))
 		log_warning(0, "%s is in gaps, where no %s is known; %s.",
 			    format_duration(overview->gap_time).text, noun,
 			    format_loss(overview->lost).text);

@@ -185,7 +185,10 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 
 	if (rows->grouping == GROUP_CPU) {
 		table_add(table, "%u", row->number);
-		table_add(table, "%s", format_share(row->cpu->busy, rows->overview->duration).text);
+		table_add(table, "%s",
+			  rows->overview->is_partial
+				  ? "?"
+				  : format_share(row->cpu->busy, rows->overview->duration).text);
 	} else if (rows->grouping == GROUP_CGROUP) {
 		table_add_short(table, cgroup_label(row->cgroup->info).text, in_full ? 64 : 40);
 	} else if (grouping_sum_by(rows->grouping)) {
@@ -322,7 +325,9 @@ json_object *row_to_json(const struct rows *rows, size_t index)
 		break;
 	case GROUP_CPU:
 		json_set_number(object, "cpu", row->number);
-		json_set_number(object, "busy_ns", row->cpu->busy);
+		json_set(object, "busy_ns",
+			 rows->overview->is_partial ? NULL
+						    : json_object_new_uint64(row->cpu->busy));
 		break;
 	default:
 		json_set_text(object, "name", *row->sum->name ? row->sum->name : NULL);

@@ -160,6 +160,17 @@ static void take_topology(struct analysis *analysis, struct topology *topology)
 	}
 }
 
+static void take_import_limits(struct analysis *analysis, const json_object *header)
+{
+	struct import_limits limits;
+
+	header_import_limits(header, &limits);
+	analysis->overview.is_partial |= limits.is_partial;
+	analysis->overview.lacks_flags |= limits.lacks_flags;
+	analysis->unrecorded_cpus = limits.unrecorded_cpus;
+	set_in_gap(analysis, &analysis->always_in_gap, limits.is_partial);
+}
+
 static void take_header(struct analysis *analysis, json_object *header)
 {
 	struct overview *overview = &analysis->overview;
@@ -170,6 +181,7 @@ static void take_header(struct analysis *analysis, json_object *header)
 	overview->has_wakeups = overview->has_migrations = overview->categories & CATEGORY_SCHED;
 	overview->wall_offset = 0;
 	overview->n_hosts++;
+	take_import_limits(analysis, header);
 	FOREACH_OBSERVER(observer, analysis)
 		if (observer->on_stream_begin)
 			record_error(analysis,
@@ -207,6 +219,7 @@ static void end_stream(struct analysis *analysis)
 	end_all_threads(analysis);
 	update_overview(analysis);
 	set_in_gap(analysis, &analysis->all_in_gap, false);
+	set_in_gap(analysis, &analysis->always_in_gap, false);
 	for (unsigned i = 0; i < analysis->overview.n_cpus; i++) {
 		empty_cpu(analysis, &analysis->cpus[i]);
 		set_in_gap(analysis, &analysis->cpus[i].in_gap, false);

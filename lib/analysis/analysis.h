@@ -43,6 +43,7 @@ struct overview {
 	uint64_t summarized;              /* the part of the duration that is from summaries */
 	unsigned categories;              /* those that held throughout */
 	bool has_wakeups, has_migrations; /* another program's file may lack them */
+	bool is_partial, lacks_flags;     /* see struct import_limits */
 	unsigned n_cpus;                  /* one more than the highest that was seen */
 	unsigned last_cpus; /* how many were online at the last checkpoint or end of a stream */
 	struct load_figures load;

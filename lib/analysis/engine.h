@@ -6,6 +6,7 @@
 #include "analysis/analysis.h"
 #include "base/first-error.h"
 #include "base/id-table.h"
+#include "model/cpu-mask.h"
 
 struct waiter {
 	struct wait wait;
@@ -56,6 +57,8 @@ struct analysis {
 
 	unsigned n_gaps;
 	bool all_in_gap, has_undescribed;
+	bool always_in_gap;              /* as part of a schedule is */
+	struct cpu_mask unrecorded_cpus; /* which are never online */
 	bool sleepers_unknown; /* there has been a gap in which a sleeper may have run and exited */
 	uint64_t gap_time, gap_start;              /* gap_time is without the present gap */
 	uint64_t first_gap_start, last_gap_end;    /* UINT64_MAX and 0 before any */
@@ -104,6 +107,7 @@ static inline void set_online(struct analysis *analysis, unsigned number, bool o
 	struct cpu *cpu = &analysis->cpus[number];
 
 	analysis->overview.n_cpus = MAX(analysis->overview.n_cpus, number + 1);
+	online &= !cpu_mask_has(&analysis->unrecorded_cpus, number);
 	cpu->figures.seen |= online;
 	cpu->online = online;
 	count_out(analysis, cpu);
@@ -167,7 +171,10 @@ static ALWAYS_INLINE void tell_interval(struct analysis *analysis, struct thread
 
 /* waiting.c. Around the first two, the caller counts the CPU out of the load and in again. */
 
-/* NULL during any gap: the thread may be moved into it and run there, so no wait is certain. */
+/*
+ * NULL on a CPU that was not recorded, and during any gap: the thread may be moved into it and run
+ * there, so no wait is certain.
+ */
 struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16_t cpu,
 			int16_t priority);
 /* Leaves the thread's state unknown from that time, which is the present unless it is in doubt. */

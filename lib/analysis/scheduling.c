@@ -111,7 +111,7 @@ void take_wakeup(struct analysis *analysis, const struct event *event)
 	struct cpu *cpu = use_cpu(analysis, event->cpu);
 	struct wait *wait;
 
-	analysis->overview.has_wakeups |= !event->synthetic;
+	analysis->overview.has_wakeups |= !event->synthetic & !analysis->always_in_gap;
 	if (unlikely(!thread))
 		return;
 	/* It has run since its last wakeup, and nothing says when. */
@@ -161,6 +161,8 @@ void take_migration(struct analysis *analysis, const struct event *event)
 	if (unlikely(analysis->unreported.count > 0) &&
 	    wait_certain_until(analysis, thread) == thread->since && thread->since < analysis->time)
 		discard_wait(analysis, thread);
+	else if (unlikely(!to->online))
+		cut_run_or_wait(analysis, thread);
 	else
 		requeue(analysis, thread, event->cpu, thread->actor);
 }

@@ -172,7 +172,7 @@ struct wait *begin_wait(struct analysis *analysis, struct thread *thread, uint16
 	struct waiter *waiter = analysis->spare_waiters;
 
 	thread->state = TIME_UNKNOWN;
-	if (unlikely(analysis->n_gaps > 0))
+	if (unlikely(analysis->n_gaps > 0 || !analysis->cpus[cpu].online))
 		return NULL;
 	if (likely(waiter)) {
 		analysis->spare_waiters = waiter->next_spare;

@@ -29,6 +29,8 @@ const char *error_text(int error)
 		"tracectl takes";
 	case ERROR_LARGE_TABLES: return "it has tables of strings and threads that would take over "
 		"256M";
+	case ERROR_TEMPORARY_FILE: return "it needs a temporary file, and $TMPDIR or else /var/tmp is full "
+		"or cannot be written to";
 	case ERROR_NO_LIBARCHIVE: return "an archive needs libarchive, which is not installed";
 	case ERROR_SEVERAL_HOSTS: return "these traces are from more than one host, which only "
 		"Perfetto's own format can hold. Write to a name that ends in .pftrace, or convert "

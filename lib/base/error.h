@@ -27,6 +27,7 @@ enum error {
 	ERROR_CPU_NUMBER,
 	ERROR_LARGE_TABLES,
 	/* It cannot be converted. */
+	ERROR_TEMPORARY_FILE,
 	ERROR_NO_LIBARCHIVE,
 	ERROR_SEVERAL_HOSTS,
 	ERROR_NO_WALL_CLOCK,
@@ -55,6 +56,12 @@ enum error {
 static inline bool error_is_errno(int error)
 {
 	return error > -4096 && error < 4096;
+}
+
+/* Whether what came before it in a trace is still sound. */
+static inline bool error_is_damage(int error)
+{
+	return error == ERROR_CUT_OFF || error == ERROR_CORRUPT;
 }
 
 /* As strerror(), for any failed result. */

@@ -13,6 +13,8 @@
 #define FREE_EXPANSION (64 * MIB)
 /* Of text. systrace's HTML has a viewer of a few megabytes, and other tracers' data. */
 #define MAX_WITHOUT_EVENTS (256 * MIB)
+/* That is read whole. Perfetto's packets of scheduler events are under 1M. */
+#define MAX_PROTOBUF_MESSAGE (32 * MIB)
 #define MAX_IMPORTED_THREADS 500000
 /* That are alive at once. */
 #define MAX_ANALYSED_THREADS 1000000

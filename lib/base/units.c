@@ -41,6 +41,10 @@ static const struct unit size_units[] = {
 	{},
 };
 
+static const struct unit frequency_units[] = {
+	{{"Hz", ""}, 1}, {{"kHz"}, 1000}, {{"MHz"}, 1000000}, {{"GHz"}, 1000000000}, {},
+};
+
 static uint64_t find_factor(const struct unit *units, const char *name, size_t length,
 			    int (*compare)(const char *, const char *, size_t))
 {
@@ -108,6 +112,17 @@ int parse_duration(const char *text, uint64_t *ret_ns)
 int parse_size(const char *text, uint64_t *ret_bytes)
 {
 	return parse_sum(text, size_units, ret_bytes);
+}
+
+int parse_frequency(const char *text, uint64_t *ret_hertz)
+{
+	unsigned __int128 hertz = 0;
+	int r = add_term(&text, frequency_units, &hertz);
+
+	if (r < 0 || *text || hertz == 0)
+		return r ?: -EINVAL;
+	*ret_hertz = hertz;
+	return 0;
 }
 
 int parse_integer(const char *text, int64_t *ret)

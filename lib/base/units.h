@@ -20,6 +20,8 @@ struct short_text {
 /* Both fail with -EINVAL or -ERANGE. A bare duration is in seconds; a size needs its unit. */
 int parse_duration(const char *text, uint64_t *ret_ns);
 int parse_size(const char *text, uint64_t *ret_bytes);
+/* Such as 2.4GHz, or a bare number of hertz. It is at least 1. */
+int parse_frequency(const char *text, uint64_t *ret_hertz);
 /* A whole decimal number and nothing else. */
 int parse_integer(const char *text, int64_t *ret);
 

@@ -13,6 +13,8 @@
 /* The daemon begins a new file once the wall clock has been set by this much. */
 #define MAX_STEP_IN_FILE NS_PER_SEC
 
+#define OFFSET_UNKNOWN UINT64_MAX
+
 struct trace_outcome {
 	enum compression compression;
 	const struct codec *codec; /* NULL for another program's file */

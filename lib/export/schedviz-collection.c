@@ -11,22 +11,13 @@
 #include "base/timestamp.h"
 #include "export/export.h"
 #include "model/kernel-state.h"
+#include "protobuf/schedviz.h"
 #include "protobuf/writer.h"
 
 #define PART_SIZE ((size_t)64 * 1024)
 #define MAX_PROPERTIES 7
 
 // clang-format off
-enum { COLLECTION_METADATA = 1, COLLECTION_EVENTS = 2, COLLECTION_TOPOLOGY = 3 };
-enum { SET_STRING = 1, SET_DESCRIPTOR = 2, SET_EVENT = 3, SET_LOADERS = 4, FAULT_TOLERANT = 2 };
-enum { DESCRIPTOR_NAME = 1, DESCRIPTOR_PROPERTY = 2 };
-enum { PROPERTY_TYPE = 2, TYPE_NUMBER = 1, TYPE_TEXT = 2 };
-enum { ENTRY_DESCRIPTOR = 1, ENTRY_CPU = 2, ENTRY_TIME = 3, ENTRY_CLIPPED = 4,
-       ENTRY_PROPERTIES = 5 };
-enum { METADATA_NAME = 1, METADATA_CREATOR = 2, METADATA_OWNER = 3, METADATA_TAG = 4,
-       METADATA_DESCRIPTION = 5, METADATA_TIME = 6, METADATA_EVENT = 8, METADATA_MACHINE = 9 };
-enum { TIME_SECONDS = 1, TIME_NANOSECONDS = 2 };
-enum { TOPOLOGY_FAMILY = 3, TOPOLOGY_MODEL = 4, TOPOLOGY_STEPPING = 5, TOPOLOGY_CORE = 6 };
 enum descriptor { SWITCH, WAKEUP, WAKEUP_NEW, MIGRATION, N_DESCRIPTORS };
 
 static const struct {
@@ -245,7 +236,7 @@ static void put_topology(struct protobuf *out, const struct topology *topology)
 		size_t core = protobuf_begin(out, TOPOLOGY_CORE);
 
 		for (size_t i = 0; i < ELEMENTS(fields); i++)
-			protobuf_number(out, i + 1, fields[i]);
+			protobuf_number(out, CORE_CPU + i, fields[i]);
 		protobuf_end(out, core);
 	}
 	protobuf_end(out, system);

@@ -181,7 +181,7 @@ static void replay(struct rebuilder *rebuilder, struct item *item)
 		    other = {item->other, .priority = item->other_priority};
 
 	if (item->kind == EVENT_SWITCH) {
-		rebuilder_switch(rebuilder, item->cpu, &task, item->state, &other);
+		rebuilder_switch(rebuilder, item->cpu, &task, item->state, SLEEP_UNKNOWN, &other);
 	} else if (item->kind == EVENT_WAKEUP) {
 		rebuilder_wakeup(rebuilder, item->cpu, &task, WAKER_THREAD, &other, false);
 	} else {
@@ -210,7 +210,7 @@ int import_fxt(struct importer *importer)
 	importer->offset = fxt_reader_offset(reader);
 	fxt_reader_free(reader);
 	damage = error_from_fxt(damage);
-	if (damage < 0 && damage != ERROR_CORRUPT && damage != ERROR_CUT_OFF)
+	if (damage < 0 && !error_is_damage(damage))
 		return damage;
 	while (!rebuilder_has_stopped(importer->rebuilder) &&
 	       (r = sorter_next(sorter, &time, &item)) > 0) {

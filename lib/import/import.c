@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "codec/fxt/vocabulary.h"
 #include "import/importer.h"
+#include "protobuf/reader.h"
 
 #define SIGNATURE(bytes) .signature = (bytes), .size = sizeof(bytes) - 1
 
@@ -16,14 +18,28 @@ static bool looks_like_json(const char *start, size_t size)
 	return at + 2 <= size && memcmp(start + at, "{\"", 2) == 0;
 }
 
+/* A list of messages, of which the first is well formed and holds bytes that text does not. */
 static bool looks_like_protobuf(const char *start, size_t size)
 {
-	size_t controls = 0;
+	struct cursor cursor = {(const uint8_t *)start, (const uint8_t *)start + size};
+	uint64_t tag = size >= 2 ? cursor_number(&cursor) : 0, length = cursor_number(&cursor);
+	bool is_whole = length <= (size_t)(cursor.end - cursor.at), has_controls = false;
+	struct protobuf_field field;
 
+	if (cursor.failed ||
+	    (tag != PROTOBUF_TAG(1, WIRE_BYTES) && tag != PROTOBUF_TAG(2, WIRE_BYTES)))
+		return false;
 	for (size_t i = 0; i < size; i++)
-		controls += start[i] > 0 && start[i] < '\t';
-	return controls > 2 && *start == '\n' && !memmem(start, size, "TRACE:", strlen("TRACE:"));
+		has_controls |= start[i] > 0 && start[i] < '\t';
+	cursor.end = is_whole ? cursor.at + length : cursor.end;
+	while (protobuf_next(&cursor, &field))
+		;
+	return has_controls && (!is_whole || !cursor.failed) &&
+	       !memmem(start, size, "TRACE:", strlen("TRACE:"));
 }
+
+#define NOT_READ(what) .refusal = "is " what ", which tracectl does not read"
+#define CONVERT_WITH(command) .advice = "Convert it with '" command "'."
 
 /* The first row that matches is taken. One without an importer is known, but not read. */
 static const struct foreign_format {
@@ -32,21 +48,22 @@ static const struct foreign_format {
 	bool (*matches)(const char *start, size_t size); /* or else by the signature */
 	const char *signature;
 	size_t size, offset;
-	const char *advice, *advice_is_for;
-	bool is_summary;
+	const char *refusal, *advice;
 } formats[] = {
 	{"FXT", import_fxt, starts_as_fxt},
-	{"SchedViz archive", import_schedviz, SIGNATURE("ustar"), .offset = 257},
-	{"JSON, such as a Chrome trace", NULL, looks_like_json},
-	{"a protobuf, such as a Perfetto trace or a SchedViz collection", NULL, looks_like_protobuf,
-	 .advice = "traceconv systrace FILE", .advice_is_for = "a Perfetto trace"},
-	{"a summary", SIGNATURE(SUMMARY_MAGIC), .is_summary = true},
-	{"a perf.data file", SIGNATURE("PERFILE2"), .advice = "perf script --ns -i FILE"},
-	{"a trace-cmd trace.dat file", SIGNATURE("\x17\x08\x44tracing"),
-	 .advice = "trace-cmd report -N -t -i FILE"},
-	{"compressed with xz", SIGNATURE("\3757zXZ"), .advice = "xz -dc FILE"},
-	{"compressed with bzip2", SIGNATURE("BZh"), .advice = "bzip2 -dc FILE"},
-	{"a ZIP archive", SIGNATURE("PK\x03\x04"), .advice = "unzip -p FILE"},
+	{"SchedViz archive", import_schedviz_archive, SIGNATURE("ustar"), .offset = 257},
+	{"perf.data", import_perf_data, SIGNATURE("PERFILE2")},
+	{"trace.dat", import_trace_dat, SIGNATURE("\x17\x08\x44tracing")},
+	{.matches = looks_like_json, NOT_READ("JSON, such as a Chrome trace")},
+	{"protobuf", import_protobuf, looks_like_protobuf},
+	{SIGNATURE(SUMMARY_MAGIC), .refusal = "is a summary, and has no events",
+	 .advice = "report, why, stalls and diff read summaries, from files whose names end in "
+		   ".summary and without traces beside them."},
+	{SIGNATURE("2ELIFREP"), NOT_READ("a perf.data file from a big-endian machine"),
+	 CONVERT_WITH(PERF_SCRIPT " -i FILE")},
+	{SIGNATURE("\3757zXZ"), NOT_READ("compressed with xz"), CONVERT_WITH("xz -dc FILE")},
+	{SIGNATURE("BZh"), NOT_READ("compressed with bzip2"), CONVERT_WITH("bzip2 -dc FILE")},
+	{SIGNATURE("PK\x03\x04"), NOT_READ("a ZIP archive"), CONVERT_WITH("unzip -p FILE")},
 	{"ftrace text", import_text, SIGNATURE("")},
 };
 
@@ -64,50 +81,83 @@ static const struct foreign_format *format_of(struct decompressor *input)
 	return format;
 }
 
-static int import_foreign(struct decompressor *input, event_sink_fn sink, void *userdata,
-			  struct trace_outcome *ret, struct import_outcome *outcome)
+static int copy_input(struct importer *importer)
 {
-	const struct foreign_format *format = format_of(input);
-	struct importer importer = {input, .outcome = outcome};
+	char buffer[64 * 1024];
+	ssize_t n;
+
+	importer->copy = temporary_file();
+	if (!importer->copy)
+		return ERROR_TEMPORARY_FILE;
+	while ((n = decompressor_read(importer->input, buffer, sizeof(buffer))) > 0)
+		if (write_all(fileno(importer->copy), buffer, n) < 0)
+			return ERROR_TEMPORARY_FILE;
+	return (int)n;
+}
+
+int importer_seekable(struct importer *importer, int *ret_fd, uint64_t *ret_size)
+{
+	bool is_at_hand = importer->options->fd >= 0 &&
+			  decompressor_compression(importer->input) == COMPRESSION_NONE;
+	int damage = is_at_hand ? 0 : copy_input(importer);
+	struct stat status;
+
+	if (damage < 0 && !error_is_damage(damage))
+		return damage;
+	*ret_fd = is_at_hand ? importer->options->fd : fileno(importer->copy);
+	if (fstat(*ret_fd, &status) < 0)
+		return -errno;
+	*ret_size = status.st_size;
+	importer->file_size = is_at_hand ? status.st_size : 0;
+	return damage;
+}
+
+static int import_foreign(struct importer *importer, event_sink_fn sink, void *userdata,
+			  struct trace_outcome *ret)
+{
+	const struct foreign_format *format = format_of(importer->input);
+	struct import_outcome *outcome = importer->outcome;
 	int r;
 
 	if (!format->import) {
-		*outcome = (struct import_outcome){.refused = format->name,
-						   format->advice,
-						   format->advice_is_for,
-						   format->is_summary};
-		ret->error = ERROR_NOT_A_TRACE;
+		ret->error = refuse(outcome, format->refusal, format->advice);
 		return 0;
 	}
 	outcome->format = format->name;
-	importer.rebuilder = rebuilder_new(sink, userdata, outcome);
-	ret->error = importer.rebuilder ? format->import(&importer) : -ENOMEM;
-	if (!importer.rebuilder)
+	importer->rebuilder = rebuilder_new(sink, userdata, outcome);
+	ret->error = importer->rebuilder ? format->import(importer) : -ENOMEM;
+	if (!importer->rebuilder)
 		return 0;
 
-	r = rebuilder_finish(importer.rebuilder, ret->error == 0 && !outcome->cut_off);
-	ret->any = rebuilder_began(importer.rebuilder);
-	ret->error = ret->error ?: rebuilder_own_error(importer.rebuilder) ?: ret->any ? 0 : ERROR_NO_EVENTS;
+	r = rebuilder_finish(importer->rebuilder, ret->error == 0 && !outcome->cut_off);
+	ret->any = rebuilder_began(importer->rebuilder);
+	ret->error = ret->error ?: rebuilder_own_error(importer->rebuilder) ?: ret->any ? 0 : ERROR_NO_EVENTS;
 	ret->complete = ret->error == 0 && !outcome->cut_off;
-	ret->offset = importer.offset;
-	rebuilder_free(importer.rebuilder);
+	ret->offset = importer->offset;
+	rebuilder_free(importer->rebuilder);
 	return MIN(r, 0);
 }
 
-int import_trace(read_fn read, void *source, event_sink_fn sink, void *userdata,
-		 struct trace_outcome *ret, struct import_outcome *ret_import)
+int import_trace(read_fn read, void *source, const struct import_options *options,
+		 event_sink_fn sink, void *userdata, struct trace_outcome *ret,
+		 struct import_outcome *ret_import)
 {
 	CLEANUP(decompressor_free) struct decompressor *input = NULL;
+	struct importer importer = {.options = options, .outcome = ret_import};
 	int r;
 
 	*ret_import = (struct import_outcome){};
 	*ret = (struct trace_outcome){.error = decompressor_new(read, source, &input)};
 	if (ret->error < 0)
 		return 0;
+	importer.input = input;
 	ret->codec = codec_for(input);
 	r = ret->codec ? ret->codec->decode(input, sink, userdata, ret)
-		       : import_foreign(input, sink, userdata, ret, ret_import);
+		       : import_foreign(&importer, sink, userdata, ret);
 	trace_outcome_finish(ret, input);
+	ret->bytes = importer.file_size ?: ret->bytes;
+	if (importer.copy)
+		fclose(importer.copy);
 	return r;
 }
 

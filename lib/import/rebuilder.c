@@ -24,7 +24,7 @@ struct known {
 struct rebuilder {
 	event_sink_fn sink;
 	void *userdata;
-	struct import_outcome *outcome;
+	const struct import_outcome *outcome;
 	int sink_result;
 	bool began;
 	struct id_table known;
@@ -56,23 +56,23 @@ void rebuilder_add(struct rebuilder *rebuilder, struct event event)
 		flush(rebuilder);
 }
 
+void rebuilder_begin(struct rebuilder *rebuilder, uint64_t time, json_object *header)
+{
+	rebuilder->began = true;
+	record_error(&rebuilder->out, header ? 0 : -ENOMEM);
+	rebuilder_add(rebuilder, (struct event){time, EVENT_FILE_BEGIN, .header = header});
+}
+
 void rebuilder_advance(struct rebuilder *rebuilder, uint64_t time)
 {
-	json_object *header;
+	if (unlikely(!rebuilder->began)) {
+		CLEANUP(json_object_put)
+		json_object *header = header_for_import(rebuilder->outcome->format,
+							rebuilder->outcome->categories);
 
-	if (unlikely(time < rebuilder->out.time) && time != 0) {
-		rebuilder->outcome->late++;
-		rebuilder->outcome->most_late =
-			MAX(rebuilder->outcome->most_late, rebuilder->out.time - time);
+		rebuilder_begin(rebuilder, time, header);
 	}
-	rebuilder->out.time = MAX(rebuilder->out.time, time);
-	if (likely(rebuilder->began))
-		return;
-	rebuilder->began = true;
-	header = header_for_import(rebuilder->outcome->format, rebuilder->outcome->categories);
-	record_error(&rebuilder->out, header ? 0 : -ENOMEM);
-	rebuilder_add(rebuilder, (struct event){.kind = EVENT_FILE_BEGIN, .header = header});
-	json_object_put(header);
+	repair_advance(&rebuilder->out, time);
 }
 
 /* Returns whether the name has changed. */
@@ -127,6 +127,27 @@ void rebuilder_name_process(struct rebuilder *rebuilder, uint32_t pid, struct fx
 		set_name(known->process_name, &known->process_name_size, name);
 }
 
+void rebuilder_introduce(struct rebuilder *rebuilder, const struct task *task)
+{
+	const struct known *known = id_table_find(&rebuilder->known, task->tid);
+
+	if (task->tid &&
+	    (!known || (task->name.size && !known->name_size) || (task->pid && !known->pid)))
+		learn(rebuilder, &(struct task){task->tid, known && known->pid ? 0 : task->pid,
+						task->name, .name_is_hint = true});
+}
+
+void rebuilder_inherit_name(struct rebuilder *rebuilder, uint32_t tid, uint32_t parent)
+{
+	const struct known *known = id_table_find(&rebuilder->known, parent);
+	char name[NAME_SIZE];
+
+	if (!known || tid == 0)
+		return;
+	memcpy(name, known->name, sizeof(name));
+	learn(rebuilder, &(struct task){tid, .name = fxt_text(name)});
+}
+
 struct task rebuilder_task(const struct rebuilder *rebuilder, uint32_t tid)
 {
 	const struct known *known = id_table_find(&rebuilder->known, tid);
@@ -166,18 +187,34 @@ static void mention(struct rebuilder *rebuilder, const struct task *task, bool a
 }
 
 void rebuilder_switch(struct rebuilder *rebuilder, uint16_t cpu, const struct task *prev,
-		      enum thread_state state, const struct task *next)
+		      enum thread_state state, enum sleep_kind sleep, const struct task *next)
 {
+	struct known *known;
+
 	mention(rebuilder, prev, true);
 	mention(rebuilder, next, true);
 	rebuilder_add(
 		rebuilder,
 		(struct event){.kind = EVENT_SWITCH,
 			       .cpu = cpu,
-			       .change = {prev->tid, next->tid,
+			       .change = {prev->tid,
+					  next->tid,
 					  (int16_t)(prev->tid ? prev->priority : DEFAULT_PRIORITY),
 					  (int16_t)(next->tid ? next->priority : DEFAULT_PRIORITY),
-					  state}});
+					  state,
+					  {sleep}}});
+	/* The tid's next owner may be in another process. */
+	if (unlikely(thread_state_is_final(state)) &&
+	    (known = id_table_find(&rebuilder->known, prev->tid)))
+		known->pid = known->process_name_size = 0;
+}
+
+void rebuilder_put_on_cpu(struct rebuilder *rebuilder, uint16_t cpu, const struct task *task)
+{
+	mention(rebuilder, task, true);
+	repair_put_on_cpu(&rebuilder->out, cpu, task->tid,
+			  (int16_t)(task->tid ? task->priority : DEFAULT_PRIORITY),
+			  THREAD_STATE_UNKNOWN);
 }
 
 void rebuilder_wakeup(struct rebuilder *rebuilder, uint16_t cpu, const struct task *task,
@@ -200,18 +237,6 @@ void rebuilder_migration(struct rebuilder *rebuilder, const struct task *task, u
 	rebuilder_add(rebuilder, (struct event){.kind = EVENT_MIGRATION,
 						.cpu = to,
 						.migration = {task->tid, from, task->priority}});
-}
-
-/* The gap should begin at the CPU's last event, but time cannot go back past other CPUs' events. */
-void rebuilder_loss(struct rebuilder *rebuilder, uint16_t cpu, uint64_t lost, uint64_t until)
-{
-	if (!rebuilder->began)
-		rebuilder_advance(rebuilder, until);
-	repair_put_on_cpu(&rebuilder->out, cpu, 0, DEFAULT_PRIORITY, THREAD_STATE_UNKNOWN);
-	rebuilder_add(rebuilder,
-		      (struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = LOSS_RING});
-	rebuilder_add(rebuilder, (struct event){until, .kind = EVENT_GAP_END, .cpu = cpu,
-						.reason = LOSS_RING, .gap_end.lost = lost});
 }
 
 static void end_innermost(struct rebuilder *rebuilder, const struct span_stack *stack,
@@ -248,13 +273,6 @@ void rebuilder_app(struct rebuilder *rebuilder, const struct task *task, enum ap
 	app_data_unref(data);
 }
 
-bool rebuilder_is_waiting(const struct rebuilder *rebuilder, uint32_t tid)
-{
-	const struct thread_slot *thread = sched_state_thread(&rebuilder->out.state, tid);
-
-	return thread && thread->activity == ACTIVITY_WAITING;
-}
-
 bool rebuilder_began(const struct rebuilder *rebuilder)
 {
 	return rebuilder->began;
@@ -281,7 +299,8 @@ int rebuilder_finish(struct rebuilder *rebuilder, bool complete)
 	return rebuilder->sink_result;
 }
 
-struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata, struct import_outcome *outcome)
+struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata,
+				const struct import_outcome *outcome)
 {
 	struct rebuilder *rebuilder = calloc(1, sizeof(*rebuilder));
 
@@ -297,7 +316,6 @@ struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata, struct impor
 
 void rebuilder_free(struct rebuilder *rebuilder)
 {
-
 	id_table_clear(&rebuilder->known);
 	repair_reset(&rebuilder->out);
 	free(rebuilder);

@@ -20,35 +20,41 @@ struct task {
 	int16_t priority;
 };
 
-/* NULL if out of memory. It names the outcome's format in the header, and counts late events. */
-struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata, struct import_outcome *outcome);
+/* NULL if out of memory. It names the outcome's format in the header. */
+struct rebuilder *rebuilder_new(event_sink_fn sink, void *userdata,
+				const struct import_outcome *outcome);
 void rebuilder_free(struct rebuilder *rebuilder);
 
-/* The functions below act at this time. The first call begins the stream. */
+/* Begins the stream with that header, which it only borrows. NULL counts as a lack of memory. */
+void rebuilder_begin(struct rebuilder *rebuilder, uint64_t time, json_object *header);
+/* The functions below act at this time. It begins the stream, unless that has been done. */
 void rebuilder_advance(struct rebuilder *rebuilder, uint64_t time);
 
 /* Says who a thread is, for when it is next mentioned. It needs no time. */
 void rebuilder_name(struct rebuilder *rebuilder, const struct task *task);
 void rebuilder_name_process(struct rebuilder *rebuilder, uint32_t pid, struct fxt_string name);
-/* As it has been named. */
+/* Gives a thread its name and its process, where it has none yet. */
+void rebuilder_introduce(struct rebuilder *rebuilder, const struct task *task);
+/* With the priority that it has been named with. */
 struct task rebuilder_task(const struct rebuilder *rebuilder, uint32_t tid);
+/* Names a new thread after its parent. */
+void rebuilder_inherit_name(struct rebuilder *rebuilder, uint32_t tid, uint32_t parent);
 
 void rebuilder_switch(struct rebuilder *rebuilder, uint16_t cpu, const struct task *prev,
-		      enum thread_state state, const struct task *next);
+		      enum thread_state state, enum sleep_kind sleep, const struct task *next);
+/* With no switch. The thread that was there may have left at any time. */
+void rebuilder_put_on_cpu(struct rebuilder *rebuilder, uint16_t cpu, const struct task *task);
 /* waker may be NULL unless it is a thread. */
 void rebuilder_wakeup(struct rebuilder *rebuilder, uint16_t cpu, const struct task *task,
 		      enum waker_kind kind, const struct task *waker, bool new_thread);
 void rebuilder_migration(struct rebuilder *rebuilder, const struct task *task, uint16_t from,
 			 uint16_t to);
-/* That many of the CPU's events are missing before that time. */
-void rebuilder_loss(struct rebuilder *rebuilder, uint16_t cpu, uint64_t lost, uint64_t until);
 /* Takes over the data, which is NULL if memory ran out. An end closes the innermost span. */
 void rebuilder_app(struct rebuilder *rebuilder, const struct task *task, enum app_kind kind,
 		   struct app_data *data);
 /* For an event that mentions no thread. */
 void rebuilder_add(struct rebuilder *rebuilder, struct event event);
 
-bool rebuilder_is_waiting(const struct rebuilder *rebuilder, uint32_t tid);
 bool rebuilder_began(const struct rebuilder *rebuilder);
 /* Whether the sink wants no more, or anything has failed. */
 bool rebuilder_has_stopped(const struct rebuilder *rebuilder);

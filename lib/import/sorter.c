@@ -11,13 +11,15 @@
 
 struct item {
 	struct sort_key key;
-	uint64_t serial, size; /* with this header, and padded */
+	uint32_t serial; /* within its run */
+	uint32_t size;   /* with this header, and padded */
 	char data[];
 };
 
-/* A sorted part of the file, and what has been read of it. */
+/* A sorted part of the file. It has a buffer only from its first item's turn until its last's. */
 struct run {
-	off_t at, end;
+	struct sort_key first, next;
+	off_t start, at, end;
 	char *buffer;
 	size_t used, filled, capacity;
 };
@@ -27,32 +29,46 @@ struct sorter {
 	char *arena;
 	struct item **items;
 	size_t n_items, n_given;
-	uint64_t serial;
-	bool sorted;
+	bool is_shuffled, is_giving;
 
 	FILE *file;
-	struct run *runs; /* a heap, once sorted */
-	size_t n_runs;
+	struct run *runs; /* those with items left come first, as a heap */
+	size_t n_runs, n_left;
 };
 
-static int compare(const struct item *a, const struct item *b)
+static inline int compare_keys(const struct sort_key *a, const struct sort_key *b)
 {
-	if (a->key.time != b->key.time)
-		return a->key.time < b->key.time ? -1 : 1;
-	if (a->key.tie != b->key.tie)
-		return a->key.tie < b->key.tie ? -1 : 1;
-	return a->serial < b->serial ? -1 : 1;
+	return COMPARE(a->time, b->time) ?: COMPARE(a->tie, b->tie);
 }
 
-static int compare_pointers(const void *a, const void *b)
+static int compare_items(const void *first, const void *second)
 {
-	return compare(*(struct item *const *)a, *(struct item *const *)b);
+	const struct item *a = *(struct item *const *)first, *b = *(struct item *const *)second;
+
+	return compare_keys(&a->key, &b->key) ?: COMPARE(a->serial, b->serial);
+}
+
+static inline bool run_comes_before(const struct run *a, const struct run *b)
+{
+	return (compare_keys(&a->next, &b->next) ?: COMPARE(a->start, b->start)) < 0;
 }
 
 static void sort_in_memory(struct sorter *sorter)
 {
-	if (sorter->n_items > 0)
-		qsort(sorter->items, sorter->n_items, sizeof(struct item *), compare_pointers);
+	if (sorter->is_shuffled)
+		qsort(sorter->items, sorter->n_items, sizeof(struct item *), compare_items);
+	sorter->is_shuffled = false;
+}
+
+static void write_items(struct sorter *sorter)
+{
+	if (!sorter->is_shuffled) {
+		fwrite_unlocked(sorter->arena, sorter->used, 1, sorter->file);
+		return;
+	}
+	sort_in_memory(sorter);
+	for (size_t i = 0; i < sorter->n_items; i++)
+		fwrite_unlocked(sorter->items[i], sorter->items[i]->size, 1, sorter->file);
 }
 
 static int spill(struct sorter *sorter)
@@ -64,13 +80,12 @@ static int spill(struct sorter *sorter)
 		return -ENOMEM;
 	sorter->runs = runs;
 	if (!sorter->file && !(sorter->file = temporary_file()))
-		return -errno;
-	sort_in_memory(sorter);
-	for (size_t i = 0; i < sorter->n_items; i++)
-		fwrite_unlocked(sorter->items[i], sorter->items[i]->size, 1, sorter->file);
+		return ERROR_TEMPORARY_FILE;
+	write_items(sorter);
 	if (fflush(sorter->file) != 0 || ferror(sorter->file))
-		return errno > 0 ? -errno : -EIO;
-	runs[sorter->n_runs++] = (struct run){start, start + (off_t)sorter->used};
+		return ERROR_TEMPORARY_FILE;
+	runs[sorter->n_runs++] = (struct run){sorter->items[0]->key, .start = start,
+					      .end = start + (off_t)sorter->used};
 	sorter->n_items = sorter->used = 0;
 	return 0;
 }
@@ -88,10 +103,13 @@ int sorter_add(struct sorter *sorter, struct sort_key key, const void *head, siz
 		return r;
 	item = (struct item *)(sorter->arena + sorter->used);
 	memset((char *)item + size - sizeof(uint64_t), 0, sizeof(uint64_t));
-	*item = (struct item){key, sorter->serial++, size};
+	*item = (struct item){key, sorter->n_items, size};
 	memcpy(item->data, head, head_size);
 	if (tail_size > 0)
 		memcpy(item->data + head_size, tail, tail_size);
+	if (sorter->n_items > 0)
+		sorter->is_shuffled |=
+			compare_keys(&key, &sorter->items[sorter->n_items - 1]->key) < 0;
 	sorter->items[sorter->n_items++] = item;
 	sorter->used += size;
 	return 0;
@@ -135,30 +153,52 @@ static int load(const struct sorter *sorter, struct run *run)
 	}
 }
 
+static void swap_runs(struct run *a, struct run *b)
+{
+	struct run moved = *a;
+
+	*a = *b;
+	*b = moved;
+}
+
 static void sift_down(struct sorter *sorter, size_t at)
 {
-	struct run *runs = sorter->runs, moved;
+	struct run *runs = sorter->runs;
 
-	for (size_t child; (child = 2 * at + 1) < sorter->n_runs; at = child) {
-		child += child + 1 < sorter->n_runs &&
-			 compare(first_of(&runs[child + 1]), first_of(&runs[child])) < 0;
-		if (compare(first_of(&runs[at]), first_of(&runs[child])) < 0)
+	for (size_t child; (child = 2 * at + 1) < sorter->n_left; at = child) {
+		child += child + 1 < sorter->n_left &&
+			 run_comes_before(&runs[child + 1], &runs[child]);
+		if (run_comes_before(&runs[at], &runs[child]))
 			return;
-		moved = runs[at];
-		runs[at] = runs[child];
-		runs[child] = moved;
+		swap_runs(&runs[at], &runs[child]);
 	}
 }
 
-static int begin_merge(struct sorter *sorter)
+static void rewind_run(struct run *run)
 {
-	int r = spill(sorter);
+	free(run->buffer);
+	*run = (struct run){run->first, run->first, run->start, run->start, run->end};
+}
 
-	for (size_t i = 0; i < sorter->n_runs && r >= 0; i++)
-		r = load(sorter, &sorter->runs[i]) ?: -EIO;
-	for (size_t i = sorter->n_runs; r >= 0 && i-- > 0;)
+static int begin_giving(struct sorter *sorter)
+{
+	int r = sorter->file && sorter->n_items > 0 ? spill(sorter) : 0;
+
+	if (r < 0)
+		return r;
+	if (sorter->file) {
+		free(TAKE(sorter->arena));
+		free(TAKE(sorter->items));
+	}
+	sort_in_memory(sorter);
+	sorter->is_giving = true;
+	sorter->n_given = 0;
+	sorter->n_left = sorter->n_runs;
+	for (size_t i = 0; i < sorter->n_runs; i++)
+		rewind_run(&sorter->runs[i]);
+	for (size_t i = sorter->n_runs; i-- > 0;)
 		sift_down(sorter, i);
-	return r;
+	return 0;
 }
 
 static int move_on(struct sorter *sorter)
@@ -168,30 +208,35 @@ static int move_on(struct sorter *sorter)
 
 	top->used += first_of(top)->size;
 	r = load(sorter, top);
-	if (r == 0) {
-		free(top->buffer);
-		*top = sorter->runs[--sorter->n_runs];
+	if (r < 0)
+		return r;
+	if (r > 0) {
+		top->next = first_of(top)->key;
+	} else {
+		rewind_run(top);
+		swap_runs(top, &sorter->runs[--sorter->n_left]);
 	}
-	if (r >= 0)
-		sift_down(sorter, 0);
-	return r;
+	sift_down(sorter, 0);
+	return 0;
+}
+
+void sorter_rewind(struct sorter *sorter)
+{
+	sorter->is_giving = false;
 }
 
 int sorter_next(struct sorter *sorter, uint64_t *ret_time, void **ret)
 {
+	int r = !sorter->is_giving   ? begin_giving(sorter)
+		: sorter->n_left > 0 ? move_on(sorter)
+				     : 0;
 	struct item *item = NULL;
-	int r = 0;
 
-	if (!sorter->sorted && !sorter->file)
-		sort_in_memory(sorter);
-	else if (!sorter->sorted)
-		r = begin_merge(sorter);
-	else if (sorter->n_runs > 0)
-		r = move_on(sorter);
-	sorter->sorted = true;
+	if (r >= 0 && sorter->n_left > 0 && !sorter->runs[0].buffer)
+		r = load(sorter, &sorter->runs[0]) ?: -EIO;
 	if (r < 0)
 		return r;
-	if (sorter->n_runs > 0)
+	if (sorter->n_left > 0)
 		item = first_of(&sorter->runs[0]);
 	else if (sorter->n_given < sorter->n_items)
 		item = sorter->items[sorter->n_given++];

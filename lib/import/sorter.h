@@ -29,3 +29,5 @@ int sorter_add(struct sorter *sorter, struct sort_key key, const void *head, siz
 	       const void *tail, size_t tail_size);
 /* Returns 1 for the next, aligned and writable until the next call, or 0. No more may be added. */
 int sorter_next(struct sorter *sorter, uint64_t *ret_time, void **ret);
+/* Goes back to the first item, for a caller that has changed none. */
+void sorter_rewind(struct sorter *sorter);

@@ -88,6 +88,34 @@ json_object *header_for_import(const char *format, unsigned categories)
 	return header;
 }
 
+void header_set_import_limits(json_object *header, const struct import_limits *limits)
+{
+	json_object *object = json_object_new_object(), *cpus = json_object_new_array();
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (!cpu_mask_has(&limits->unrecorded_cpus, cpu))
+			json_append(cpus, json_object_new_int(cpu));
+	json_set_bool(object, "partial", limits->is_partial);
+	json_set_bool(object, "lacks_flags", limits->lacks_flags);
+	json_set(object, "cpus", cpus);
+	json_set(header, "import", object);
+}
+
+void header_import_limits(const json_object *header, struct import_limits *ret)
+{
+	const json_object *object = json_get(header, "import", json_type_object);
+	const json_object *cpus = json_get(object, "cpus", json_type_array);
+
+	*ret = (struct import_limits){json_get_bool(object, "partial"),
+				      json_get_bool(object, "lacks_flags")};
+	if (cpus)
+		memset(&ret->unrecorded_cpus, 0xff, sizeof(ret->unrecorded_cpus));
+	for (size_t i = 0; i < json_length(cpus); i++)
+		cpu_mask_remove(&ret->unrecorded_cpus,
+				(unsigned)json_object_get_int(json_object_array_get_idx(cpus, i)) %
+					MAX_CPUS);
+}
+
 unsigned header_categories(const json_object *header)
 {
 	return categories_from_event_names(json_get(json_get(header, "metadata", json_type_object),

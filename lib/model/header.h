@@ -4,6 +4,7 @@
 /* What a file says about itself and its origin: a JSON object, laid out in docs/file-format.md. */
 
 #include "model/categories.h"
+#include "model/cpu-mask.h"
 
 #define FORMAT_VERSION 1
 
@@ -16,6 +17,17 @@ json_object *header_new(json_object *labels, unsigned categories, uint64_t creat
 json_object *header_for_excerpt(json_object *original, json_object *labels, uint64_t creation_time);
 /* For another program's file, in that format, which says nothing of its origin. */
 json_object *header_for_import(const char *format, unsigned categories);
+
+/* What such a file cannot vouch for. */
+struct import_limits {
+	bool is_partial;  /* it holds only part of the schedule, so that no wait is certain */
+	bool lacks_flags; /* a waker may be only the thread that an interrupt landed on */
+	struct cpu_mask unrecorded_cpus;
+};
+
+void header_set_import_limits(json_object *header, const struct import_limits *limits);
+/* Zeros for a header that sets none. */
+void header_import_limits(const json_object *header, struct import_limits *ret);
 
 unsigned header_categories(const json_object *header);
 /* By its boot, or else by its name. */

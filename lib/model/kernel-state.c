@@ -3,6 +3,7 @@
 #include "model/kernel-state.h"
 
 #define OLD_WAKEKILL 128
+#define OLD_PARKED 512
 #define OLD_NOLOAD 1024
 
 static const unsigned numbers[N_THREAD_STATES] = {
@@ -17,20 +18,27 @@ unsigned kernel_state_number(enum thread_state state)
 	return numbers[state];
 }
 
+/* Only per-CPU kernel threads, such as migration/2, do. */
+static bool may_park(const struct fxt_string *name)
+{
+	return name->size > 0 && memchr(name->text, '/', name->size);
+}
+
 enum thread_state kernel_state_from_number(uint64_t number, const struct fxt_string *name)
 {
 	/* Whichever bit says that it was preempted, it is above these. */
 	uint8_t low = number;
 
+	if (number == OLD_PARKED && may_park(name))
+		return THREAD_PARKED;
 	if (low == 0)
 		return number ? THREAD_PREEMPTED : THREAD_RUNNABLE;
 	if (low != OLD_WAKEKILL)
 		low &= -low;
 	if (low == numbers[THREAD_UNINTERRUPTIBLE] && (number & OLD_NOLOAD))
 		return THREAD_IDLE;
-	/* It meant dead until 4.14. Only per-CPU kernel threads, such as migration/2, park. */
-	if (low == numbers[THREAD_PARKED] &&
-	    (name->size == 0 || !memchr(name->text, '/', name->size)))
+	/* It meant dead until 4.14. */
+	if (low == numbers[THREAD_PARKED] && !may_park(name))
 		return THREAD_DEAD;
 	for (int state = 0; state < N_THREAD_STATES; state++)
 		if (numbers[state] == low && state != THREAD_STATE_UNKNOWN)

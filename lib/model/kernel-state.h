@@ -5,6 +5,13 @@
 
 #include "model/event.h"
 
+/* Of every tracepoint's common_flags. */
+enum {
+	FLAG_HARDIRQ = 0x08,
+	FLAG_SOFTIRQ = 0x10,
+	FLAG_NMI = 0x40
+};
+
 /* As Linux 4.14 and later number it. One that is not known passes for asleep. */
 unsigned kernel_state_number(enum thread_state state);
 /* From any version's number. The thread's name settles what 64 means. */

@@ -2,10 +2,6 @@
 
 #include "protobuf/perfetto.h"
 
-// clang-format off
-enum { SNAPSHOT_CLOCK = 1, CLOCK_FIELD_ID = 1, CLOCK_FIELD_TIME = 2, REALTIME = 1, BOOTTIME = 6 };
-// clang-format on
-
 size_t perfetto_begin_packet(struct protobuf *out, uint32_t machine)
 {
 	size_t packet = protobuf_begin(out, TRACE_PACKET);
@@ -18,7 +14,7 @@ size_t perfetto_begin_packet(struct protobuf *out, uint32_t machine)
 void perfetto_put_clocks(struct protobuf *out, uint32_t machine, uint64_t time, uint64_t wall_time,
 			 uint64_t *last_wall_time)
 {
-	const uint64_t clocks[][2] = {{BOOTTIME, time}, {REALTIME, wall_time}};
+	const uint64_t clocks[][2] = {{PERFETTO_BOOTTIME, time}, {PERFETTO_REALTIME, wall_time}};
 	size_t packet, snapshot;
 
 	if (wall_time <= *last_wall_time)

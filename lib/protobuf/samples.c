@@ -8,7 +8,7 @@
 #define SLOTS 4096
 
 // clang-format off
-enum { PACKET_INTERNED = 12, PACKET_FLAGS = 13, PACKET_SAMPLE = 66 };
+enum { PACKET_FLAGS = 13, PACKET_SAMPLE = 66 };
 enum { STATE_CLEARED = 1, STATE_NEEDED = 2 };
 enum { INTERNED_FUNCTION = 5, INTERNED_FRAME = 6, INTERNED_CALLSTACK = 7, INTERNED_PATH = 17,
        INTERNED_MAPPING = 19 };
@@ -109,7 +109,7 @@ static uint32_t intern_stack(const struct interner *interner, const struct stack
 	if (!intern(interner, interner->tables->stacks, stack->text, stack->size, &id))
 		return id;
 	count = stack_frames(stack, frames);
-	interned = protobuf_begin(out, PACKET_INTERNED);
+	interned = protobuf_begin(out, PACKET_INTERNED_DATA);
 	for (size_t i = 0; i < count; i++)
 		ids[i] = intern_frame(interner, &frames[i]);
 	entry = begin_definition(out, INTERNED_CALLSTACK, id);

@@ -24,6 +24,11 @@ test_every_sample_gives_its_counts() {
 	equal "its states" "$(states)" '137 D 438 R 335 R+ 929 S 17 X'
 	equal report "$(counted ftrace/lisa-trace-cmd-report.txt)" '399 0 28 0 0'
 	equal schedviz "$(counted schedviz/ebpf_trace.tar.gz)" '975 16 0 0 0'
+	equal "raw pages" "$(counted schedviz/ftrace_test.tar.gz | cut -d' ' -f1)" 15056
+	equal "version 6" "$(counted binary/lisa-v6.dat.gz)" '399 0 28 0 0'
+	equal "version 7" "$(counted binary/trappy-v7.dat | cut -d' ' -f1)" 23
+	equal "perf's pipe" "$(counted binary/perf-pipe.data)" '297 0 0 0 0'
+	equal Perfetto "$(counted binary/android.pftrace.gz)" "24698 $((15470 + 39)) 0 0 0"
 	equal "C program" "$(counted fxt/richiesams-trace.fxt)" '0 0 0 17296 0'
 	equal "OCaml program" "$(counted fxt/magic-trace-ocaml-hello-world.fxt.gz)" '0 0 0 34690 0'
 }
@@ -81,15 +86,16 @@ test_unreadable_lines_are_counted_and_the_first_is_shown() {
 }
 
 test_formats_that_are_not_read_are_named() {
-	require_samples
-	{ printf PERFILE2 && head -c 200 /dev/zero; } >first
+	require_tools xz
+	{ printf 2ELIFREP && head -c 200 /dev/zero; } >first
 	exits 1 tracectl report first
 	has err 'perf script'
-	{ printf '\x17\x08\x44tracing6' && head -c 200 /dev/zero; } >second
+	two_switches | xz >second
 	exits 1 tracectl report second
-	has err 'trace-cmd report'
-	exits 1 tracectl report "$(sample schedviz/ftrace_test.tar.gz)"
-	has err 'raw ftrace pages'
+	has err 'xz -dc'
+	tar -cf third first
+	exits 1 tracectl why - <third
+	has err 'neither ebpf_trace nor traces'
 }
 
 test_fresh_perf_script_output_is_read() {
@@ -134,7 +140,7 @@ test_the_time_of_a_loss_is_blamed_on_nobody() {
 }
 
 test_what_cannot_be_exact_is_said() {
-	{ switch 0 10.0 2 1 && switch 0 13.0 1 2 && switch 1 11.0 3 4; } >late.txt
+	{ switch 0 10.0 2 1 && switch 0 13.0 1 2 && switch 0 11.0 2 1; } >late.txt
 	validate late.txt
 	exits 0 tracectl report late.txt
 	has err 'later time: 1, by up to 2s'

@@ -35,7 +35,7 @@ const char *fuzz_file(const uint8_t *data, size_t size)
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-	/* tracectl tells FXT from text by content, so those two differ only in their seeds. */
+	/* tracectl tells formats apart by content, so most targets differ only in their seeds. */
 	static const struct {
 		const char *name;
 		__typeof__(target) run;
@@ -45,6 +45,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		{"control", fuzz_control},     {"values", fuzz_values},
 		{"documents", fuzz_documents}, {"packed", fuzz_packed},
 		{"summary", fuzz_summary},     {"perf-map", fuzz_perf_map},
+		{"perf-data", fuzz_trace},     {"protobuf", fuzz_trace},
 	};
 
 	for (size_t i = 0; i < ELEMENTS(targets); i++)

@@ -76,13 +76,15 @@ static void validate(const char *path, const struct range *range)
 	struct trace_outcome outcome;
 
 	require(pipeline_init(&pipeline, range, validator_write, joined) >= 0, "cannot begin");
-	import_trace(read_from_fd, &fd, pipeline_write, &pipeline, &outcome, &import);
+	import_trace(read_from_fd, &fd, &(struct import_options){-1}, pipeline_write, &pipeline,
+		     &outcome, &import);
 	pipeline_finish(&pipeline);
 	require(!validator_failure(joined), validator_failure(joined));
 
 	lseek(fd, 0, SEEK_SET);
 	if (import.format)
-		import_trace(read_from_fd, &fd, validator_write, imported, &outcome, &import);
+		import_trace(read_from_fd, &fd, &(struct import_options){fd}, validator_write,
+			     imported, &outcome, &import);
 	require(!validator_failure(imported), validator_failure(imported));
 }
 

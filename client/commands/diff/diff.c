@@ -268,6 +268,7 @@ static int parse(struct invocation *invocation, struct diff *diff)
 		{"at-mark", required_argument, NULL, OPTION_AT_MARK},
 		{"window", required_argument, NULL, OPTION_WINDOW},
 		SOURCE_OPTION,
+		CLOCK_RATE_OPTION,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};
@@ -280,9 +281,9 @@ static int parse(struct invocation *invocation, struct diff *diff)
 	if (r < 0)
 		return r;
 	diff->query.summaries = SUMMARIES_IF_MANY;
-	*request = (struct source_request){invocation->socket, invocation->argv + optind,
-					   invocation->argc - optind,
-					   .summaries = query_summary_use(&diff->query)};
+	*request = (struct source_request){
+		invocation->socket, invocation->argv + optind, invocation->argc - optind,
+		.summaries = query_summary_use(&diff->query), invocation->clock_rate};
 	if (diff->at && diff->mark)
 		return log_error(EINVAL, "Give only one of --at and --at-mark.");
 	if (!diff->at && !diff->mark && (request->n_paths != N_SIDES || diff->length))

@@ -165,7 +165,9 @@ static int print_as_text(const struct path *path, size_t limit)
 	printf(", %s from %s.%s\n", format_duration(path->end - path->start).text,
 	       format_moment(path->wall_start, path->start).text,
 	       path->subject.has_stall ? " It had a stall, which --stall follows." : "");
-	if (!path->overview->has_wakeups)
+	if (path->overview->is_partial)
+		puts("The trace holds only part of the schedule, so most of the path is unknown.");
+	else if (!path->overview->has_wakeups)
 		puts("The trace has no wakeups, so the path cannot leave this thread.");
 	putchar('\n');
 	return print_chain(path->timeline, path->track, path->start, path->end, limit);
@@ -210,6 +212,7 @@ static int run(struct invocation *invocation)
 		{"stall", no_argument, NULL, OPTION_STALL},
 		LIMIT_OPTION,
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};

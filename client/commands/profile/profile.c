@@ -189,6 +189,7 @@ static int parse_and_profile(struct invocation *invocation, struct request *requ
 		{"force", no_argument, NULL, 'f'},
 		LIMIT_OPTION,
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};

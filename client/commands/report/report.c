@@ -96,8 +96,9 @@ static int print_grouped(const struct report *report, enum grouping grouping, si
 	return r;
 }
 
-static void set_load(json_object *object, const struct load_figures *load)
+static void set_load(json_object *object, const struct overview *overview)
 {
+	const struct load_figures *load = &overview->load;
 	json_object *overloaded = json_object_new_object();
 
 	json_set_decimal(object, "utilization", load_utilization(load), 6);
@@ -105,6 +106,10 @@ static void set_load(json_object *object, const struct load_figures *load)
 	json_set_number(overloaded, "per_cpu_ns", load->per_cpu);
 	json_set_number(overloaded, "per_thread_ns", load->per_thread);
 	json_set(object, "idle_while_overloaded", overloaded);
+	if (overview->is_partial) {
+		json_set(object, "utilization", NULL);
+		json_set(object, "idle_while_overloaded", NULL);
+	}
 }
 
 static int print_blame_list(const struct report *report, size_t limit)
@@ -131,7 +136,7 @@ static int print_as_json(const struct report *report, const struct tally *total,
 	int r;
 
 	json_set_overview(head, report);
-	set_load(head, &overview->load);
+	set_load(head, overview);
 	json_set_tally(sums, total, overview);
 	json_set(head, "total", sums);
 	json_set(head, "histogram", histogram_to_json(&total->waits));
@@ -208,6 +213,7 @@ static int run(struct invocation *invocation)
 		LIMIT_OPTION,
 		SOURCE_OPTION,
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};

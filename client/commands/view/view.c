@@ -174,6 +174,7 @@ static int run(struct invocation *invocation)
 		{"port", required_argument, NULL, OPTION_PORT},
 		{"no-browser", no_argument, NULL, OPTION_NO_BROWSER},
 		WINDOW_OPTIONS,
+		CLOCK_RATE_OPTION,
 		COMMON_OPTIONS,
 	};
 	struct view view = {.ui = DEFAULT_UI};

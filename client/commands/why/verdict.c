@@ -266,6 +266,8 @@ static void put_unknown(FILE *out, const struct answer *answer, const struct sta
 	} else if (report_digest(answer->report)->longest_unlisted > 0) {
 		fprintf(out, ". The summaries list no stall here, but leave out some of up to %s.",
 			format_duration(report_digest(answer->report)->longest_unlisted).text);
+	} else if (overview->is_partial) {
+		fputs(", since it holds only part of the schedule.", out);
 	} else if (!overview->has_wakeups) {
 		fputs(", since it has no wakeups.", out);
 	} else {

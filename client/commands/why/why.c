@@ -235,8 +235,8 @@ static int explain(struct query *query, bool json)
 
 static int run(struct invocation *invocation)
 {
-	static const struct option options[] = {LIMIT_OPTION, SOURCE_OPTION, WINDOW_OPTIONS,
-						WHO_OPTIONS, COMMON_OPTIONS};
+	static const struct option options[] = {LIMIT_OPTION,      SOURCE_OPTION, WINDOW_OPTIONS,
+						CLOCK_RATE_OPTION, WHO_OPTIONS,   COMMON_OPTIONS};
 	CLEANUP(query_done) struct query query = {.summaries = SUMMARIES_IF_EXPIRED};
 	int r;
 

@@ -14,7 +14,7 @@
  * @property {number} app_lost
  * @property {number} events
  * @property {number} max_events
- * @property {number} utilization
+ * @property {number | null} utilization
  * @property {boolean} throttling_known
  * @property {boolean} wakeups_known
  * @property {{description?: string, imported_from?: string} | null} metadata
@@ -105,7 +105,7 @@ function showSummary() {
   ];
   const figures = [['Total wait', formatDuration(total.wait_ns)], ['Waits', formatCount(total.waits)],
     ['99th percentile', formatDuration(total.wait_p99_ns)], ['Longest', formatDuration(total.wait_max_ns)],
-    ['CPUs busy', findings.heat.rows.length ? `${Math.round(100 * findings.utilization)}%` : 'unknown']];
+    ['CPUs busy', findings.utilization === null ? 'unknown' : `${Math.round(100 * findings.utilization)}%`]];
 
   document.title = byId('title').textContent = host ? `Scheduler report for ${host}` : 'Scheduler report';
   byId('subtitle').textContent = [

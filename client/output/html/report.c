@@ -125,6 +125,8 @@ static int add_findings(struct html *html, json_object *findings)
 	json_set(findings, "metadata",
 		 json_object_get(json_get(overview->header, "metadata", json_type_object)));
 	json_set_decimal(findings, "utilization", load_utilization(&overview->load), 4);
+	if (overview->is_partial || overview->load.cpu_time == 0)
+		json_set(findings, "utilization", NULL);
 	json_set_number(findings, "events", event_counts_recorded(&html->counts));
 	json_set_number(findings, "max_events", MAX_TIMELINE_EVENTS);
 	tally_done(&total);

@@ -10,21 +10,6 @@
 /* It decides how states are numbered, so a file that does not say gets any recent one. */
 #define RECENT_KERNEL "6.1.0"
 
-// clang-format off
-enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
-enum { FTRACE_TIME = 1, FTRACE_PID = 2, FTRACE_SWITCH = 4, FTRACE_FLAGS = 5,
-       FTRACE_FREQUENCY = 11, FTRACE_WAKING = 20, FTRACE_PROCESS_FREE = 240 };
-enum { FREQUENCY_KHZ = 1, FREQUENCY_CPU = 2 };
-enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
-enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3 };
-enum { SWITCH_STATE = 4, SWITCH_NEXT = 4 /* added to those three */ };
-enum { WAKING_SUCCESS = 4, WAKING_CPU = 5 };
-enum { TREE_PROCESS = 1, TREE_THREAD = 2 };
-enum { PROCESS_PID = 1, PROCESS_COMMAND = 3, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
-enum { SYSTEM_UTSNAME = 1, SYSTEM_MACHINE_NAME = 17, UTSNAME_SYSTEM = 1, UTSNAME_RELEASE = 3 };
-
-// clang-format on
-
 static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
 {
 	struct protobuf *out = &perfetto->out, *events = &perfetto->cpus[cpu];
@@ -36,6 +21,9 @@ static void put_bundle(struct perfetto *perfetto, uint16_t cpu)
 	packet = perfetto_begin_packet(&perfetto->out, perfetto->machine);
 	bundle = protobuf_begin(out, PACKET_FTRACE_EVENTS);
 	protobuf_number(out, BUNDLE_CPU, cpu);
+	if (perfetto->follows_gap[cpu])
+		protobuf_number(out, BUNDLE_FOLLOWS_LOSS, true);
+	perfetto->follows_gap[cpu] = false;
 	protobuf_append(out, events->bytes, events->size);
 	protobuf_end(out, bundle);
 	protobuf_end(out, packet);
@@ -122,6 +110,9 @@ static int put_ftrace(struct perfetto *perfetto, const struct event *event,
 {
 	if (event->cpu >= PERFETTO_MAX_CPUS)
 		return ERROR_PERFETTO_CPUS;
+	/* It would seem to end the gap. */
+	if (state->cpus[event->cpu].in_gap)
+		return EVENT_LEFT_OUT;
 	if (event->kind == EVENT_SWITCH)
 		put_switch(&perfetto->cpus[event->cpu], event, state);
 	else if (event->kind == EVENT_WAKEUP)
@@ -181,11 +172,21 @@ static void put_all_bundles(struct perfetto *perfetto)
 		put_bundle(perfetto, cpu);
 }
 
+static void end_gap(struct perfetto *perfetto, uint16_t gap_cpu)
+{
+	for (uint16_t cpu = 0; cpu < PERFETTO_MAX_CPUS; cpu++)
+		if (gap_cpu == ALL_CPUS || gap_cpu == cpu) {
+			put_bundle(perfetto, cpu);
+			perfetto->follows_gap[cpu] = true;
+		}
+}
+
 /* Perfetto does not move one machine's events to fit another's, so they are given one clock. */
 static int put_on_common_clock(struct perfetto *perfetto, struct event *event)
 {
 	if (event->kind == EVENT_FILE_BEGIN) {
 		put_all_bundles(perfetto);
+		memset(perfetto->follows_gap, 0, sizeof(perfetto->follows_gap));
 		perfetto->machine++;
 		perfetto->wall_time = perfetto->shift = 0;
 	} else if (event->kind == EVENT_CLOCK && perfetto->wall_time == 0) {
@@ -241,8 +242,11 @@ static int put(void *self, const struct event *event, const struct event_context
 	case EVENT_THREAD:
 		put_thread(perfetto, event, state);
 		break;
-	case EVENT_GAP:
 	case EVENT_GAP_END:
+		end_gap(perfetto, event->cpu);
+		perfetto_put_loss(perfetto, event);
+		break;
+	case EVENT_GAP:
 	case EVENT_LOSS:
 		perfetto_put_loss(perfetto, event);
 		break;
@@ -261,7 +265,7 @@ static int put(void *self, const struct event *event, const struct event_context
 	case EVENT_FILE_END:
 		return EVENT_LEFT_OUT;
 	}
-	if (r < 0 || perfetto->out.size < FLUSH_SIZE)
+	if (r != 0 || perfetto->out.size < FLUSH_SIZE)
 		return r;
 	return protobuf_flush(&perfetto->out, perfetto->target->write, perfetto->target->userdata);
 }

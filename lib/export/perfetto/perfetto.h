@@ -13,6 +13,7 @@ struct perfetto {
 	const struct file_target *target;
 	struct protobuf out;
 	struct protobuf cpus[PERFETTO_MAX_CPUS]; /* the events of each one's next bundle */
+	bool follows_gap[PERFETTO_MAX_CPUS];     /* of each one's next bundle */
 	struct id_table tracks;                  /* those that have been described lately */
 	uint64_t wall_time;                      /* the last that it was given */
 	struct perfetto_samples samples;

@@ -1,25 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Takes apart one line of ftrace, trace-cmd report or perf script. Text points into the line. */
+/* Takes apart the columns of a line of ftrace, trace-cmd report or perf script. */
 
-#include "import/rebuilder.h"
+#include "import/kernel/record.h"
 
+/* Of the names of perf's own records. */
+#define SIDE_BAND_PREFIX "PERF_RECORD_"
+
+/* Its text points into the line. */
 struct ftrace_line {
-	struct task task; /* that was running */
-	uint16_t cpu;
-	enum waker_kind context; /* WAKER_THREAD unless the flags tell of an interrupt */
-	uint64_t time;
+	struct record record;    /* with what the columns say, and the event's type */
+	bool counts_ticks;       /* its time is a bare number */
 	struct fxt_string event; /* without its group */
+	bool is_named;           /* a colon follows the event, as it does a tracepoint's name */
 	const char *payload;
 };
 
-/* Each returns whether the text has the right shape. Too high a CPU is given as MAX_CPUS. */
+/* Returns whether the text has that shape. Whatever a console has put before it is passed over. */
 bool parse_ftrace_line(const char *text, size_t size, struct ftrace_line *ret);
-bool parse_switch(const char *payload, struct task *ret_prev, enum thread_state *ret_state,
-		  struct task *ret_next);
-/* Leaves *cpu as it is if the kernel was too old to say. */
-bool parse_wakeup(const char *payload, struct task *ret, uint16_t *cpu);
-bool parse_migration(const char *payload, struct task *ret, uint16_t *ret_from, uint16_t *ret_to);
-/* The count is 0 if the line gives none. */
-bool parse_lost_events(const char *text, uint16_t *ret_cpu, uint64_t *ret_count);
+/* For an event as the function_graph tracer prints it, in a comment. It changes the text. */
+bool parse_graph_line(char *text, struct ftrace_line *ret);

@@ -1,0 +1,122 @@
+# shellcheck shell=bash
+# perf.data, freshly recorded, against what perf itself prints of it.
+
+set_up() {
+	require_tracing
+	require_tools perf
+}
+
+readonly SCHEDULE=(-e sched:sched_switch -e sched:sched_waking -e sched:sched_wakeup_new -e sched:sched_migrate_task)
+
+# With no cache of build ids, which would be left in the home directory.
+perf_record() { with_tracefs perf record -q --no-buildid --no-buildid-cache "$@"; }
+
+# agrees_with_perf_script FILE
+agrees_with_perf_script() {
+	perf script --ns --show-lost-events -i "$1" >script.txt 2>/dev/null
+	same_figures "$1" script.txt
+	equal "switches in $1" "$(info "$1" '[.switches, ."import".unreadable_lines]' 2>/dev/null)" "[$(grep -cE 'sched_switch: |_WIDE OUT' script.txt),0]"
+}
+
+test_perf_sched_record_agrees_with_perf_script_and_timehist() {
+	local tid run delay
+	with_tracefs perf sched record -q -N -k monotonic -m 4M -o perf.data -- workload siblings 500 1 >facts
+	agrees_with_perf_script perf.data
+	tid=$(fact victim.tid)
+	read -r run delay < <(perf sched timehist -i perf.data --tid "$tid" 2>/dev/null |
+		awk -v who="[$tid/" 'index($3, who) { delay += $5; run += $6; n++ } END { printf "%.0f %.0f\n", run * 1e3, delay * 1e3 }')
+	tracectl report --json --tid "$tid" perf.data >report.json 2>/dev/null
+	near "microseconds run" "$(jq '.total.run_ns / 1e3 | floor' report.json)" "$run" $((run / 50 + 1000))
+	# Its delay leaves out the waits after a preemption.
+	near "microseconds waited" "$(tracectl waits --json --tid "$tid" perf.data 2>/dev/null |
+		jq -s 'map(select(.began_by != "preemption").wait_ns) | add / 1e3 | floor')" "$delay" $((delay / 50 + 1000))
+	equal "the machine" "$(info perf.data '[.host, .kernel, (.topology.cpus | length)]' 2>/dev/null)" \
+		"[\"$(uname -n)\",\"$(uname -r)\",$(getconf _NPROCESSORS_ONLN)]"
+	near "the wall clock" "$(date -d "$(jq -r .start report.json)" +%s)" "$EPOCHSECONDS" 60
+	gzip -k perf.data
+	same_figures perf.data perf.data.gz
+	tracectl dump - < <(cat perf.data) 2>/dev/null | cmp - <(tracectl dump perf.data 2>/dev/null)
+}
+
+test_every_layout_of_samples_is_read() {
+	local options
+	for options in -z -g '--call-graph dwarf,1024' '-d -W --sample-identifier -e cpu-clock'; do
+		# shellcheck disable=SC2086 # several options
+		perf_record -a -m 4M $options "${SCHEDULE[@]}" -o perf.data -- workload ping-pong 300 0 1 >/dev/null
+		holds "switches with $options" "$(info perf.data .switches 2>/dev/null) >= 600"
+		agrees_with_perf_script perf.data
+	done
+}
+
+test_a_pipe_is_read() {
+	local options
+	for options in '' -z; do
+		perf_record -a -m 4M $options "${SCHEDULE[@]}" -o - -- sh -c 'workload ping-pong 3000 0 1 >/dev/null' | tee pipe.data | tracectl info --json - >info.json 2>/dev/null
+		holds switches "$(jq .switches info.json) >= 6000"
+		agrees_with_perf_script pipe.data
+	done
+}
+
+# Since Linux 6.16, perf pads each compressed record and gives it another type.
+test_newer_compressed_records_are_read() {
+	require_tools node
+	perf_record -a -z "${SCHEDULE[@]}" -o - -- sleep 0.1 >older.data
+	node "$TESTS_DIR/formats/align-perf-records.js" <older.data >newer.data
+	holds "it has grown" "$(stat -c %s newer.data) > $(stat -c %s older.data)"
+	same_figures older.data newer.data
+}
+
+test_switch_events_are_read_alone_and_not_twice() {
+	perf_record -a -m 4M --switch-events -e dummy -o perf.data -- workload ping-pong 300 0 1 >facts
+	perf script --ns --show-switch-events --show-task-events -i perf.data >script.txt
+	same_figures perf.data script.txt
+	holds "switches of the named thread" "$(tracectl report --json --comm "$(fact first)" perf.data 2>/dev/null | jq .total.switches) > 200"
+	perf_record -a -m 4M --switch-events -e sched:sched_switch -o both.data -- workload ping-pong 300 0 1 >/dev/null
+	agrees_with_perf_script both.data
+}
+
+test_lost_events_are_gaps() {
+	# perf, at the back of the queue, cannot empty a ring of one page in time.
+	with_tracefs taskset -c 1 chrt --idle 0 perf record -q -N -B -a -m 1 -e sched:sched_switch -o perf.data -- \
+		chrt --other 0 sh -c 'workload ping-pong 20000 1 1; sleep 0.1' >/dev/null 2>&1
+	perf script --ns --show-lost-events -i perf.data >script.txt 2>/dev/null
+	holds "losses" "$(grep -c PERF_RECORD_LOST script.txt) > 0"
+	gaps() { info "$1" '[.gaps[] | select(.lost > 0 and .end_ns < '"$(info "$1" .end_ns 2>/dev/null)"')]' 2>/dev/null; }
+	equal gaps "$(gaps perf.data)" "$(gaps script.txt)"
+	holds "the count" "$(info perf.data .lost 2>/dev/null) >= $(awk '/PERF_RECORD_LOST/ { sum += $NF } END { print sum }' script.txt)"
+}
+
+test_part_of_a_schedule_is_said_to_be() {
+	local options
+	for options in '-e sched:sched_switch' '-C 1 -e sched:sched_switch' '--switch-events --sample-cpu -e dummy'; do
+		# shellcheck disable=SC2086 # several options
+		perf_record $options -o perf.data -- workload ping-pong 100 1 1 >/dev/null
+		exits 0 tracectl report --json perf.data
+		has err 'only part of the schedule'
+		equal "with $options" "$(jq -c '[.utilization, .total.wait_ns]' out)" '[null,null]'
+	done
+}
+
+test_a_refusal_names_what_is_missing() {
+	perf_record -e cpu-clock -o perf.data -- workload spin 20 1 >/dev/null
+	exits 1 tracectl why perf.data
+	has err "has no scheduler events. Record the whole schedule with 'perf sched record'"
+	perf_record --switch-events -e dummy -o perf.data -- sleep 0.01
+	exits 1 tracectl why perf.data
+	has err 'lack their CPU'
+	perf_record -a "${SCHEDULE[@]}" -o perf.data -- workload ping-pong 3000 0 1 >/dev/null
+	exits 1 tracectl why - < <(head -c 400K perf.data)
+	has err 'lacks the formats'
+}
+
+test_damage_is_survived() {
+	perf_record -a -z "${SCHEDULE[@]}" -o file.data -- workload ping-pong 300 0 1 >/dev/null
+	perf_record -a "${SCHEDULE[@]}" -o - -- sh -c 'workload ping-pong 300 0 1 >/dev/null' >pipe.data
+	survives_damage file.data
+	survives_damage pipe.data
+}
+
+test_a_recording_from_a_pid_namespace_has_the_host_s_ids() {
+	require_samples
+	agrees_with_perf_script "$(sample binary/perf-pipe.data)"
+}
