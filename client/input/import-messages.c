@@ -56,9 +56,13 @@ static void warn_of_loss(const char *name, const struct import_outcome *import)
 	else if (import->has_unplaced_loss)
 		log_warning(0,
 			    "%s tells of lost events, but not where, so any time or culprit may be "
-			    "wrong. Give "
-			    "tracectl the perf.data file, or print it with '" PERF_SCRIPT "'.",
-			    name);
+			    "wrong.%s%s",
+			    name, import->advice ? " " : "", import->advice ?: "");
+	if (import->ragged_cpus > 0)
+		log_warning(0,
+			    "%s: the events of %s begin late or end early, as when a buffer is "
+			    "full. That time is a gap.",
+			    name, format_counted(import->ragged_cpus, "CPU").text);
 	if (import->overwritten > 0)
 		log_warning(0,
 			    "%s: the kernel overwrote its oldest events (%s), so each CPU is "

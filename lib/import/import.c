@@ -15,7 +15,11 @@ static bool looks_like_json(const char *start, size_t size)
 
 	while (at < size && start[at] && strchr(" \t\r\n[", start[at]))
 		at++;
-	return at + 2 <= size && memcmp(start + at, "{\"", 2) == 0;
+	if (at == size || start[at++] != '{')
+		return false;
+	while (at < size && start[at] && strchr(" \t\r\n", start[at]))
+		at++;
+	return at < size && start[at] == '"';
 }
 
 /* A list of messages, of which the first is well formed and holds bytes that text does not. */

@@ -31,7 +31,7 @@ struct import_outcome {
 	const char *format; /* NULL for tracerd's own */
 	/*
 	 * Why nothing was read, as the rest of a sentence that begins with the file's name, and a
-	 * sentence of advice. Either may be NULL.
+	 * sentence of advice on that or on an unplaced loss. Either may be NULL.
 	 */
 	const char *refusal, *advice;
 
@@ -51,6 +51,7 @@ struct import_outcome {
 	enum schedule_part part;
 	uint64_t broken_switches; /* whose outgoing thread is not what the switch before brought */
 	unsigned silent_cpus;     /* that the file mentions, but has no event from */
+	unsigned ragged_cpus;     /* whose events begin late or end early, with no word of it */
 	bool counts_ticks;        /* its times are not in a known unit */
 	char clock[32];           /* the name of that clock, or empty */
 };

@@ -54,8 +54,8 @@ struct protobuf_field protobuf_find(struct cursor message, uint32_t id)
 	struct protobuf_field found = {};
 
 	PROTOBUF_FOREACH(field, &message)
-	if (field.id == id)
-		found = field;
+		if (field.id == id)
+			found = field;
 	return found;
 }
 

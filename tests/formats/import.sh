@@ -261,3 +261,10 @@ test_a_thread_that_an_archive_does_not_describe_has_the_default_priority() {
 	(cd unpacked && tar -cf ../bare.tar -- *)
 	equal priorities "$(tracectl dump bare.tar | grep -o '_prio=[0-9]*' | sort -u)" _prio=120
 }
+
+test_an_archive_tells_of_what_bpftrace_lost() {
+	printf '%s\n' ST:0:0 'Lost 5120 events' S:1:0:0:0:5 S:9:0:5:1:0 >ebpf_trace
+	exits 0 tracectl info --json <(tar -c ebpf_trace)
+	has err 'tells of lost events'
+	equal "the count" "$(jq .lost out)" null
+}

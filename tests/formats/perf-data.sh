@@ -19,17 +19,18 @@ agrees_with_perf_script() {
 }
 
 test_perf_sched_record_agrees_with_perf_script_and_timehist() {
-	local tid run delay
-	with_tracefs perf sched record -q -N -k monotonic -m 4M -o perf.data -- workload siblings 500 1 >facts
+	local run delay
+	with_tracefs perf sched record -q -N -k monotonic -m 4M -o perf.data -- workload stall 40 3 1 >facts
 	agrees_with_perf_script perf.data
-	tid=$(fact victim.tid)
-	read -r run delay < <(perf sched timehist -i perf.data --tid "$tid" 2>/dev/null |
-		awk -v who="[$tid/" 'index($3, who) { delay += $5; run += $6; n++ } END { printf "%.0f %.0f\n", run * 1e3, delay * 1e3 }')
-	tracectl report --json --tid "$tid" perf.data >report.json 2>/dev/null
-	near "microseconds run" "$(jq '.total.run_ns / 1e3 | floor' report.json)" "$run" $((run / 50 + 1000))
-	# Its delay leaves out the waits after a preemption.
-	near "microseconds waited" "$(tracectl waits --json --tid "$tid" perf.data 2>/dev/null |
-		jq -s 'map(select(.began_by != "preemption").wait_ns) | add / 1e3 | floor')" "$delay" $((delay / 50 + 1000))
+	perf sched timehist -i perf.data >timehist.txt 2>/dev/null
+	# Both take the waits that began with a wakeup.
+	delay=$(awk -v who="[$(fact victim)]" 'index($3, who) { sum += $5 } END { printf "%.0f", sum * 1e3 }' timehist.txt)
+	run=$(awk -v who="[$(fact blocker)]" 'index($3, who) { sum += $6 } END { printf "%.0f", sum * 1e3 }' timehist.txt)
+	holds "the planted waits" "$delay > 110000"
+	near "microseconds waited" "$(tracectl waits --json --tid "$(fact victim)" perf.data 2>/dev/null |
+		jq -s 'map(select(.began_by != "preemption").wait_ns) | add / 1e3 | floor')" "$delay" $((delay / 20))
+	tracectl report --json --tid "$(fact blocker)" perf.data >report.json 2>/dev/null
+	near "microseconds run" "$(jq '.total.run_ns / 1e3 | floor' report.json)" "$run" $((run / 20))
 	equal "the machine" "$(info perf.data '[.host, .kernel, (.topology.cpus | length)]' 2>/dev/null)" \
 		"[\"$(uname -n)\",\"$(uname -r)\",$(getconf _NPROCESSORS_ONLN)]"
 	near "the wall clock" "$(date -d "$(jq -r .start report.json)" +%s)" "$EPOCHSECONDS" 60
@@ -95,6 +96,17 @@ test_part_of_a_schedule_is_said_to_be() {
 		has err 'only part of the schedule'
 		equal "with $options" "$(jq -c '[.utilization, .total.wait_ns]' out)" '[null,null]'
 	done
+}
+
+test_a_process_whose_threads_take_turns_is_part_of_a_schedule() {
+	workload ping-pong 100000000 1 1 >/dev/null &
+	perf_record -e sched:sched_switch -p $! -o perf.data -- sleep 0.1
+	equal partial "$(info perf.data '."import".partial_schedule' 2>/dev/null)" true
+}
+
+test_a_cpu_whose_ring_was_overwritten_is_unknown_until_its_first_event() {
+	perf_record -a --overwrite -m 8 -e sched:sched_switch -o perf.data -- taskset -c 0 sh -c 'sleep 0.01; workload ping-pong 5000 1 1' >/dev/null
+	equal "gaps at the start" "$(info perf.data '.start_ns as $start | [.gaps[] | select(.start_ns == $start)] | length > 0' 2>/dev/null)" true
 }
 
 test_a_refusal_names_what_is_missing() {

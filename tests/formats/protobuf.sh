@@ -92,6 +92,10 @@ test_lost_events_and_lost_packets_are_gaps() {
 		{ small_trace && encode <<<"packet { sequence: 2 $packet }"; } >trace.pftrace
 		equal gaps "$(info trace.pftrace '[.lost, (.gaps[] | .cpu, .start_ns / 1e6, .end_ns / 1e6)]' 2>/dev/null)" '[null,0,57,90]'
 	done
+	{ small_trace && encode <<<"packet { ftrace_events { error: '' $later } } packet { ftrace_events { cpu: 0 event { time: 99000000 } } }"; } >error.pftrace
+	equal "a bundle with a page that was skipped" "$(info error.pftrace '[.gaps[] | .start_ns / 1e6, .end_ns / 1e6]' 2>/dev/null)" '[57,99]'
+	{ small_trace && encode <<<"packet { ftrace_events { previous_bundle_end: 80000000 ${later/cpu: 0/cpu: 1} } }"; } >ring.pftrace
+	equal "a CPU whose first bundles are gone" "$(info ring.pftrace '[.gaps[] | .cpu, .start_ns / 1e6, .end_ns / 1e6]')" '[1,1,90]'
 }
 
 test_our_exports_read_back() {

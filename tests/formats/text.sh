@@ -48,6 +48,12 @@ test_a_loss_is_a_gap_from_the_cpu_s_own_last_event() {
 	equal "the count" "$(jq .lost out)" null
 }
 
+test_another_instance_s_events_do_not_shorten_a_loss() {
+	{ sed '/LOST/,$d' "$CASES/lost-on-one-cpu-while-other-busy.txt" && line 0 105000.5 web-101 cpu_frequency state=1 | sed 's/^/other: /' &&
+		sed -n '/LOST/,$p' "$CASES/lost-on-one-cpu-while-other-busy.txt"; } >trace.txt
+	equal gaps "$(gaps trace.txt)" '[[0,100001,105001,900]]'
+}
+
 test_a_cpu_is_unknown_before_its_buffer_starts() {
 	local variant
 	grep -v 'buffer started' "$CASES/overwritten-cpu-starts-late.txt" >only-header.txt
@@ -57,10 +63,41 @@ test_a_cpu_is_unknown_before_its_buffer_starts() {
 	done
 }
 
+test_lines_that_were_left_out_are_a_gap() {
+	local cut
+	for cut in '** 900 printk messages dropped **\n' '** 900 printk messages dropped ** ' '--\n' '# tracer: nop\n'; do
+		sed "/LOST/d; s/^.* 105.001000/$cut&/" "$CASES/lost-on-one-cpu-while-other-busy.txt" >trace.txt
+		equal "$cut" "$(gaps trace.txt | jq -c '.[0]') $(waits_of trace.txt)" '[0,100001,105001,0] '
+	done
+	sed -E 's/ +[0-9]+ \[000/ [000/' "$CASES/perf-lost-record.txt" >no-tid.txt
+	equal "without the ids' column" "$(gaps no-tid.txt)" '[[0,100001,105001,900]]'
+}
+
+test_a_cpu_whose_buffer_has_filled_is_unknown_from_then() {
+	local at
+	for at in {1..120..2}; do switch 0 "$at" hog-200 R web-101 && switch 0 $((at + 1)) web-101 R hog-200; done >trace.txt
+	{ switch 1 1000 swapper-0 R other-300 && switch 1 2000 other-300 S swapper-0; } >>trace.txt
+	exits 0 tracectl report trace.txt
+	has err 'end early'
+	equal "while an ordinary thread holds it" "$(gaps trace.txt)" '[[0,120,2000,0]]'
+	sed -i '120s/next_prio=120/next_prio=49/' trace.txt
+	equal "while a real-time thread does" "$(gaps trace.txt) $(waits_of trace.txt | grep -o '[^ ]*$')" '[] web:1880000:0:hog:preemption'
+	{ switch 0 0 swapper-0 R hog-200 && wake wakeup 1 1 other-300 web-101 0 && wake wakeup 1 50 other-300 web-101 0 &&
+		switch 1 90 other-300 S swapper-0; } >woken-twice.txt
+	equal "once a thread has run there unseen" "$(gaps woken-twice.txt)" '[[0,0,90,0]]'
+}
+
+test_a_thread_that_came_with_no_switch_holds_the_cpu_from_its_first_event() {
+	local at
+	for at in {1..20..2}; do switch 0 "$at" db-102 S other-300 && switch 0 $((at + 1)) other-300 S db-102; done >trace.txt
+	{ wake wakeup 0 21 hog-200 web-101 0 && switch 0 61 hog-200 S web-101; } >>trace.txt
+	equal waits "$(waits_of trace.txt)" web:40000:0:hog:hog
+}
+
 test_a_long_break_with_a_waiter_is_a_gap() {
 	local at
 	for at in {1..20..2}; do switch 0 "$at" hog-200 R web-101 && switch 0 $((at + 1)) web-101 R hog-200; done >trace.txt
-	{ switch 0 5000 other-300 S web-101 && switch 0 5001 web-101 S hog-200; } >>trace.txt
+	{ switch 0 5000 other-300 S db-102 && switch 0 5001 db-102 S hog-200; } >>trace.txt
 	exits 0 tracectl report --json trace.txt
 	has err 'do not follow'
 	equal "the longest wait, and the gap" "$(jq .total.wait_max_ns out) $(gaps trace.txt)" '1000000 [[0,20,5000,0]]'
@@ -92,6 +129,18 @@ test_android_has_the_same_culprits_without_sched_wakeup() {
 	holds "those that differ" "$(long_waits waking.txt | comm -23 expected - | wc -l) <= 5"
 }
 
+test_what_grep_leaves_of_a_trace_is_part_of_a_schedule() {
+	local word
+	require_samples
+	zcat "$(sample binary/android.pftrace.gz)" >android.pftrace
+	sql android.pftrace "select to_ftrace(id) from ftrace_event order by ts" >whole.txt
+	equal whole "$(info whole.txt '."import".partial_schedule')" false
+	for word in HwBinder:363_2 audio.service AudioOut_D surfaceflinger '[001]' '[000]'; do
+		equal "$word" "$(grep -F "$word" whole.txt | info - '."import".partial_schedule' 2>/dev/null)" true
+	done
+	equal "only its switches" "$(grep '\[000].* sched_switch' whole.txt | info - '."import".partial_schedule' 2>/dev/null)" true
+}
+
 test_the_thread_that_a_cpu_began_with_is_the_culprit() {
 	{ wake wakeup 0 1 other-300 web-101 1 && switch 1 9 hog-200 S web-101; } >trace.txt
 	equal waits "$(waits_of trace.txt)" web:8000:1:hog:other
@@ -112,10 +161,19 @@ is_only_part() {
 }
 
 test_part_of_a_schedule_gives_no_figure() {
+	local at
 	is_only_part "$CASES/perf-one-task-only.txt" 'do not follow from each other'
 	{ switch 0 0 hog-200 S web-101 && wake wakeup 0 1 web-101 db-102 1 && wake wakeup 0 5 web-101 db-102 1 &&
 		switch 0 6 web-101 R hog-200 && switch 0 900 hog-200 R web-101; } >one-cpu.txt
+	# Two traced threads that mostly follow each other.
+	for at in {1..60..3}; do
+		switch 0 "$at" web-101 S db-102 && switch 0 $((at + 1)) db-102 S web-101 && { ((at % 18 != 1)) || switch 0 $((at + 2)) web-101 S swapper-0; }
+	done >one-process.txt
+	is_only_part one-process.txt 'do not follow from each other'
 	is_only_part one-cpu.txt 'CPUs that were not recorded'
+	# web has run elsewhere, or its CPU would not have idled.
+	{ switch 3 0 web-101 R hog-200 && switch 3 2 hog-200 S swapper-0 && switch 3 5000 swapper-0 R web-101; } >only-switches.txt
+	is_only_part only-switches.txt 'CPUs that were not recorded'
 	exits 0 tracectl report --json "$CASES/wakeups-but-no-switches.txt"
 	has err 'no sched_switch'
 	equal "without switches" "$(jq -c '[.utilization, .total.wait_ns]' out)" '[null,null]'
@@ -134,6 +192,9 @@ test_a_waker_that_the_file_cannot_vouch_for_is_not_named() {
 	FLAGS='' eval 'switch 0 0 web-101 D hog-200 && wake wakeup 0 1 hog-200 web-101 0 && switch 0 5 hog-200 R web-101' >no-flags.txt
 	equal "the end of a wait for a device" "$(waits_of no-flags.txt --comm web)" web:4000:0:hog:unknown
 	exits 0 tracectl why no-flags.txt
+	has out "lacks the kernel's flags"
+	sed 's/ d\.\.2\. / .... /' "$CASES/reference.txt" >dots.txt
+	exits 0 tracectl why dots.txt
 	has out "lacks the kernel's flags"
 	{ switch 0 0 web-101 S hog-200 && wake wakeup 0 1 hog-200 web-101 0 && wake waking 1 2 other-300 db-102 1 && switch 0 5 hog-200 R web-101; } >handed-over.txt
 	equal "whose sched_waking is missing" "$(waits_of handed-over.txt --comm web)" web:4000:0:hog:unknown
@@ -173,15 +234,20 @@ test_no_prefix_hides_an_event() {
 			sed "s/^/$prefix/" "$CASES/$file.txt" >trace.txt
 			equal "behind '$prefix'" "$(waits_of trace.txt)" "$REFERENCE_WAITS"
 		done
+		printf '%b%s\n' "$prefix" '      ui-77        1d..2. 5us : sched_wakeup: comm=web pid=101 prio=120 target_cpu=001' >latency.txt
+		tracectl dump latency.txt 2>/dev/null >events
+		has events 'waker_name="ui"'
 	done
+	grep --color=always -E 'sched_[a-z]+|hog' "$CASES/reference.txt" >coloured.txt
+	equal "in colour" "$(waits_of coloured.txt)" "$REFERENCE_WAITS"
 }
 
 test_an_event_in_an_unknown_shape_is_counted() {
 	local event='sched_switch: prev_comm=a prev_pid=1 prev_prio=120 prev_state=S ==> next_comm=b next_pid=2 next_prio=120'
 	printf '%s\n' "before the header: $event" '# tracer: nop' '# cmdline : perf record -e sched:sched_switch -e sched:sched_wakeup' \
 		"# $event" $'\t'"$event" "=> $event" "a-1 [000] 100.0: <new> $event" $'\t  ffffffff81 __traceiter_sched_switch+0x39' >trace.txt
-	cat "$CASES/reference.txt" >>trace.txt
-	equal unreadable "$(info trace.txt '."import".unreadable_lines' 2>/dev/null)" 5
+	{ echo "a-1 [000] 100.0: tracing_mark_write: B|1|x$(switch 0 1 a-1 S b-2)" && cat "$CASES/reference.txt"; } >>trace.txt
+	equal unreadable "$(info trace.txt '."import".unreadable_lines' 2>/dev/null)" 6
 }
 
 test_a_refusal_names_what_is_missing_and_the_command() {
@@ -200,6 +266,15 @@ test_a_refusal_names_what_is_missing_and_the_command() {
 	sed -E 's/^ +[0-9.]+ \|//' "$CASES/function-graph-with-events.txt" >graph.txt
 	exits 1 tracectl report graph.txt
 	has err funcgraph-abstime
+	sed -E 's/(sched:[a-z_]+: ).*/\1/' "$CASES/perf-in-pid-namespace.txt" >no-fields.txt
+	exits 1 tracectl report no-fields.txt
+	has err 'without their fields'
+	for name in {30..1}; do switch 0 "$name" a-1 R a-1; done >differences.txt
+	exits 1 tracectl report differences.txt
+	has err deltatime
+	printf '{\n  "systemTraceEvents": "%s"\n}\n' "$(switch 0 1 a-1 S b-2)" >trace.json
+	exits 1 tracectl report trace.json
+	has err 'is JSON'
 }
 
 test_hitrace_s_markers_are_read() {

@@ -18,7 +18,13 @@
 struct idle_history {
 	bool is_idle;
 	uint64_t went_idle, left_idle; /* when it last did */
+	uint64_t total;                /* up to when it last left */
 };
+
+static inline uint64_t idle_time(const struct idle_history *cpu, uint64_t now)
+{
+	return cpu->total + (cpu->is_idle ? now - cpu->went_idle : 0);
+}
 
 /* Starts out as zeros. */
 struct placements {

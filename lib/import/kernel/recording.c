@@ -172,6 +172,7 @@ static void count_on_cpu(struct recording *recording, const struct record *recor
 	cpu->first_time = cpu->has_records ? MIN(cpu->first_time, record->time) : record->time;
 	cpu->last_time = MAX(cpu->last_time, record->time);
 	cpu->has_records = true;
+	recording->n_heard = MAX(recording->n_heard, record->cpu + 1U);
 	recording_extend(recording, record->time);
 	if (record->type == RECORD_WAKING || record->type == RECORD_WAKEUP)
 		recording->lacks_flags |= record->context == WAKER_UNKNOWN;
@@ -184,6 +185,14 @@ static void count_on_cpu(struct recording *recording, const struct record *recor
 	}
 }
 
+static inline void count_source(struct recording *recording, uint8_t source)
+{
+	if (unlikely(!recording->has_sources))
+		recording->first_source = source;
+	recording->has_sources = true;
+	recording->has_several_sources |= source != recording->first_source;
+}
+
 void recording_add(struct recording *recording, const struct record *record)
 {
 	if (!check_cpu(recording, MAX(record->cpu, MAX(record->from, record->to))) ||
@@ -194,6 +203,7 @@ void recording_add(struct recording *recording, const struct record *record)
 	count_thread(recording, record->other.tid);
 	if (likely(record_has_cpu(record))) {
 		count_on_cpu(recording, record);
+		count_source(recording, record->is_side_band ? 0 : record->source);
 	} else if (record->type == RECORD_CLOCK &&
 		   (!recording->wall_time || record->time < recording->clock_time)) {
 		recording->clock_time = record->time;
@@ -221,6 +231,13 @@ void recording_add_loss(struct recording *recording, unsigned cpu, uint64_t coun
 	recording->cpus[cpu].lost += count;
 	recording->outcome->losses++;
 	recording->outcome->lost_is_unknown |= count == 0;
+}
+
+void recording_add_loss_on_all(struct recording *recording)
+{
+	for (unsigned cpu = 0; cpu < recording->n_heard; cpu++)
+		if (recording->cpus[cpu].has_records)
+			recording_add_loss(recording, cpu, 0);
 }
 
 static bool take_count(const char *line, const char *label, uint64_t *count)
@@ -302,6 +319,8 @@ void recording_finish(struct recording *recording)
 		finish_topology(recording->topology);
 	recording->ends_ragged |= recording->lost_at_end > 0;
 	recording->has_foreign_names |= recording_has_foreign_ids(recording);
+	recording->outcome->lost_is_unknown |=
+		recording->outcome->has_unplaced_loss && recording->outcome->losses == 0;
 	recording->outcome->other_events += recording->counts[RECORD_OTHER];
 	for (uint16_t cpu = 0; cpu < MAX_CPUS && recording->start <= recording->end; cpu++)
 		finish_cpu(recording, cpu);

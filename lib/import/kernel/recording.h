@@ -35,9 +35,10 @@ struct recording {
 	unsigned n_cpus; /* of the machine */
 	enum schedule_part part;
 	bool starts_ragged,
-		ends_ragged;    /* a CPU is known only from its first record; to its last */
-	bool is_text;           /* which is in the order of time, and not in blocks by CPU */
-	bool hides_wakers;      /* a wakeup's CPU need not be the waker's */
+		ends_ragged; /* a CPU is known only from its first record; to its last */
+	bool is_text;        /* which is in the order of time, and not in blocks by CPU */
+	bool hides_wakers;   /* a wakeup's CPU need not be the waker's */
+	bool sources_share_buffers;
 	bool names_apart;       /* only its names' records give names and priorities */
 	bool has_foreign_names; /* their ids are those of a PID namespace */
 	uint64_t lost_at_end;   /* on whichever CPU */
@@ -45,9 +46,12 @@ struct recording {
 	/* What the records come to. */
 	uint64_t counts[N_RECORD_TYPES];
 	uint64_t start, end;
+	unsigned n_heard;         /* one more than the highest CPU that has records */
 	uint64_t traced_switches; /* the others are from perf's own records, */
 	bool lacks_peers;         /* which are of chosen threads, and not of whole CPUs */
-	bool lacks_flags;         /* some wakeup does not say whether it came from an interrupt */
+	uint8_t first_source;
+	bool has_sources, has_several_sources;
+	bool lacks_flags; /* some wakeup does not say whether it came from an interrupt */
 	uint64_t own_ids,
 		foreign_ids; /* switches whose current thread is, or is not, what leaves */
 	uint64_t clock_time, wall_time; /* the earliest reading of the two clocks; or zeros */
@@ -71,6 +75,8 @@ void recording_add(struct recording *recording, const struct record *record);
 void recording_extend(struct recording *recording, uint64_t time);
 /* What that CPU did is not known, up to the next record that is added for it. */
 void recording_add_hole(struct recording *recording, unsigned cpu);
+/* Text has been left out at this point, and with it any CPU's events. */
+void recording_add_loss_on_all(struct recording *recording);
 /* A hole of that many lost events, which is 0 if the file gives no count. */
 void recording_add_loss(struct recording *recording, unsigned cpu, uint64_t count);
 /* Ends the CPU's hole at that time instead, before any record that has the same. */
@@ -91,9 +97,17 @@ void recording_finish(struct recording *recording);
 int recording_next(struct recording *recording, struct record *ret);
 void recording_rewind(struct recording *recording);
 
-/* perf gives the current thread's id in its own PID namespace, while tracepoints give the host's.
+/* Then a record from one of them does not show that another was losing nothing. */
+static inline bool recording_has_several_buffers(const struct recording *recording)
+{
+	return recording->has_several_sources && !recording->sources_share_buffers;
+}
+
+/*
+ * Whether the current thread's id is not that of the tracepoints. perf gives it as its own PID
+ * namespace has it, and can be told to give the process's instead.
  */
 static inline bool recording_has_foreign_ids(const struct recording *recording)
 {
-	return recording->foreign_ids > recording->own_ids;
+	return recording->foreign_ids > recording->own_ids / 100;
 }

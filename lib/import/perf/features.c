@@ -92,6 +92,14 @@ static void take_cpus(struct cursor *data, struct cpu_mask *ret)
 		*ret = (struct cpu_mask){};
 }
 
+/* A CPU has a few caches of its own, and no machine has more of anything else than CPUs. */
+static uint32_t take_list_length(struct cursor *data)
+{
+	uint32_t length = cursor_u32(data);
+
+	return length <= 4 * MAX_CPUS ? length : cursor_fail(data);
+}
+
 #define FOREACH_PLACE(place, perf, mask) \
 	for (unsigned cpu_ = 0; cpu_ < (perf)->n_cpus; cpu_++) \
 		if (cpu_mask_has(mask, cpu_) && \
@@ -102,13 +110,14 @@ static void take_cpu_topology(struct perf *perf, struct cursor data)
 	struct cpu_mask mask, online = {};
 	struct cpu_place *place;
 
-	for (uint32_t sockets = cursor_u32(&data); sockets > 0 && !data.failed; sockets--)
+	for (uint32_t sockets = take_list_length(&data); sockets > 0 && !data.failed; sockets--)
 		take_cpus(&data, &mask);
-	for (uint32_t cores = cursor_u32(&data); cores > 0 && !data.failed; cores--) {
+	for (uint32_t cores = take_list_length(&data); cores > 0 && !data.failed; cores--) {
+		int32_t thread = 0;
+
 		take_cpus(&data, &mask);
-		FOREACH_PLACE(place, perf, &mask)
-		{
-			place->thread = cpu_mask_position(&mask, place->cpu);
+		FOREACH_PLACE(place, perf, &mask) {
+			place->thread = thread++;
 			cpu_mask_add(&online, place->cpu);
 		}
 	}
@@ -122,7 +131,7 @@ static void take_cpu_topology(struct perf *perf, struct cursor data)
 			place->socket = socket;
 		}
 	}
-	for (uint32_t dies = cursor_u32(&data); dies > 0 && !data.failed; dies--)
+	for (uint32_t dies = take_list_length(&data); dies > 0 && !data.failed; dies--)
 		take_cpus(&data, &mask);
 	for (unsigned cpu = 0; cpu < perf->n_cpus; cpu++) {
 		int32_t die = (int32_t)cursor_u32(&data);
@@ -138,13 +147,13 @@ static void take_numa_topology(struct perf *perf, struct cursor data)
 	struct cpu_place *place;
 	struct cpu_mask mask;
 
-	for (uint32_t nodes = cursor_u32(&data); nodes > 0 && !data.failed; nodes--) {
+	for (uint32_t nodes = take_list_length(&data); nodes > 0 && !data.failed; nodes--) {
 		int32_t node = (int32_t)cursor_u32(&data);
 
 		cursor_part(&data, 2, sizeof(uint64_t)); /* its memory */
 		take_cpus(&data, &mask);
 		FOREACH_PLACE(place, perf, &mask)
-		place->numa_node = node;
+			place->numa_node = node;
 	}
 }
 
@@ -156,7 +165,7 @@ static void take_caches(struct perf *perf, struct cursor data)
 	char ignored[1];
 
 	cursor_u32(&data); /* the version */
-	for (uint32_t caches = cursor_u32(&data); caches > 0 && !data.failed; caches--) {
+	for (uint32_t caches = take_list_length(&data); caches > 0 && !data.failed; caches--) {
 		int32_t lowest = MAX_CPUS;
 
 		cursor_part(&data, 4, sizeof(uint32_t));
@@ -164,7 +173,7 @@ static void take_caches(struct perf *perf, struct cursor data)
 		take_string(&data, ignored, sizeof(ignored));
 		take_cpus(&data, &mask);
 		FOREACH_PLACE(place, perf, &mask)
-		place->llc = lowest = MIN(lowest, place->cpu);
+			place->llc = lowest = MIN(lowest, place->cpu);
 	}
 }
 
@@ -194,9 +203,12 @@ bool perf_wants_feature(uint64_t feature)
 
 int perf_take_feature(struct perf *perf, uint64_t feature, struct cursor data)
 {
+	if (!perf_wants_feature(feature) || perf->features_taken >> feature & 1)
+		return 0;
+	perf->features_taken |= 1U << feature;
 	switch (feature) {
 	case FEATURE_TRACING_DATA:
-		return perf->has_layouts ? 0 : take_tracing_data(perf, data);
+		return take_tracing_data(perf, data);
 	case FEATURE_HOSTNAME:
 		take_string(&data, perf->recording->host, ORIGIN_SIZE);
 		break;

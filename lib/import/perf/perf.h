@@ -28,7 +28,11 @@ struct perf {
 	struct perf_source *sources;
 	size_t n_sources;
 	struct id_table ids;
+	size_t n_ids;
+	size_t n_searched, switch_source; /* of the sources; the second counts from 1 */
+	bool has_switch_tracepoint, is_backward, has_chosen_threads;
 
+	uint32_t features_taken;
 	bool has_layouts;
 	struct layouts layouts;
 	unsigned n_cpus, n_online_cpus;

@@ -4,6 +4,7 @@
 
 #define MAX_SOURCES 65536
 #define MAX_IDS (4 * MIB)
+#define RECORD_THREAD_MAP 73
 #define FORMAT_LOST (1U << 4)
 /* Of a PERF_RECORD_LOST_SAMPLES: a filter has dropped them on purpose. */
 #define MISC_FILTERED (1U << 15)
@@ -24,7 +25,7 @@ int perf_add_source(struct perf *perf, struct cursor attributes, struct cursor i
 	struct perf_source *sources;
 
 	if (cursor_left(&attributes) < PERF_ATTR_SIZE_VER0 || perf->n_sources == MAX_SOURCES ||
-	    perf->ids.count + cursor_left(&ids) / sizeof(uint64_t) > MAX_IDS)
+	    (perf->n_ids += cursor_left(&ids) / sizeof(uint64_t)) > MAX_IDS)
 		return ERROR_CORRUPT;
 	memcpy(&attr, attributes.at, MIN(cursor_left(&attributes), sizeof(attr)));
 	sources = reallocarray(perf->sources, perf->n_sources + 1, sizeof(*sources));
@@ -45,6 +46,9 @@ int perf_add_source(struct perf *perf, struct cursor attributes, struct cursor i
 		known->source = perf->n_sources;
 	}
 	perf->n_sources++;
+	/* perf record --overwrite keeps the latest of each CPU's events, and writes them newest
+	 * first. */
+	perf->is_backward |= attr.write_backward;
 	return 0;
 }
 
@@ -143,9 +147,10 @@ static int refuse_without_cpu(const struct perf *perf)
 
 static int take_other_sample(struct perf *perf, const struct sample *sample)
 {
-	const struct record record =
-		record_of(RECORD_OTHER, sample->time, MIN(sample->cpu, MAX_CPUS));
+	struct record record = record_of(RECORD_OTHER, sample->time, MIN(sample->cpu, MAX_CPUS));
 
+	if (sample->tid <= MAX_TID && !perf->recording->has_foreign_names)
+		record.current.tid = sample->tid;
 	if (has_time_and_cpu(sample, true))
 		recording_add(perf->recording, &record);
 	else
@@ -202,6 +207,28 @@ static int take_sample(struct perf *perf, struct cursor body)
 	return 0;
 }
 
+static bool is_switch_tracepoint(const struct perf *perf, const struct perf_source *source)
+{
+	for (size_t i = 0; source->is_tracepoint && i < MIN(perf->layouts.count, MAX_LAYOUTS); i++)
+		if (perf->layouts.of[i].id == source->config)
+			return perf->layouts.of[i].type == RECORD_SWITCH;
+	return false;
+}
+
+/* The tracepoint says more than perf's own records of switches. NULL if there is neither. */
+static const struct perf_source *find_switch_source(struct perf *perf)
+{
+	for (; perf->n_searched < perf->n_sources; perf->n_searched++) {
+		const struct perf_source *source = &perf->sources[perf->n_searched];
+		bool is_tracepoint = is_switch_tracepoint(perf, source);
+
+		if (is_tracepoint || (source->has_switch_records && !perf->has_switch_tracepoint))
+			perf->switch_source = perf->n_searched + 1;
+		perf->has_switch_tracepoint |= is_tracepoint;
+	}
+	return perf->switch_source ? &perf->sources[perf->switch_source - 1] : NULL;
+}
+
 static int take_switch(struct perf *perf, const struct perf_event_header *header,
 		       struct cursor body, const struct sample *sample)
 {
@@ -210,6 +237,8 @@ static int take_switch(struct perf *perf, const struct perf_event_header *header
 					  header->type == PERF_RECORD_SWITCH_CPU_WIDE};
 	struct record record = record_of(RECORD_SWITCH, sample->time, MIN(sample->cpu, MAX_CPUS));
 
+	if (find_switch_source(perf) && perf->has_switch_tracepoint)
+		return 0;
 	if (!has_time_and_cpu(sample, false))
 		return refuse_without_cpu(perf);
 	if (change.has_peer) {
@@ -250,10 +279,13 @@ static void take_loss(struct perf *perf, struct cursor body, const struct sample
 	cursor_u64(&body); /* an id */
 	count = cursor_u64(&body);
 	perf->lost += count;
-	if (has_time_and_cpu(sample, false))
-		recording_add_loss(perf->recording, sample->cpu, count);
-	else
+	if (!has_time_and_cpu(sample, false)) {
 		perf->recording->outcome->has_unplaced_loss = true;
+		return;
+	}
+	recording_add_loss(perf->recording, sample->cpu, count);
+	if (perf->is_backward && sample->cpu < MAX_CPUS)
+		recording_end_loss(perf->recording, sample->cpu, sample->time);
 }
 
 int perf_take_record(struct perf *perf, const struct perf_event_header *header, struct cursor body)
@@ -261,6 +293,9 @@ int perf_take_record(struct perf *perf, const struct perf_event_header *header, 
 	const uint32_t type = header->type;
 	struct sample sample;
 
+	/* It lists the threads that were chosen, or else the id -1. */
+	if (type == RECORD_THREAD_MAP && cursor_u64(&body) > 0)
+		perf->has_chosen_threads = (int32_t)cursor_u64(&body) > 0;
 	if (type == PERF_RECORD_LOST_SAMPLES && !(header->misc & MISC_FILTERED))
 		perf->lost_samples += cursor_u64(&body);
 	if (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_COMM && type != PERF_RECORD_FORK &&
@@ -282,25 +317,17 @@ int perf_take_record(struct perf *perf, const struct perf_event_header *header, 
 	return 0;
 }
 
-static bool gives_switches(const struct perf *perf, const struct perf_source *source)
-{
-	for (size_t i = 0; i < MIN(perf->layouts.count, MAX_LAYOUTS); i++)
-		if (perf->layouts.of[i].type == RECORD_SWITCH)
-			return source->is_tracepoint && source->config == perf->layouts.of[i].id;
-	return source->has_switch_records;
-}
-
 void perf_finish(struct perf *perf)
 {
+	const struct perf_source *source = find_switch_source(perf);
 	struct recording *recording = perf->recording;
 
-	for (const struct perf_source *at = perf->sources;
-	     at && at < perf->sources + perf->n_sources; at++)
-		if (gives_switches(perf, at))
-			recording->part = at->is_per_task ? PART_SOME_THREADS
-					  : at->n_ids > 0 && at->n_ids < perf->n_online_cpus
-						  ? PART_SOME_CPUS
-						  : PART_WHOLE;
+	if (source && (source->is_per_task || perf->has_chosen_threads))
+		recording->part = PART_SOME_THREADS;
+	else if (source && source->n_ids > 0 && source->n_ids < perf->n_online_cpus)
+		recording->part = PART_SOME_CPUS;
+	recording->starts_ragged = perf->is_backward;
+	recording->sources_share_buffers = true;
 	/* The kernel tells of a loss only with the next record, so the last one may have gone
 	 * untold. */
 	recording->lost_at_end = perf->lost_samples - MIN(perf->lost_samples, perf->lost);

@@ -51,8 +51,7 @@ struct compact {
 
 int bundles_take_interned_data(struct bundles *bundles, struct cursor data)
 {
-	PROTOBUF_FOREACH(entry, &data)
-	{
+	PROTOBUF_FOREACH(entry, &data) {
 		uint32_t id = entry.id == INTERNED_KERNEL_SYMBOL
 				      ? protobuf_find(entry.body, SYMBOL_ID).value
 				      : 0;
@@ -82,8 +81,7 @@ static bool take_payload(const struct protobuf_field *payload, struct record *re
 	if (schema == schemas + ELEMENTS(schemas))
 		return true;
 	record->type = schema->type;
-	PROTOBUF_FOREACH(field, &message)
-	{
+	PROTOBUF_FOREACH(field, &message) {
 		enum field meaning =
 			field.id <= schema->n_fields ? schema->fields[field.id - 1] : NONE;
 
@@ -103,8 +101,7 @@ static int take_event(struct bundles *bundles, uint16_t cpu, struct cursor messa
 	struct fields fields;
 
 	fields.present = 0;
-	PROTOBUF_FOREACH(field, &message)
-	{
+	PROTOBUF_FOREACH(field, &message) {
 		if (field.is_bytes && !take_payload(&field, &record, &fields))
 			return ERROR_CORRUPT;
 		if (field.id == FTRACE_TIME)
@@ -201,8 +198,7 @@ static int take_compact(struct bundles *bundles, uint16_t cpu, struct cursor mes
 	struct compact compact = {};
 	int r;
 
-	PROTOBUF_FOREACH(field, &message)
-	{
+	PROTOBUF_FOREACH(field, &message) {
 		const struct fxt_string name = text_in(&field);
 
 		if (field.id == COMPACT_NAME)
@@ -231,8 +227,7 @@ static uint64_t earliest_time(struct cursor bundle)
 {
 	uint64_t earliest = UINT64_MAX;
 
-	PROTOBUF_FOREACH(field, &bundle)
-	{
+	PROTOBUF_FOREACH(field, &bundle) {
 		uint64_t switching = field.id == BUNDLE_COMPACT
 					     ? first_in_list(field.body, SWITCH_TIMES)
 					     : UINT64_MAX;
@@ -248,13 +243,12 @@ static uint64_t earliest_time(struct cursor bundle)
 
 int bundles_take(struct bundles *bundles, struct cursor bundle, uint32_t sequence)
 {
-	uint64_t values[BUNDLE_ERROR] = {}, cpu;
+	uint64_t values[BUNDLE_PREVIOUS_END + 1] = {}, cpu;
 	struct cursor fields = bundle;
 	bool has_error = false;
 	int r = 0;
 
-	PROTOBUF_FOREACH(field, &fields)
-	{
+	PROTOBUF_FOREACH(field, &fields) {
 		has_error |= field.id == BUNDLE_ERROR;
 		if (field.id < ELEMENTS(values))
 			values[field.id] = field.value;
@@ -267,12 +261,19 @@ int bundles_take(struct bundles *bundles, struct cursor bundle, uint32_t sequenc
 		bundles->offset = values[BUNDLE_BOOT_TIME] - values[BUNDLE_CLOCK_TIME];
 		bundles->has_offset = true;
 	}
+	/* The bundles before it have been overwritten. */
+	if (!bundles->cpus[cpu].has_bundles &&
+	    (values[BUNDLE_LAST_READ] || values[BUNDLE_PREVIOUS_END]))
+		recording_add_hole(bundles->recording, cpu);
 	bundles->cpus[cpu].has_bundles = true;
 	bundles->cpus[cpu].sequence = sequence;
 	bundles->n_cpus = MAX(bundles->n_cpus, cpu + 1);
 
-	if (values[BUNDLE_FOLLOWS_LOSS])
+	if (values[BUNDLE_FOLLOWS_LOSS] || has_error)
 		recording_add_loss(bundles->recording, cpu, 0);
+	/* The recorder has skipped a page that it could not parse, somewhere within this bundle. */
+	if (has_error)
+		return 0;
 	if (bundles->recording->cpus[cpu].is_losing && earliest_time(bundle) != UINT64_MAX)
 		recording_end_loss(bundles->recording, cpu, earliest_time(bundle));
 	for (struct protobuf_field field; r >= 0 && protobuf_next(&bundle, &field);)
@@ -280,9 +281,6 @@ int bundles_take(struct bundles *bundles, struct cursor bundle, uint32_t sequenc
 			r = take_event(bundles, cpu, field.body);
 		else if (field.id == BUNDLE_COMPACT)
 			r = take_compact(bundles, cpu, field.body);
-	/* The recorder has skipped the rest of a page that it could not parse. */
-	if (has_error)
-		recording_add_loss(bundles->recording, cpu, 0);
 	return r;
 }
 

@@ -42,8 +42,7 @@ struct inflater {
 /* Android names a process in its first argument. The rest of a command line is never kept. */
 static struct fxt_string process_name(struct cursor process)
 {
-	PROTOBUF_FOREACH(field, &process)
-	{
+	PROTOBUF_FOREACH(field, &process) {
 		struct fxt_string name = text_in(&field);
 		const char *end = memchr(name.text, ' ', name.size) ?: name.text + name.size,
 			   *slash;
@@ -61,8 +60,7 @@ static struct fxt_string process_name(struct cursor process)
 
 static void take_process_tree(struct trace *trace, struct cursor tree, uint64_t time)
 {
-	PROTOBUF_FOREACH(entry, &tree)
-	{
+	PROTOBUF_FOREACH(entry, &tree) {
 		struct record record =
 			record_of(RECORD_NAME, time - MIN(time, trace->bundles.offset), 0);
 		struct protobuf_field name = protobuf_find(entry.body, THREAD_NAME);
@@ -87,8 +85,7 @@ static void take_snapshot(struct trace *trace, struct cursor clocks)
 {
 	struct snapshot snapshot = {};
 
-	PROTOBUF_FOREACH(clock, &clocks)
-	{
+	PROTOBUF_FOREACH(clock, &clocks) {
 		uint64_t id = clock.id == SNAPSHOT_CLOCK
 				      ? protobuf_find(clock.body, CLOCK_FIELD_ID).value
 				      : 0;
@@ -119,8 +116,7 @@ static void add_clocks(const struct trace *trace)
 /* A full buffer loses whole bundles, which leaves each CPU with another stretch of time. */
 static void take_statistics(struct recording *recording, struct cursor statistics)
 {
-	PROTOBUF_FOREACH(buffer, &statistics)
-	{
+	PROTOBUF_FOREACH(buffer, &statistics) {
 		if (buffer.id != STATS_BUFFER)
 			continue;
 		recording->starts_ragged |=
@@ -156,8 +152,7 @@ static int take_packet(struct trace *trace, struct cursor packet,
 	struct cursor interned = {};
 	uint64_t time = 0, sequence = 0, machine = 0, follows_loss = 0;
 
-	PROTOBUF_FOREACH(field, &packet)
-	{
+	PROTOBUF_FOREACH(field, &packet) {
 		if (field.id == PACKET_TIMESTAMP)
 			time = field.value;
 		else if (field.id == PACKET_SEQUENCE)

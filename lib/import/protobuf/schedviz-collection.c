@@ -64,9 +64,9 @@ static int take_descriptor(struct collection *collection, struct cursor message)
 
 	memset(descriptor.fields, N_FIELDS, sizeof(descriptor.fields));
 	PROTOBUF_FOREACH(field, &message)
-	if (field.id == DESCRIPTOR_PROPERTY && count < MAX_PROPERTIES)
-		descriptor.fields[count++] = field_by_name(
-			string_at(collection, protobuf_find(field.body, DESCRIPTOR_NAME).value));
+		if (field.id == DESCRIPTOR_PROPERTY && count < MAX_PROPERTIES)
+			descriptor.fields[count++] = field_by_name(string_at(
+				collection, protobuf_find(field.body, DESCRIPTOR_NAME).value));
 	bytes_put(&collection->descriptors, &descriptor, sizeof(descriptor));
 	return message.failed ? ERROR_CORRUPT : check_tables(collection);
 }
@@ -118,8 +118,7 @@ static int take_event(struct collection *collection, struct cursor message)
 	if (index >= collection->descriptors.size / sizeof(*descriptor))
 		return ERROR_CORRUPT;
 	descriptor = (const struct descriptor *)collection->descriptors.data + index;
-	PROTOBUF_FOREACH(field, &message)
-	{
+	PROTOBUF_FOREACH(field, &message) {
 		if (field.id == ENTRY_CPU)
 			cpu = field.value;
 		else if (field.id == ENTRY_TIME)
@@ -176,8 +175,7 @@ static int read_topology(struct recording *recording, struct protobuf_stream *st
 
 	if (r < 0)
 		return r;
-	PROTOBUF_FOREACH(core, &message)
-	{
+	PROTOBUF_FOREACH(core, &message) {
 		struct cpu_place *place =
 			core.id == TOPOLOGY_CORE
 				? recording_place(

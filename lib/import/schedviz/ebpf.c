@@ -69,6 +69,9 @@ int read_ebpf_trace(struct recording *recording, read_fn read, void *userdata)
 	while (r >= 0 && recording->error == 0 && (r = lines_next(lines, &line)) > 0) {
 		if (strncmp(line.text, "ST:", 3) == 0)
 			parse_fields(line.text + 2, 2, start);
+		/* bpftrace says so, but the collector then sorts the lines. */
+		if (strncmp(line.text, "Lost ", strlen("Lost ")) == 0)
+			recording->outcome->has_unplaced_loss = true;
 		if (line.size < 2 || line.text[1] != ':' || !*line.text ||
 		    !strchr("PSWM", *line.text))
 			continue;

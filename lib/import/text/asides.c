@@ -9,6 +9,10 @@
 	"Give tracectl the perf.data file, or print it with '" PERF_SCRIPT \
 	" -F comm,tid,cpu,time,event,trace'."
 
+#define PRINT_PLAINLY \
+	"Print it with 'trace-cmd report -t'; or in tracefs, turn on the option context-info and " \
+	"turn off verbose, raw, hex and bin."
+
 /* Whether the text begins with the name of one, as a line of events would have it. */
 static bool starts_with_event_name(const char *name)
 {
@@ -86,8 +90,26 @@ static bool take_unplaced_loss(struct recording *recording, const char *line)
 	bool is_loss = take_through(take_through(line, "Processed "), " and lost ") ||
 		       strstr(line, "PERF_RECORD_LOST");
 
-	recording->outcome->has_unplaced_loss |= is_loss;
+	/* trace-cmd record says this as it ends. */
+	if (starts_with(line, "CPU") && strstr(line, " events lost")) {
+		recording->outcome->has_unplaced_loss = true;
+		return true;
+	}
+
+	if (is_loss) {
+		recording->outcome->has_unplaced_loss = true;
+		recording->outcome->advice =
+			"Give tracectl the perf.data file, or print it with '" PERF_SCRIPT "'.";
+	}
 	return is_loss;
+}
+
+/* A console has dropped them, grep has left them out, or another trace has been appended. */
+void look_for_cut(struct recording *recording, const char *line)
+{
+	if (strstr(line, " printk messages dropped") || strcmp(line, "--") == 0 ||
+	    starts_with(line, "# tracer: "))
+		recording_add_loss_on_all(recording);
 }
 
 /* After overwriting, ftrace marks where each CPU's events begin. */
@@ -128,7 +150,8 @@ static bool take_header(struct asides *asides, struct recording *recording, cons
 		recording->outcome->overwritten += written - kept;
 		recording->starts_ragged = true;
 	}
-	if (take_cpu(cpus, &n_cpus))
+	/* Perfetto's converter writes these very numbers, and four CPUs, for any trace. */
+	if (take_cpu(cpus, &n_cpus) && !take_text(counts, LITERAL("30624/30624")))
 		recording->n_cpus = n_cpus;
 	if (strcmp(line, INTERRUPTS_COMMENT) == 0)
 		recording->outcome->categories |= CATEGORY_IRQ;
@@ -143,6 +166,11 @@ bool asides_take(struct asides *asides, struct recording *recording, const char 
 
 	if (!*start)
 		return true;
+	look_for_cut(recording, start);
+	if (strstr(start, " task name ") && !recording->outcome->refusal)
+		refuse(recording->outcome,
+		       "is a table from 'perf sched timehist', which has no wakeups or states",
+		       "Give tracectl the perf.data file.");
 	if (!names_scheduler_event(start) && take_loss(recording, start))
 		return true;
 	if (holds_scheduler_event(start))
@@ -152,8 +180,9 @@ bool asides_take(struct asides *asides, struct recording *recording, const char 
 	    take_header(asides, recording, start))
 		return true;
 	/* Stacks begin so in ftrace, and with a tab in perf. */
-	return *start == '#' || starts_with(start, "=>") || *line == '\t' ||
-	       starts_with(start, "version = ") || strstr(start, "PERF_RECORD_") ||
+	return *start == '#' || strcmp(start, "--") == 0 || starts_with(start, "** ") ||
+	       starts_with(start, "=>") || *line == '\t' || starts_with(start, "version = ") ||
+	       strstr(start, "PERF_RECORD_") ||
 	       (starts_with(start, "CPU ") && strstr(start, " is empty")) ||
 	       (asides->is_function_graph &&
 		(strchr(start, '|') || strstr(start, " => ") || starts_with(start, "-----")));
@@ -189,11 +218,12 @@ void explain_unreadable(const struct asides *asides, const char *line,
 	const char *advice = strstr(line, "PERF_RECORD_")
 				     ? "Record with 'perf record -a --switch-events'."
 			     : is_perf ? PRINT_WITH_PERF
-				       : "In tracefs, run 'echo 1 > options/context-info', and "
-					 "read the trace again.";
+				       : PRINT_PLAINLY;
 	bool has_cpu = end && has_cpu_column(line, end),
 	     has_time = end && has_time_column(line, end);
 
+	if (!end && (asides->has_header || outcome->unreadable > 0) && !outcome->refusal)
+		refuse(outcome, "has no line that tracectl can read", PRINT_PLAINLY);
 	if (!end)
 		return;
 	if (asides->is_function_graph || strstr(line, "/* sched_"))
@@ -203,10 +233,15 @@ void explain_unreadable(const struct asides *asides, const char *line,
 		       "options/funcgraph-cpu', and read the trace again.");
 	else if (!has_cpu || !has_time)
 		refuse(outcome,
-		       has_time  ? "has no CPU column"
+		       has_time  ? "has no CPU column such as [003]"
 		       : has_cpu ? "has no time column"
 				 : "has no CPU column and no time column",
 		       advice);
 	else if (!name)
 		refuse(outcome, "has no column with the events' names", PRINT_WITH_PERF);
+	else
+		refuse(outcome,
+		       "has scheduler events without their fields, or in a form that tracectl does "
+		       "not read",
+		       advice);
 }

@@ -15,6 +15,8 @@ struct asides {
 
 /* Returns whether it is a line that says nothing, or whose meaning the recording now has. */
 bool asides_take(struct asides *asides, struct recording *recording, const char *line);
+/* Adds a loss if the line says that others have been left out. asides_take() does this too. */
+void look_for_cut(struct recording *recording, const char *line);
 /* Whether the line has the name of a scheduler's event in it; or either that or such a payload. */
 bool names_scheduler_event(const char *line);
 bool holds_scheduler_event(const char *line);

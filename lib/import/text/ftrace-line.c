@@ -10,6 +10,8 @@
 #include "model/stack.h"
 
 #define MIN_FLAGS 3
+/* The latency format has room for only this much of a name. */
+#define NARROW_NAME 8
 /* The latency format marks a long delay with one of these. */
 #define DELAY_MARKS " +!#*@$"
 
@@ -75,7 +77,9 @@ static bool parse_flags(const char *flags, const char *end, enum waker_kind *ret
 		else if (*at == 's')
 			*ret = WAKER_SOFTIRQ;
 	}
-	if (end - flags < MIN_FLAGS)
+	/* A wakeup has interrupts off, which is the first flag. Converters put dots for flags they
+	 * lack. */
+	if (end - flags < MIN_FLAGS || (*ret == WAKER_THREAD && *flags == '.'))
 		*ret = WAKER_UNKNOWN;
 	return true;
 }
@@ -91,7 +95,7 @@ static const char *back_over_cpu(const char *start, const char *end, struct reco
 		if (!parse_flags(flags ?: word, end, &record->context))
 			return NULL;
 		if (flags)
-			return record->context != WAKER_UNKNOWN ? word : NULL;
+			return end - flags >= MIN_FLAGS ? word : NULL;
 		end = back_over_spaces(start, word);
 		word = back_over_word(start, end);
 	}
@@ -100,19 +104,32 @@ static const char *back_over_cpu(const char *start, const char *end, struct reco
 		       : NULL;
 }
 
-/* The name's column is padded, which sets it off from an instance's name or a console's prefix. */
-static void take_name_column(const char *start, const char *end, struct record *record)
+/* Where a name begins within its padded column, if there is more text than a name can have. */
+static const char *start_of_name(const char *start, const char *end)
 {
-	const char *name = end - start > MAX_COMM_LENGTH ? end - MAX_COMM_LENGTH - 1 : start,
-		   *prefix_end;
+	const char *column = end - start > MAX_COMM_LENGTH ? end - MAX_COMM_LENGTH - 1 : start;
 
-	if (*name == ' ') {
-		prefix_end = back_over_spaces(start, name);
-		start = back_over_word(start, prefix_end);
-		if (prefix_end > start && prefix_end[-1] == ':')
-			record->source = text_checksum(start, prefix_end - start) % UINT8_MAX + 1;
-		start = skip_spaces(name);
-	}
+	for (const char *at = end - 1; at > column && end - start > MAX_COMM_LENGTH; at--)
+		if (at[0] == ' ' && at[-1] == ' ')
+			return at + 1;
+	return *column == ' ' ? column + 1 : start;
+}
+
+/* The padding sets the name off from an instance's name or a console's prefix. */
+static void take_name_column(const char *start, const char *end, bool is_narrow,
+			     struct record *record)
+{
+	const char *name =
+		end - start > NARROW_NAME && is_narrow &&
+				(end[-NARROW_NAME] == ' ' || end[-NARROW_NAME - 1] == ' ')
+			? skip_spaces(end - NARROW_NAME)
+			: start_of_name(start, end);
+	const char *prefix_end = back_over_spaces(start, name),
+		   *word = back_over_word(start, prefix_end);
+
+	if (prefix_end > word && prefix_end[-1] == ':')
+		record->source = text_checksum(word, prefix_end - word) % UINT8_MAX + 1;
+	start = name;
 	/* perf and ftrace put these where they know no name. */
 	if (start < end && *start != ':' && (*start != '<' || end[-1] != '>'))
 		record->current.name = text_between(start, end);
@@ -120,7 +137,8 @@ static void take_name_column(const char *start, const char *end, struct record *
 
 /* "comm-tid", "comm-tid (tgid)", or perf's "comm tid" and "comm pid/tid". Returns where the ids
  * begin. */
-static const char *back_over_task(const char *start, const char *end, struct record *record)
+static const char *back_over_task(const char *start, const char *end, bool is_narrow,
+				  struct record *record)
 {
 	struct task *task = &record->current;
 	const char *ids;
@@ -152,7 +170,7 @@ static const char *back_over_task(const char *start, const char *end, struct rec
 	if (ids > start && ids[-1] != '-' && ids[-1] != ' ')
 		return NULL;
 	if (ids > start)
-		take_name_column(start, back_over_spaces(start, ids - 1), record);
+		take_name_column(start, back_over_spaces(start, ids - 1), is_narrow, record);
 	return ids;
 }
 
@@ -197,12 +215,15 @@ static const char *parse_around(const char *start, const char *colon, struct ftr
 	at = back_over_cpu(start, back_over_spaces(start, at), &line->record);
 	if (!at || !parse_event_name(skip_spaces(colon + 1), line))
 		return NULL;
-	ids = back_over_task(start, back_over_spaces(start, at), &line->record);
+	ids = back_over_task(start, back_over_spaces(start, at), *at != '[', &line->record);
 	if (ids)
 		return ids;
 	/* perf can be told to leave that column out. */
 	line->record.current = (struct task){UNKNOWN_TID};
-	return line->record.type != RECORD_OTHER && *at == '[' ? at : NULL;
+	return *at == '[' && (line->record.type != RECORD_OTHER ||
+			      starts_with(line->event.text, SIDE_BAND_PREFIX "LOST"))
+		       ? at
+		       : NULL;
 }
 
 bool parse_ftrace_line(const char *text, size_t size, struct ftrace_line *ret)
@@ -239,7 +260,7 @@ bool parse_graph_line(char *text, struct ftrace_line *ret)
 		return false;
 	bar = strchr(column, '|');
 	if (!bar || bar > comment ||
-	    !back_over_task(column, back_over_spaces(column, bar), &ret->record))
+	    !back_over_task(column, back_over_spaces(column, bar), false, &ret->record))
 		ret->record.current = (struct task){UNKNOWN_TID};
 	comment_end[-1] = '\0';
 	return parse_event_name(comment + strlen("/* "), ret);

@@ -10,6 +10,12 @@
 
 /* A file with no event in this much is something else. */
 #define MAX_PREAMBLE MIB
+/* The length of the shortest line with a scheduler's event, and of the longest payload of one. */
+#define MIN_LINE 40
+#define MAX_PAYLOAD 130
+/* Of the unreadable lines, only the first few are looked at for what is wrong. */
+#define MAX_EXPLAINED 10
+#define MIN_LATE_FOR_REFUSAL 10
 
 struct text {
 	struct recording *recording;
@@ -17,13 +23,13 @@ struct text {
 	struct lines *lines;
 	struct asides asides;
 	enum html_place place;
-	bool has_events;
+	uint64_t n_events;
 };
 
 /* Past whatever a console or a tool put first. */
 static bool is_in_trace(const struct text *text)
 {
-	return text->has_events || text->asides.has_header;
+	return text->n_events > 0 || text->asides.has_header;
 }
 
 /* A CPU's lines are in the order in which things happened there, whatever its clock did. */
@@ -46,7 +52,7 @@ static bool take_event(struct text *text, struct ftrace_line *line)
 {
 	struct record *record = &line->record;
 
-	text->has_events = true;
+	text->n_events++;
 	lines_note_event(text->lines);
 	if (unlikely(record->cpu >= MAX_CPUS)) {
 		record_error(text->recording, ERROR_CPU_NUMBER);
@@ -63,30 +69,77 @@ static bool parse_line(struct line *line, struct ftrace_line *ret)
 {
 	if (!parse_ftrace_line(line->text, line->size, ret) && !parse_graph_line(line->text, ret))
 		return false;
-	if (likely(ret->record.type != RECORD_OTHER) || is_side_band_line(ret))
-		return true;
-	/* What seems another event may hide one of ours, in a shape that we do not know. */
-	return ret->is_named ? !names_scheduler_event(line->text)
-			     : !holds_scheduler_event(line->text);
+	if (ret->record.type == RECORD_OTHER)
+		return is_side_band_line(ret) ||
+		       !(ret->is_named ? names_scheduler_event(line->text)
+				       : holds_scheduler_event(line->text));
+	/* A further line may have been run into this one. */
+	return line->text + line->size - ret->payload <=
+		       (ret->record.type == RECORD_MARKER ? MIN_LINE : MAX_PAYLOAD) ||
+	       !names_scheduler_event(ret->payload);
+}
+
+/* As grep --color leaves them. */
+static void remove_colours(struct line *line)
+{
+	char *out = line->text;
+
+	for (const char *at = line->text; *at; at += *at != '\0')
+		if (at[0] == '\033' && at[1] == '[')
+			at += 2 + strspn(at + 2, "0123456789;");
+		else
+			*out++ = *at;
+	*out = '\0';
+	line->size = out - line->text;
+}
+
+static bool has_read_nothing(const struct text *text)
+{
+	const uint64_t *counts = text->recording->counts;
+
+	return counts[RECORD_SWITCH] + counts[RECORD_WAKING] + counts[RECORD_WAKEUP] +
+		       counts[RECORD_MARKER] ==
+	       0;
 }
 
 static void take_line(struct text *text, struct line *line)
 {
 	struct ftrace_line parsed;
 
+	if (unlikely(memchr(line->text, '\033', line->size)))
+		remove_colours(line);
 	if (likely(parse_line(line, &parsed))) {
+		/* Older consoles put their word of dropped lines before the next. */
+		if (unlikely(memchr(line->text, '*', parsed.event.text - line->text)))
+			look_for_cut(text->recording, line->text);
 		if (likely(take_event(text, &parsed)))
 			return;
 	} else if (asides_take(&text->asides, text->recording, line->text) ||
 		   (!is_in_trace(text) && !holds_scheduler_event(line->text))) {
 		return;
 	}
-	if (!text->outcome->refusal && !text->has_events)
-		explain_unreadable(&text->asides, line->text, text->outcome);
-	if (line->is_whole || line->size > UINT16_MAX)
-		note_unreadable(text->outcome, line->number, line->text);
-	else
+	if (!line->is_whole && line->size <= UINT16_MAX) {
 		text->outcome->cut_off = true;
+		return;
+	}
+	if (text->outcome->unreadable < MAX_EXPLAINED && has_read_nothing(text))
+		explain_unreadable(&text->asides, line->text, text->outcome);
+	note_unreadable(text->outcome, line->number, line->text);
+}
+
+static int judge(const struct text *text)
+{
+	struct import_outcome *outcome = text->outcome;
+
+	if (outcome->refusal && has_read_nothing(text))
+		return ERROR_NOT_A_TRACE;
+	if (outcome->late >= MIN_LATE_FOR_REFUSAL && outcome->late > text->n_events / 2)
+		return refuse(
+			outcome,
+			"has times that mostly go back, as those of 'perf script --deltatime' do",
+			"Give tracectl the binary file, or print it with the times as they are.");
+	outcome->advice = outcome->refusal ? NULL : outcome->advice;
+	return is_in_trace(text) || outcome->unreadable > 0 ? 0 : ERROR_NOT_A_TRACE;
 }
 
 static int read_text(struct importer *importer, struct recording *recording)
@@ -120,13 +173,7 @@ static int read_text(struct importer *importer, struct recording *recording)
 			return ERROR_EXPANSION;
 	}
 	importer->offset = lines_offset(lines);
-	text.outcome->lost_is_unknown |=
-		text.outcome->has_unplaced_loss && text.outcome->losses == 0;
-	if (r < 0 || recording->error < 0)
-		return recording->error ?: r;
-	if (!text.has_events && text.outcome->refusal)
-		return ERROR_NOT_A_TRACE;
-	return is_in_trace(&text) || text.outcome->unreadable > 0 ? 0 : ERROR_NOT_A_TRACE;
+	return recording->error ?: r < 0 ? r : judge(&text);
 }
 
 int import_text(struct importer *importer)
