@@ -100,6 +100,17 @@ static bool has_gaps(const struct overview *overview)
 	return !overview->is_partial && (overview->gap_time > 0 || overview->lost > 0);
 }
 
+/* A gap need not come with a count of lost events. */
+static struct short_text loss_clause(const struct overview *overview)
+{
+	struct short_text clause = {};
+
+	if (overview->lost > 0)
+		snprintf(clause.text, sizeof(clause.text), "; %.45s",
+			 format_loss(overview->lost).text);
+	return clause;
+}
+
 void print_overview(const struct report *report, FILE *out)
 {
 	const struct unnamed_time unnamed = report_unnamed_time(report);
@@ -136,9 +147,9 @@ void print_overview(const struct report *report, FILE *out)
 			format_duration(unnamed.ns).text,
 			unnamed.may_be_selected ? "these figures" : "figures by thread or process");
 	if (has_gaps(overview))
-		fprintf(out, "%s%s is in gaps and counts as unknown; %s.\n",
+		fprintf(out, "%s%s is in gaps and counts as unknown%s.\n",
 			overview->n_hosts > 1 ? "Over all hosts, " : "",
-			format_duration(overview->gap_time).text, format_loss(overview->lost).text);
+			format_duration(overview->gap_time).text, loss_clause(overview).text);
 	if (overview->app_lost > 0)
 		fprintf(out, "Programs lost %s of their events.\n",
 			format_count(overview->app_lost).text);
@@ -188,9 +199,9 @@ void warn_of_blind_spots(const struct overview *overview, const char *noun)
 {
 	fflush(stdout);
 	if (has_gaps(overview))
-		log_warning(0, "%s is in gaps, where no %s is known; %s.",
+		log_warning(0, "%s is in gaps, where no %s is known%s.",
 			    format_duration(overview->gap_time).text, noun,
-			    format_loss(overview->lost).text);
+			    loss_clause(overview).text);
 	print_caveats(overview, stderr);
 }
 
@@ -212,6 +223,8 @@ void print_wait_summary(const struct report *report, const struct tally *total, 
 {
 	uint64_t causes[N_CAUSES], wait = total->time[TIME_WAIT];
 
+	if (analysis_overview(report_analysis(report))->is_partial)
+		return;
 	memcpy(causes, total->causes, sizeof(causes));
 	fprintf(out, "Threads waited %s for a CPU", format_duration(wait).text);
 	for (size_t i = 0; i < CAUSES_SHOWN; i++) {

@@ -155,3 +155,17 @@ test_a_format_that_crashes_the_library_is_an_error() {
 	exits 1 tracectl report divides.tar
 	has err 'is corrupt'
 }
+
+# It is long enough for the reader to close the file and open it again.
+# shellcheck disable=SC2016 # for the inner shell
+test_a_long_file_is_read_whole() {
+	require_tools trace-cmd
+	in_instances '
+		echo 80000 >$first/buffer_size_kb
+		tracing 1; workload ping-pong 200000 1 1 >/dev/null; tracing 0
+		cat $first/per_cpu/*/stats >stats
+		extract -o trace.dat'
+	holds "bytes" "$(awk '$1 == "bytes:" { sum += $2 } END { print sum }' stats) > 40000000"
+	equal events "$(tracectl info --json trace.dat 2>/dev/null | jq -c '[.switches, .complete]')" \
+		"[$(trace-cmd report -i trace.dat -F sched_switch | grep -c ' sched_switch: '),true]"
+}

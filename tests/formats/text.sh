@@ -152,7 +152,7 @@ is_only_part() {
 	exits 0 tracectl report "$1"
 	has err "$2"
 	has out 'are unknown'
-	! grep '% busy' out || fail "$1 has a figure for use"
+	! grep -E '% busy|waited|overloaded' out || fail "$1 has a figure for use"
 	tracectl convert -f "$1" -o part.fxt >/dev/null 2>&1
 	for name in "$1" part.fxt; do
 		equal "$name" "$(tracectl report --json "$name" 2>/dev/null | jq -c '[.utilization, .total.wait_ns, .total.sleep_ns]') $(waits_of "$name")" '[null,null,0] '

@@ -64,6 +64,11 @@ static int print_default_view(const struct report *report, const struct tally *t
 	CLEANUP(rows_done) struct rows rows = {};
 	int r;
 
+	if (analysis_overview(report_analysis(report))->is_partial) {
+		putchar('\n');
+		return rows_init(&rows, report, GROUP_THREAD)
+			       ?: rows_print(&rows, limit ?: SHORT_ROWS, false, stdout);
+	}
 	printf("Idle while overloaded: %s wall time, %s per CPU, %s per thread.\n",
 	       format_duration(load->wall).text, format_duration(load->per_cpu).text,
 	       format_duration(load->per_thread).text);

@@ -24,7 +24,9 @@ static void print_victim(const struct answer *answer)
 	if (!answer->names_all_victims) {
 		fputs("The chosen threads", stdout);
 	} else if (victims->count == 1) {
-		fputs(answer->chose_victim ? "The worst victim, " : "", stdout);
+		bool is_worst = answer->chose_victim && !answer->overview->is_partial;
+
+		fputs(is_worst ? "The worst victim, " : "", stdout);
 		print_escaped(stdout, thread_label(victims->list[0].thread).text);
 		if (cgroup_label(victims->list[0].thread->id.cgroup).text[0]) {
 			fputs(" in ", stdout);
@@ -32,9 +34,13 @@ static void print_victim(const struct answer *answer)
 				      cgroup_label(victims->list[0].thread->id.cgroup).text);
 		}
 		print_host(answer, victims->list[0].host);
-		fputs(answer->chose_victim ? "," : "", stdout);
+		fputs(is_worst ? "," : "", stdout);
 	} else {
 		printf("%s threads", format_count(victims->count).text);
+	}
+	if (answer->overview->is_partial) {
+		printf(" ran at least %s.\n", format_duration(answer->total.time[TIME_RUN]).text);
+		return;
 	}
 	printf(" waited %s and ran %s.\n", format_duration(answer->total.time[TIME_WAIT]).text,
 	       format_duration(answer->total.time[TIME_RUN]).text);

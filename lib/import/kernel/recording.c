@@ -94,36 +94,35 @@ static inline struct fxt_string unpack_text(const char **at, size_t size)
 	return (struct fxt_string){*at - size, size};
 }
 
-static void unpack(const void *item, uint64_t time, struct record *ret)
+/* Field by field, since clearing so large a struct would take as long as all the rest. */
+static inline void unpack(const struct stored *stored, uint64_t time, struct record *ret)
 {
-	size_t size = stored_size(*(const enum record_type *)item);
-	const char *at = (const char *)item + size;
-	struct stored stored = {};
+	static const struct stored blank;
+	size_t size = stored_size(stored->type);
+	const struct stored *tasks = size > offsetof(struct stored, task) ? stored : &blank;
+	const struct stored *rest = size == sizeof(*stored) ? stored : &blank;
+	const char *at = (const char *)stored + size;
 
-	memcpy(&stored, item, size);
-	*ret = (struct record){
-		time,
-		stored.type,
-		stored.context,
-		stored.source,
-		stored.cpu,
-		.current = {stored.current, stored.current_pid, .name_is_hint = true,
-			    DEFAULT_PRIORITY},
-		.task = {stored.task, stored.task_pid, .name_is_hint = stored.name_is_hint,
-			 stored.task_priority},
-		.other = {stored.other, .priority = stored.other_priority},
-		stored.state,
-		stored.is_side_band,
-		stored.from,
-		stored.to,
-		stored.letter,
-		stored.number,
-	};
-	ret->current.name = unpack_text(&at, stored.current_size);
-	ret->task.name = unpack_text(&at, stored.task_size);
-	ret->other.name = unpack_text(&at, stored.other_size);
-	ret->text = unpack_text(&at, stored.text_size);
-	ret->track = unpack_text(&at, stored.track_size);
+	ret->time = time;
+	ret->type = stored->type;
+	ret->context = stored->context;
+	ret->source = stored->source;
+	ret->cpu = stored->cpu;
+	ret->current =
+		(struct task){stored->current, stored->current_pid,
+			      unpack_text(&at, stored->current_size), true, DEFAULT_PRIORITY};
+	ret->task = (struct task){tasks->task, rest->task_pid, unpack_text(&at, stored->task_size),
+				  tasks->name_is_hint, tasks->task_priority};
+	ret->other = (struct task){tasks->other, 0, unpack_text(&at, stored->other_size), false,
+				   tasks->other_priority};
+	ret->state = tasks->state;
+	ret->is_side_band = tasks->is_side_band;
+	ret->from = tasks->from;
+	ret->to = tasks->to;
+	ret->letter = tasks->letter;
+	ret->number = rest->number;
+	ret->text = unpack_text(&at, rest->text_size);
+	ret->track = unpack_text(&at, rest->track_size);
 }
 
 static inline bool check_cpu(struct recording *recording, unsigned cpu)

@@ -6,6 +6,8 @@
 #define MAX_CREDIBLE_SILENCE (50 * NS_PER_MS)
 /* No ordinary thread keeps a CPU from others for this long. */
 #define MAX_FAIR_SLICE (200 * NS_PER_MS)
+/* perf starts and stops one CPU after another, which is worth no warning. */
+#define MAX_STAGGER (50 * NS_PER_MS)
 /* Even the smallest buffer holds this many. */
 #define MIN_RECORDS_IN_FULL_BUFFER 100
 
@@ -186,7 +188,11 @@ static void finish_cpu(struct survey *survey, uint16_t number)
 		settle_holder(survey, number, NULL);
 	if (survey->recording->outcome->part != PART_WHOLE || survey->signs.switches == 0)
 		return;
-	survey->recording->outcome->ragged_cpus += cpu->began_late || ended_early;
+	survey->recording->outcome->ragged_cpus +=
+		(cpu->began_late &&
+		 survey->recording->cpus[number].first_time - survey->recording->start >
+			 MAX_STAGGER) ||
+		(ended_early && survey->recording->end - cpu->last_time > MAX_STAGGER);
 	if (cpu->began_late)
 		note_gap(survey, number, 0, cpu->first_number);
 	if (ended_early)

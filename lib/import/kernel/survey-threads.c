@@ -22,6 +22,16 @@ static void join_queue(struct survey *survey, struct surveyed_thread *thread, ui
 	survey->cpus[cpu].was_queued_on = true;
 }
 
+static void look_for_idle_queue(struct survey *survey, const struct surveyed_thread *thread,
+				uint64_t time)
+{
+	if (thread->is_queued && thread->was_preempted)
+		survey->signs.has_idled_with_waiter |=
+			idle_time(&survey->cpus[thread->queue].idle, time) -
+				thread->idle_when_queued >
+			MAX_CREDIBLE_IDLE;
+}
+
 /* One that is woken while it is queued has run since, unless it was preempted on its way to sleep.
  */
 static void look_for_unseen_run(struct survey *survey, const struct surveyed_thread *thread,
@@ -32,6 +42,7 @@ static void look_for_unseen_run(struct survey *survey, const struct surveyed_thr
 
 	if (likely(!thread->is_queued))
 		return;
+	look_for_idle_queue(survey, thread, time);
 	if (!recorded->has_records) {
 		survey->signs.has_run_on_silent_cpu = true;
 	} else if (!thread->was_preempted) {
@@ -161,11 +172,7 @@ void survey_switch_out(struct survey *survey, struct surveyed_thread *thread,
 void survey_switch_in(struct survey *survey, struct surveyed_thread *thread,
 		      const struct record *record)
 {
-	if (thread->is_queued && thread->was_preempted && thread->queue == record->cpu)
-		survey->signs.has_idled_with_waiter |=
-			idle_time(&survey->cpus[record->cpu].idle, record->time) -
-				thread->idle_when_queued >
-			MAX_CREDIBLE_IDLE;
+	look_for_idle_queue(survey, thread, record->time);
 	if (thread->waking.number)
 		settle_waking_by_run(survey, thread, record);
 	leave_queue(survey, thread);

@@ -44,21 +44,22 @@ static const char *back_over_time(const char *start, const char *end, struct ftr
 	bool in_microseconds = end - start > 3 && end[-3] == 'u' && end[-2] == 's' && end[-1] &&
 			       strchr(DELAY_MARKS, end[-1]);
 	const char *fraction = back_over_digits(start, end -= in_microseconds ? 3 : 0), *at;
-	uint64_t scale = NS_PER_SEC, *time = &line->record.time;
+	uint64_t time;
 
 	line->counts_ticks = false;
 	if (fraction == start || fraction[-1] != '.') {
 		at = take_number(fraction, in_microseconds ? INT64_MAX / NS_PER_US : INT64_MAX,
-				 time);
-		*time *= in_microseconds ? NS_PER_US : 1;
+				 &time);
+		line->record.time = time * (in_microseconds ? NS_PER_US : 1);
 		line->counts_ticks = !in_microseconds;
 		return at ? fraction : NULL;
 	}
 	at = back_over_digits(start, fraction - 1);
-	if (fraction == end || in_microseconds || !take_number(at, UINT32_MAX, time))
+	if (fraction == end || in_microseconds || !take_number(at, UINT32_MAX, &time))
 		return NULL;
-	for (*time *= NS_PER_SEC; fraction < end && scale > 1; fraction++)
-		*time += (*fraction - '0') * (scale /= 10);
+	for (int digit = 0; digit < 9; digit++)
+		time = time * 10 + (fraction + digit < end ? fraction[digit] - '0' : 0);
+	line->record.time = time;
 	return at;
 }
 
@@ -208,8 +209,10 @@ static const char *parse_around(const char *start, const char *colon, struct ftr
 {
 	const char *at, *ids;
 
+	if (colon[1] != ' ')
+		return NULL;
 	line->record = record_of(RECORD_OTHER, 0, 0);
-	at = colon[1] == ' ' ? back_over_time(start, colon, line) : NULL;
+	at = back_over_time(start, colon, line);
 	if (!at || at == start || (at[-1] != ' ' && at[-1] != ']'))
 		return NULL;
 	at = back_over_cpu(start, back_over_spaces(start, at), &line->record);

@@ -17,7 +17,7 @@ static inline bool is_digit(char c)
 
 static inline bool starts_with(const char *text, const char *start)
 {
-	return strncmp(text, start, strlen(start)) == 0;
+	return *text == *start && strncmp(text, start, strlen(start)) == 0;
 }
 
 static inline struct fxt_string text_between(const char *start, const char *end)
@@ -34,9 +34,14 @@ static inline const char *skip_spaces(const char *at)
 
 /* These take what they name and return what follows, or NULL. They pass NULL on. */
 
-static inline const char *take_text(const char *at, const char *text, size_t size)
+static ALWAYS_INLINE const char *take_text(const char *at, const char *text, size_t size)
 {
-	return at && strncmp(at, text, size) == 0 ? at + size : NULL;
+	/* The keys are short and constant, so this unrolls into less than a call would take. */
+#pragma GCC unroll 16
+	for (size_t i = 0; at && i < size; i++)
+		if (at[i] != text[i])
+			return NULL;
+	return at ? at + size : NULL;
 }
 
 /* Also whatever comes before the key. */

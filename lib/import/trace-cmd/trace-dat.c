@@ -3,14 +3,13 @@
 /* trace-cmd's trace.dat, of any version that libtracecmd reads. */
 
 #include <limits.h>
-#include <sys/mman.h>
 #include <trace-cmd.h>
 
 #include "import/kernel/helper.h"
 #include "import/kernel/replay.h"
 
 #define STATISTICS_HEADING "Buffer: "
-#define RELEASE_INTERVAL (4 * MIB)
+#define MAX_READ_PER_OPEN (32 * MIB)
 /* Of a CPU's data, this much may lie before its first event and after its last. */
 #define MAX_EMPTY_PAGES 2
 
@@ -21,46 +20,69 @@ const char *tracecmd_get_uname(struct tracecmd_input *handle);
 int tracecmd_page_size(struct tracecmd_input *handle);
 off_t tracecmd_get_cpu_file_size(struct tracecmd_input *handle, int cpu);
 
-/* The library maps all of a CPU's data at once, and what has been read would stay resident. */
-static void release_mapped_file(const void *within)
+struct reader {
+	struct helper *helper;
+	int fd;
+	int instance; /* counting from 1, or 0 for the top buffer */
+	struct tracecmd_input *top, *buffer;
+	uint64_t read_since_open;
+};
+
+/* The library keeps all that it has mapped or unpacked until the file is closed. */
+static bool reopen(struct reader *reader)
 {
-	CLEANUP(fclose) FILE *maps = fopen("/proc/self/maps", "re");
-	CLEANUP(free) char *line = NULL;
-	size_t capacity = 0;
-
-	while (maps && getline(&line, &capacity, maps) > 0) {
-		char *rest;
-		uintptr_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-
-		if (start <= (uintptr_t)within && (uintptr_t)within < end &&
-		    strncmp(rest, " r--p ", 6) == 0)
-			madvise((char *)within - ((uintptr_t)within - start), end - start,
-				MADV_DONTNEED);
+	if (reader->buffer && reader->buffer != reader->top)
+		tracecmd_close(reader->buffer);
+	if (!reader->top || (reader->instance == 0 && reader->read_since_open > 0)) {
+		tracecmd_close(reader->top);
+		lseek(reader->fd, 0, SEEK_SET);
+		reader->top = tracecmd_open_fd(dup(reader->fd),
+					       TRACECMD_FL_LOAD_NO_PLUGINS |
+						       TRACECMD_FL_LOAD_NO_SYSTEM_PLUGINS);
 	}
+	reader->read_since_open = 0;
+	reader->buffer =
+		reader->top && reader->instance
+			? tracecmd_buffer_instance_handle(reader->top, reader->instance - 1)
+			: reader->top;
+	return reader->buffer;
 }
 
-static int send_cpu(struct helper *helper, struct tracecmd_input *handle, int cpu, uint8_t source)
+/* Returns whether the next record to be read is the one after that offset. */
+static bool resume(struct reader *reader, uint64_t offset)
 {
-	struct tep_handle *tep = tracecmd_get_tep(handle);
-	uint64_t size = MAX(tracecmd_get_cpu_file_size(handle, cpu), 0), first = 0, last = 0;
-	uint64_t page_size = MAX(tracecmd_page_size(handle), 1);
+	struct tep_record *record =
+		reopen(reader) ? tracecmd_read_at(reader->buffer, offset, NULL) : NULL;
+	bool is_there = record && record->offset == offset;
+
+	tracecmd_free_record(record);
+	return is_there;
+}
+
+static int send_cpu(struct reader *reader, int cpu)
+{
+	uint64_t size = tracecmd_get_cpu_file_size(reader->buffer, cpu), first = 0, last = 0;
+	uint64_t page_size = MAX(tracecmd_page_size(reader->buffer), 1);
 	struct tep_record *record;
 
-	while ((record = tracecmd_read_data(handle, cpu))) {
+	while ((record = tracecmd_read_data(reader->buffer, cpu))) {
+		struct tep_handle *tep = tracecmd_get_tep(reader->buffer);
+
 		/* A wrong length leads backwards, or out of the page. */
-		if (record->offset <= last || record->size < 0 || (uint64_t)record->size > size)
+		if (record->offset <= last || (uint64_t)record->size > page_size)
 			return ERROR_CORRUPT;
-		helper_send_event(helper, tep,
+		helper_send_event(reader->helper, tep,
 				  &(struct raw_event){
 					  record->ts, record->missed_events, record->cpu,
 					  tep_find_event_by_record(tep, record) ? record->size : 0,
-					  source},
+					  reader->instance},
 				  record->data);
-		if (record->offset / RELEASE_INTERVAL != last / RELEASE_INTERVAL)
-			release_mapped_file(record->data);
+		reader->read_since_open += record->offset - (last ?: record->offset);
 		first = first ?: record->offset;
 		last = record->offset;
 		tracecmd_free_record(record);
+		if (reader->read_since_open >= MAX_READ_PER_OPEN && !resume(reader, last))
+			return ERROR_CORRUPT;
 	}
 	/* The library stops at a page that it cannot read, just as it does at the end. */
 	return size > last - first + MAX_EMPTY_PAGES * page_size ? ERROR_CORRUPT : 0;
@@ -89,39 +111,39 @@ static const char *clock_of(struct tracecmd_input *handle, const char *statistic
 	return strcmp(name, "local") == 0 && now && now[strcspn(now, ".\n")] == '\n' ? "" : name;
 }
 
-/* Damage to one CPU's data leaves the others' sound. Instances count from 1. */
-static int send_buffer(struct helper *helper, struct tracecmd_input *top, int instance)
+/* Damage to one CPU's data leaves the others' sound. */
+static int send_buffer(struct reader *reader)
 {
-	struct tracecmd_input *handle =
-		instance ? tracecmd_buffer_instance_handle(top, instance - 1) : top;
 	CLEANUP(free)
 	char *statistics = statistics_of(
-		top, instance ? tracecmd_buffer_instance_name(top, instance - 1) : NULL);
+		reader->top,
+		reader->instance ? tracecmd_buffer_instance_name(reader->top, reader->instance - 1)
+				 : NULL);
 	int damage = 0;
 
-	if (!handle || !statistics)
+	if (!statistics || !reopen(reader))
 		return ERROR_CORRUPT;
-	helper_send_statistics(helper, statistics);
-	helper_send_clock(helper, clock_of(handle, statistics));
-	for (int cpu = 0; cpu <= MAX_CPUS && tracecmd_get_cpu_file_size(handle, cpu) >= 0; cpu++)
-		damage = send_cpu(helper, handle, cpu, instance) ?: damage;
+	helper_send_statistics(reader->helper, statistics);
+	helper_send_clock(reader->helper, clock_of(reader->buffer, statistics));
+	for (int cpu = 0; cpu <= MAX_CPUS && reader->buffer &&
+			  tracecmd_get_cpu_file_size(reader->buffer, cpu) >= 0;
+	     cpu++)
+		damage = send_cpu(reader, cpu) ?: damage;
 	return damage;
 }
 
 static int send_file(struct helper *helper, void *userdata)
 {
-	int fd = *(int *)userdata, damage = 0;
-	struct tracecmd_input *top;
+	struct reader reader = {helper, *(int *)userdata};
+	int damage = 0;
 
-	lseek(fd, 0, SEEK_SET);
-	top = tracecmd_open_fd(fd,
-			       TRACECMD_FL_LOAD_NO_PLUGINS | TRACECMD_FL_LOAD_NO_SYSTEM_PLUGINS);
-	if (!top)
+	if (!reopen(&reader))
 		return ERROR_CORRUPT;
-	helper_send_layouts(helper, tracecmd_get_tep(top));
-	helper_send_uname(helper, tracecmd_get_uname(top) ?: "");
-	for (int instance = 0; instance <= tracecmd_buffer_instances(top); instance++)
-		damage = send_buffer(helper, top, instance) ?: damage;
+	helper_send_layouts(helper, tracecmd_get_tep(reader.top));
+	helper_send_uname(helper, tracecmd_get_uname(reader.top) ?: "");
+	for (; reader.top && reader.instance <= tracecmd_buffer_instances(reader.top);
+	     reader.instance++)
+		damage = send_buffer(&reader) ?: damage;
 	return damage;
 }
 
