@@ -246,8 +246,8 @@ figures() {
 # same_figures FILE OTHER...
 same_figures() {
 	local other
-	figures "$1" >figures
-	for other in "${@:2}"; do figures "$other" | diff figures - || fail "$other differs from $1"; done
+	figures "$1" >first-figures
+	for other in "${@:2}"; do figures "$other" | diff first-figures - || fail "$other differs from $1"; done
 }
 
 # waits_of FILE [OPTION...] prints each wait's thread, microseconds, CPU, culprit and waker.

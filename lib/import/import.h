@@ -14,8 +14,7 @@
 
 struct import_options {
 	int fd; /* of the source, if that is a regular file read from its start; or -1 */
-	uint64_t clock_rate; /* ticks a second, for a clock whose unit the file does not give; or 0
-			      */
+	uint64_t clock_rate; /* in hertz, for a file that does not give its unit; or 0 */
 };
 
 /* Which part of the machine's schedule a file holds. */

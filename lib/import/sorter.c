@@ -124,7 +124,7 @@ static struct item *first_of(const struct run *run)
 static int load(const struct sorter *sorter, struct run *run)
 {
 	for (;;) {
-		size_t have = run->filled - run->used;
+		size_t have = run->buffer ? run->filled - run->used : 0;
 		size_t need =
 			have < sizeof(struct item) ? sizeof(struct item) : first_of(run)->size;
 		ssize_t n;
@@ -186,11 +186,11 @@ static int begin_giving(struct sorter *sorter)
 
 	if (r < 0)
 		return r;
+	sort_in_memory(sorter);
 	if (sorter->file) {
 		free(TAKE(sorter->arena));
 		free(TAKE(sorter->items));
 	}
-	sort_in_memory(sorter);
 	sorter->is_giving = true;
 	sorter->n_given = 0;
 	sorter->n_left = sorter->n_runs;

@@ -106,7 +106,7 @@ test_a_process_whose_threads_take_turns_is_part_of_a_schedule() {
 
 test_a_cpu_whose_ring_was_overwritten_is_unknown_until_its_first_event() {
 	perf_record -a --overwrite -m 8 -e sched:sched_switch -o perf.data -- taskset -c 0 sh -c 'sleep 0.01; workload ping-pong 5000 1 1' >/dev/null
-	equal "gaps at the start" "$(info perf.data '.start_ns as $start | [.gaps[] | select(.start_ns == $start)] | length > 0' 2>/dev/null)" true
+	equal "gaps at the start" "$(info perf.data '.gaps[0].start_ns == .start_ns' 2>/dev/null)" true
 }
 
 test_a_refusal_names_what_is_missing() {

@@ -19,12 +19,13 @@
 
 static void print_victim(const struct answer *answer)
 {
+	bool is_partial = analysis_overview(report_analysis(answer->report))->is_partial;
 	const struct rows *victims = &answer->victims;
 
 	if (!answer->names_all_victims) {
 		fputs("The chosen threads", stdout);
 	} else if (victims->count == 1) {
-		bool is_worst = answer->chose_victim && !answer->overview->is_partial;
+		bool is_worst = answer->chose_victim && !is_partial;
 
 		fputs(is_worst ? "The worst victim, " : "", stdout);
 		print_escaped(stdout, thread_label(victims->list[0].thread).text);
@@ -38,7 +39,7 @@ static void print_victim(const struct answer *answer)
 	} else {
 		printf("%s threads", format_count(victims->count).text);
 	}
-	if (answer->overview->is_partial) {
+	if (is_partial) {
 		printf(" ran at least %s.\n", format_duration(answer->total.time[TIME_RUN]).text);
 		return;
 	}

@@ -12,7 +12,9 @@
 struct helper;
 
 struct helper_job {
-	/* Runs in the helper. Returns 0, or ERROR_CUT_OFF or ERROR_CORRUPT after all that is sound.
+	/*
+	 * Runs in the helper. Returns 0, or ERROR_CUT_OFF or ERROR_CORRUPT after all that is
+	 * sound.
 	 */
 	int (*run)(struct helper *helper, void *userdata);
 	void *userdata;

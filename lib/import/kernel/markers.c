@@ -58,7 +58,8 @@ static struct fxt_string last_field(struct fxt_string *rest, char separator)
 	return (struct fxt_string){at + 1, size - rest->size - 1};
 }
 
-/* Newer versions of HiTrace add a level with tags, such as M62, and any further fields after that.
+/*
+ * Newer versions of HiTrace add a level with tags, such as M62, and any further fields after that.
  */
 static void cut_hitrace_fields(struct fxt_string *rest)
 {

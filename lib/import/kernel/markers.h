@@ -8,8 +8,10 @@
 #define MARKER_CATEGORY "atrace"
 #define N_OPEN_TRACKS 64
 
-/* Adds the marker that the text spells. The record says where it was written. False if it is
- * malformed. */
+/*
+ * Adds the marker that the text spells. The record says where it was written. False if it is
+ * malformed.
+ */
 bool recording_add_marker(struct recording *recording, struct record *record,
 			  struct fxt_string text);
 

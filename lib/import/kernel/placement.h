@@ -40,7 +40,9 @@ enum placement {
 	WAITED_ON_EITHER,
 };
 
-/* For a thread that was woken at the start, and gets the next CPU at the end. That may be its last.
+/*
+ * For a thread that was woken at the start, and gets the next CPU at the end. That may be its
+ * last.
  */
 enum placement placements_judge(struct placements *placements, uint64_t start, uint64_t end,
 				const struct idle_history *last, const struct idle_history *next);

@@ -460,7 +460,7 @@ static int replay_recording(struct recording *recording, struct rebuilder *rebui
 
 static bool has_schedule_or_markers(const struct recording *recording)
 {
-	for (enum record_type type = RECORD_SWITCH; type <= RECORD_MARKER; type++)
+	for (int type = RECORD_SWITCH; type <= RECORD_MARKER; type++)
 		if (recording->counts[type] > 0)
 			return true;
 	return false;
@@ -477,7 +477,8 @@ int import_recording(struct importer *importer,
 	if (damage == 0 && !recording->is_text && !has_schedule_or_markers(recording) &&
 	    recording->error == 0)
 		return refuse(importer->outcome, "has no scheduler events", RECORD_THE_SCHEDULE);
-	/* A binary file holds each CPU's events in blocks, so it is cut at another time for each.
+	/*
+	 * A binary file holds each CPU's events in blocks, so it is cut at another time for each.
 	 */
 	recording->ends_ragged |= damage < 0 && !recording->is_text;
 	recording_finish(recording);

@@ -32,7 +32,8 @@ static void look_for_idle_queue(struct survey *survey, const struct surveyed_thr
 			MAX_CREDIBLE_IDLE;
 }
 
-/* One that is woken while it is queued has run since, unless it was preempted on its way to sleep.
+/*
+ * One that is woken while it is queued has run since, unless it was preempted on its way to sleep.
  */
 static void look_for_unseen_run(struct survey *survey, const struct surveyed_thread *thread,
 				uint64_t time)

@@ -77,8 +77,10 @@ static bool has_only_some_threads(const struct survey *survey)
 	if (signs->stray_wakeups >= MIN_SIGNS &&
 	    signs->stray_wakeups * FILTERED_SHARE >= signs->checked_wakeups)
 		return true;
-	/* perf reports a switch only if a chosen thread leaves, and other filters if one comes or
-	 * leaves. */
+	/*
+	 * perf reports a switch only if a chosen thread leaves, and other filters if one comes or
+	 * leaves.
+	 */
 	return broken > 0 &&
 	       (broken * FILTERED_SHARE >= signs->checked_switches ||
 		(broken > 1 && signs->has_left_idle_unseen && !signs->has_left_idle) ||
@@ -176,7 +178,7 @@ int survey_next_note(struct survey *survey, uint64_t number, const struct hindsi
 		survey->note = item;
 		survey->note_number = r > 0 ? survey->note_number : UINT64_MAX;
 	}
-	if (survey->note_number > number)
+	if (!survey->note || survey->note_number > number)
 		return 0;
 	if (survey->note->kind == HINDSIGHT_WAKEUP && survey->has_mostly_pulls)
 		survey->note->cpu = survey->note->cpu_if_pulled;

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The inside of the reader of perf.data. Each of its files calls only those that come before it
- * here. */
+/*
+ * The inside of the reader of perf.data. Each of its files calls only those that come before it
+ * here.
+ */
 
 #include <linux/perf_event.h>
 

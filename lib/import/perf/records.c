@@ -46,8 +46,10 @@ int perf_add_source(struct perf *perf, struct cursor attributes, struct cursor i
 		known->source = perf->n_sources;
 	}
 	perf->n_sources++;
-	/* perf record --overwrite keeps the latest of each CPU's events, and writes them newest
-	 * first. */
+	/*
+	 * perf record --overwrite keeps the latest of each CPU's events, and writes them newest
+	 * first.
+	 */
 	perf->is_backward |= attr.write_backward;
 	return 0;
 }
@@ -192,8 +194,10 @@ static int take_sample(struct perf *perf, struct cursor body)
 	if (!has_time_and_cpu(&sample, true))
 		return record.type == RECORD_OTHER ? take_other_sample(perf, &sample)
 						   : refuse_without_cpu(perf);
-	/* The event has the host's id for the thread, and the sample has that in perf's PID
-	 * namespace. */
+	/*
+	 * The event has the host's id for the thread, and the sample has that in perf's PID
+	 * namespace.
+	 */
 	if (fields_have(&fields, FIELD_COMMON_PID) && sample.tid <= MAX_TID) {
 		bool is_own = sample.tid == fields.numbers[FIELD_COMMON_PID];
 
@@ -328,8 +332,10 @@ void perf_finish(struct perf *perf)
 		recording->part = PART_SOME_CPUS;
 	recording->starts_ragged = perf->is_backward;
 	recording->sources_share_buffers = true;
-	/* The kernel tells of a loss only with the next record, so the last one may have gone
-	 * untold. */
+	/*
+	 * The kernel tells of a loss only with the next record, so the last one may have gone
+	 * untold.
+	 */
 	recording->lost_at_end = perf->lost_samples - MIN(perf->lost_samples, perf->lost);
 	if (recording->topology)
 		memcpy(recording->topology->model_name, perf->model_name, sizeof(perf->model_name));

@@ -4,8 +4,10 @@
 #include "import/kernel/recording.h"
 #include "protobuf/reader.h"
 
-/* Each gets the file's first message, and the head of the field that follows. In Perfetto's there
- * may be none. */
+/*
+ * Each gets the file's first message, and the head of the field that follows. In Perfetto's there
+ * may be none.
+ */
 int read_perfetto(struct recording *recording, struct cursor first_packet,
 		  struct protobuf_stream *stream, const struct protobuf_field *next);
 int read_schedviz_collection(struct recording *recording, struct cursor metadata,

@@ -15,8 +15,10 @@ struct bundle_cpu {
 struct bundles {
 	struct recording *recording;
 	struct id_table symbols; /* of the kernel's functions */
-	/* Boot time less the time of the events; only if they are on another clock, and a bundle
-	 * says so. */
+	/*
+	 * Boot time less the time of the events; only if they are on another clock, and a bundle
+	 * says so.
+	 */
 	bool is_on_other_clock, has_offset;
 	uint64_t offset;
 	unsigned n_cpus; /* one more than the highest that has bundles */

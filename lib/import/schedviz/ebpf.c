@@ -28,8 +28,10 @@ static struct task task_of(uint64_t tid)
 	return (struct task){MIN(tid, MAX_TID + 1)};
 }
 
-/* The line is "P:time:tid:priority:name", "S:time:cpu:prev:state:next", "W:time:cpu:target:tid" or
- * "M:time:cpu:from:to:tid". */
+/*
+ * The line is "P:time:tid:priority:name", "S:time:cpu:prev:state:next", "W:time:cpu:target:tid" or
+ * "M:time:cpu:from:to:tid".
+ */
 static bool parse_event(const char *line, struct record *ret)
 {
 	uint64_t field[MAX_FIELDS] = {};

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The raw pages of ftrace's ring buffers, which are kept until the archive has given their formats.
+/*
+ * The raw pages of ftrace's ring buffers, which are kept until the archive has given their
+ * formats.
  */
 
 #include "base/bytes.h"

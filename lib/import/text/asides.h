@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Lines that are not events: headers, stacks, word of lost events, and events that cannot be read.
+/*
+ * Lines that are not events: headers, stacks, word of lost events, and events that cannot be read.
  */
 
 #include "import/kernel/recording.h"

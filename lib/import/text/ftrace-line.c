@@ -78,8 +78,10 @@ static bool parse_flags(const char *flags, const char *end, enum waker_kind *ret
 		else if (*at == 's')
 			*ret = WAKER_SOFTIRQ;
 	}
-	/* A wakeup has interrupts off, which is the first flag. Converters put dots for flags they
-	 * lack. */
+	/*
+	 * A wakeup has interrupts off, which is the first flag. Converters put dots for flags they
+	 * lack.
+	 */
 	if (end - flags < MIN_FLAGS || (*ret == WAKER_THREAD && *flags == '.'))
 		*ret = WAKER_UNKNOWN;
 	return true;
@@ -136,8 +138,10 @@ static void take_name_column(const char *start, const char *end, bool is_narrow,
 		record->current.name = text_between(start, end);
 }
 
-/* "comm-tid", "comm-tid (tgid)", or perf's "comm tid" and "comm pid/tid". Returns where the ids
- * begin. */
+/*
+ * "comm-tid", "comm-tid (tgid)", or perf's "comm tid" and "comm pid/tid". Returns where the ids
+ * begin.
+ */
 static const char *back_over_task(const char *start, const char *end, bool is_narrow,
 				  struct record *record)
 {
@@ -175,7 +179,9 @@ static const char *back_over_task(const char *start, const char *end, bool is_na
 	return ids;
 }
 
-/* "sched_switch:", or perf's "sched:sched_switch:", which may have modifiers before its last colon.
+/*
+ * "sched_switch:", or perf's "sched:sched_switch:", which may have modifiers before its last
+ * colon.
  */
 static bool parse_event_name(const char *at, struct ftrace_line *line)
 {

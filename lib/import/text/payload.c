@@ -8,7 +8,9 @@
 #include "import/text/scan.h"
 #include "model/kernel-state.h"
 
-/* Before Linux 5.10, perf's record of a loss is stamped just after the event that follows the loss.
+/*
+ * Before Linux 5.10, perf's record of a loss is stamped just after the event that follows the
+ * loss.
  */
 #define MAX_LOSS_DELAY (10 * NS_PER_US)
 
@@ -125,7 +127,7 @@ static bool parse_compact_switch(const char *payload, struct record *record)
 {
 	const char *from = payload, *at;
 	struct task prev, next;
-	enum thread_state state;
+	enum thread_state state = THREAD_STATE_UNKNOWN;
 	bool is_read = false;
 
 	while ((at = take_task(payload, &from, &as_compact, &prev))) {

@@ -101,8 +101,10 @@ static char *statistics_of(struct tracecmd_input *top, const char *instance)
 	return strndup(start, (strstr(start, STATISTICS_HEADING) ?: strchr(start, '\0')) - start);
 }
 
-/* trace-cmd calls an instance's clock "local" whatever it is, but the kernel prints ticks with no
- * point. */
+/*
+ * trace-cmd calls an instance's clock "local" whatever it is, but the kernel prints ticks with no
+ * point.
+ */
 static const char *clock_of(struct tracecmd_input *handle, const char *statistics)
 {
 	const char *name = tracecmd_get_trace_clock(handle) ?: "local",
