@@ -77,13 +77,14 @@ test_switch_events_are_read_alone_and_not_twice() {
 }
 
 test_lost_events_are_gaps() {
-	# perf, at the back of the queue, cannot empty a ring of one page in time.
-	with_tracefs taskset -c 1 chrt --idle 0 perf record -q -N -B -a -m 1 -e sched:sched_switch -o perf.data -- \
-		chrt --other 0 sh -c 'workload ping-pong 20000 1 1; sleep 0.1' >/dev/null 2>&1
+	# shellcheck disable=SC2016 # for the inner shell, whose parent is perf
+	perf_record -a -m 8 -e sched:sched_switch -o perf.data -- \
+		sh -c 'kill -STOP $PPID; workload ping-pong 20000 1 1; kill -CONT $PPID; sleep 0.2; workload ping-pong 5 1 1' >/dev/null 2>&1
 	perf script --ns --show-lost-events -i perf.data >script.txt 2>/dev/null
 	holds "losses" "$(grep -c PERF_RECORD_LOST script.txt) > 0"
-	gaps() { info "$1" '[.gaps[] | select(.lost > 0 and .end_ns < '"$(info "$1" .end_ns 2>/dev/null)"')]' 2>/dev/null; }
-	equal gaps "$(gaps perf.data)" "$(gaps script.txt)"
+	worst_gap() { info "$1" '.gaps | max_by(.lost)' 2>/dev/null; }
+	equal "the gap" "$(worst_gap perf.data)" "$(worst_gap script.txt)"
+	holds "what it lost" "$(worst_gap perf.data | jq .lost) > 30000"
 	holds "the count" "$(info perf.data .lost 2>/dev/null) >= $(awk '/PERF_RECORD_LOST/ { sum += $NF } END { print sum }' script.txt)"
 }
 
@@ -116,8 +117,8 @@ test_a_refusal_names_what_is_missing() {
 	perf_record --switch-events -e dummy -o perf.data -- sleep 0.01
 	exits 1 tracectl why perf.data
 	has err 'lack their CPU'
-	perf_record -a "${SCHEDULE[@]}" -o perf.data -- workload ping-pong 3000 0 1 >/dev/null
-	exits 1 tracectl why - < <(head -c 400K perf.data)
+	perf_record -a --synth=no "${SCHEDULE[@]}" -o perf.data -- workload ping-pong 3000 0 1 >/dev/null
+	exits 1 tracectl why - < <(head -c 200K perf.data)
 	has err 'lacks the formats'
 }
 

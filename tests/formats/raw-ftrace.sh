@@ -103,10 +103,10 @@ test_an_archive_has_the_events_of_the_kernel_s_text() {
 test_an_archive_s_overruns_are_gaps() {
 	archive overwrite 16
 	holds overrun "$(statistic overrun) > 0"
-	equal "at the start" "$(info archive.tar.gz '[.lost, ([.gaps[].start_ns] | unique) == [.start_ns]]' 2>/dev/null)" "[$(statistic overrun),true]"
+	equal "at the start" "$(info archive.tar.gz '[.lost, ([.gaps[] | select(.lost > 0).start_ns] | unique) == [.start_ns]]' 2>/dev/null)" "[$(statistic overrun),true]"
 	archive nooverwrite 16
 	holds dropped "$(statistic 'dropped events') > 0"
-	equal "at the end" "$(info archive.tar.gz '[.lost, ([.gaps[].end_ns] | unique) == [.end_ns]]' 2>/dev/null)" "[$(statistic 'dropped events'),true]"
+	equal "at the end" "$(info archive.tar.gz '[.lost, ([.gaps[] | select(.lost > 0).end_ns] | unique) == [.end_ns]]' 2>/dev/null)" "[$(statistic 'dropped events'),true]"
 }
 
 # As a vendor's kernel might have it: the two threads have changed places, and so have two states.

@@ -226,6 +226,9 @@ void recording_add_loss(struct recording *recording, unsigned cpu, uint64_t coun
 {
 	if (!check_cpu(recording, cpu))
 		return;
+	/* A full page has no room for the count of what was overwritten before it. */
+	if (count == 0 && !recording->cpus[cpu].has_records)
+		count = recording->cpus[cpu].overrun;
 	recording->cpus[cpu].is_losing = recording->cpus[cpu].has_loss = true;
 	recording->cpus[cpu].lost += count;
 	recording->outcome->losses++;
@@ -301,7 +304,7 @@ static void finish_cpu(struct recording *recording, uint16_t number)
 		at_end += recording->lost_at_end;
 		recording->lost_at_end = 0;
 	}
-	recording->outcome->overwritten += overrun;
+	recording->outcome->overwritten += cpu->starts_with_loss ? cpu->overrun : overrun;
 	recording->outcome->losses += at_end > cpu->lost;
 	if (cpu->has_records &&
 	    (overrun > 0 || (recording->starts_ragged && !cpu->starts_with_loss &&
