@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "import/kernel/tracepoints.h"
 #include "import/text/scan.h"
-#include "model/stack.h"
 
 #define MIN_FLAGS 3
 /* The latency format has room for only this much of a name. */
@@ -120,7 +119,7 @@ static const char *start_of_name(const char *start, const char *end)
 
 /* The padding sets the name off from an instance's name or a console's prefix. */
 static void take_name_column(const char *start, const char *end, bool is_narrow,
-			     struct record *record)
+			     struct ftrace_line *line)
 {
 	const char *name =
 		end - start > NARROW_NAME && is_narrow &&
@@ -131,11 +130,11 @@ static void take_name_column(const char *start, const char *end, bool is_narrow,
 		   *word = back_over_word(start, prefix_end);
 
 	if (prefix_end > word && prefix_end[-1] == ':')
-		record->source = text_checksum(word, prefix_end - word) % UINT8_MAX + 1;
+		line->instance = text_between(word, prefix_end);
 	start = name;
 	/* perf and ftrace put these where they know no name. */
 	if (start < end && *start != ':' && (*start != '<' || end[-1] != '>'))
-		record->current.name = text_between(start, end);
+		line->record.current.name = text_between(start, end);
 }
 
 /*
@@ -143,9 +142,9 @@ static void take_name_column(const char *start, const char *end, bool is_narrow,
  * begin.
  */
 static const char *back_over_task(const char *start, const char *end, bool is_narrow,
-				  struct record *record)
+				  struct ftrace_line *line)
 {
-	struct task *task = &record->current;
+	struct task *task = &line->record.current;
 	const char *ids;
 
 	task->name_is_hint = true;
@@ -175,7 +174,7 @@ static const char *back_over_task(const char *start, const char *end, bool is_na
 	if (ids > start && ids[-1] != '-' && ids[-1] != ' ')
 		return NULL;
 	if (ids > start)
-		take_name_column(start, back_over_spaces(start, ids - 1), is_narrow, record);
+		take_name_column(start, back_over_spaces(start, ids - 1), is_narrow, line);
 	return ids;
 }
 
@@ -218,13 +217,14 @@ static const char *parse_around(const char *start, const char *colon, struct ftr
 	if (colon[1] != ' ')
 		return NULL;
 	line->record = record_of(RECORD_OTHER, 0, 0);
+	line->instance.size = 0;
 	at = back_over_time(start, colon, line);
 	if (!at || at == start || (at[-1] != ' ' && at[-1] != ']'))
 		return NULL;
 	at = back_over_cpu(start, back_over_spaces(start, at), &line->record);
 	if (!at || !parse_event_name(skip_spaces(colon + 1), line))
 		return NULL;
-	ids = back_over_task(start, back_over_spaces(start, at), *at != '[', &line->record);
+	ids = back_over_task(start, back_over_spaces(start, at), *at != '[', line);
 	if (ids)
 		return ids;
 	/* perf can be told to leave that column out. */
@@ -262,6 +262,7 @@ bool parse_graph_line(char *text, struct ftrace_line *ret)
 	if (!comment || !bar || bar > comment || comment_end <= comment + 2)
 		return false;
 	ret->record = record_of(RECORD_OTHER, 0, 0);
+	ret->instance.size = 0;
 	column = skip_spaces(
 		take_text(take_cpu(skip_spaces(bar + 1), &ret->record.cpu), LITERAL(")")));
 	if (!column || !back_over_time(start, back_over_spaces(start, bar), ret) ||
@@ -269,7 +270,7 @@ bool parse_graph_line(char *text, struct ftrace_line *ret)
 		return false;
 	bar = strchr(column, '|');
 	if (!bar || bar > comment ||
-	    !back_over_task(column, back_over_spaces(column, bar), false, &ret->record))
+	    !back_over_task(column, back_over_spaces(column, bar), false, ret))
 		ret->record.current = (struct task){UNKNOWN_TID};
 	comment_end[-1] = '\0';
 	return parse_event_name(comment + strlen("/* "), ret);

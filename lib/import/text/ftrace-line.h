@@ -10,10 +10,11 @@
 
 /* Its text points into the line. */
 struct ftrace_line {
-	struct record record;    /* with what the columns say, and the event's type */
-	bool counts_ticks;       /* its time is a bare number */
-	struct fxt_string event; /* without its group */
-	bool is_named;           /* a colon follows the event, as it does a tracepoint's name */
+	struct record record;       /* with what the columns say, and the event's type */
+	bool counts_ticks;          /* its time is a bare number */
+	struct fxt_string instance; /* as trace-cmd puts it first; or empty */
+	struct fxt_string event;    /* without its group */
+	bool is_named;              /* a colon follows the event, as it does a tracepoint's name */
 	const char *payload;
 };
 

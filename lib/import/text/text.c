@@ -7,6 +7,7 @@
 #include "import/text/asides.h"
 #include "import/text/html.h"
 #include "import/text/payload.h"
+#include "model/stack.h"
 
 /* A file with no event in this much is something else. */
 #define MAX_PREAMBLE MIB
@@ -16,6 +17,7 @@
 /* Of the unreadable lines, only the first few are looked at for what is wrong. */
 #define MAX_EXPLAINED 10
 #define MIN_LATE_FOR_REFUSAL 10
+#define MAX_INSTANCES 32
 
 struct text {
 	struct recording *recording;
@@ -24,6 +26,8 @@ struct text {
 	struct asides asides;
 	enum html_place place;
 	uint64_t n_events;
+	size_t n_instances;
+	uint32_t instances[MAX_INSTANCES]; /* their names' checksums */
 };
 
 /* Past whatever a console or a tool put first. */
@@ -47,6 +51,19 @@ static void keep_order(struct text *text, struct record *record)
 	record->time = latest;
 }
 
+/* They count from 1. Any beyond the most that are kept share a number. */
+static uint8_t instance_number(struct text *text, struct fxt_string name)
+{
+	uint32_t checksum = text_checksum(name.text, name.size);
+	size_t index = 0;
+
+	while (index < text->n_instances && text->instances[index] != checksum)
+		index++;
+	if (index == text->n_instances && index < MAX_INSTANCES)
+		text->instances[text->n_instances++] = checksum;
+	return index + 1;
+}
+
 /* Returns whether it could be read. */
 static bool take_event(struct text *text, struct ftrace_line *line)
 {
@@ -58,6 +75,8 @@ static bool take_event(struct text *text, struct ftrace_line *line)
 		record_error(text->recording, ERROR_CPU_NUMBER);
 		return true;
 	}
+	if (unlikely(line->instance.size > 0))
+		record->source = instance_number(text, line->instance);
 	if (unlikely(line->counts_ticks))
 		record->time = recording_time_of_ticks(text->recording, "", record->time);
 	if (!is_side_band_line(line))
