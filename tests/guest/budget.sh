@@ -4,10 +4,10 @@
 # shellcheck source=tests/guest/unit.sh
 . "$TESTS_DIR/guest/unit.sh"
 
-# check_throttled WHAT LEAST-NS
+# check_throttled WHAT LEAST-NS [LEAST-SHARE]
 check_throttled() {
 	jq -r --arg what "$1" '"\($what): \(.summary)"' why.json >>"$FIGURES"
-	answer ".causes.throttled > $2 and .causes.throttled > 0.85 * .wait_ns and .quotas == []"
+	answer ".causes.throttled > $2 and .causes.throttled > ${3-0.85} * .wait_ns and .quotas == []"
 }
 
 # under_deadline SCRIPT gives it 1 ms in every 50, for two seconds. It may not fork.
@@ -49,5 +49,6 @@ test_deadline_tasks_and_real_time_throttling() {
 	since=$(now)
 	chrt --fifo 10 workload spin 3500 1 >facts
 	ask "$since" --tid "$(fact tid)"
-	check_throttled "A real-time thread beside a neighbour" 5e7
+	# It also waits as an ordinary thread, until chrt has done its work.
+	check_throttled "A real-time thread beside a neighbour" 5e7 0.6
 }
