@@ -109,15 +109,16 @@ test_paths_agree_with_perfetto() {
 
 test_the_path_of_a_build_is_its_long_chain() {
 	require_tools make
-	# The short jobs go on beside the chain, and end most of make's sleeps.
+	# The short jobs go on beside the chain, and end most of make's sleeps. None ends together with a
+	# link of it, since no trace could then tell which of the two let make go on.
 	cat >Makefile <<-'END'
 		.RECIPEPREFIX = >
-		all: chain $(addprefix short-,$(shell seq 70))
+		all: chain $(addprefix short-,$(shell seq 15))
 		chain:
 		> workload spin 500 1
 		> workload spin 500 1
 		> workload spin 500 1
-		short-%: ; @sleep 0.05
+		short-%: ; @sleep 0.22
 	END
 	env -u MAKEFLAGS tracectl record -o build.fxt -- make -s -j4 >facts 2>record.log
 	tracectl path --json build.fxt >why.json
