@@ -83,7 +83,7 @@ static void warn_of_part(const char *name, const struct import_outcome *import)
 			    "unknown. " RECORD_THE_SCHEDULE,
 			    name,
 			    import->part == PART_SOME_CPUS
-				    ? "threads ran on CPUs that were not recorded"
+				    ? "some CPUs seem not to have been recorded"
 			    : import->broken_switches > 0
 				    ? "its switches do not follow from each other, as when only "
 				      "some tasks are traced"

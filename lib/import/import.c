@@ -85,16 +85,15 @@ static const struct foreign_format *format_of(struct decompressor *input)
 	return format;
 }
 
-static int copy_input(struct importer *importer)
+int append_to_temporary_file(FILE **file, read_fn read, void *userdata)
 {
 	char buffer[64 * 1024];
 	ssize_t n;
 
-	importer->copy = temporary_file();
-	if (!importer->copy)
+	if (!*file && !(*file = temporary_file()))
 		return ERROR_TEMPORARY_FILE;
-	while ((n = decompressor_read(importer->input, buffer, sizeof(buffer))) > 0)
-		if (write_all(fileno(importer->copy), buffer, n) < 0)
+	while ((n = read(userdata, buffer, sizeof(buffer))) > 0)
+		if (write_all(fileno(*file), buffer, n) < 0)
 			return ERROR_TEMPORARY_FILE;
 	return (int)n;
 }
@@ -103,7 +102,9 @@ int importer_seekable(struct importer *importer, int *ret_fd, uint64_t *ret_size
 {
 	bool is_at_hand = importer->options->fd >= 0 &&
 			  decompressor_compression(importer->input) == COMPRESSION_NONE;
-	int damage = is_at_hand ? 0 : copy_input(importer);
+	int damage = is_at_hand ? 0
+				: append_to_temporary_file(&importer->copy, decompressor_read,
+							   importer->input);
 	struct stat status;
 
 	if (damage < 0 && !error_is_damage(damage))

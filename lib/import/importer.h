@@ -35,6 +35,9 @@ int import_trace_dat(struct importer *importer);
  */
 int importer_seekable(struct importer *importer, int *ret_fd, uint64_t *ret_size);
 
+/* Adds all that the source gives to *file, a temporary file that it makes if that is NULL. */
+int append_to_temporary_file(FILE **file, read_fn read, void *userdata);
+
 /* Returns ERROR_NOT_A_TRACE. See struct import_outcome. */
 static inline int refuse(struct import_outcome *outcome, const char *refusal, const char *advice)
 {

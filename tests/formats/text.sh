@@ -101,6 +101,8 @@ test_a_long_break_with_a_waiter_is_a_gap() {
 	exits 0 tracectl report --json trace.txt
 	has err 'do not follow'
 	equal "the longest wait, and the gap" "$(jq .total.wait_max_ns out) $(gaps trace.txt)" '1000000 [[0,20,5000,0]]'
+	equal "its reason, and that of a counted loss" \
+		"$(info trace.txt '.gaps[0].reason' 2>/dev/null) $(info "$CASES/perf-lost-record.txt" '.gaps[0].reason' 2>/dev/null)" '"other" "ring"'
 }
 
 test_sched_waking_alone_gives_the_cpu_the_culprit_and_the_wait() {
@@ -170,10 +172,10 @@ test_part_of_a_schedule_gives_no_figure() {
 		switch 0 "$at" web-101 S db-102 && switch 0 $((at + 1)) db-102 S web-101 && { ((at % 18 != 1)) || switch 0 $((at + 2)) web-101 S swapper-0; }
 	done >one-process.txt
 	is_only_part one-process.txt 'do not follow from each other'
-	is_only_part one-cpu.txt 'CPUs that were not recorded'
+	is_only_part one-cpu.txt 'CPUs seem not to have been recorded'
 	# web has run elsewhere, or its CPU would not have idled.
 	{ switch 3 0 web-101 R hog-200 && switch 3 2 hog-200 S swapper-0 && switch 3 5000 swapper-0 R web-101; } >only-switches.txt
-	is_only_part only-switches.txt 'CPUs that were not recorded'
+	is_only_part only-switches.txt 'CPUs seem not to have been recorded'
 	exits 0 tracectl report --json "$CASES/wakeups-but-no-switches.txt"
 	has err 'no sched_switch'
 	equal "without switches" "$(jq -c '[.utilization, .total.wait_ns]' out)" '[null,null]'

@@ -219,11 +219,17 @@ static void take_interrupt(struct replay *replay, const struct record *record, b
 	rebuilder_add(replay->rebuilder, event);
 }
 
+/* Only a count of lost events vouches for a full buffer as a gap's cause. */
+static enum loss_reason reason_for_gap(bool is_counted)
+{
+	return is_counted ? LOSS_RING : LOSS_OTHER;
+}
+
 static void end_gap(struct replay *replay, uint16_t cpu, uint64_t lost)
 {
 	rebuilder_add(replay->rebuilder, (struct event){.kind = EVENT_GAP_END,
 							.cpu = cpu,
-							.reason = LOSS_RING,
+							.reason = reason_for_gap(lost > 0),
 							.gap_end.lost = lost});
 }
 
@@ -310,11 +316,12 @@ static void put_holder(struct replay *replay, const struct hindsight *note, bool
 	rebuilder_put_on_cpu(replay->rebuilder, note->cpu, &holder);
 }
 
-static void begin_gap(struct replay *replay, uint16_t cpu)
+static void begin_gap(struct replay *replay, uint16_t cpu, bool is_counted)
 {
 	replay->cpus[cpu] = (struct replayed_cpu){UNKNOWN_TID};
-	rebuilder_add(replay->rebuilder,
-		      (struct event){.kind = EVENT_GAP, .cpu = cpu, .reason = LOSS_RING});
+	rebuilder_add(replay->rebuilder, (struct event){.kind = EVENT_GAP,
+							.cpu = cpu,
+							.reason = reason_for_gap(is_counted)});
 }
 
 static void wake_in_hindsight(struct replay *replay, const struct task *task, uint16_t cpu)
@@ -354,7 +361,7 @@ static void take_with_notes(struct replay *replay, uint64_t number, const struct
 			wake_in_hindsight(replay, &subject, note->cpu);
 			break;
 		case HINDSIGHT_GAP:
-			begin_gap(replay, note->cpu);
+			begin_gap(replay, note->cpu, note->is_counted);
 			break;
 		}
 	}

@@ -165,7 +165,9 @@ void survey_loss(struct survey *survey, const struct record *record)
 		holder->is_running = false;
 	if (!cpu->is_settled)
 		settle_holder(survey, record->cpu, NULL);
-	note_on_cpu(survey, cpu->last_number, HINDSIGHT_GAP, record->cpu);
+	add_note(survey, cpu->last_number,
+		 &(struct hindsight){HINDSIGHT_GAP, record->cpu, .is_counted = record->number > 0},
+		 (struct fxt_string){});
 	cpu->is_settled = cpu->is_disputed = cpu->has_holder = false;
 	cpu->unsettled_since = survey->number;
 }

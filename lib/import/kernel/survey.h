@@ -29,6 +29,7 @@ struct hindsight {
 	int16_t priority;
 	uint32_t tid;
 	uint16_t cpu_if_pulled; /* for the survey's own use */
+	bool is_counted;        /* a gap for which the file gives the number of lost events */
 	char name[];
 };
 

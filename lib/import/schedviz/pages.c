@@ -24,18 +24,14 @@ struct page_reader {
 int pages_keep(struct pages *pages, unsigned cpu, read_fn read, void *userdata)
 {
 	struct extent extent = {cpu, pages->size};
-	char buffer[64 * 1024];
-	ssize_t n;
+	int r = append_to_temporary_file(&pages->file, read, userdata);
 
-	if (!pages->file && !(pages->file = temporary_file()))
-		return ERROR_TEMPORARY_FILE;
-	for (; (n = read(userdata, buffer, sizeof(buffer))) > 0; pages->size += n)
-		if (write_all(fileno(pages->file), buffer, n) < 0)
-			return ERROR_TEMPORARY_FILE;
-	extent.end = pages->size;
+	if (r < 0 && !error_is_damage(r))
+		return r;
+	extent.end = pages->size = lseek(fileno(pages->file), 0, SEEK_CUR);
 	if (extent.end > extent.start)
 		bytes_put(&pages->extents, &extent, sizeof(extent));
-	return pages->extents.failed ? -ENOMEM : (int)n;
+	return pages->extents.failed ? -ENOMEM : r;
 }
 
 static int send_page(const struct page_reader *reader, uint32_t cpu)
