@@ -250,6 +250,11 @@ same_figures() {
 	for other in "${@:2}"; do figures "$other" | diff first-figures - || fail "$other differs from $1"; done
 }
 
+agrees_with_trace_cmd() {
+	trace-cmd report -t -i "$1" >report.txt 2>/dev/null
+	same_figures "$1" report.txt
+}
+
 # waits_of FILE [OPTION...] prints each wait's thread, microseconds, CPU, culprit and waker.
 waits_of() {
 	tracectl waits --json "$@" 2>/dev/null |

@@ -14,14 +14,21 @@ against_dump() {
 }
 
 record_trace_dat() {
+	local cpu
 	mkdir "$instance"
 	echo 131072 >"$instance/buffer_size_kb"
 	echo sched:sched_switch sched:sched_waking >"$instance/set_event"
 	taskset -c 1 perf bench sched pipe -l $IMPORT_ROUND_TRIPS >/dev/null
 	echo 0 >"$instance/tracing_on"
-	trace-cmd extract -B "${instance##*/}" -o 7.dat >/dev/null 2>&1
-	[ ! -d "$instance" ] || rmdir "$instance"
-	trace-cmd convert -i 7.dat -o 6.dat --file-version 6 --compression none >/dev/null 2>&1
+	# 'trace-cmd extract' would empty the machine's own buffer, and set kptr_restrict for kallsyms.
+	for cpu in "$instance"/per_cpu/*; do
+		dd if="$cpu/trace_pipe_raw" of="${cpu##*/}.pages" bs=4096 iflag=nonblock 2>/dev/null || true
+	done
+	rmdir "$instance"
+	trace-cmd restore -c -k /nonexistent -o header.dat >/dev/null 2>&1
+	trace-cmd restore -i header.dat -o restored.dat cpu*.pages >/dev/null 2>&1
+	trace-cmd convert -i restored.dat -o 7.dat --file-version 7 --compression zstd >/dev/null 2>&1
+	trace-cmd convert -i restored.dat -o 6.dat --file-version 6 --compression none >/dev/null 2>&1
 }
 
 section_import() {

@@ -3,24 +3,18 @@
 
 readonly EVENTS='sched:sched_switch sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new sched:sched_migrate_task'
 
-# in_instances SCRIPT runs it with two instances of its own, $first and $second, which have tracing off.
-in_instances() {
+# in_instance SCRIPT runs it with an instance of its own, $instance, which has tracing off.
+in_instance() {
 	require_tracing
 	# shellcheck disable=SC2016 # for the inner shell
 	EVENTS_TO_SET=$EVENTS with_tracefs bash -ec '
-		first=/sys/kernel/tracing/instances/tracerd-test-$$-a second=${first%a}b
-		mkdir $first $second
-		trap "rmdir $first $second 2>/dev/null || true" EXIT
-		tracing() { echo $1 | tee $first/tracing_on >$second/tracing_on; }
-		extract() { trace-cmd extract -B ${first##*/} -B ${second##*/} "$@" >/dev/null 2>&1; }
+		instance=/sys/kernel/tracing/instances/tracerd-test-$$
+		mkdir $instance
+		trap "rmdir $instance" EXIT
+		tracing() { echo $1 >$instance/tracing_on; }
 		tracing 0
-		echo "$EVENTS_TO_SET" >$first/set_event
+		echo "$EVENTS_TO_SET" >$instance/set_event
 		'"$1"
-}
-
-agrees_with_trace_cmd() {
-	trace-cmd report -t -i "$1" >report.txt 2>/dev/null
-	same_figures "$1" report.txt
 }
 
 test_the_samples_agree_with_trace_cmd() {
@@ -32,58 +26,28 @@ test_the_samples_agree_with_trace_cmd() {
 	tracectl dump - < <(cat "$(sample binary/lisa-v6.dat.gz)") | cmp - <(tracectl dump 6.dat)
 }
 
-# shellcheck disable=SC2016 # for the inner shell
-test_instances_are_read_and_their_copies_left_out() {
-	require_tools trace-cmd
-	local name
-	in_instances '
-		echo sched:sched_switch >$second/set_event
-		echo 1 >$first/tracing_on && echo 1 >$second/tracing_on
-		echo "B|$$|work" >$second/trace_marker
-		workload ping-pong 300 0 1 >/dev/null
-		echo "E|$$" >$second/trace_marker
-		echo 0 >$second/tracing_on && echo 0 >$first/tracing_on
-		cat $first/trace >kernel.txt
-		extract -o 7.dat'
-	trace-cmd convert -i 7.dat -o 6.dat --file-version 6 --compression none >/dev/null 2>&1
-	for name in 6.dat 7.dat; do
-		agrees_with_trace_cmd $name
-		equal "$name" "$(info $name '[.switches, .wakeups, .app_events, .complete, .kernel]' 2>/dev/null)" \
-			"[$(grep -c ' sched_switch: ' kernel.txt),$(grep -cE ' sched_wakeup(_new)?: ' kernel.txt),2,true,\"$(uname -r)\"]"
-	done
-	# The kernel's text has the flags, and spells the states itself.
-	details() { tracectl dump "$1" 2>/dev/null | grep -v synthetic | grep -oE 'prev_state=[^ ]*|waker[a-z_]*=[a-z0-9]+' | sort | uniq -c; }
-	details kernel.txt | diff - <(details 7.dat)
-}
-
-# shellcheck disable=SC2016 # for the inner shell
-test_a_counting_clock_is_named() {
+test_a_clock_of_no_known_name_is_named() {
 	require_samples
-	require_tools trace-cmd
 	sed 's/\x00local\x00/\x00other\x00/' "$(sample binary/trappy-v7.dat)" >named.dat
 	exits 0 tracectl info named.dat
 	has err 'the clock other, whose unit is unknown'
-	in_instances 'echo counter | tee $first/trace_clock >$second/trace_clock; tracing 1; sleep 0.02; tracing 0; extract -o trace.dat'
-	exits 0 tracectl info trace.dat
-	has err 'unit is unknown'
-	equal "at a tick a microsecond" "$(tracectl info --json --clock-rate 1MHz trace.dat 2>/dev/null | jq .duration_ns)" "$(info trace.dat '.duration_ns * 1000' 2>/dev/null)"
 }
 
 # archive OPTION KILOBYTES leaves archive.tar.gz, laid out as SchedViz's trace.sh does, and kernel.txt.
 # shellcheck disable=SC2016 # for the inner shell
 archive() {
 	rm -rf archive
-	OPTION=$1 SIZE=$2 in_instances '
-		echo $OPTION >$first/trace_options
-		echo $SIZE >$first/buffer_size_kb
+	OPTION=$1 SIZE=$2 in_instance '
+		echo $OPTION >$instance/trace_options
+		echo $SIZE >$instance/buffer_size_kb
 		tracing 1; workload ping-pong 2000 1 1 >/dev/null; sleep 0.02; tracing 0
-		cat $first/trace >kernel.txt
+		cat $instance/trace >kernel.txt
 		mkdir -p archive/{traces,stats,formats}
-		cat $first/events/header_page >archive/formats/header_page
-		for event in ${EVENTS_TO_SET//://}; do mkdir -p archive/formats/$event && cat $first/events/$event/format >archive/formats/$event/format; done
-		for cpu in $(cd $first/per_cpu && echo *); do
-			cat $first/per_cpu/$cpu/stats >archive/stats/$cpu
-			dd if=$first/per_cpu/$cpu/trace_pipe_raw of=archive/traces/$cpu bs=4096 iflag=nonblock status=none 2>/dev/null || true
+		cat $instance/events/header_page >archive/formats/header_page
+		for event in ${EVENTS_TO_SET//://}; do mkdir -p archive/formats/$event && cat $instance/events/$event/format >archive/formats/$event/format; done
+		for cpu in $(cd $instance/per_cpu && echo *); do
+			cat $instance/per_cpu/$cpu/stats >archive/stats/$cpu
+			dd if=$instance/per_cpu/$cpu/trace_pipe_raw of=archive/traces/$cpu bs=4096 iflag=nonblock status=none 2>/dev/null || true
 		done'
 	tar -C archive -czf archive.tar.gz traces stats formats
 }
@@ -160,10 +124,10 @@ test_a_format_that_crashes_the_library_is_an_error() {
 # shellcheck disable=SC2016 # for the inner shell
 test_a_long_file_is_read_whole() {
 	require_tools trace-cmd
-	in_instances '
-		echo 80000 >$first/buffer_size_kb
+	in_instance '
+		echo 80000 >$instance/buffer_size_kb
 		tracing 1; workload ping-pong 200000 1 1 >/dev/null; tracing 0
-		cat $first/per_cpu/*/stats >stats
+		cat $instance/per_cpu/*/stats >stats
 		extract -o trace.dat'
 	holds "bytes" "$(awk '$1 == "bytes:" { sum += $2 } END { print sum }' stats) > 40000000"
 	equal events "$(tracectl info --json trace.dat 2>/dev/null | jq -c '[.switches, .complete]')" \
