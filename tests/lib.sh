@@ -238,7 +238,7 @@ check_chains() {
 
 # figures FILE [OPTION...] prints what two tellings of one recording must agree on.
 figures() {
-	validate "$1" 2>/dev/null
+	validate "$1" 2>validate.log || fail "$(cat validate.log)"
 	tracectl report --json --limit all "$@" 2>/dev/null | jq -c '[.duration_ns, .lost, .gap_ns, .partial_schedule],
 		(.threads | sort_by(.tid, .run_ns)[] | [.tid, .run_ns, .wait_ns, .switches, .wakeups, .migrations])'
 }

@@ -15,8 +15,8 @@ test_instances_and_clocks() {
 	echo "E|$$" >$second/trace_marker
 	echo 0 | tee $second/tracing_on >$first/tracing_on
 	cat $first/trace >kernel.txt
-	trace-cmd extract -B first -B second -o 7.dat >/dev/null
-	trace-cmd convert -i 7.dat -o 6.dat --file-version 6 --compression none >/dev/null
+	trace-cmd extract -B first -B second -o 7.dat &>log
+	trace-cmd convert -i 7.dat -o 6.dat --file-version 6 --compression none &>log
 
 	agrees_with_trace_cmd 7.dat
 	for name in 6.dat 7.dat; do
@@ -27,7 +27,7 @@ test_instances_and_clocks() {
 	details() { tracectl dump "$1" 2>/dev/null | grep -v synthetic | grep -oE 'prev_state=[^ ]*|waker[a-z_]*=[a-z0-9]+' | sort | uniq -c; }
 	details kernel.txt | diff - <(details 7.dat)
 
-	trace-cmd record -B counted -C counter -e sched:sched_switch -o trace.dat sleep 0.1 >/dev/null
+	trace-cmd record -B counted -C counter -e sched:sched_switch -o trace.dat sleep 0.1 &>log
 	exits 0 tracectl info trace.dat
 	has err 'unit is unknown'
 	equal "at a tick a microsecond" "$(tracectl info --json --clock-rate 1MHz trace.dat 2>/dev/null | jq .duration_ns)" \
