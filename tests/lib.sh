@@ -2,7 +2,7 @@
 # What the whole-program tests share. tests/run reads it before each test.
 
 export TRACERD_SOCKET=$PWD/control
-unset TRACERD_APP_SOCKET SUDO_UID SUDO_GID SUDO_USER
+unset COLUMNS TRACERD_APP_SOCKET SUDO_UID SUDO_GID SUDO_USER
 readonly NOBODY=65534 FAILURES=$PWD.failures
 
 fail() {

@@ -233,10 +233,11 @@ static int add(void *userdata, const struct event *events, size_t count)
 
 static int run(struct invocation *invocation)
 {
+	static const struct option options[] = {CLOCK_RATE_OPTION, COMMON_OPTIONS};
 	CLEANUP(contents_free) struct contents *contents = NULL;
 	struct input_report input;
 
-	if (parse_one_file(invocation) < 0)
+	if (next_option(invocation, ":h", options) < 0 || expect_arguments(invocation, 1) < 0)
 		return EXIT_USAGE;
 	contents = contents_new();
 	if (!contents) {

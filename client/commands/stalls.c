@@ -258,7 +258,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 	};
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(lister, r, optarg) < 0)
 			return EXIT_USAGE;
 	lister->json = invocation->json;

@@ -196,7 +196,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 	};
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(lister, r, optarg) < 0)
 			return EXIT_USAGE;
 	if (r == 0 && lister->format && invocation->json)

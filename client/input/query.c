@@ -11,16 +11,6 @@
 #include "client/output/findings.h"
 #include "stream/handoff.h"
 
-static const char *option_name(int code)
-{
-	static const struct option options[] = {WHO_OPTIONS};
-	const struct option *option = options;
-
-	while (option->val != code)
-		option++;
-	return option->name;
-}
-
 static int take_limit(struct query *query, const char *text)
 {
 	int64_t limit = NO_LIMIT;
@@ -34,8 +24,6 @@ static int take_limit(struct query *query, const char *text)
 
 int query_take_option(struct query *query, int code, const char *text)
 {
-	int r;
-
 	if (window_take_option(&query->window, code, text))
 		return 0;
 	if (code == OPTION_LIMIT)
@@ -47,13 +35,7 @@ int query_take_option(struct query *query, int code, const char *text)
 			       : log_error(EINVAL,
 					   "--source: '%s' is neither events nor summaries.", text);
 	}
-	r = selector_add(&query->selector, code - OPTION_WHO, text);
-	if (r == -EINVAL)
-		return log_error(r, "--%s: '%s' is not %s.", option_name(code), text,
-				 code == OPTION_WHO + BY_TID || code == OPTION_WHO + BY_PID
-					 ? "an id"
-					 : "a name");
-	return r < 0 ? log_no_memory() : 0;
+	return who_take_option(&query->who, &query->selector, code, text);
 }
 
 enum summary_use query_summary_use(const struct query *query)
@@ -68,19 +50,20 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 	char *const *paths = invocation->argv + optind;
 	size_t n_paths = invocation->argc - optind;
 	bool whole = n_paths > 0 && !window_is_given(&query->window);
-
 	struct window window;
+	int r;
 
-	if (n_paths == 1 && !strpbrk(*paths, "/.") && access(*paths, F_OK) < 0)
-		query->stray_word = *paths;
+	for (size_t i = 0; i < n_paths; i++)
+		if (!strpbrk(paths[i], "/.") && strcmp(paths[i], "-") != 0 &&
+		    access(paths[i], F_OK) < 0)
+			query->stray_word = paths[i];
 	if (window_resolve(&query->window, n_paths == 0, &window) < 0)
 		return EXIT_USAGE;
-	if (source_open(&(struct source_request){invocation->socket, paths, n_paths, NULL,
+	r = source_open(&(struct source_request){invocation->socket, paths, n_paths, NULL,
 						 whole ? NULL : &window, &query->window, again,
 						 query_summary_use(query), invocation->clock_rate},
-			&query->source) < 0)
-		return EXIT_FAILURE;
-	return EXIT_SUCCESS;
+			&query->source);
+	return r < 0 ? query_status(query, r) : EXIT_SUCCESS;
 }
 
 /* An observer may fail for its output, which the program reports as it exits. */
@@ -91,6 +74,27 @@ static int log_if_exhausted(int result)
 	if (result == ERROR_MANY_INTERVALS)
 		return log_error(result, "Cannot divide the trace: %m.");
 	return result == -ENOMEM ? log_no_memory() : result;
+}
+
+struct watched_sink {
+	const struct query *query;
+	event_sink_fn sink;
+	void *userdata;
+};
+
+static int watch_events(void *userdata, const struct event *events, size_t count)
+{
+	const struct watched_sink *watched = userdata;
+
+	if (who_see_events(watched->query->who, &watched->query->selector, events, count) < 0)
+		return log_no_memory();
+	return watched->sink(watched->userdata, events, count);
+}
+
+int query_read(const struct query *query, event_sink_fn sink, void *userdata)
+{
+	return source_read(query->source, watch_events,
+			   &(struct watched_sink){query, sink, userdata});
 }
 
 struct reading {
@@ -112,7 +116,7 @@ static int analyse(void *userdata, const struct event *events, size_t count)
 
 int query_analyse_until(const struct query *query, struct analysis *analysis, uint64_t time)
 {
-	int r = source_read(query->source, analyse, &(struct reading){analysis, time});
+	int r = query_read(query, analyse, &(struct reading){analysis, time});
 
 	return MIN(r, 0);
 }
@@ -121,6 +125,7 @@ static int keep_summary(void *userdata, struct summary **summary)
 {
 	struct query *query = userdata;
 
+	who_see_summary(query->who, *summary);
 	(*summary)->next = query->loaded;
 	query->loaded = TAKE(*summary);
 	return 0;
@@ -168,30 +173,14 @@ static int analyse_while_reading(const struct query *query, struct analysis *ana
 
 	if (handoff_new(analysis_write, analysis, &handoff) < 0)
 		return query_analyse(query, analysis);
-	r = source_read(query->source, hand_off, handoff);
+	r = query_read(query, hand_off, handoff);
 	last = handoff_finish(handoff);
 	return r ?: log_if_exhausted(last) ?: add_hosts_without_events(query, analysis);
 }
 
 int log_no_match(const struct query *query)
 {
-	char given[512] = "";
-	size_t length = 0;
-
-	for (const struct criterion *at = query->selector.criteria; at && length < sizeof(given);
-	     at = at->next)
-		length += snprintf(given + length, sizeof(given) - length, " --%s %s",
-				   option_name(OPTION_WHO + (int)at->kind), at->text);
-	if (query->loaded && selector_names_threads(&query->selector))
-		return log_error(ESRCH,
-				 "No thread that matches%s is known in that time. Summaries know "
-				 "only the main "
-				 "threads, but every cgroup: try --unit, --cgroup or --pod.",
-				 given);
-	return log_error(ESRCH,
-			 "No thread that matches%s ran or waited in that time. To see those that "
-			 "did, run 'tracectl report' with '--by thread' or '--by cgroup'.",
-			 given);
+	return who_log_no_match(query->who, &query->selector);
 }
 
 static int add_to_intervals(void *userdata, struct summary **summary)
@@ -236,15 +225,21 @@ int query_report(struct query *query, const struct report_options *options, stru
 
 int query_status(const struct query *query, int result)
 {
-	if (result == -ENOENT && query->stray_word)
-		log_info("To choose threads, give --unit %s or --comm %s.", query->stray_word,
-			 query->stray_word);
+	const char *word = query->stray_word;
+
+	if (result == -ENOENT && word && !word[strspn(word, "0123456789,")])
+		log_info("To choose a process, give --pid %s.", word);
+	else if (result == -ENOENT && word)
+		log_info("To choose threads, give --unit %s or --process %s.", word, word);
+	else if (result >= 0)
+		who_advise(query->who);
 	return result < 0 || source_is_corrupt(query->source) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 void query_done(struct query *query)
 {
 	selector_done(&query->selector);
+	who_free(TAKE(query->who));
 	source_free(TAKE(query->source));
 	for (struct summary *next; query->loaded; query->loaded = next) {
 		next = query->loaded->next;

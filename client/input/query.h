@@ -5,6 +5,7 @@
 
 #include "analysis/report/report.h"
 #include "client/input/source.h"
+#include "client/input/who.h"
 
 /* What --limit all gives. */
 #define NO_LIMIT INT32_MAX
@@ -12,31 +13,12 @@
 enum {
 	OPTION_LIMIT = 0x400,
 	OPTION_SOURCE,
-	OPTION_WHO, /* plus the kind of criterion */
 };
 
 // clang-format off
-#define WHO_OPTIONS \
-	{"tid", required_argument, NULL, OPTION_WHO + BY_TID}, \
-	{"pid", required_argument, NULL, OPTION_WHO + BY_PID}, \
-	{"comm", required_argument, NULL, OPTION_WHO + BY_COMM}, \
-	{"cgroup", required_argument, NULL, OPTION_WHO + BY_CGROUP}, \
-	{"unit", required_argument, NULL, OPTION_WHO + BY_UNIT}, \
-	{"pod", required_argument, NULL, OPTION_WHO + BY_POD}, \
-	{"container", required_argument, NULL, OPTION_WHO + BY_CONTAINER}, \
-	{"namespace", required_argument, NULL, OPTION_WHO + BY_NAMESPACE}
 #define LIMIT_OPTION {"limit", required_argument, NULL, OPTION_LIMIT}
 #define SOURCE_OPTION {"source", required_argument, NULL, OPTION_SOURCE}
 // clang-format on
-
-#define WHO_HELP \
-	"      --tid N, --pid N      Only this thread, or this process\n" \
-	"      --comm GLOB           Only threads of this name\n" \
-	"      --cgroup GLOB         Only this cgroup and those below it, by path or as shown\n" \
-	"      --unit NAME           Only this systemd unit\n" \
-	"      --pod NAME            Only this Kubernetes pod: NAME or NAMESPACE/NAME\n" \
-	"      --container NAME      Only this container, by name or by id\n" \
-	"      --namespace NAME      Only the pods of this Kubernetes namespace\n"
 
 #define SOURCE_HELP \
 	"      --source WHICH        Only events, or only summaries (events, while they are " \
@@ -52,6 +34,7 @@ enum {
 struct query {
 	struct window_options window;
 	struct selector selector;
+	struct who *who;
 	size_t limit;               /* 0 unless it was given */
 	enum summary_use summaries; /* a command that can use any sets this before it opens */
 	const char *source_option;
@@ -67,7 +50,7 @@ static inline void query_done_at_exit(struct query *query)
 	query_done(query);
 }
 
-/* For any of the options above, or of WINDOW. */
+/* For any of the options above, or of WINDOW or WHO. */
 int query_take_option(struct query *query, int code, const char *text);
 enum summary_use query_summary_use(const struct query *query);
 /* After the options. Returns an exit status. With again, the source can be read twice. */
@@ -75,6 +58,8 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 
 /* Fills in loaded, the first time. */
 int query_load_summaries(struct query *query);
+/* source_read(), by which the query learns what its WHO matches. */
+int query_read(const struct query *query, event_sink_fn sink, void *userdata);
 /* Reads the source into the analysis. A host that has only such a summary gets an empty stream. */
 int query_analyse(const struct query *query, struct analysis *analysis);
 /* Leaves out the events after that boot time, and so the stream's end. */
@@ -82,5 +67,5 @@ int query_analyse_until(const struct query *query, struct analysis *analysis, ui
 /* Reads the source into a new report, which the caller frees. It fails if no thread is selected. */
 int query_report(struct query *query, const struct report_options *options, struct report **ret);
 int log_no_match(const struct query *query);
-/* The exit status for the result. */
+/* Gives what advice there is on the query, and returns the exit status for the result. */
 int query_status(const struct query *query, int result);

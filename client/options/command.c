@@ -74,13 +74,6 @@ int parse_plain(struct invocation *invocation, int n_arguments)
 	return next_option(invocation, ":h", options) ?: expect_arguments(invocation, n_arguments);
 }
 
-int parse_one_file(struct invocation *invocation)
-{
-	static const struct option options[] = {CLOCK_RATE_OPTION, COMMON_OPTIONS};
-
-	return next_option(invocation, ":h", options) ?: expect_arguments(invocation, 1);
-}
-
 void print_label(const char *label)
 {
 	printf("%-13s", label);

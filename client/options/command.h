@@ -62,8 +62,6 @@ int next_option(struct invocation *invocation, const char *short_options,
 int expect_arguments(const struct invocation *invocation, int count);
 /* Both of those, for a command that has no options of its own. */
 int parse_plain(struct invocation *invocation, int n_arguments);
-/* parse_plain() for a command whose one argument is a FILE. */
-int parse_one_file(struct invocation *invocation);
 
 /* Starts a line of a two-column listing. */
 void print_label(const char *label);

@@ -71,6 +71,9 @@ static int resolve_times(const struct window_options *options, struct reading ho
 			return -EINVAL;
 		*ret = (struct window){middle - MIN(middle, length / 2),
 				       middle + (length - length / 2)};
+		/* Whoever says 14:03 may mean any second of it. */
+		if (!options->length && timestamp_lacks_seconds(options->around))
+			ret->until = middle + NS_PER_MINUTE;
 		return 0;
 	}
 	return time_option("--since", options->since, how, 0, &ret->since)

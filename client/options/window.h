@@ -29,7 +29,8 @@ enum {
 	"      --since WHEN          From then, such as 14:03, -10min or @1798207387\n" \
 	"      --until WHEN          With --since, up to then (now)\n" \
 	"      --around WHEN         A stretch with that moment in its middle\n" \
-	"      --window TIME         With --around, how long it is (10s)\n"
+	"      --window TIME         With --around, how long it is (10s; for a time such as\n" \
+	"                            14:03, the rest of that minute too)\n"
 
 /* As they were given. */
 struct window_options {

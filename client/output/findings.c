@@ -111,26 +111,11 @@ static struct short_text loss_clause(const struct overview *overview)
 	return clause;
 }
 
-void print_overview(const struct report *report, FILE *out)
+void print_summary_caveats(const struct report *report, FILE *out)
 {
 	const struct unnamed_time unnamed = report_unnamed_time(report);
 	const struct overview *overview = analysis_overview(report_analysis(report));
-	unsigned cpus = count_cpus(report);
-	if (overview->n_hosts > 1)
-		fprintf(out, "%u hosts", overview->n_hosts);
-	else
-		print_escaped(out, json_get_text(overview->header, "host") ?: "Unknown host");
-	fprintf(out, ", %s", format_duration(report_duration(report)).text);
-	if (overview->wall_start)
-		fprintf(out, " from %s", format_local_time(overview->wall_start).text);
-	if (cpus == 0)
-		fputs(": no context switches, so run times and waits are unknown.\n", out);
-	else if (overview->is_partial)
-		fputs(": only part of the schedule, so waits and the use of CPUs are unknown.\n",
-		      out);
-	else
-		fprintf(out, ": %s, %.0f%% busy.\n", format_counted(cpus, "CPU").text,
-			100 * load_utilization(&overview->load));
+
 	if (overview->summarized > 0)
 		fprintf(out,
 			"%s%s is from summaries, which know cgroups and their main threads only.\n",
@@ -146,6 +131,29 @@ void print_overview(const struct report *report, FILE *out)
 			"may be too low.\n",
 			format_duration(unnamed.ns).text,
 			unnamed.may_be_selected ? "these figures" : "figures by thread or process");
+}
+
+void print_overview(const struct report *report, FILE *out)
+{
+	const struct overview *overview = analysis_overview(report_analysis(report));
+	unsigned cpus = count_cpus(report);
+
+	if (overview->n_hosts > 1)
+		fprintf(out, "%u hosts", overview->n_hosts);
+	else
+		print_escaped(out, json_get_text(overview->header, "host") ?: "Unknown host");
+	fprintf(out, ", %s", format_duration(report_duration(report)).text);
+	if (overview->wall_start)
+		fprintf(out, " from %s", format_local_time(overview->wall_start).text);
+	if (cpus == 0)
+		fputs(": no context switches, so run times and waits are unknown.\n", out);
+	else if (overview->is_partial)
+		fputs(": only part of the schedule, so waits and the use of CPUs are unknown.\n",
+		      out);
+	else
+		fprintf(out, ": %s, %.0f%% busy.\n", format_counted(cpus, "CPU").text,
+			100 * load_utilization(&overview->load));
+	print_summary_caveats(report, out);
 	if (has_gaps(overview))
 		fprintf(out, "%s%s is in gaps and counts as unknown%s.\n",
 			overview->n_hosts > 1 ? "Over all hosts, " : "",
@@ -173,7 +181,21 @@ void print_percentiles(const struct tally *tally, FILE *out)
 			format_duration(histogram_percentile(waits, 99)).text,
 			format_duration(waits->max).text);
 	if (tally->partial_waits > 0)
-		fprintf(out, "; %s more partial", format_count(tally->partial_waits).text);
+		fprintf(out, "; %s more seen in part", format_count(tally->partial_waits).text);
+	if (tally->longest_partial > waits->max)
+		fprintf(out, ", %s>%s", tally->partial_waits > 1 ? "one " : "",
+			format_duration(tally->longest_partial).text);
+}
+
+struct short_text format_longest_wait(const struct tally *tally)
+{
+	uint64_t longest = MAX(tally->waits.max, tally->longest_partial);
+	struct short_text out = {"-"};
+
+	if (longest > 0)
+		snprintf(out.text, sizeof(out.text), "%s%.32s", longest > tally->waits.max ? ">" : "",
+			 format_duration(longest).text);
+	return out;
 }
 
 void print_caveats(const struct overview *overview, FILE *out)

@@ -24,10 +24,14 @@ bool has_several_hosts(const struct report *report);
 uint64_t report_duration(const struct report *report);
 /* Where, when, how busy, and what was lost. */
 void print_overview(const struct report *report, FILE *out);
+/* The part of that which says what is from summaries, if anything is. */
+void print_summary_caveats(const struct report *report, FILE *out);
 /* Nothing unless the report has folded threads into their cgroups. */
 void print_folded(const struct report *report, FILE *out);
 /* The number of waits and their percentiles, without ending the line. */
 void print_percentiles(const struct tally *tally, FILE *out);
+/* For a table. With ">" before it if it is partial, and "-" if there is none. */
+struct short_text format_longest_wait(const struct tally *tally);
 /* Such as "disk 1.2s, timer 3ms", the largest first, without ending the line. */
 void print_reasons(const uint64_t reasons[static N_REASONS], size_t limit, FILE *out);
 /* The total wait with its causes, and the percentiles. */

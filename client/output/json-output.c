@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/text.h"
 
 static void print_line(const char *text)
@@ -46,6 +47,18 @@ void print_json_list_entry(size_t index, json_object *entry)
 void print_json_list_end(void)
 {
 	fputs("\n  ]", stdout);
+}
+
+int print_json_list(const char *key, json_object *array)
+{
+	if (!array)
+		return log_no_memory();
+	print_json_list_start(key);
+	for (size_t i = 0; i < json_length(array); i++)
+		print_json_list_entry(i, json_object_get(json_object_array_get_idx(array, i)));
+	print_json_list_end();
+	json_object_put(array);
+	return 0;
 }
 
 void print_json_end(void)

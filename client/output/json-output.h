@@ -16,4 +16,6 @@ void print_json_start(json_object *members);
 void print_json_list_start(const char *key);
 void print_json_list_entry(size_t index, json_object *entry);
 void print_json_list_end(void);
+/* Those three for an array, which it takes over. For NULL, it logs a lack of memory. */
+int print_json_list(const char *key, json_object *array);
 void print_json_end(void);

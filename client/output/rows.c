@@ -178,10 +178,51 @@ static const char *process_name(const struct thread_info *thread)
 	return thread->id.tid == thread->id.pid ? thread->name : thread_info_process_name(thread);
 }
 
+/* Empty for a CPU. */
+static struct label row_name(enum grouping grouping, const struct row *row)
+{
+	struct label label = {};
+
+	if (grouping == GROUP_CGROUP)
+		return cgroup_label(row->cgroup->info);
+	if (grouping != GROUP_CPU)
+		snprintf(label.text, sizeof(label.text), "%s",
+			 grouping_sum_by(grouping)   ? row->sum->name
+			 : grouping == GROUP_THREAD ? row->thread->name
+						    : process_name(row->thread));
+	return label;
+}
+
+static int compare_by_name(const void *a, const void *b, void *rows)
+{
+	enum grouping grouping = ((const struct rows *)rows)->grouping;
+
+	return strverscmp(row_name(grouping, a).text, row_name(grouping, b).text)
+		       ?: compare_by_wait(a, b);
+}
+
+static int compare_by_rank(const void *a, const void *b)
+{
+	return COMPARE(((const struct row *)b)->rank, ((const struct row *)a)->rank)
+		       ?: compare_by_wait(a, b);
+}
+
+void rows_sort(struct rows *rows, enum sort_key key)
+{
+	if (key == SORT_DEFAULT || (key == SORT_NAME && rows->grouping == GROUP_CPU))
+		return;
+	for (struct row *row = rows->list; row < rows->list + rows->count; row++)
+		row->rank = tally_sort_value(row->tally, key);
+	if (key == SORT_NAME)
+		qsort_r(rows->list, rows->count, sizeof(*rows->list), compare_by_name, rows);
+	else
+		qsort(rows->list, rows->count, sizeof(*rows->list), compare_by_rank);
+}
+
 static void add_name(struct table *table, const struct rows *rows, const struct row *row,
 		     bool in_full)
 {
-	bool is_thread = rows->grouping == GROUP_THREAD;
+	const struct label name = row_name(rows->grouping, row);
 
 	if (rows->grouping == GROUP_CPU) {
 		table_add(table, "%u", row->number);
@@ -190,14 +231,12 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 				  ? "?"
 				  : format_share(row->cpu->busy, rows->overview->duration).text);
 	} else if (rows->grouping == GROUP_CGROUP) {
-		table_add_short(table, cgroup_label(row->cgroup->info).text, in_full ? 64 : 40);
+		table_add_short(table, name.text, in_full ? 64 : 40);
 	} else if (grouping_sum_by(rows->grouping)) {
-		table_add_short(table, *row->sum->name ? row->sum->name : "(none)",
-				in_full ? 64 : 40);
+		table_add_short(table, *name.text ? name.text : "(none)", in_full ? 64 : 40);
 	} else {
-		table_add_short(table, is_thread ? row->thread->name : process_name(row->thread),
-				in_full ? 64 : 15);
-		table_add(table, "%u", is_thread ? row->thread->id.tid : row->thread->id.pid);
+		table_add_short(table, name.text, in_full ? 64 : 15);
+		table_add(table, "%u", rows->grouping == GROUP_THREAD ? row->thread->id.tid : row->thread->id.pid);
 	}
 }
 
@@ -271,7 +310,7 @@ int rows_print(const struct rows *rows, size_t limit, bool in_full, FILE *out)
 		if (in_full)
 			add_details(&table, row->tally, rows->overview);
 		table_add_duration(&table, histogram_percentile(&row->tally->waits, 99));
-		table_add_duration(&table, row->tally->waits.max);
+		table_add(&table, "%s", format_longest_wait(row->tally).text);
 		if (has_cgroup)
 			table_add_short(&table, cgroup_label(row->thread->id.cgroup).text,
 					in_full ? 64 : 20);

@@ -4,6 +4,7 @@
 /* A report's threads, or sums of them, with the longest wait first. Failures are logged. */
 
 #include "analysis/report/report.h"
+#include "client/output/sorting.h"
 
 enum grouping {
 	GROUP_THREAD,
@@ -33,6 +34,7 @@ struct row {
 	};
 	uint32_t number;  /* of a CPU, or how many threads a process has */
 	const char *host; /* of a thread or a process */
+	uint64_t rank;    /* for rows_sort() */
 };
 
 /* It borrows from the report, and ends with rows_done(). */
@@ -49,6 +51,7 @@ struct rows {
 int grouping_option(const char *text, const char *others, enum grouping *ret);
 
 int rows_init(struct rows *rows, const struct report *report, enum grouping grouping);
+void rows_sort(struct rows *rows, enum sort_key key);
 void rows_done(struct rows *rows);
 
 static inline void rows_done_at_exit(struct rows *rows)

@@ -14,6 +14,7 @@ struct table {
 	size_t n_columns, n_cells, capacity;
 	bool right[MAX_COLUMNS];
 	size_t widths[MAX_COLUMNS];
+	size_t least_widths[MAX_COLUMNS]; /* to which a column may be shortened */
 	char **cells;
 	bool failed;
 };
@@ -22,7 +23,7 @@ struct table {
 struct table table_new(const char *headings);
 /* The next cell, row by row. */
 PRINTF_LIKE(2, 3) void table_add(struct table *table, const char *format, ...);
-/* Text that loses its middle past this many characters. */
+/* Text that may lose its middle, down to this many characters, if the terminal is too narrow. */
 void table_add_short(struct table *table, const char *text, size_t width);
 void table_add_duration(struct table *table, uint64_t ns);
 void table_add_count(struct table *table, uint64_t count);

@@ -19,7 +19,7 @@
 
 int selector_add(struct selector *selector, enum criterion_kind kind, const char *text)
 {
-	bool is_id = kind == BY_TID || kind == BY_PID;
+	bool is_id = criterion_is_id(kind);
 	struct criterion *criterion;
 	int64_t id = 0;
 	char *end;
@@ -44,7 +44,7 @@ int selector_add(struct selector *selector, enum criterion_kind kind, const char
 }
 
 const char *const criterion_keys[N_CRITERION_KINDS] = {
-	[BY_COMM] = "Comm", [BY_CGROUP] = "Cgroup",       [BY_UNIT] = "Unit",
+	[BY_COMM] = "Comm", [BY_PROCESS] = "Process", [BY_CGROUP] = "Cgroup",       [BY_UNIT] = "Unit",
 	[BY_POD] = "Pod",   [BY_CONTAINER] = "Container", [BY_NAMESPACE] = "Namespace"};
 
 static int add_assignment(struct selector *selector, char *text)
@@ -141,23 +141,32 @@ static bool pod_matches(const char *glob, const struct cgroup_info *cgroup)
 		return true;
 	/* A name such as "*1" should not match a uid by chance. */
 	return *uid.text &&
-	       (strcmp(glob, uid.text) == 0 || (!cgroup->pod && glob_matches(glob, uid.text)));
+	       (strcmp(glob, uid.text) == 0 || strcmp(glob, pod_label(cgroup).text) == 0 || (!cgroup->pod && glob_matches(glob, uid.text)));
 }
 
 static bool id_matches(const char *text, const char *id)
 {
 	const char *start = strrchr(text, ':') ? strrchr(text, ':') + 1 : text;
+	size_t length;
 
-	return id && strlen(start) >= MIN_ID_LENGTH && strlen(start) <= CONTAINER_ID_LENGTH &&
-	       strncmp(start, id, strlen(start)) == 0;
+	/* Kubernetes shows containerd://ID, and reports may add a cgroup below the container's. */
+	start += strspn(start, "/");
+	length = strcspn(start, "/");
+	return id && length >= MIN_ID_LENGTH && length <= CONTAINER_ID_LENGTH &&
+	       strncmp(start, id, length) == 0;
+}
+
+static bool is_container_id(const char *text, const struct cgroup_info *cgroup)
+{
+	return id_matches(text, cgroup_container(cgroup->path).id) ||
+	       id_matches(text, cgroup_container_in_pod(cgroup->path).id);
 }
 
 static bool container_matches(const char *glob, const struct cgroup_info *cgroup)
 {
 	char shown[sizeof("nspawn:") + NAME_MAX];
 
-	if (id_matches(glob, cgroup_container(cgroup->path).id) ||
-	    id_matches(glob, cgroup_container_in_pod(cgroup->path).id))
+	if (is_container_id(glob, cgroup))
 		return true;
 	if (cgroup->container &&
 	    glob_matches(glob, strchr(glob, ':') ? cgroup_label(cgroup).text : cgroup->container))
@@ -184,7 +193,7 @@ static bool cgroup_matches(const char *glob, const struct cgroup_info *cgroup)
 
 	return cgroup_is_within(path, glob) ||
 	       fnmatch(glob, path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0 ||
-	       (!absolute && (label_matches(glob, cgroup_label(cgroup)) ||
+	       (!absolute && ((!strchr(glob, '/') && is_container_id(glob, cgroup)) || label_matches(glob, cgroup_label(cgroup)) ||
 			      label_matches(glob, cgroup_label_with_id(cgroup))));
 }
 
@@ -200,10 +209,12 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 		return info->id.pid == criterion->id;
 	case BY_COMM:
 		return name_matches(text, info->name);
+	case BY_PROCESS:
+		return name_matches(text, thread_info_process_name(info));
 	case BY_CGROUP:
 		return cgroup && cgroup_matches(text, cgroup);
 	case BY_UNIT:
-		return cgroup && unit_matches(text, cgroup->path);
+		return cgroup && (unit_matches(text, cgroup->path) || strcmp(text, unit_label(cgroup).text) == 0);
 	case BY_POD:
 		return cgroup && pod_matches(text, cgroup);
 	case BY_CONTAINER:
@@ -218,7 +229,7 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 
 static bool names_thread(const struct criterion *criterion)
 {
-	return criterion->kind == BY_TID || criterion->kind == BY_PID || criterion->kind == BY_COMM;
+	return criterion_is_id(criterion->kind) || criterion->kind == BY_COMM || criterion->kind == BY_PROCESS;
 }
 
 /* Without a thread, it goes by the other criteria. */

@@ -9,6 +9,7 @@ enum criterion_kind {
 	BY_TID,
 	BY_PID,
 	BY_COMM,      /* a glob for the thread's name */
+	BY_PROCESS,   /* a glob for its process's name */
 	BY_CGROUP,    /* a glob for its cgroup's path, or for one above */
 	BY_UNIT,      /* a glob for a systemd unit on that path; ".service" may be left out */
 	BY_POD,       /* a glob for NAMESPACE/NAME, NAME or the uid */
@@ -48,5 +49,11 @@ static inline void selector_done_at_exit(struct selector *selector)
 bool selector_matches(const struct selector *selector, const struct thread_info *info);
 /* Whether it may match a thread of the cgroup, which is NULL if it is not known. */
 bool selector_matches_cgroup(const struct selector *selector, const struct cgroup_info *cgroup);
+/* Whether criteria of this kind are numbers. */
+static inline bool criterion_is_id(enum criterion_kind kind)
+{
+	return kind == BY_TID || kind == BY_PID;
+}
+
 /* Whether it can tell the threads of one cgroup apart. */
 bool selector_names_threads(const struct selector *selector);

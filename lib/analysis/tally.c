@@ -30,6 +30,7 @@ int tally_merge(struct tally *tally, const struct tally *other)
 	tally->wakeups += other->wakeups;
 	tally->idle_elsewhere += other->idle_elsewhere;
 	tally->partial_waits += other->partial_waits;
+	tally->longest_partial = MAX(tally->longest_partial, other->longest_partial);
 	return histogram_merge(&tally->waits, &other->waits);
 }
 

@@ -51,6 +51,7 @@ struct tally {
 	uint64_t reasons[N_REASONS]; /* of both kinds of sleep */
 	uint64_t migrations[N_DISTANCES];
 	uint64_t partial_waits; /* cut by a gap or an end of the trace, and not in the histogram */
+	uint64_t longest_partial; /* of those; summaries lack it */
 };
 
 /* The sleep of 20,000 threads is past UINT64_MAX in 11 days. A sum of times stays there. */

@@ -236,6 +236,13 @@ bool timestamp_lacks_date(const char *text)
 	return strptime(text, "%H:%M", &(struct tm){});
 }
 
+bool timestamp_lacks_seconds(const char *text)
+{
+	const char *colon = strchr(text, ':');
+
+	return colon && colon[1 + strspn(colon + 1, "0123456789")] != ':';
+}
+
 static struct tm split_time(uint64_t time, struct tm *(*split)(const time_t *, struct tm *))
 {
 	time_t seconds = (time_t)(time / NS_PER_SEC);

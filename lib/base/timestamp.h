@@ -23,6 +23,8 @@ int parse_timestamp_readings(const char *text, uint64_t now, uint64_t ret[static
 bool timestamp_is_relative(const char *text);
 /* Whether it is a time of day and no more. */
 bool timestamp_lacks_date(const char *text);
+/* Whether it has a time of day, but only to the minute. */
+bool timestamp_lacks_seconds(const char *text);
 
 /* 2026-12-25T14:03:07.000000000Z */
 struct short_text format_rfc3339(uint64_t time);

@@ -67,7 +67,13 @@ test_wrong_usage_of_tracectl_names_the_cause() {
 	equal help "$(tracectl help && tracectl help why)" "$(tracectl --help && tracectl why --help)"
 	refused "--limit: '0' is neither" tracectl top --limit 0
 	refused 'argument is missing' tracectl info
-	refused "Unexpected argument 'b'" tracectl dump a b
+	refused "Unexpected argument 'b'" tracectl info a b
+	refused "--pid: 'b' is not an id. For a name, give --process." tracectl why -p 1,b
+	refused "--sort: 'size' is not name, run" tracectl report --sort size
+	refused 'Spans can be sorted by' tracectl report --by span --sort switches
+	refused 'takes no --sort' tracectl report --every 1s --sort run
+	refused 'only one of --csv and --json' tracectl report --csv --json
+	refused 'Only the HTML report can be about some threads' tracectl convert --unit nginx -o nginx.fxt
 	equal "files left behind" "$(echo ./*.fxt)" './*.fxt'
 }
 

@@ -34,7 +34,7 @@ enum {
 static const char *const side_names[N_SIDES] = {"before", "after"};
 
 struct side {
-	struct query query; /* which borrows the selector */
+	struct query query; /* which borrows the selector and the who */
 	struct report *report;
 	struct answer answer;
 	char *verdict;
@@ -83,7 +83,7 @@ static int open_around(struct diff *diff, uint64_t at)
 /* A time without a date is placed as the middle of a window is. */
 static int find_time(const struct diff *diff, uint64_t *ret)
 {
-	const struct window_options options = {.around = diff->at};
+	const struct window_options options = {.around = diff->at, .length = "10s"};
 	CLEANUP(source_free) struct source *source = NULL;
 	struct source_request request = diff->request;
 	struct window window;
@@ -119,6 +119,7 @@ static int analyse_side(const struct diff *diff, size_t which, struct side *side
 	int r;
 
 	side->query.selector = diff->query.selector;
+	side->query.who = diff->query.who;
 	r = query_report(
 		&side->query,
 		&(struct report_options){&diff->query.selector, .n_worst = 1, .with_stalls = true},
@@ -275,7 +276,7 @@ static int parse(struct invocation *invocation, struct diff *diff)
 	struct source_request *request = &diff->request;
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(diff, r, optarg) < 0)
 			return -EINVAL;
 	if (r < 0)
@@ -312,12 +313,15 @@ static int run(struct invocation *invocation)
 	for (size_t i = 0; i < N_SIDES && r >= 0; i++)
 		r = analyse_side(&diff, i, &diff.sides[i]);
 	r = r ?: print_diff(&diff, invocation->json);
+	if (r >= 0)
+		who_advise(diff.query.who);
 	for (struct side *side = diff.sides; side < diff.sides + N_SIDES; side++) {
 		status = status ?: query_status(&side->query, r);
 		free(side->verdict);
 		answer_done(&side->answer);
 		report_free(side->report);
 		side->query.selector = (struct selector){};
+		side->query.who = NULL;
 		query_done(&side->query);
 	}
 	query_done(&diff.query);

@@ -221,7 +221,7 @@ static int run(struct invocation *invocation)
 	bool wants_stall = false;
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (r == OPTION_SPAN)
 			span = optarg;
 		else if (r == OPTION_STALL)

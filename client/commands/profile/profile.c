@@ -195,7 +195,7 @@ static int parse_and_profile(struct invocation *invocation, struct request *requ
 	};
 	int r;
 
-	while ((r = next_option(invocation, ":ho:f", options)) > 0)
+	while ((r = next_option(invocation, ":ho:f" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(request, r, optarg) < 0)
 			return EXIT_USAGE;
 	request->json = invocation->json;

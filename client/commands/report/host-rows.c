@@ -3,12 +3,13 @@
 #include "client/commands/report/host-rows.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "analysis/label.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "client/output/findings-json.h"
-#include "client/output/json-output.h"
+#include "client/output/findings.h"
 #include "client/output/table.h"
 
 /* A few long waits show in the first, and steady overload in the second. */
@@ -41,11 +42,16 @@ static int compare_by_measure(const void *a, const void *b, void *measure)
 	return COMPARE(first, second);
 }
 
-static int compare_by_ratio(const void *a, const void *b)
+static int compare_by_key(const void *a, const void *b, void *userdata)
 {
 	const struct host_row *first = a, *second = b;
+	enum sort_key key = *(enum sort_key *)userdata;
 
-	return COMPARE(second->ratio, first->ratio)
+	if (key == SORT_NAME)
+		return strverscmp(first->host->name ?: "", second->host->name ?: "");
+	return COMPARE(tally_sort_value(&second->host->tally, key),
+		       tally_sort_value(&first->host->tally, key))
+		       ?: COMPARE(second->ratio, first->ratio)
 		       ?: COMPARE(second->host->tally.time[TIME_WAIT],
 				  first->host->tally.time[TIME_WAIT]);
 }
@@ -63,7 +69,8 @@ static void compare_with_median(struct host_row *rows, size_t count, enum measur
 		}
 }
 
-static int rank_hosts(const struct report *report, struct host_row **ret, size_t *ret_count)
+/* The caller frees them. NULL without memory. */
+static struct host_row *rank_hosts(const struct report *report, enum sort_key key, size_t *ret_count)
 {
 	const struct host_account *host;
 	struct host_row *rows;
@@ -73,7 +80,7 @@ static int rank_hosts(const struct report *report, struct host_row **ret, size_t
 		count++;
 	rows = calloc(count + 1, sizeof(*rows));
 	if (!rows)
-		return log_no_memory();
+		return NULL;
 	count = 0;
 	/* Those on which no selected thread ran have nothing to compare. */
 	for (host = report_hosts(report); host; host = host->next)
@@ -85,21 +92,20 @@ static int rank_hosts(const struct report *report, struct host_row **ret, size_t
 					 (double)MAX(host->load.cpu_time, 1)}};
 	for (enum measure measure = 0; count > 0 && measure < N_MEASURES; measure++)
 		compare_with_median(rows, count, measure);
-	qsort(rows, count, sizeof(*rows), compare_by_ratio);
-	*ret = rows;
+	qsort_r(rows, count, sizeof(*rows), compare_by_key, &key);
 	*ret_count = count;
-	return 0;
+	return rows;
 }
 
-int print_hosts(const struct report *report, size_t limit)
+int print_hosts(const struct report *report, enum sort_key key, size_t limit)
 {
-	CLEANUP(free) struct host_row *rows = NULL;
-	struct table table;
 	size_t count;
-	int r = rank_hosts(report, &rows, &count);
+	CLEANUP(free) struct host_row *rows = rank_hosts(report, key, &count);
+	struct table table;
+	int r;
 
-	if (r < 0)
-		return r;
+	if (!rows)
+		return log_no_memory();
 	table = table_new("HOST|>VS MEDIAN|>CPUS|>BUSY|>WAIT|>P50|>P99|>MAX|>LOST|CAUSE|CULPRIT");
 	for (const struct host_row *row = rows; row < rows + MIN(count, limit); row++) {
 		const struct host_account *host = row->host;
@@ -113,7 +119,7 @@ int print_hosts(const struct report *report, size_t limit)
 		table_add_duration(&table, host->tally.time[TIME_WAIT]);
 		table_add_duration(&table, histogram_percentile(&host->tally.waits, 50));
 		table_add_duration(&table, histogram_percentile(&host->tally.waits, 99));
-		table_add_duration(&table, host->tally.waits.max);
+		table_add(&table, "%s", format_longest_wait(&host->tally).text);
 		table_add_count(&table, host->lost);
 		table_add(&table, "%s", host->tally.time[TIME_WAIT] ? cause_names[cause] : "");
 		table_add_short(&table,
@@ -150,18 +156,13 @@ static json_object *host_to_json(const struct host_row *row, const struct overvi
 	return object;
 }
 
-int print_hosts_as_json(const struct report *report, size_t limit)
+json_object *hosts_to_json(const struct report *report, enum sort_key key, size_t limit)
 {
-	CLEANUP(free) struct host_row *rows = NULL;
 	size_t count;
-	int r = rank_hosts(report, &rows, &count);
+	CLEANUP(free) struct host_row *rows = rank_hosts(report, key, &count);
+	json_object *list = rows ? json_object_new_array() : NULL;
 
-	if (r < 0)
-		return r;
-	print_json_list_start("hosts");
-	for (size_t i = 0; i < MIN(count, limit); i++)
-		print_json_list_entry(
-			i, host_to_json(&rows[i], analysis_overview(report_analysis(report))));
-	print_json_list_end();
-	return 0;
+	for (size_t i = 0; list && i < MIN(count, limit); i++)
+		json_append(list, host_to_json(&rows[i], analysis_overview(report_analysis(report))));
+	return list;
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A report's hosts, with the one that stands out most first. Failures are logged. */
+/* A report's hosts, by default with the one that stands out most first. Failures are logged. */
 
 #include "analysis/report/report.h"
+#include "client/output/sorting.h"
 
-int print_hosts(const struct report *report, size_t limit);
-/* As a list of the object that is being printed. */
-int print_hosts_as_json(const struct report *report, size_t limit);
+int print_hosts(const struct report *report, enum sort_key key, size_t limit);
+/* An array, which the caller puts. NULL without memory, which is not logged. */
+json_object *hosts_to_json(const struct report *report, enum sort_key key, size_t limit);

@@ -8,7 +8,6 @@
 #include "base/timestamp.h"
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
-#include "client/output/json-output.h"
 #include "client/output/stall-rows.h"
 #include "client/output/table.h"
 
@@ -146,18 +145,16 @@ static json_object *interval_to_json(const struct interval_row *row, bool is_wal
 	return object;
 }
 
-int print_intervals_as_json(const struct report *report)
+json_object *intervals_to_json(const struct report *report)
 {
 	CLEANUP(free) struct interval_row *rows = NULL;
+	json_object *list;
 	size_t count;
 
-	if (!report_intervals(report))
-		return 0;
 	if (intervals_list(report_intervals(report), &rows, &count) < 0)
-		return log_no_memory();
-	print_json_list_start("intervals");
+		return NULL;
+	list = json_object_new_array();
 	for (size_t i = 0; i < count; i++)
-		print_json_list_entry(i, interval_to_json(&rows[i], has_wall_clock(report)));
-	print_json_list_end();
-	return 0;
+		json_append(list, interval_to_json(&rows[i], has_wall_clock(report)));
+	return list;
 }

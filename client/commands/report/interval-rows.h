@@ -6,5 +6,5 @@
 #include "analysis/report/report.h"
 
 int print_intervals(const struct report *report);
-/* Nothing unless the report has intervals. */
-int print_intervals_as_json(const struct report *report);
+/* An array, which the caller puts. NULL without memory, which is not logged. */
+json_object *intervals_to_json(const struct report *report);

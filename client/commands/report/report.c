@@ -5,6 +5,7 @@
 #include "base/arguments.h"
 #include "base/log.h"
 #include "client/commands/report/blame-rows.h"
+#include "client/commands/report/csv-rows.h"
 #include "client/commands/report/host-rows.h"
 #include "client/commands/report/interval-rows.h"
 #include "client/commands/report/span-rows.h"
@@ -20,15 +21,17 @@
 #define FULL_ROWS 20
 #define DEFAULT_WORST 10
 #define MAX_WORST 1000
-/* JSON lists every thread, so it keeps more of those that have exited. */
-#define JSON_MAX_EXITED 250000
+/* Threads that have exited are folded by their wait, so full lists and other orders keep more. */
+#define FULL_MAX_EXITED 250000
 
 enum {
 	OPTION_BY = FIRST_OWN_OPTION,
 	OPTION_EVERY,
+	OPTION_SORT,
+	OPTION_CSV,
 };
 
-/* What --by chooses. */
+/* What --by, --every, --sort and --csv choose. */
 struct view {
 	enum {
 		VIEW_DEFAULT,
@@ -38,6 +41,9 @@ struct view {
 		VIEW_INTERVALS,
 	} kind;
 	enum grouping grouping;
+	uint64_t every;
+	enum sort_key sort;
+	bool csv;
 };
 
 static int view_option(const char *text, struct view *view)
@@ -54,6 +60,16 @@ static bool lists_threads(struct view view)
 	return view.kind == VIEW_GROUPED
 		       ? view.grouping == GROUP_THREAD || view.grouping == GROUP_PROCESS
 		       : view.kind != VIEW_HOSTS && view.kind != VIEW_INTERVALS;
+}
+
+static int sorted_rows_init(struct rows *rows, const struct report *report, enum grouping grouping,
+			    enum sort_key key)
+{
+	int r = rows_init(rows, report, grouping);
+
+	if (r >= 0)
+		rows_sort(rows, key);
+	return r;
 }
 
 static int print_default_view(const struct report *report, const struct tally *total, size_t limit)
@@ -73,7 +89,7 @@ static int print_default_view(const struct report *report, const struct tally *t
 	       format_duration(load->wall).text, format_duration(load->per_cpu).text,
 	       format_duration(load->per_thread).text);
 	putchar('\n');
-	r = has_several_hosts(report) ? print_hosts(report, limit ?: SHORT_ROWS) : 0;
+	r = has_several_hosts(report) ? print_hosts(report, SORT_DEFAULT, limit ?: SHORT_ROWS) : 0;
 	fputs(has_several_hosts(report) ? "\n" : "", stdout);
 	r = r ?: print_blame(report, limit ?: list_rows);
 	putchar('\n');
@@ -87,14 +103,14 @@ static int print_default_view(const struct report *report, const struct tally *t
 	return r ?: print_histogram(&total->waits, stdout);
 }
 
-static int print_grouped(const struct report *report, enum grouping grouping, size_t limit)
+static int print_grouped(const struct report *report, struct view view, size_t limit)
 {
 	CLEANUP(rows_done) struct rows rows = {};
 	int r;
 
-	limit = limit ?: grouping == GROUP_CPU ? MAX_CPUS : FULL_ROWS;
+	limit = limit ?: view.grouping == GROUP_CPU ? MAX_CPUS : FULL_ROWS;
 	putchar('\n');
-	r = rows_init(&rows, report, grouping) ?: rows_print(&rows, limit, true, stdout);
+	r = sorted_rows_init(&rows, report, view.grouping, view.sort) ?: rows_print(&rows, limit, true, stdout);
 	if (r >= 0 && rows.count > limit)
 		printf("and %s more, which '--limit all' shows\n",
 		       format_count(rows.count - limit).text);
@@ -133,7 +149,7 @@ static int print_blame_list(const struct report *report, size_t limit)
 	return 0;
 }
 
-static int print_as_json(const struct report *report, const struct tally *total, size_t limit)
+static int print_as_json(const struct report *report, const struct tally *total, enum sort_key key, size_t limit)
 {
 	const struct overview *overview = analysis_overview(report_analysis(report));
 	CLEANUP(json_object_put) json_object *head = json_object_new_object();
@@ -156,14 +172,37 @@ static int print_as_json(const struct report *report, const struct tally *total,
 
 		if (!report_has_grouping(report, grouping))
 			continue;
-		r = rows_init(&rows, report, grouping);
+		r = sorted_rows_init(&rows, report, grouping, key);
 		print_json_list_start(rows_key(&rows));
 		for (size_t i = 0; r >= 0 && i < MIN(rows.count, limit); i++)
 			print_json_list_entry(i, row_to_json(&rows, i));
 		print_json_list_end();
 	}
-	r = r ?: print_hosts_as_json(report, limit) ?: print_spans_as_json(report, limit) ?: print_intervals_as_json(report);
+	r = r ?: print_json_list("hosts", hosts_to_json(report, key, limit));
+	r = r ?: print_json_list("spans", spans_to_json(report, key, limit));
+	if (r >= 0 && report_intervals(report))
+		r = print_json_list("intervals", intervals_to_json(report));
 	print_json_end();
+	return r;
+}
+
+static int print_as_csv(const struct report *report, struct view view, size_t limit)
+{
+	CLEANUP(rows_done) struct rows rows = {};
+	int r;
+
+	if (view.kind == VIEW_HOSTS)
+		r = print_hosts_as_csv(hosts_to_json(report, view.sort, limit));
+	else if (view.kind == VIEW_SPANS)
+		r = print_spans_as_csv(spans_to_json(report, view.sort, limit));
+	else if (view.kind == VIEW_INTERVALS)
+		r = print_intervals_as_csv(intervals_to_json(report));
+	else if ((r = sorted_rows_init(&rows, report, view.grouping, view.sort)) >= 0)
+		print_rows_as_csv(&rows, limit);
+	warn_of_blind_spots(analysis_overview(report_analysis(report)), "wait");
+	print_summary_caveats(report, stderr);
+	if (lists_threads(view))
+		print_folded(report, stderr);
 	return r;
 }
 
@@ -175,10 +214,12 @@ static int print_report(const struct report *report, bool json, struct view view
 	if (r < 0) {
 		r = log_no_memory();
 	} else if (json) {
-		r = print_as_json(report, &total, limit ?: SIZE_MAX);
+		r = print_as_json(report, &total, view.sort, limit ?: SIZE_MAX);
+	} else if (view.csv) {
+		r = print_as_csv(report, view, limit ?: SIZE_MAX);
 	} else if (view.kind == VIEW_SPANS) {
 		print_overview(report, stdout);
-		r = print_spans(report, limit ?: FULL_ROWS);
+		r = print_spans(report, view.sort, limit ?: FULL_ROWS);
 	} else {
 		print_overview(report, stdout);
 		print_wait_summary(report, &total, stdout);
@@ -187,27 +228,53 @@ static int print_report(const struct report *report, bool json, struct view view
 		fputs(view.kind == VIEW_HOSTS || view.kind == VIEW_INTERVALS ? "\n" : "", stdout);
 		r = view.kind == VIEW_DEFAULT     ? print_default_view(report, &total, limit)
 		    : view.kind == VIEW_INTERVALS ? print_intervals(report)
-		    : view.kind == VIEW_HOSTS     ? print_hosts(report, limit ?: FULL_ROWS)
-						  : print_grouped(report, view.grouping, limit);
+		    : view.kind == VIEW_HOSTS     ? print_hosts(report, view.sort, limit ?: FULL_ROWS)
+						  : print_grouped(report, view, limit);
 	}
 	tally_done(&total);
 	return r;
 }
 
-static int settle_view(struct view *view, uint64_t every, struct query *query)
+static int settle_view(struct view *view, bool json, struct query *query)
 {
 	bool needs_events = view->kind == VIEW_SPANS ||
 			    (view->kind == VIEW_GROUPED && view->grouping == GROUP_CPU);
 
-	if (every && view->kind != VIEW_DEFAULT)
+	if (view->every && view->kind != VIEW_DEFAULT)
 		return log_error(EINVAL, "Give only one of --by and --every.");
-	view->kind = every ? VIEW_INTERVALS : view->kind;
+	if (view->every && view->sort)
+		return log_error(EINVAL, "The rows of --every are in order of time, so it takes no --sort.");
+	if (view->csv && json)
+		return log_error(EINVAL, "Give only one of --csv and --json.");
+	if (view->kind == VIEW_SPANS && view->sort > SORT_MAX)
+		return log_error(EINVAL, "Spans can be sorted by name, run, wait, sleep, p50, p99 or max.");
+	if (view->every)
+		view->kind = VIEW_INTERVALS;
+	else if (view->kind == VIEW_DEFAULT && (view->csv || view->sort))
+		*view = (struct view){VIEW_GROUPED, GROUP_THREAD, .sort = view->sort, view->csv};
 	query->summaries = needs_events ? SUMMARIES_NEVER
-			   : every      ? SUMMARIES_IF_MANY
+			   : view->every ? SUMMARIES_IF_MANY
 					: SUMMARIES_IF_EXPIRED;
 	if (needs_events && query_summary_use(query) == SUMMARIES_ONLY)
 		return log_error(EINVAL, "Summaries have no figures for each CPU or span.");
 	return 0;
+}
+
+static int take_option(struct view *view, struct query *query, int code, const char *text)
+{
+	switch (code) {
+	case OPTION_BY:
+		return view_option(text, view);
+	case OPTION_EVERY:
+		return duration_option("--every", text, NS_PER_MS, &view->every);
+	case OPTION_SORT:
+		return sort_option(text, &view->sort);
+	case OPTION_CSV:
+		view->csv = true;
+		return 0;
+	default:
+		return query_take_option(query, code, text);
+	}
 }
 
 static int run(struct invocation *invocation)
@@ -215,6 +282,8 @@ static int run(struct invocation *invocation)
 	static const struct option options[] = {
 		{"by", required_argument, NULL, OPTION_BY},
 		{"every", required_argument, NULL, OPTION_EVERY},
+		{"sort", required_argument, NULL, OPTION_SORT},
+		{"csv", no_argument, NULL, OPTION_CSV},
 		LIMIT_OPTION,
 		SOURCE_OPTION,
 		WINDOW_OPTIONS,
@@ -225,15 +294,12 @@ static int run(struct invocation *invocation)
 	CLEANUP(query_done) struct query query = {};
 	CLEANUP(report_free) struct report *report = NULL;
 	struct view view = {};
-	uint64_t every = 0;
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
-		if ((r == OPTION_BY      ? view_option(optarg, &view)
-		     : r == OPTION_EVERY ? duration_option("--every", optarg, NS_PER_MS, &every)
-					 : query_take_option(&query, r, optarg)) < 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
+		if (take_option(&view, &query, r, optarg) < 0)
 			return EXIT_USAGE;
-	r = r < 0 || settle_view(&view, every, &query) < 0 ? EXIT_USAGE
+	r = r < 0 || settle_view(&view, invocation->json, &query) < 0 ? EXIT_USAGE
 							   : query_open(&query, invocation, false);
 	if (r != EXIT_SUCCESS)
 		return r;
@@ -245,10 +311,10 @@ static int run(struct invocation *invocation)
 			.without_blame = !invocation->json && view.kind != VIEW_DEFAULT &&
 					 view.kind != VIEW_HOSTS,
 			.without_threads = !invocation->json && !lists_threads(view),
-			.with_stalls = invocation->json || view.kind == VIEW_DEFAULT || every,
-			.every = every,
+			.with_stalls = invocation->json || view.kind == VIEW_DEFAULT || view.every,
+			.every = view.every,
 			.sum_by = view.kind == VIEW_GROUPED ? grouping_sum_by(view.grouping) : NULL,
-			.max_exited = invocation->json ? JSON_MAX_EXITED : 0,
+			.max_exited = invocation->json || view.csv || view.sort ? FULL_MAX_EXITED : 0,
 			.with_cpus = invocation->json || view.grouping == GROUP_CPU,
 			.with_spans = view.kind == VIEW_SPANS || invocation->json},
 		&report);
@@ -263,6 +329,9 @@ const struct command report_command = {
 	"      --by WHAT             A row for each thread, process, cgroup, unit, pod, workload,\n"
 	"                            namespace, cpu, host or span\n"
 	"      --every TIME          A row for each interval of this length, such as 5min\n"
+	"      --sort KEY            Order the rows by name, run, wait, sleep, p50, p99, max,\n"
+	"                            switches, wakeups or migrations\n"
+	"      --csv                 Print the rows as CSV (a row for each thread)\n"
 	"      --limit N|all         How many rows each list has\n" SOURCE_HELP,
 	.run = run,
 };

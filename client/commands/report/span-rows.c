@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "client/output/findings-json.h"
-#include "client/output/json-output.h"
 #include "client/output/table.h"
 
 #define NAME_WIDTH 48
@@ -108,10 +107,31 @@ static int print_sleep(const struct span_account **list, size_t count)
 	return table_finish(&table, stdout);
 }
 
-int print_spans(const struct report *report, size_t limit)
+static int compare_by_key(const void *a, const void *b, void *userdata)
+{
+	const struct span_account *first = *(void *const *)a, *second = *(void *const *)b;
+	enum sort_key key = *(enum sort_key *)userdata;
+
+	return (key == SORT_NAME ? strverscmp(first->name->name.text, second->name->name.text)
+				 : COMPARE(span_sort_value(second, key), span_sort_value(first, key)))
+		       ?: COMPARE(second->sum.total, first->sum.total);
+}
+
+/* The caller frees the list. NULL without memory. */
+static const struct span_account **list_spans(const struct report *report, enum sort_key key,
+					      size_t *ret_count)
+{
+	const struct span_account **list = spans_list(report_spans(report), ret_count);
+
+	if (list && key != SORT_DEFAULT)
+		qsort_r(list, *ret_count, sizeof(void *), compare_by_key, &key);
+	return list;
+}
+
+int print_spans(const struct report *report, enum sort_key key, size_t limit)
 {
 	size_t count = 0;
-	CLEANUP(free) const struct span_account **list = spans_list(report_spans(report), &count);
+	CLEANUP(free) const struct span_account **list = list_spans(report, key, &count);
 	int r;
 
 	if (!list)
@@ -164,16 +184,13 @@ static json_object *account_to_json(const struct span_account *account)
 	return object;
 }
 
-int print_spans_as_json(const struct report *report, size_t limit)
+json_object *spans_to_json(const struct report *report, enum sort_key key, size_t limit)
 {
 	size_t count = 0;
-	CLEANUP(free) const struct span_account **list = spans_list(report_spans(report), &count);
+	CLEANUP(free) const struct span_account **list = list_spans(report, key, &count);
+	json_object *array = list ? json_object_new_array() : NULL;
 
-	if (!list)
-		return log_no_memory();
-	print_json_list_start("spans");
-	for (size_t i = 0; i < MIN(count, limit); i++)
-		print_json_list_entry(i, account_to_json(list[i]));
-	print_json_list_end();
-	return 0;
+	for (size_t i = 0; array && i < MIN(count, limit); i++)
+		json_append(array, account_to_json(list[i]));
+	return array;
 }

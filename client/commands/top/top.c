@@ -221,7 +221,7 @@ static int parse_and_watch(struct invocation *invocation, struct top *top)
 	pid_t private_daemon = 0;
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(top, r, optarg) < 0)
 			return EXIT_USAGE;
 	if (r < 0 || expect_arguments(invocation, 0) < 0)

@@ -247,7 +247,7 @@ static int run(struct invocation *invocation)
 	CLEANUP(query_done) struct query query = {.summaries = SUMMARIES_IF_EXPIRED};
 	int r;
 
-	while ((r = next_option(invocation, ":h", options)) > 0)
+	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (query_take_option(&query, r, optarg) < 0)
 			return EXIT_USAGE;
 	r = r < 0 ? EXIT_USAGE : query_open(&query, invocation, !query.selector.criteria);

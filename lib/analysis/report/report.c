@@ -180,11 +180,13 @@ static inline void count_wait(struct report *report, struct tally *tally, const 
 {
 	if (unlikely(report->n_waits == MAX_PENDING))
 		add_pending_waits(report);
-	if (unlikely(wait->partial))
+	if (unlikely(wait->partial)) {
 		tally->partial_waits++;
-	else
+		tally->longest_partial = MAX(tally->longest_partial, wait->length);
+	} else {
 		report->waits[report->n_waits++] =
 			(struct histogram_entry){&tally->waits, wait->length};
+	}
 }
 
 static int on_wait(void *userdata, const struct actor_view *view, const struct wait *wait)
@@ -484,6 +486,10 @@ int report_total(const struct report *report, struct tally *ret)
 	for (const struct cgroup_account *cgroup = report->cgroups; cgroup && r >= 0;
 	     cgroup = cgroup->next)
 		r = tally_merge(ret, &cgroup->tally);
+	/* Summaries list their worst waits, though their tallies lack this figure. */
+	for (size_t i = 0; i < report->n_worst; i++)
+		if (report->worst[i].partial)
+			ret->longest_partial = MAX(ret->longest_partial, report->worst[i].length);
 	return r;
 }
 
