@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/log.h"
+#include "client/commands/html-report/html-report.h"
 #include "client/input/query.h"
 #include "client/output/formats/conversion.h"
 #include "client/output/leftover.h"
@@ -44,11 +45,12 @@ static int parse(struct invocation *invocation, struct convert *convert)
 		{"format", required_argument, NULL, OPTION_FORMAT},
 		WINDOW_OPTIONS,
 		CLOCK_RATE_OPTION,
+		WHO_OPTIONS,
 		COMMON_OPTIONS,
 	};
 	int r;
 
-	while ((r = next_option(invocation, ":ho:f", options)) > 0)
+	while ((r = next_option(invocation, ":ho:f" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(convert, r, optarg) < 0)
 			return -EINVAL;
 	if (r < 0)
@@ -62,27 +64,47 @@ static int parse(struct invocation *invocation, struct convert *convert)
 				 "The name '%s' does not say which format to write. Add "
 				 "--format %s.",
 				 convert->path, format_names());
+	if (convert->format == &html_format)
+		convert->query.summaries = SUMMARIES_IF_EXPIRED;
+	else if (convert->query.who)
+		return log_error(EINVAL,
+				 "Only the HTML report can be about some threads. A trace keeps "
+				 "them all, since the others are why those waited.");
 	return 0;
 }
 
-static void print_result(const struct output *output, const struct conversion *conversion,
-			 bool json)
+static void print_result(const struct output *output, const struct event_counts *counts,
+			 uint64_t left_out, bool json)
 {
-	uint64_t left_out;
-	struct event_counts counts = conversion_counts(conversion, &left_out);
-	CLEANUP(json_object_put) json_object *result = result_to_json(output, &counts, left_out);
+	CLEANUP(json_object_put) json_object *result = result_to_json(output, counts, left_out);
 
 	if (json)
 		fprintf(result_stream(output), "%s\n", json_format(result));
 	else
-		print_written(result_stream(output), output, &counts, left_out, "");
+		print_written(result_stream(output), output, counts, left_out, "");
 }
 
-static int write_output(const struct convert *convert, bool json)
+static int write_trace(const struct convert *convert, struct output *output,
+		       struct event_counts *ret_counts, uint64_t *ret_left_out)
+{
+	CLEANUP(conversion_free) struct conversion *conversion = NULL;
+	int r = conversion_new(convert->format, convert->path,
+			       source_has_several_hosts(convert->query.source), output_write,
+			       output, &conversion);
+
+	r = r ?: source_read(convert->query.source, conversion_write, conversion);
+	r = r ?: conversion_finish(conversion);
+	if (r >= 0)
+		*ret_counts = conversion_counts(conversion, ret_left_out);
+	return r;
+}
+
+static int write_output(struct convert *convert, bool json)
 {
 	CLEANUP(output_free) struct output *output = NULL;
-	CLEANUP(conversion_free) struct conversion *conversion = NULL;
 	const struct caller caller = caller_identify();
+	struct event_counts counts = {};
+	uint64_t left_out = 0;
 	int r;
 
 	signal(SIGXFSZ, SIG_IGN);
@@ -90,11 +112,8 @@ static int write_output(const struct convert *convert, bool json)
 	if (r < 0)
 		return r;
 	leftover_set(output_unfinished_path(output));
-	r = conversion_new(convert->format, convert->path,
-			   source_has_several_hosts(convert->query.source), output_write, output,
-			   &conversion);
-	r = r ?: source_read(convert->query.source, conversion_write, conversion);
-	r = r ?: conversion_finish(conversion);
+	r = convert->format == &html_format ? write_html_report(&convert->query, output, &counts)
+					    : write_trace(convert, output, &counts, &left_out);
 	leftover_set(NULL);
 	if (r >= 0 && source_is_corrupt(convert->query.source))
 		r = log_error(EBADMSG,
@@ -104,19 +123,19 @@ static int write_output(const struct convert *convert, bool json)
 					"-, the sound part goes to standard output.");
 	r = r ?: output_finish(output);
 	if (r >= 0)
-		print_result(output, conversion, json);
+		print_result(output, &counts, left_out, json);
 	return r;
 }
 
 static int run(struct invocation *invocation)
 {
 	struct convert convert = {};
-	int status = parse(invocation, &convert) < 0
-			     ? EXIT_USAGE
-			     : query_open(&convert.query, invocation, false);
+	int status = parse(invocation, &convert) < 0 ? EXIT_USAGE
+						     : query_open(&convert.query, invocation,
+								  convert.format == &html_format);
 
-	if (status == EXIT_SUCCESS && write_output(&convert, invocation->json) < 0)
-		status = EXIT_FAILURE;
+	if (status == EXIT_SUCCESS)
+		status = query_status(&convert.query, write_output(&convert, invocation->json));
 	query_done(&convert.query);
 	return status;
 }
@@ -125,11 +144,12 @@ const struct command convert_command = {
 	.name = "convert",
 	.summary = "Write a trace as an HTML report, or in another program's format",
 	.arguments = "[OPTION...] [FILE...] -o OUT",
-	.help = FILES_HELP WINDOW_HELP
-	"  -o, --output OUT          Where to write; - for standard output\n"
-	"                            A name that ends in .zst or .gz is compressed\n"
-	"  -f, --force               Replace OUT if it exists\n"
-	"      --format FORMAT       fxt, perfetto (.pftrace), json, systrace (.txt), html,\n"
-	"                            schedviz (.tar.gz) or schedviz-proto (.binproto)\n",
+	.help = "The options that choose threads are only for the HTML report.\n\n" QUERY_HELP
+		"  -o, --output OUT          Where to write; - for standard output\n"
+		"                            A name that ends in .zst or .gz is compressed\n"
+		"  -f, --force               Replace OUT if it exists\n"
+		"      --format FORMAT       fxt, perfetto (.pftrace), json, systrace (.txt), "
+		"html,\n"
+		"                            schedviz (.tar.gz) or schedviz-proto (.binproto)\n",
 	.run = run,
 };

@@ -140,6 +140,20 @@ int query_load_summaries(struct query *query)
 								      keep_summary, query});
 }
 
+static void forget_summaries(struct query *query)
+{
+	for (struct summary *next; query->loaded; query->loaded = next) {
+		next = query->loaded->next;
+		summary_free(query->loaded);
+	}
+}
+
+void query_choose_host(struct query *query, const char *name)
+{
+	forget_summaries(query);
+	source_choose_host(query->source, name);
+}
+
 static int add_hosts_without_events(const struct query *query, struct analysis *analysis)
 {
 	int r = 0;
@@ -232,7 +246,7 @@ int query_status(const struct query *query, int result)
 	else if (result == -ENOENT && word)
 		log_info("To choose threads, give --unit %s or --process %s.", word, word);
 	else if (result >= 0)
-		who_advise(query->who);
+		who_log_advice(query->who);
 	return result < 0 || source_is_corrupt(query->source) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -241,8 +255,5 @@ void query_done(struct query *query)
 	selector_done(&query->selector);
 	who_free(TAKE(query->who));
 	source_free(TAKE(query->source));
-	for (struct summary *next; query->loaded; query->loaded = next) {
-		next = query->loaded->next;
-		summary_free(query->loaded);
-	}
+	forget_summaries(query);
 }

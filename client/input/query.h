@@ -56,6 +56,8 @@ enum summary_use query_summary_use(const struct query *query);
 /* After the options. Returns an exit status. With again, the source can be read twice. */
 int query_open(struct query *query, const struct invocation *invocation, bool again);
 
+/* As source_choose_host(). No report of the query may be left. */
+void query_choose_host(struct query *query, const char *name);
 /* Fills in loaded, the first time. */
 int query_load_summaries(struct query *query);
 /* source_read(), by which the query learns what its WHO matches. */

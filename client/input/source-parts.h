@@ -33,6 +33,7 @@ struct source {
 	uint64_t skip_to; /* a wall time, or 0 */
 	uint64_t clock_rate;
 	struct coverage coverage;
+	const char *chosen_host; /* or NULL */
 
 	/* What the last reading has met. Without a pipeline, it only measures. */
 	struct pipeline *pipeline;

@@ -3,6 +3,7 @@
 #include "client/input/source-parts.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/timestamp.h"
@@ -87,6 +88,13 @@ static int measure(void *userdata, const struct event *events, size_t count)
 	return source->pipeline ? pipeline_write(source->pipeline, events, count) : 0;
 }
 
+static bool is_chosen(const struct source *source, const struct file *file)
+{
+	const char *name = file->host ? host_name(file->host) : json_get_text(file->header, "host");
+
+	return !source->chosen_host || strcmp(source->chosen_host, name ?: "") == 0;
+}
+
 int source_read_files(struct source *source, struct pipeline *pipeline)
 {
 	int r = 0;
@@ -94,9 +102,11 @@ int source_read_files(struct source *source, struct pipeline *pipeline)
 	source->pipeline = pipeline;
 	source->n_extents = 0;
 	for (size_t i = 0; i < source->n_paths && r >= 0; i++)
-		r = source->has_window
-			    ? source_read_file(source, &source->files[i], measure, source)
-			    : source_read_file(source, &source->files[i], pipeline_write, pipeline);
+		if (is_chosen(source, &source->files[i]))
+			r = source->has_window
+				    ? source_read_file(source, &source->files[i], measure, source)
+				    : source_read_file(source, &source->files[i], pipeline_write,
+						       pipeline);
 	source->has_warned = true;
 	return r < 0 || !pipeline ? r : pipeline_finish(pipeline);
 }
@@ -134,7 +144,9 @@ int source_read(struct source *source, event_sink_fn sink, void *userdata)
 static struct summary_input *summaries_at(const struct source *source, size_t index)
 {
 	if (index > 0)
-		return source->files[index - 1].summaries;
+		return is_chosen(source, &source->files[index - 1])
+			       ? source->files[index - 1].summaries
+			       : NULL;
 	return source->history ? history_input_summaries(source->history) : source->summaries;
 }
 
@@ -185,9 +197,14 @@ const struct coverage *source_coverage(const struct source *source)
 	return &source->coverage;
 }
 
+void source_choose_host(struct source *source, const char *name)
+{
+	source->chosen_host = name;
+}
+
 bool source_has_several_hosts(const struct source *source)
 {
-	for (size_t i = 1; i < source->n_paths; i++)
+	for (size_t i = 1; i < source->n_paths && !source->chosen_host; i++)
 		if (source->manifest ||
 		    !headers_share_host(source->files[i].header, source->files[0].header))
 			return true;

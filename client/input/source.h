@@ -37,6 +37,8 @@ struct window source_window(const struct source *source);
 /* After reading a window of the history. */
 const struct coverage *source_coverage(const struct source *source);
 
+/* From now on, it reads only the host of this name, which it borrows; or all of them for NULL. */
+void source_choose_host(struct source *source, const char *name);
 /* Whether the stream may hold one host after another. */
 bool source_has_several_hosts(const struct source *source);
 /* Whether damage has kept part of a file from being read. */

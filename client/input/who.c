@@ -3,6 +3,7 @@
 #include "client/input/who.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/id-table.h"
@@ -29,6 +30,7 @@ struct seen_thread {
 
 struct seen_process {
 	uint32_t pid, n_threads, n_chosen;
+	bool is_leader_chosen;
 	char name[32];
 };
 
@@ -38,10 +40,13 @@ struct who {
 	bool has_summaries;
 	struct cgroup_info *last_cgroup; /* many threads in a row share one */
 
-	/* Only with --comm: the threads and processes of the host that is being read. */
-	bool counts_threads;
+	unsigned kinds; /* a bit for each that was given */
+
+	/* Only with --comm or --process. The tables are of the host that is being read. */
 	struct id_table threads, processes;
 	struct seen_process partly_chosen; /* the one with the most threads left out */
+	struct seen_process renamed;       /* one whose threads no longer match */
+	bool has_kept_name;                /* whether any thread still does */
 };
 
 static const char *option_name(enum criterion_kind kind)
@@ -54,15 +59,24 @@ static const char *option_name(enum criterion_kind kind)
 	return option->name;
 }
 
+static PRINTF_LIKE(2, 3) void append(char buffer[static MAX_MESSAGE], const char *format, ...)
+{
+	size_t length = strlen(buffer);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(buffer + length, MAX_MESSAGE - length, format, arguments);
+	va_end(arguments);
+}
+
 /* As it would be typed. */
 static void append_option(char buffer[static MAX_MESSAGE], const char *separator,
 			  enum criterion_kind kind, const char *value)
 {
 	const char *quote = strpbrk(value, SHELL_SPECIALS) ? "'" : "";
-	size_t length = strlen(buffer);
 
-	snprintf(buffer + length, MAX_MESSAGE - length, "%s--%s %s%s%s", length ? separator : "",
-		 option_name(kind), quote, value, quote);
+	append(buffer, "%s--%s %s%s%s", *buffer ? separator : "", option_name(kind), quote, value,
+	       quote);
 }
 
 /* A name may have a comma in it, so the whole list counts as one too. */
@@ -109,7 +123,7 @@ int who_take_option(struct who **who, struct selector *selector, int code, const
 	if (!copy || (!*who && !(*who = who_new())))
 		return log_no_memory();
 	append_option((*who)->text, " ", kind, text);
-	(*who)->counts_threads |= kind == BY_COMM;
+	(*who)->kinds |= 1U << kind;
 	while ((word = strsep(&rest, criterion_is_id(kind) ? ID_SEPARATORS : ",")))
 		if (*word && (r = add_entry(*who, selector, kind, word, text)) < 0)
 			break;
@@ -154,7 +168,8 @@ static int count_thread(struct who *who, const struct selector *selector,
 	if (!thread)
 		return -ENOMEM;
 	/* Its last name counts, since a new thread has its creator's for a moment. */
-	*thread = (struct seen_thread){info->id.tid, info->id.pid, selector_matches(selector, info)};
+	*thread =
+		(struct seen_thread){info->id.tid, info->id.pid, selector_matches(selector, info)};
 	if (!thread->is_chosen)
 		return 0;
 	process = id_table_ensure(&who->processes, info->id.pid);
@@ -173,10 +188,16 @@ static void find_partly_chosen(struct who *who)
 		if ((process = id_table_find(&who->processes, thread->pid))) {
 			process->n_threads++;
 			process->n_chosen += thread->is_chosen;
+			process->is_leader_chosen |=
+				thread->is_chosen && thread->tid == thread->pid;
 		}
-	ID_TABLE_FOREACH(process, &who->processes)
-		if (process->n_chosen > 0 && process->n_threads - process->n_chosen > most->n_threads - most->n_chosen)
+	ID_TABLE_FOREACH(process, &who->processes) {
+		who->has_kept_name |= process->n_chosen > 0;
+		if (process->n_chosen == 0)
+			who->renamed = *process;
+		else if (process->n_threads - process->n_chosen > most->n_threads - most->n_chosen)
 			*most = *process;
+	}
 	id_table_clear(&who->threads);
 	id_table_clear(&who->processes);
 }
@@ -185,7 +206,8 @@ static int see_thread(struct who *who, const struct selector *selector,
 		      const struct thread_info *info)
 {
 	for (struct entry *entry = who->entries; entry; entry = entry->next) {
-		if (entry->has_matched || (entry->has_matched = selector_matches(&entry->selector, info)))
+		if (entry->has_matched ||
+		    (entry->has_matched = selector_matches(&entry->selector, info)))
 			continue;
 		nearest_offer_thread(&entry->nearest, info);
 		if (info->id.cgroup != who->last_cgroup)
@@ -193,7 +215,9 @@ static int see_thread(struct who *who, const struct selector *selector,
 	}
 	cgroup_info_unref(who->last_cgroup);
 	who->last_cgroup = cgroup_info_ref(info->id.cgroup);
-	return who->counts_threads && info->id.pid ? count_thread(who, selector, info) : 0;
+	return who->kinds & (1U << BY_COMM | 1U << BY_PROCESS) && info->id.pid
+		       ? count_thread(who, selector, info)
+		       : 0;
 }
 
 int who_see_events(struct who *who, const struct selector *selector, const struct event *events,
@@ -216,8 +240,8 @@ void who_see_summary(struct who *who, const struct summary *summary)
 	who->has_summaries = true;
 	for (struct entry *entry = who->entries; entry; entry = entry->next) {
 		for (size_t i = 0; i < summary->threads.count; i++)
-			entry->has_matched |=
-				selector_matches(&entry->selector, summary->threads.list[i]->thread);
+			entry->has_matched |= selector_matches(&entry->selector,
+							       summary->threads.list[i]->thread);
 		for (size_t i = 0; i < summary->cgroups.count; i++) {
 			const struct cgroup_info *cgroup = summary->cgroups.list[i]->cgroup;
 
@@ -249,10 +273,11 @@ int who_log_no_match(const struct who *who, const struct selector *selector)
 		has_each_matched &= entry->has_matched;
 	}
 	if (who->has_summaries && selector_names_threads(selector))
-		log_error(ESRCH,
-			  "No thread that matches %s is known in that time. Summaries know only the "
-			  "main threads, but every cgroup: try --unit, --cgroup or --pod.",
-			  who->text);
+		log_error(
+			ESRCH,
+			"No thread that matches %s is known in that time. Summaries know only the "
+			"main threads, but every cgroup: try --unit, --cgroup or --pod.",
+			who->text);
 	else
 		log_error(ESRCH, "No thread that matches %s ran or waited in that time.%s",
 			  who->text,
@@ -266,28 +291,59 @@ int who_log_no_match(const struct who *who, const struct selector *selector)
 	return -ESRCH;
 }
 
-void who_advise(const struct who *who)
+static void advise_on_entry(const struct entry *entry, advice_fn say, void *userdata)
 {
-	char given[MAX_MESSAGE], better[MAX_MESSAGE];
+	char text[MAX_MESSAGE] = "No thread matches", nearest[MAX_MESSAGE];
+
+	append_option(text, " ", entry->nearest.kind, entry->text);
+	list_nearest(entry, nearest);
+	append(text, ".");
+	if (*nearest)
+		append(text, " Did you mean %s?", nearest);
+	say(userdata, true, text);
+}
+
+void who_give_advice(const struct who *who, advice_fn say, void *userdata)
+{
+	const struct seen_process *process;
+	char text[MAX_MESSAGE] = "";
 
 	if (!who)
 		return;
-	fflush(stdout);
-	for (const struct entry *entry = who->entries; entry; entry = entry->next) {
-		if (entry->has_matched || who->has_summaries)
-			continue;
-		*given = '\0';
-		append_option(given, "", entry->nearest.kind, entry->text);
-		list_nearest(entry, better);
-		log_warning(0, "No thread matches %s.%s%s%s", given,
-			    *better ? " Did you mean " : "", better, *better ? "?" : "");
-	}
-	if (who->partly_chosen.pid == 0)
+	for (const struct entry *entry = who->entries; entry && !who->has_summaries;
+	     entry = entry->next)
+		if (!entry->has_matched)
+			advise_on_entry(entry, say, userdata);
+
+	process = who->has_kept_name ? &who->partly_chosen : &who->renamed;
+	if (process->pid == 0)
 		return;
-	*better = '\0';
-	append_option(better, "", BY_PROCESS, who->partly_chosen.name);
-	log_info("This is only %s of the %s of %s (%u). For all of them, give %s.",
-		 format_count(who->partly_chosen.n_chosen).text,
-		 format_counted(who->partly_chosen.n_threads, "thread").text,
-		 who->partly_chosen.name, who->partly_chosen.pid, better);
+	if (who->has_kept_name)
+		append(text, "This is only %s of the %s of %s (%u). For all of them, give",
+		       format_count(process->n_chosen).text,
+		       format_counted(process->n_threads, "thread").text, process->name,
+		       process->pid);
+	else
+		append(text,
+		       "This is only the time until process %u took another name. For all of it, "
+		       "give",
+		       process->pid);
+	if (who->has_kept_name && !(who->kinds & 1U << BY_PROCESS))
+		append_option(text, " ", BY_PROCESS, process->name);
+	else
+		append(text, " --pid %u", process->pid);
+	append(text, ".");
+	/* Whoever names a thread other than the leader most likely means just that one. */
+	say(userdata, !who->has_kept_name || process->is_leader_chosen, text);
+}
+
+static void log_advice(void *userdata, bool is_warning, const char *text)
+{
+	fflush(stdout);
+	log_message(is_warning ? LOG_WARNING : LOG_INFO, 0, "%s", text);
+}
+
+void who_log_advice(const struct who *who)
+{
+	who_give_advice(who, log_advice, NULL);
 }

@@ -57,5 +57,9 @@ void who_see_summary(struct who *who, const struct summary *summary);
 
 /* Says that nothing matched, and what comes nearest. Returns -ESRCH. */
 int who_log_no_match(const struct who *who, const struct selector *selector);
+
+typedef void (*advice_fn)(void *userdata, bool is_warning, const char *text);
+
 /* After an answer: names the entries that matched nothing, and a process that matched in part. */
-void who_advise(const struct who *who);
+void who_give_advice(const struct who *who, advice_fn say, void *userdata);
+void who_log_advice(const struct who *who);

@@ -50,7 +50,8 @@ struct short_text format_moment(uint64_t wall_time, uint64_t boot_time)
 			 (int)(strlen("YYYY-MM-DD HH:MM:SS.mmm") - from),
 			 format_local_milliseconds(wall_time).text + from);
 	else
-		snprintf(out.text, sizeof(out.text), "%.3f", (double)boot_time / NS_PER_SEC);
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%03" PRIu64,
+			 boot_time / NS_PER_SEC, boot_time % NS_PER_SEC / NS_PER_MS);
 	return out;
 }
 
@@ -82,7 +83,7 @@ uint64_t report_duration(const struct report *report)
 	return longest ?: analysis_overview(report_analysis(report))->duration;
 }
 
-static unsigned count_cpus(const struct report *report)
+unsigned count_cpus(const struct report *report)
 {
 	const struct analysis *analysis = report_analysis(report);
 	unsigned seen = 0, on_hosts = 0;
@@ -193,8 +194,8 @@ struct short_text format_longest_wait(const struct tally *tally)
 	struct short_text out = {"-"};
 
 	if (longest > 0)
-		snprintf(out.text, sizeof(out.text), "%s%.32s", longest > tally->waits.max ? ">" : "",
-			 format_duration(longest).text);
+		snprintf(out.text, sizeof(out.text), "%s%.32s",
+			 longest > tally->waits.max ? ">" : "", format_duration(longest).text);
 	return out;
 }
 

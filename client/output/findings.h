@@ -22,6 +22,8 @@ struct short_text format_wait_length(const struct wait_record *wait);
 bool has_several_hosts(const struct report *report);
 /* With several hosts, that of the longest. */
 uint64_t report_duration(const struct report *report);
+/* Over all hosts. 0 for a trace without context switches. */
+unsigned count_cpus(const struct report *report);
 /* Where, when, how busy, and what was lost. */
 void print_overview(const struct report *report, FILE *out);
 /* The part of that which says what is from summaries, if anything is. */

@@ -187,7 +187,7 @@ static struct label row_name(enum grouping grouping, const struct row *row)
 		return cgroup_label(row->cgroup->info);
 	if (grouping != GROUP_CPU)
 		snprintf(label.text, sizeof(label.text), "%s",
-			 grouping_sum_by(grouping)   ? row->sum->name
+			 grouping_sum_by(grouping)  ? row->sum->name
 			 : grouping == GROUP_THREAD ? row->thread->name
 						    : process_name(row->thread));
 	return label;
@@ -236,7 +236,9 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 		table_add_short(table, *name.text ? name.text : "(none)", in_full ? 64 : 40);
 	} else {
 		table_add_short(table, name.text, in_full ? 64 : 15);
-		table_add(table, "%u", rows->grouping == GROUP_THREAD ? row->thread->id.tid : row->thread->id.pid);
+		table_add(table, "%u",
+			  rows->grouping == GROUP_THREAD ? row->thread->id.tid
+							 : row->thread->id.pid);
 	}
 }
 

@@ -72,7 +72,7 @@ size_t count_companions(const struct stall_list *list, const struct stall *stall
 	return count;
 }
 
-static bool shares_earlier_row(const struct stall_list *list, const struct stall *stall)
+bool shares_earlier_row(const struct stall_list *list, const struct stall *stall)
 {
 	for (const struct stall *earlier = list->stalls; earlier < stall; earlier++)
 		if (stalls_ended_together(earlier, stall))
@@ -80,7 +80,7 @@ static bool shares_earlier_row(const struct stall_list *list, const struct stall
 	return false;
 }
 
-static const char *function_at_root(const struct stall *stall)
+const char *function_at_root(const struct stall *stall)
 {
 	return stall->kind == STALL_BLOCKED && stall->root.thread ? stall_root_function(stall)
 								  : stall_function(stall);

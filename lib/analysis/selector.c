@@ -44,8 +44,9 @@ int selector_add(struct selector *selector, enum criterion_kind kind, const char
 }
 
 const char *const criterion_keys[N_CRITERION_KINDS] = {
-	[BY_COMM] = "Comm", [BY_PROCESS] = "Process", [BY_CGROUP] = "Cgroup",       [BY_UNIT] = "Unit",
-	[BY_POD] = "Pod",   [BY_CONTAINER] = "Container", [BY_NAMESPACE] = "Namespace"};
+	[BY_COMM] = "Comm",          [BY_PROCESS] = "Process", [BY_CGROUP] = "Cgroup",
+	[BY_UNIT] = "Unit",          [BY_POD] = "Pod",         [BY_CONTAINER] = "Container",
+	[BY_NAMESPACE] = "Namespace"};
 
 static int add_assignment(struct selector *selector, char *text)
 {
@@ -141,7 +142,8 @@ static bool pod_matches(const char *glob, const struct cgroup_info *cgroup)
 		return true;
 	/* A name such as "*1" should not match a uid by chance. */
 	return *uid.text &&
-	       (strcmp(glob, uid.text) == 0 || strcmp(glob, pod_label(cgroup).text) == 0 || (!cgroup->pod && glob_matches(glob, uid.text)));
+	       (strcmp(glob, uid.text) == 0 || strcmp(glob, pod_label(cgroup).text) == 0 ||
+		(!cgroup->pod && glob_matches(glob, uid.text)));
 }
 
 static bool id_matches(const char *text, const char *id)
@@ -193,7 +195,8 @@ static bool cgroup_matches(const char *glob, const struct cgroup_info *cgroup)
 
 	return cgroup_is_within(path, glob) ||
 	       fnmatch(glob, path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0 ||
-	       (!absolute && ((!strchr(glob, '/') && is_container_id(glob, cgroup)) || label_matches(glob, cgroup_label(cgroup)) ||
+	       (!absolute && ((!strchr(glob, '/') && is_container_id(glob, cgroup)) ||
+			      label_matches(glob, cgroup_label(cgroup)) ||
 			      label_matches(glob, cgroup_label_with_id(cgroup))));
 }
 
@@ -214,7 +217,8 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 	case BY_CGROUP:
 		return cgroup && cgroup_matches(text, cgroup);
 	case BY_UNIT:
-		return cgroup && (unit_matches(text, cgroup->path) || strcmp(text, unit_label(cgroup).text) == 0);
+		return cgroup && (unit_matches(text, cgroup->path) ||
+				  strcmp(text, unit_label(cgroup).text) == 0);
 	case BY_POD:
 		return cgroup && pod_matches(text, cgroup);
 	case BY_CONTAINER:
@@ -229,7 +233,8 @@ static bool criterion_matches(const struct criterion *criterion, const struct th
 
 static bool names_thread(const struct criterion *criterion)
 {
-	return criterion_is_id(criterion->kind) || criterion->kind == BY_COMM || criterion->kind == BY_PROCESS;
+	return criterion_is_id(criterion->kind) || criterion->kind == BY_COMM ||
+	       criterion->kind == BY_PROCESS;
 }
 
 /* Without a thread, it goes by the other criteria. */

@@ -31,3 +31,5 @@ PRINTF_LIKE(3, 4) void log_with_fields(int level, char *const *fields, const cha
 #define log_info(...) log_message(LOG_INFO, 0, __VA_ARGS__)
 #define log_debug(...) log_message(LOG_DEBUG, 0, __VA_ARGS__)
 #define log_no_memory() log_error(ENOMEM, "Out of memory.")
+#define log_temporary_file_error(error) \
+	log_error(error, "Cannot write a temporary file: %m. TMPDIR says where they go.")

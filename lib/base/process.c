@@ -64,6 +64,12 @@ void raise_priority(void)
 		setpriority(PRIO_PROCESS, 0, TRACER_NICE);
 }
 
+void restore_priority(void)
+{
+	if (getpriority(PRIO_PROCESS, 0) == TRACER_NICE)
+		setpriority(PRIO_PROCESS, 0, 0);
+}
+
 void halve_priority(void)
 {
 	int nice = getpriority(PRIO_PROCESS, 0);

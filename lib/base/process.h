@@ -22,6 +22,8 @@ bool boot_clock_is_shifted(void);
  * the calling thread's priority, unless somebody has chosen one or it is not allowed.
  */
 void raise_priority(void);
+/* Undoes that, for work that has no ring to keep up with. */
+void restore_priority(void);
 /* Takes back half of what the calling thread's priority has been raised by. */
 void halve_priority(void);
 /* Lets the process open as many files as it may. */

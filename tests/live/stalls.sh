@@ -246,7 +246,7 @@ test_many_short_processes_are_one_culprit() {
 	ask "$at" --pid $victim
 	answer '.verdict == "waiting" and (.culprit_groups[0] | .parent.name == "cronjob.sh" and .processes >= 295)'
 	answer '.culprit_groups[0].ns > 0.9 * .wait_ns'
-	says 'behind cronjob.sh and [23].. children'
+	says 'behind cronjob.sh .[0-9]*. and [23].. children'
 	holds "one screen" "$(grep -cv '^The hypervisor took' why.txt) <= 24"
 	tracectl report --pid $victim | grep -E '^spinner +[0-9.]+m?s +own +spinner'
 }

@@ -8,8 +8,9 @@ const globals = [
   'Buffer', 'TextDecoder', 'URL', '__dirname', 'clearTimeout', 'console', 'fetch', 'performance', 'process', 'setTimeout',
 ];
 const browserGlobals = [
-  'Blob', 'DecompressionStream', 'ResizeObserver', 'Response', 'addEventListener', 'atob', 'clearInterval',
-  'devicePixelRatio', 'document', 'getComputedStyle', 'requestAnimationFrame', 'setInterval',
+  'Blob', 'DecompressionStream', 'HTMLInputElement', 'ImageData', 'ResizeObserver', 'Response', 'URLSearchParams',
+  'addEventListener', 'atob', 'clearInterval', 'devicePixelRatio', 'document', 'getComputedStyle', 'history',
+  'innerWidth', 'location', 'matchMedia', 'requestAnimationFrame', 'setInterval',
 ];
 
 const section = (files, sourceType, names) => ({

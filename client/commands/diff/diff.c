@@ -314,7 +314,7 @@ static int run(struct invocation *invocation)
 		r = analyse_side(&diff, i, &diff.sides[i]);
 	r = r ?: print_diff(&diff, invocation->json);
 	if (r >= 0)
-		who_advise(diff.query.who);
+		who_log_advice(diff.query.who);
 	for (struct side *side = diff.sides; side < diff.sides + N_SIDES; side++) {
 		status = status ?: query_status(&side->query, r);
 		free(side->verdict);

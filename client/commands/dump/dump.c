@@ -46,7 +46,8 @@ static bool is_shown(struct dump *dump, const struct event *event)
 		return is_chosen(dump, event->change.prev) || is_chosen(dump, event->change.next);
 	case EVENT_WAKEUP:
 		return is_chosen(dump, event->wakeup.tid) ||
-		       (event->wakeup.waker_kind == WAKER_THREAD && is_chosen(dump, event->wakeup.waker));
+		       (event->wakeup.waker_kind == WAKER_THREAD &&
+			is_chosen(dump, event->wakeup.waker));
 	case EVENT_MIGRATION:
 	case EVENT_BUDGET:
 	case EVENT_STACK:
@@ -114,7 +115,8 @@ static int finish(struct dump *dump, int result)
 		log_warning(0, "Programs lost %s of their events.",
 			    format_count(dump->counts.app_lost).text);
 	if (dump->lacks_wall_clock)
-		log_warning(0, "Where the trace does not tell the time of day, times are seconds since boot.");
+		log_warning(0, "Where the trace does not tell the time of day, times are seconds "
+			       "since boot.");
 	if (result >= 0 && dump->query.selector.criteria && !dump->has_matched)
 		return log_no_match(&dump->query);
 	return result;
@@ -124,8 +126,8 @@ static int finish(struct dump *dump, int result)
 static int dump_as_stored(struct dump *dump, const char *path, uint64_t clock_rate)
 {
 	struct input_report input;
-	int r = read_traces(path, print_events, dump, (struct read_options){.clock_rate = clock_rate},
-			    &input);
+	int r = read_traces(path, print_events, dump,
+			    (struct read_options){.clock_rate = clock_rate}, &input);
 
 	return finish(dump, r) < 0 || input.corrupt ? EXIT_FAILURE : EXIT_SUCCESS;
 }

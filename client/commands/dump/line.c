@@ -44,7 +44,8 @@ static void put_formatted(json_object *value)
 	print_json_escaped(stdout, text, strlen(text));
 }
 
-static void put_text(const struct line_printer *printer, const char *prefix, const char *key, const char *text)
+static void put_text(const struct line_printer *printer, const char *prefix, const char *key,
+		     const char *text)
 {
 	CLEANUP(json_object_put) json_object *string = printer->json ? json_text(text) : NULL;
 
@@ -85,8 +86,8 @@ static void put_priority(const struct line_printer *printer, const char *prefix,
 }
 
 /* Without a type, it is that of the event's kind. */
-static void begin_line(const struct line_printer *printer, const struct event *event, const char *type,
-		       bool has_cpu)
+static void begin_line(const struct line_printer *printer, const struct event *event,
+		       const char *type, bool has_cpu)
 {
 	uint64_t wall_time = event->time + printer->wall_offset;
 

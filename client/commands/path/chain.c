@@ -157,37 +157,30 @@ static const struct link *next_in_order(const struct link *link)
 	return link ? link->sibling : NULL;
 }
 
-static int print_links(struct chain *chain, size_t limit)
+/* Returns how many it has left out, and their time. */
+static struct chain_rest list_links(struct chain *chain, size_t limit, chain_row_fn on_row,
+				    void *userdata)
 {
-	struct table table = table_new(">TOTAL|>SHARE|THREAD|ITS OWN TIME");
 	const struct link *root = chain->links[0];
-	uint64_t hidden = 0;
-	size_t n_shown = 0;
-	int r;
+	struct chain_rest rest = {chain->count};
 
 	for (size_t i = chain->count; i-- > 1;)
 		chain->links[i]->parent->total += chain->links[i]->total;
 	qsort(chain->links, chain->count, sizeof(void *), compare_totals);
-	while (n_shown < MIN(chain->count, limit ?: DEFAULT_ROWS) &&
-	       chain->links[n_shown]->total > (limit ? 0 : root->total / LEAST_SHARE))
-		chain->links[n_shown++]->is_shown = true;
+	for (size_t i = 0; i < MIN(chain->count, limit ?: DEFAULT_ROWS) &&
+			   chain->links[i]->total > (limit ? 0 : root->total / LEAST_SHARE);
+	     i++, rest.count--)
+		chain->links[i]->is_shown = true;
 
-	for (const struct link *link = root; link; link = next_in_order(link)) {
-		if (!link->is_shown) {
-			hidden += link->total;
-			continue;
-		}
-		table_add_duration(&table, link->total);
-		table_add(&table, "%s", format_share(link->total, root->total).text);
-		table_add(&table, "%*s%s", 2 * (int)MIN(link->depth, MAX_INDENT), "",
-			  thread_label(link->track->info).text);
-		table_add(&table, "%s", own_time_label(*link, link->total / LEAST_SHARE).text);
-	}
-	r = table_finish(&table, stdout);
-	if (hidden > 0)
-		printf("and %s more with %s, which '--limit all' shows\n",
-		       format_count(chain->count - n_shown).text, format_duration(hidden).text);
-	return r;
+	for (const struct link *link = root; link; link = next_in_order(link))
+		if (link->is_shown)
+			on_row(userdata,
+			       &(struct chain_row){
+				       link->track->info, link->depth, link->total, root->total,
+				       own_time_label(*link, link->total / LEAST_SHARE)});
+		else
+			rest.ns += link->total;
+	return rest;
 }
 
 static void link_free(void *link)
@@ -196,16 +189,40 @@ static void link_free(void *link)
 	free(link);
 }
 
-int print_chain(const struct timeline *timeline, struct track *track, uint64_t since,
-		uint64_t until, size_t limit)
+int list_chain(const struct timeline *timeline, struct track *track, uint64_t since, uint64_t until,
+	       size_t limit, chain_row_fn on_row, void *userdata, struct chain_rest *ret_rest)
 {
 	struct chain chain = {};
 	int r = add_link(&chain, &(struct link){.track = track})
 			?: path_walk(timeline, track, since, until, SIZE_MAX,
 				     &(struct path_visitor){on_step, on_waker, &chain});
 
-	r = r < 0 ? log_no_memory() : print_links(&chain, limit);
+	if (r >= 0)
+		*ret_rest = list_links(&chain, limit, on_row, userdata);
 	tdestroy(chain.tree, link_free);
 	free(chain.links);
+	return r < 0 ? log_no_memory() : 0;
+}
+
+static void add_table_row(void *table, const struct chain_row *row)
+{
+	table_add_duration(table, row->ns);
+	table_add(table, "%s", format_share(row->ns, row->whole).text);
+	table_add(table, "%*s%s", 2 * (int)MIN(row->depth, MAX_INDENT), "",
+		  thread_label(row->thread).text);
+	table_add(table, "%s", row->own_time.text);
+}
+
+int print_chain(const struct timeline *timeline, struct track *track, uint64_t since,
+		uint64_t until, size_t limit)
+{
+	struct table table = table_new(">TOTAL|>SHARE|THREAD|ITS OWN TIME");
+	struct chain_rest rest = {};
+	int r = list_chain(timeline, track, since, until, limit, add_table_row, &table, &rest);
+
+	r = table_finish(&table, stdout) ?: r;
+	if (rest.ns > 0)
+		printf("and %s more with %s, which '--limit all' shows\n",
+		       format_count(rest.count).text, format_duration(rest.ns).text);
 	return r;
 }

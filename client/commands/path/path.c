@@ -10,9 +10,6 @@
 #include "client/output/findings-json.h"
 #include "client/output/findings.h"
 
-/* A waker's last run is told when it ends, which may be after the interval has. */
-#define READ_BEYOND (10 * NS_PER_MS)
-
 enum {
 	OPTION_SPAN = FIRST_OWN_OPTION,
 	OPTION_STALL,

@@ -20,7 +20,7 @@ static json_object *row_to_json(const struct profile_view *view, const struct pr
 	return object;
 }
 
-int write_flame_graph(const struct profile_view *view, FILE *out)
+json_object *flame_graph_to_json(const struct profile_view *view)
 {
 	CLEANUP(json_object_put) json_object *data = json_object_new_object();
 	json_object *frames = json_object_new_array(), *list = json_object_new_array();
@@ -36,7 +36,14 @@ int write_flame_graph(const struct profile_view *view, FILE *out)
 	json_set_text(data, "summary", profile_view_summary(view).text);
 	json_set(data, "frames", frames);
 	json_set(data, "rows", list);
-	if (!is_whole)
+	return is_whole ? TAKE(data) : NULL;
+}
+
+int write_flame_graph(const struct profile_view *view, FILE *out)
+{
+	CLEANUP(json_object_put) json_object *data = flame_graph_to_json(view);
+
+	if (!data)
 		return -ENOMEM;
 	print_flame_page(out, data);
 	return 0;

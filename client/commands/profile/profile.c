@@ -24,7 +24,7 @@ static const struct state_choice {
 	unsigned states;
 	bool is_mixed;
 } state_choices[] = {
-	{"working", PROFILE_RUNNING | PROFILE_WAITING | PROFILE_BLOCKED, true},
+	{"working", PROFILE_WORKING, true},
 	{"running", PROFILE_RUNNING},
 	{"waiting", PROFILE_WAITING},
 	{"blocked", PROFILE_BLOCKED},

@@ -90,24 +90,35 @@ static int take_decoded(void *userdata, const struct event *events, size_t count
 								   : 0;
 }
 
-int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
-		      struct analysis *analysis, struct received *ret)
+static int write_spool(void *spool, const void *data, size_t size)
 {
-	const struct file_format *format = format_for_path(output_path(output)) ?: fxt_codec.format;
+	return fwrite(data, 1, size, spool) == size ? 0 : log_temporary_file_error(errno);
+}
+
+static int finish_spool(FILE *spool)
+{
+	return fflush(spool) == 0 ? 0 : log_temporary_file_error(errno);
+}
+
+int receive_recording(int fd, struct output *output, FILE *spool, bool show_progress,
+		      uint64_t planned_duration, struct analysis *analysis, struct received *ret)
+{
+	const struct file_format *format = spool ? packed_codec.format : format_for_path(output_path(output)) ?: fxt_codec.format;
 	CLEANUP(conversion_free) struct conversion *conversion = NULL;
 	CLEANUP(pipeline_done) struct pipeline pipeline = {};
 	struct receiver receiver = {
 		.fd = fd,
 		.output = output,
 		.analysis = analysis,
-		.flushes = format->flush,
+		.flushes = format->flush && !spool,
 		.show_progress = show_progress,
 		.start = boot_time(),
 		.planned_duration = planned_duration,
 	};
 	struct trace_outcome outcome = {};
-	int r = conversion_new(format, output_path(output), false, output_write, output,
-			       &conversion);
+	int r = spool ? conversion_new(format, NULL, false, write_spool, spool, &conversion)
+		      : conversion_new(format, output_path(output), false, output_write, output,
+				       &conversion);
 
 	if (r < 0)
 		return r;
@@ -123,7 +134,7 @@ int receive_recording(int fd, struct output *output, bool show_progress, uint64_
 	r = r ?: pipeline_finish(&pipeline);
 	if (r == -ENOMEM && pipeline.sink_result >= 0)
 		log_no_memory();
-	r = r ?: conversion_finish(conversion) ?: output_finish(output);
+	r = r ?: conversion_finish(conversion) ?: spool ? finish_spool(spool) : output_finish(output);
 	if (r < 0 && receiver.flushes)
 		output_salvage(output);
 	receiver.received.counts = conversion_counts(conversion, &receiver.received.left_out);

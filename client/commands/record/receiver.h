@@ -16,7 +16,8 @@ struct received {
 
 /*
  * The output ends up a valid file even if the stream breaks off. planned_duration is only for the
- * progress line, and 0 if unknown. Failures are logged.
+ * progress line, and 0 if unknown. A spool, unless it is NULL, gets the recording in place of the
+ * output. Failures are logged.
  */
-int receive_recording(int fd, struct output *output, bool show_progress, uint64_t planned_duration,
-		      struct analysis *analysis, struct received *ret);
+int receive_recording(int fd, struct output *output, FILE *spool, bool show_progress,
+		      uint64_t planned_duration, struct analysis *analysis, struct received *ret);

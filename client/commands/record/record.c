@@ -7,12 +7,15 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/timestamp.h"
+#include "client/commands/html-report/html-report.h"
 #include "client/commands/record/options.h"
 #include "client/commands/record/receiver.h"
 #include "client/commands/record/supervisor.h"
 #include "client/input/daemon-link.h"
 #include "client/input/private-daemon.h"
 #include "client/output/findings.h"
+#include "client/output/formats/conversion.h"
+
 #include "client/output/result.h"
 #include "control/protocol.h"
 
@@ -21,6 +24,7 @@ struct recording {
 	struct caller caller;
 	struct record_options options;
 	struct output *output;
+	FILE *spool; /* for the HTML report, which is made afterwards */
 	pid_t private_daemon;
 	struct report *report; /* NULL with --json */
 	struct received received;
@@ -68,6 +72,9 @@ static int record(struct recording *recording)
 						  &recording->caller, &recording->output);
 	if (r < 0)
 		return r;
+	if (format_for_path(output_path(recording->output)) == &html_format &&
+	    !(recording->spool = temporary_file()))
+		return log_temporary_file_error(errno);
 	if (!recording->invocation->json &&
 	    report_new(&(struct report_options){.n_worst = 1, .without_threads = true},
 		       &recording->report) < 0)
@@ -87,12 +94,25 @@ static int record(struct recording *recording)
 	/* A command has the terminal to itself. */
 	r = r
 		    ?: receive_recording(
-			       fd, recording->output, isatty(STDERR_FILENO) && !options->command,
-			       options->duration,
+			       fd, recording->output, recording->spool,
+			       isatty(STDERR_FILENO) && !options->command, options->duration,
 			       recording->report ? report_analysis(recording->report) : NULL,
 			       &recording->received);
 	supervisor_watch(-1, false);
 	return r;
+}
+
+static int write_report(struct recording *recording)
+{
+	CLEANUP(query_done) struct query query = {};
+	struct event_counts counts;
+	char path[32], *const paths[] = {path};
+	int r;
+
+	restore_priority();
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(recording->spool));
+	r = source_open(&(struct source_request){.paths = paths, .n_paths = 1}, &query.source);
+	return r ?: write_html_report(&query, recording->output, &counts) ?: output_finish(recording->output);
 }
 
 static void print_result(const struct recording *recording)
@@ -161,6 +181,8 @@ static int run(struct invocation *invocation)
 		return EXIT_USAGE;
 	r = record(&recording);
 	private_daemon_stop(recording.private_daemon);
+	if (r >= 0 && recording.spool)
+		r = write_report(&recording);
 	if (r >= 0) {
 		print_result(&recording);
 		advise_on_loss(&recording.received);
@@ -169,6 +191,8 @@ static int run(struct invocation *invocation)
 	if (r >= 0 && !recording.received.complete)
 		r = log_error(EPIPE, "The recording was cut short: tracerd stopped or did not "
 				     "answer. The file holds what came before.");
+	if (recording.spool)
+		fclose(recording.spool);
 	output_free(recording.output);
 	report_free(recording.report);
 	return supervisor_wait() ?: r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

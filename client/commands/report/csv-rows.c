@@ -13,15 +13,17 @@
 	"kernel_ns=causes/kernel unknown_cause_ns=causes/unknown own_ns=causes/own " \
 	"neighbour_ns=causes/neighbour"
 #define TALLY_COLUMNS \
-	" run_ns wait_ns sleep_ns uninterruptible_ns unknown_ns switches wakeups migrations waits " \
+	" run_ns wait_ns sleep_ns uninterruptible_ns unknown_ns switches wakeups migrations " \
+	"waits " \
 	"partial_waits wait_p50_ns wait_p99_ns wait_max_ns idle_elsewhere_ns " CAUSE_COLUMNS
 
 static const char *const grouping_columns[N_GROUPINGS] = {
 	[GROUP_THREAD] = "host tid pid name cgroup cgroup_name" TALLY_COLUMNS,
 	[GROUP_PROCESS] = "host pid name cgroup cgroup_name threads" TALLY_COLUMNS,
-	[GROUP_CGROUP] = "cgroup cgroup_name pod container container_id hosts worst_host" TALLY_COLUMNS,
+	[GROUP_CGROUP] =
+		"cgroup cgroup_name pod container container_id hosts worst_host" TALLY_COLUMNS,
 	[GROUP_CPU] = "cpu busy_ns" TALLY_COLUMNS,
-	[GROUP_UNIT ... GROUP_NAMESPACE] = "name hosts worst_host" TALLY_COLUMNS,
+	[GROUP_UNIT... GROUP_NAMESPACE] = "name hosts worst_host" TALLY_COLUMNS,
 };
 
 static const char *next_column(const char *column)
@@ -41,7 +43,8 @@ static void print_heading(const char *columns)
 static void print_row(const char *columns, json_object *row)
 {
 	for (const char *at = columns; *at; at = next_column(at)) {
-		const char *equals = at + strcspn(at, "= "), *key = *equals == '=' ? equals + 1 : at;
+		const char *equals = at + strcspn(at, "= "),
+			   *key = *equals == '=' ? equals + 1 : at;
 		json_object *value = NULL;
 
 		json_pointer_getf(row, &value, "/%.*s", (int)strcspn(key, " "), key);

@@ -70,7 +70,8 @@ static void compare_with_median(struct host_row *rows, size_t count, enum measur
 }
 
 /* The caller frees them. NULL without memory. */
-static struct host_row *rank_hosts(const struct report *report, enum sort_key key, size_t *ret_count)
+static struct host_row *rank_hosts(const struct report *report, enum sort_key key,
+				   size_t *ret_count)
 {
 	const struct host_account *host;
 	struct host_row *rows;
@@ -163,6 +164,7 @@ json_object *hosts_to_json(const struct report *report, enum sort_key key, size_
 	json_object *list = rows ? json_object_new_array() : NULL;
 
 	for (size_t i = 0; list && i < MIN(count, limit); i++)
-		json_append(list, host_to_json(&rows[i], analysis_overview(report_analysis(report))));
+		json_append(list,
+			    host_to_json(&rows[i], analysis_overview(report_analysis(report))));
 	return list;
 }

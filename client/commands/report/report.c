@@ -110,7 +110,8 @@ static int print_grouped(const struct report *report, struct view view, size_t l
 
 	limit = limit ?: view.grouping == GROUP_CPU ? MAX_CPUS : FULL_ROWS;
 	putchar('\n');
-	r = sorted_rows_init(&rows, report, view.grouping, view.sort) ?: rows_print(&rows, limit, true, stdout);
+	r = sorted_rows_init(&rows, report, view.grouping, view.sort)
+		    ?: rows_print(&rows, limit, true, stdout);
 	if (r >= 0 && rows.count > limit)
 		printf("and %s more, which '--limit all' shows\n",
 		       format_count(rows.count - limit).text);
@@ -149,7 +150,8 @@ static int print_blame_list(const struct report *report, size_t limit)
 	return 0;
 }
 
-static int print_as_json(const struct report *report, const struct tally *total, enum sort_key key, size_t limit)
+static int print_as_json(const struct report *report, const struct tally *total, enum sort_key key,
+			 size_t limit)
 {
 	const struct overview *overview = analysis_overview(report_analysis(report));
 	CLEANUP(json_object_put) json_object *head = json_object_new_object();
@@ -228,8 +230,8 @@ static int print_report(const struct report *report, bool json, struct view view
 		fputs(view.kind == VIEW_HOSTS || view.kind == VIEW_INTERVALS ? "\n" : "", stdout);
 		r = view.kind == VIEW_DEFAULT     ? print_default_view(report, &total, limit)
 		    : view.kind == VIEW_INTERVALS ? print_intervals(report)
-		    : view.kind == VIEW_HOSTS     ? print_hosts(report, view.sort, limit ?: FULL_ROWS)
-						  : print_grouped(report, view, limit);
+		    : view.kind == VIEW_HOSTS ? print_hosts(report, view.sort, limit ?: FULL_ROWS)
+					      : print_grouped(report, view, limit);
 	}
 	tally_done(&total);
 	return r;
@@ -243,18 +245,20 @@ static int settle_view(struct view *view, bool json, struct query *query)
 	if (view->every && view->kind != VIEW_DEFAULT)
 		return log_error(EINVAL, "Give only one of --by and --every.");
 	if (view->every && view->sort)
-		return log_error(EINVAL, "The rows of --every are in order of time, so it takes no --sort.");
+		return log_error(
+			EINVAL, "The rows of --every are in order of time, so it takes no --sort.");
 	if (view->csv && json)
 		return log_error(EINVAL, "Give only one of --csv and --json.");
 	if (view->kind == VIEW_SPANS && view->sort > SORT_MAX)
-		return log_error(EINVAL, "Spans can be sorted by name, run, wait, sleep, p50, p99 or max.");
+		return log_error(EINVAL,
+				 "Spans can be sorted by name, run, wait, sleep, p50, p99 or max.");
 	if (view->every)
 		view->kind = VIEW_INTERVALS;
 	else if (view->kind == VIEW_DEFAULT && (view->csv || view->sort))
 		*view = (struct view){VIEW_GROUPED, GROUP_THREAD, .sort = view->sort, view->csv};
-	query->summaries = needs_events ? SUMMARIES_NEVER
+	query->summaries = needs_events  ? SUMMARIES_NEVER
 			   : view->every ? SUMMARIES_IF_MANY
-					: SUMMARIES_IF_EXPIRED;
+					 : SUMMARIES_IF_EXPIRED;
 	if (needs_events && query_summary_use(query) == SUMMARIES_ONLY)
 		return log_error(EINVAL, "Summaries have no figures for each CPU or span.");
 	return 0;
@@ -299,8 +303,9 @@ static int run(struct invocation *invocation)
 	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(&view, &query, r, optarg) < 0)
 			return EXIT_USAGE;
-	r = r < 0 || settle_view(&view, invocation->json, &query) < 0 ? EXIT_USAGE
-							   : query_open(&query, invocation, false);
+	r = r < 0 || settle_view(&view, invocation->json, &query) < 0
+		    ? EXIT_USAGE
+		    : query_open(&query, invocation, false);
 	if (r != EXIT_SUCCESS)
 		return r;
 
@@ -314,7 +319,8 @@ static int run(struct invocation *invocation)
 			.with_stalls = invocation->json || view.kind == VIEW_DEFAULT || view.every,
 			.every = view.every,
 			.sum_by = view.kind == VIEW_GROUPED ? grouping_sum_by(view.grouping) : NULL,
-			.max_exited = invocation->json || view.csv || view.sort ? FULL_MAX_EXITED : 0,
+			.max_exited =
+				invocation->json || view.csv || view.sort ? FULL_MAX_EXITED : 0,
 			.with_cpus = invocation->json || view.grouping == GROUP_CPU,
 			.with_spans = view.kind == VIEW_SPANS || invocation->json},
 		&report);

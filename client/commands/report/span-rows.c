@@ -112,8 +112,9 @@ static int compare_by_key(const void *a, const void *b, void *userdata)
 	const struct span_account *first = *(void *const *)a, *second = *(void *const *)b;
 	enum sort_key key = *(enum sort_key *)userdata;
 
-	return (key == SORT_NAME ? strverscmp(first->name->name.text, second->name->name.text)
-				 : COMPARE(span_sort_value(second, key), span_sort_value(first, key)))
+	return (key == SORT_NAME
+			? strverscmp(first->name->name.text, second->name->name.text)
+			: COMPARE(span_sort_value(second, key), span_sort_value(first, key)))
 		       ?: COMPARE(second->sum.total, first->sum.total);
 }
 

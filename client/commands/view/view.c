@@ -59,8 +59,7 @@ static int take_option(struct view *view, int code, const char *text)
 static int write_temporary(void *file, const void *data, size_t size)
 {
 	if (fwrite(data, 1, size, file) != size || fflush(file) != 0)
-		return log_error(errno,
-				 "Cannot write a temporary file: %m. TMPDIR says where they go.");
+		return log_temporary_file_error(errno);
 	return 0;
 }
 
@@ -149,8 +148,7 @@ static int serve(const struct invocation *invocation, const struct view *view)
 	int r;
 
 	if (!trace)
-		return log_error(errno,
-				 "Cannot make a temporary file: %m. TMPDIR says where they go.");
+		return log_temporary_file_error(errno);
 	r = prepare_trace(invocation, view, trace);
 	if (r < 0)
 		return r;

@@ -103,6 +103,17 @@ static bool names_all_victims(const struct answer *answer)
 	return named >= total->time[TIME_RUN] + total->time[TIME_WAIT];
 }
 
+const struct account *worst_victim(const struct report *report)
+{
+	const struct account *worst = NULL;
+
+	for (const struct account *at = report_accounts(report); at; at = at->next)
+		if (at->selected &&
+		    (!worst || at->tally.time[TIME_WAIT] > worst->tally.time[TIME_WAIT]))
+			worst = at;
+	return worst;
+}
+
 int answer_init(struct answer *answer, const struct report *report, bool chose_victim)
 {
 	int r;
@@ -170,10 +181,10 @@ json_object *culprit_cgroup_to_json(const struct culprit_cgroup *cgroup)
 	return object;
 }
 
-void print_host(const struct answer *answer, const char *host)
+void print_host(const struct answer *answer, const char *host, FILE *out)
 {
 	if (!has_several_hosts(answer->report) || !host)
 		return;
-	fputs(" on ", stdout);
-	print_escaped(stdout, host);
+	fputs(" on ", out);
+	print_escaped(out, host);
 }

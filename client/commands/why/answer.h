@@ -35,6 +35,9 @@ static inline bool answer_is_out_of_budget(const struct answer *answer)
 	return answer->quota_ns <= answer->total.causes[CAUSE_THROTTLED] / 2;
 }
 
+/* The thread that the answer is about when none is chosen. NULL if there is no thread at all. */
+const struct account *worst_victim(const struct report *report);
+
 /* It ends with answer_done(), whatever the result. A failure is logged. */
 int answer_init(struct answer *answer, const struct report *report, bool chose_victim);
 void answer_done(struct answer *answer);
@@ -49,4 +52,4 @@ json_object *answer_to_json(const struct answer *answer, const char *text, size_
 json_object *culprit_cgroup_to_json(const struct culprit_cgroup *cgroup);
 
 /* " on web-1", or nothing unless there are several hosts. */
-void print_host(const struct answer *answer, const char *host);
+void print_host(const struct answer *answer, const char *host, FILE *out);

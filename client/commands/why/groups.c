@@ -189,9 +189,9 @@ struct label group_label(const struct culprit_group *group)
 	if (group->by == GROUPED_ALONE)
 		return holder_label(&group->holder);
 	if (group->by == GROUPED_BY_PARENT)
-		snprintf(label.text, sizeof(label.text), "%s and %s children",
+		snprintf(label.text, sizeof(label.text), "%s (%u) and %s children",
 			 thread_info_process_name(group->holder.thread),
-			 format_count(group->n_processes).text);
+			 group->holder.thread->id.pid, format_count(group->n_processes).text);
 	else
 		snprintf(label.text, sizeof(label.text), "%s %s named %s",
 			 format_count(group->n_processes).text,

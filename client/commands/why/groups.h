@@ -20,5 +20,5 @@ struct culprit_group {
 int group_culprits(const struct report *report, const struct holder *culprits, size_t count,
 		   struct culprit_group **ret, size_t *ret_count);
 
-/* "gzip (99)", "cronjob.sh and 541 children" or "541 processes named sh". */
+/* "gzip (99)", "cronjob.sh (98) and 541 children" or "541 processes named sh". */
 struct label group_label(const struct culprit_group *group);

@@ -123,7 +123,7 @@ static void print_wait(const struct answer *answer, const struct wait_record *wa
 	printf("%s  %s  ", format_wait_time(wait).text, format_wait_length(wait).text);
 	print_escaped(stdout, thread_label(wait->thread).text);
 	printf(" on CPU %u", wait->cpu);
-	print_host(answer, wait->host);
+	print_host(answer, wait->host, stdout);
 	print_beginning(wait);
 	fputs("\n    meanwhile: ", stdout);
 	for (size_t i = 0; i < ELEMENTS(faceless); i++)

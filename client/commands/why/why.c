@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "client/commands/why/lines.h"
 #include "client/commands/why/verdict.h"
 #include "client/commands/why/waiting.h"
 #include "client/input/query.h"
@@ -14,64 +15,7 @@
 
 #define DEFAULT_WORST 3
 #define DEFAULT_JSON_STALLS 10
-#define REASONS_SHOWN 4
 #define MAX_WORST 1000
-
-static void print_victim(const struct answer *answer)
-{
-	bool is_partial = analysis_overview(report_analysis(answer->report))->is_partial;
-	const struct rows *victims = &answer->victims;
-
-	if (!answer->names_all_victims) {
-		fputs("The chosen threads", stdout);
-	} else if (victims->count == 1) {
-		bool is_worst = answer->chose_victim && !is_partial;
-
-		fputs(is_worst ? "The worst victim, " : "", stdout);
-		print_escaped(stdout, thread_label(victims->list[0].thread).text);
-		if (cgroup_label(victims->list[0].thread->id.cgroup).text[0]) {
-			fputs(" in ", stdout);
-			print_escaped(stdout,
-				      cgroup_label(victims->list[0].thread->id.cgroup).text);
-		}
-		print_host(answer, victims->list[0].host);
-		fputs(is_worst ? "," : "", stdout);
-	} else {
-		printf("%s threads", format_count(victims->count).text);
-	}
-	if (is_partial) {
-		printf(" ran at least %s.\n", format_duration(answer->total.time[TIME_RUN]).text);
-		return;
-	}
-	printf(" waited %s and ran %s.\n", format_duration(answer->total.time[TIME_WAIT]).text,
-	       format_duration(answer->total.time[TIME_RUN]).text);
-	printf("%s slept %s", victims->count == 1 && answer->names_all_victims ? "It" : "They",
-	       format_duration(tally_sleep(&answer->total)).text);
-	fputs(tally_sleep(&answer->total) > 0 ? ": " : "", stdout);
-	print_reasons(answer->total.reasons, REASONS_SHOWN, stdout);
-	if (answer->total.time[TIME_UNKNOWN] > 0)
-		printf(". Another %s is unknown",
-		       format_duration(answer->total.time[TIME_UNKNOWN]).text);
-	puts(".");
-	print_percentiles(&answer->total, stdout);
-	puts(".");
-}
-
-static void print_speed(const struct answer *answer)
-{
-	const struct overview *overview = analysis_overview(report_analysis(answer->report));
-	const struct cpu_speed *speed = report_speed(answer->report);
-
-	if (speed->stolen > 0)
-		printf("The hypervisor took %s of that running, and %s from all CPUs.\n",
-		       format_duration(speed->stolen).text, format_duration(overview->stolen).text);
-	if (speed->n_frequencies > 0)
-		printf("The CPUs ran that at %.1f GHz on average, in %s. The highest on the host "
-		       "was %.1f GHz.\n",
-		       (double)speed->khz_sum / (double)speed->n_frequencies / 1e6,
-		       format_counted(speed->n_frequencies, "reading").text,
-		       (double)overview->top_khz / 1e6);
-}
 
 static int print_stall_table(const struct answer *answer, const struct stall_list *list,
 			     size_t limit)
@@ -89,21 +33,6 @@ static bool has_only_waits(const struct stall_list *list)
 	return true;
 }
 
-/* The thread that waited most need not be the one that was held up longest. */
-static void print_stall_elsewhere(const struct answer *answer)
-{
-	const struct digest *digest = report_digest(answer->report);
-	const struct stall *stall = digest->elsewhere.count > 0 ? digest->elsewhere.stalls : NULL;
-
-	if (!answer->chose_victim || !stall || stall->kind == STALL_WAITING ||
-	    (answer->verdict.stall && answer->verdict.stall->held >= stall->held))
-		return;
-	fputs("Elsewhere, ", stdout);
-	print_escaped(stdout, stall_label(stall).text);
-	print_host(answer, stall->host);
-	printf(". See --pid %u.\n", stall->thread->id.pid);
-}
-
 static int print_answer(const struct answer *answer, const char *verdict, size_t limit)
 {
 	enum verdict_kind kind = answer->verdict.kind;
@@ -111,11 +40,11 @@ static int print_answer(const struct answer *answer, const char *verdict, size_t
 
 	print_escaped(stdout, verdict);
 	putchar('\n');
-	print_stall_elsewhere(answer);
+	print_stall_elsewhere(answer, stdout);
 	putchar('\n');
 	print_overview(answer->report, stdout);
-	print_victim(answer);
-	print_speed(answer);
+	print_victim(answer, stdout);
+	print_speed(answer, stdout);
 	print_folded(answer->report, stdout);
 	if (kind == VERDICT_UNKNOWN)
 		r = print_stall_table(answer, &report_digest(answer->report)->doubtful, limit);
@@ -195,15 +124,12 @@ static void print_as_json(const struct answer *answer, const char *verdict, size
 static int find_worst_victim(struct query *query, struct thread_info **ret, char **ret_host)
 {
 	CLEANUP(report_free) struct report *report = NULL;
-	const struct account *worst = NULL;
+	const struct account *worst;
 	int r = query_report(query, &(struct report_options){.without_blame = true}, &report);
 
 	if (r < 0)
 		return r;
-	for (const struct account *at = report_accounts(report); at; at = at->next)
-		if (at->selected &&
-		    (!worst || at->tally.time[TIME_WAIT] > worst->tally.time[TIME_WAIT]))
-			worst = at;
+	worst = worst_victim(report);
 	if (!worst)
 		return 0;
 	if (worst->holder.host && !(*ret_host = strdup(worst->holder.host)))

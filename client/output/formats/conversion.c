@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "client/output/html/report.h"
 #include "codec/codec.h"
 #include "export/export.h"
 
@@ -19,6 +18,8 @@ struct conversion {
 	struct event_counts counts;
 	char *stem;
 };
+
+const struct file_format html_format = {.name = "html", .extensions = {".html", ".htm"}};
 
 /* FXT, the exporters', HTML and packed. NULL after the last. */
 static const struct file_format *format_at(size_t index)
@@ -84,8 +85,7 @@ static int log_failure(const struct conversion *conversion, int result)
 	if (result == -ENOMEM)
 		return log_no_memory();
 	if (error_is_errno(result))
-		return log_error(result,
-				 "Cannot write a temporary file: %m. TMPDIR says where they go.");
+		return log_temporary_file_error(result);
 	return log_error(result, "Cannot convert the trace: %m.");
 }
 

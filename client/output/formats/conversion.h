@@ -6,6 +6,9 @@
 #include "client/output/output.h"
 #include "stream/file-writer.h"
 
+/* Only a name. The report reads its trace several times, so no conversion can write it. */
+extern const struct file_format html_format;
+
 /* "fxt, perfetto, ... or html" */
 const char *format_names(void);
 

@@ -1,5 +1,6 @@
 'use strict';
-/* global byId, element, formatCount, formatDuration, hueOf, swatch */
+/* global element, formatCount, formatDuration, hueOf, swatch */
+/* exported FlameGraph */
 
 /**
  * @typedef {object} FlameData
@@ -178,5 +179,3 @@ class FlameGraph {
     return boxes.at(above.length);
   }
 }
-
-new FlameGraph(byId('flame'), JSON.parse(byId('flame-data').textContent ?? ''));

@@ -1,119 +1,78 @@
-/* exported Model, STATE_NAMES, ALL_CPUS, unpack */
+/* global Clock, Reader, Track */
+/* exported ALL_CPUS, Model, REASON_NAMES, STATE, SWITCH_STATES */
 
-// These follow timeline-data.c and lib/model/event.h.
-const TAG = {switch: 0, wakeup: 1, migration: 2, interrupt: 3, thread: 4, app: 5, counter: 6, gap: 7, unknown: 8};
+// These follow timeline-data.c, and the enums of lib/model and lib/analysis/tally.h.
+const TAG = {switch: 0, wait: 1, sleep: 2, interrupt: 3, thread: 4, app: 5, counter: 6, gap: 7, clock: 8, unknown: 9};
 const APP = {begin: 2, end: 3, asyncBegin: 5, asyncEnd: 7, flowBegin: 8, flowEnd: 10, loss: 11};
-const STATE_NAMES = ['runnable', 'preempted', 'sleeping', 'uninterruptible', 'idle', 'stopped',
+const SWITCH_STATES = ['runnable', 'preempted', 'sleeping', 'uninterruptible', 'idle', 'stopped',
   'traced', 'parked', 'exited', 'exited', 'unknown'];
-const LAST_RUNNABLE = 1;
-const UNINTERRUPTIBLE = 3;
+const CAUSE_NAMES = ['throttled', 'irq', 'idle', 'kernel', 'unknown', 'own', 'neighbour'];
+const REASON_NAMES = ['memory', 'disk', 'futex', 'lock', 'network', 'pipe', 'timer', 'child', 'stopped', 'other', 'unknown'];
+const BEGINNINGS = ['unknown', 'a thread that had exited', 'an interrupt', 'a soft interrupt', 'preemption'];
 const ALL_CPUS = 65535;
 
+const STATE = {run: 0, wait: 1, uninterruptible: 2, sleep: 3};
+const N_STATES = 4;
+
 /**
- * @typedef {{kind: 'run' | 'wait' | 'blocked', cpu: number, waker?: Thread | string}} State
  * @typedef {{category: string, name: string, arguments: string[], partial: boolean, thread: Thread}} Span
  * @typedef {{reason: string, lost: number}} Gap
  * @typedef {{pid: number, name: string, threads: Thread[], async: Track<Span>[], counters: Map<string, Track<number>>}} Process
  * @typedef {{runs: Track<Thread>, outcomes: number[], interrupts: Track<string>[]}} Cpu
+ * @typedef {{name: string, process: string, cgroup: string}} Identity
+ * @typedef {object} Wait
+ * @property {number} cpu
+ * @property {boolean} partial
+ * @property {string} cause the main one
+ * @property {number} percent of the wait that had that cause
+ * @property {Thread | string} beganBy
+ * @property {{who: Thread | string, percent: number}[]} culprits
  */
-
-/**
- * Slices that do not overlap, in order. One that is still open ends at infinity.
- * @template Item
- */
-class Track {
-  constructor() {
-    /** @type {number[]} */
-    this.starts = [];
-    /** @type {number[]} */
-    this.ends = [];
-    /** @type {Item[]} */
-    this.items = [];
-  }
-
-  get isOpen() {
-    return this.ends.length > 0 && this.ends[this.ends.length - 1] === Infinity;
-  }
-
-  /**
-   * @param {number} time
-   * @param {Item} item
-   */
-  open(time, item) {
-    this.close(time);
-    this.starts.push(time);
-    this.ends.push(Infinity);
-    this.items.push(item);
-  }
-
-  /** @param {number} time */
-  close(time) {
-    if (this.isOpen) this.ends[this.ends.length - 1] = time;
-  }
-
-  /**
-   * The first slice that ends at that time or later.
-   * @param {number} time
-   */
-  indexAt(time, low = 0) {
-    let high = this.ends.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.ends[middle] < time) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
-}
 
 class Thread {
   /**
    * @param {number} tid
    * @param {Process} process
+   * @param {Thread | undefined} predecessor which had its tid before
    */
-  constructor(tid, process) {
+  constructor(tid, process, predecessor) {
     this.tid = tid;
     this.process = process;
-    this.name = '';
-    this.cgroup = '';
+    this.predecessor = predecessor;
+    this.isChosen = this.hasWorked = false;
     this.depth = 0;
-    /** @type {Track<State>} */
+    /** @type {Track<Identity>} */
+    this.identities = new Track();
+    /** @type {Track<number>} a STATE and its detail in one number, since there may be millions */
     this.states = new Track();
     /** @type {Track<Span>[]} */
     this.spans = [];
   }
 
-  get label() {
-    return `${this.name} (${this.tid})`;
-  }
-}
-
-class Reader {
-  /** @param {Uint8Array} bytes */
-  constructor(bytes) {
-    this.bytes = bytes;
-    this.view = new DataView(bytes.buffer);
-    this.decoder = new TextDecoder();
-    this.at = 0;
+  /**
+   * Before it was born, it goes by its last name, since its first is only its creator's.
+   * @param {number} time
+   */
+  identityAt(time) {
+    return this.identities.items[this.identities.indexAt(time < this.identities.starts[0] ? Infinity : time)];
   }
 
-  number() {
-    for (let value = 0, scale = 1; ; scale *= 128) {
-      const byte = this.bytes[this.at++];
-      value += (byte & 127) * scale;
-      if (!(byte & 128)) return value;
-    }
+  /** @param {number} time */
+  labelAt(time) {
+    return `${this.identityAt(time).name} (${this.tid})`;
   }
 
-  text() {
-    const size = this.number();
-    this.at += size;
-    return size ? this.decoder.decode(this.bytes.subarray(this.at - size, this.at)) : '';
+  /** @param {number} index */
+  stateOf(index) {
+    return this.states.items[index] % N_STATES;
   }
 
-  real() {
-    this.at += 8;
-    return this.view.getFloat64(this.at - 8, true);
+  /**
+   * A run's CPU, a sleep's reason, or where a wait's fields are in the data.
+   * @param {number} index
+   */
+  detailOf(index) {
+    return Math.floor(this.states.items[index] / N_STATES);
   }
 }
 
@@ -129,16 +88,24 @@ function ensure(map, key, make) {
 }
 
 class Model {
-  /** @param {Uint8Array} bytes */
-  constructor(bytes) {
+  /**
+   * @param {Uint8Array} bytes
+   * @param {number} origin the boot time at which it starts
+   */
+  constructor(bytes, origin) {
+    this.clock = new Clock(origin);
     /** @type {Cpu[]} */
     this.cpus = [];
     /** @type {Map<number, Process>} */
     this.processes = new Map();
     /** @type {Map<number, Thread>} the latest owner of each tid */
     this.threads = new Map();
+    /** @type {Map<number, number>} when the last run, wait or sleep with each tid ended */
+    this.lastEnds = new Map();
     /** @type {Map<number, Track<Gap>>} */
     this.gaps = new Map();
+    /** @type {Track<Span>} */
+    this.marks = new Track();
     /** @type {{from: Thread, start: number, to: Thread, end: number}[]} */
     this.arrows = [];
     /** @type {Map<string, {thread: Thread, time: number}>} */
@@ -147,12 +114,39 @@ class Model {
     this.openAsync = new Map();
     this.time = 0;
 
-    const reader = new Reader(bytes);
+    const reader = this.reader = new Reader(bytes);
     while (reader.at < bytes.length) {
       const tag = reader.number();
       this.time += reader.number();
       this.take(tag, reader);
     }
+  }
+
+  /**
+   * @param {number} tid
+   * @param {number} time
+   */
+  threadAt(tid, time) {
+    let thread = this.threads.get(tid);
+    while (thread?.predecessor && thread.identities.starts[0] > time) thread = thread.predecessor;
+    return thread;
+  }
+
+  /**
+   * @param {Thread} thread
+   * @param {number} index of a wait among its states
+   * @returns {Wait}
+   */
+  waitOf(thread, index) {
+    const {reader} = this;
+    reader.at = thread.detailOf(index);
+    const [cpu, partial, cause, percent, beginning, waker, count] = Array.from({length: 7}, () => reader.number());
+    const culprits = Array.from({length: count}, () => {
+      const [share, tid] = [reader.number(), reader.number()];
+      return {percent: share, who: tid ? this.threadAt(tid, thread.states.ends[index]) ?? 'unknown' : reader.text()};
+    });
+    return {cpu, partial: partial > 0, cause: CAUSE_NAMES[cause], percent, culprits,
+      beganBy: this.threadAt(waker, thread.states.starts[index]) ?? BEGINNINGS[beginning]};
   }
 
   /**
@@ -162,13 +156,13 @@ class Model {
   take(tag, reader) {
     const first = reader.number();
     if (tag === TAG.switch) this.takeSwitch(first, reader);
-    else if (tag === TAG.wakeup) this.takeWakeup(first, reader);
-    else if (tag === TAG.migration) this.takeMigration(first, this.threads.get(reader.number()));
+    else if (tag === TAG.wait || tag === TAG.sleep) this.takeStretch(first, tag === TAG.wait, reader);
     else if (tag === TAG.interrupt) this.takeInterrupt(first, reader);
     else if (tag === TAG.thread) this.takeThread(first, reader);
     else if (tag === TAG.app) this.takeApp(this.threads.get(first), reader);
     else if (tag === TAG.counter) this.takeCounter(this.threads.get(first), reader.text(), reader.real());
     else if (tag === TAG.gap) this.takeGap(first, reader);
+    else if (tag === TAG.clock) this.clock.set(this.time, first, reader.number());
     else if (tag === TAG.unknown) this.takeUnknown(this.threads.get(first), this.time - reader.number());
   }
 
@@ -183,51 +177,63 @@ class Model {
    */
   takeSwitch(number, reader) {
     const cpu = this.cpu(number);
-    const prev = this.threads.get(reader.number());
+    const prev = reader.number();
     const next = this.threads.get(reader.number());
     const state = reader.number();
 
-    if (cpu.runs.isOpen) cpu.outcomes.push(state);
+    if (cpu.runs.isOpen) cpu.outcomes[cpu.runs.items.length - 1] = state;
     cpu.runs.close(this.time);
-    if (state <= LAST_RUNNABLE) prev?.states.open(this.time, {kind: 'wait', cpu: number, waker: 'preemption'});
-    else if (state === UNINTERRUPTIBLE) prev?.states.open(this.time, {kind: 'blocked', cpu: number});
-    else prev?.states.close(this.time);
+    this.threads.get(prev)?.states.close(this.time);
+    this.lastEnds.set(prev, this.time);
     if (!next) return;
     cpu.runs.open(this.time, next);
-    next.states.open(this.time, {kind: 'run', cpu: number});
+    next.states.open(this.time, number * N_STATES + STATE.run);
+    next.hasWorked = true;
   }
 
   /**
-   * @param {number} cpu
+   * A wait or a sleep, which has ended.
+   * @param {number} tid
+   * @param {boolean} isWait
    * @param {Reader} reader
    */
-  takeWakeup(cpu, reader) {
-    const thread = this.threads.get(reader.number());
-    const waker = this.threads.get(reader.number());
-    const kind = ['unknown', 'unknown', 'an interrupt', 'a soft interrupt'][reader.number()];
-    thread?.states.open(this.time, {kind: 'wait', cpu, waker: waker ?? kind});
+  takeStretch(tid, isWait, reader) {
+    const thread = this.threads.get(tid);
+    const end = this.time - reader.number();
+    const length = reader.number();
+    const start = length ? end - (length - 1) : this.lastEnds.get(tid) ?? 0;
+    let item = reader.at * N_STATES + STATE.wait;
+
+    if (isWait) this.skipWait(reader);
+    else item = (reader.number() ? STATE.uninterruptible : STATE.sleep) + reader.number() * N_STATES;
+    this.lastEnds.set(tid, end);
+    if (!thread) return;
+    const {states} = thread;
+    states.close(Math.max(start, states.starts[states.starts.length - 1]));
+    const from = Math.max(start, states.ends[states.ends.length - 1] ?? 0);
+    if (from >= end) return;
+    states.open(from, item);
+    states.close(end);
+    thread.hasWorked ||= isWait;
   }
 
   /**
-   * @param {number} cpu
-   * @param {Thread | undefined} thread
-   */
-  takeMigration(cpu, thread) {
-    const state = thread?.states.isOpen ? thread.states.items.at(-1) : undefined;
-    if (state?.kind === 'wait') state.cpu = cpu;
-  }
-
-  /**
-   * Shortens or removes a wait that the trace does not vouch for.
    * @param {Thread | undefined} thread
    * @param {number} since
    */
   takeUnknown(thread, since) {
-    const states = thread?.states;
-    const last = states ? states.items.length - 1 : -1;
-    if (!states?.isOpen || states.items[last].kind !== 'wait') return;
-    if (since > states.starts[last]) states.close(since);
-    else for (const list of [states.starts, states.ends, states.items]) list.pop();
+    if (!thread?.states.isOpen) return;
+    this.cpus[thread.detailOf(thread.states.items.length - 1)].runs.takeBack(since);
+    thread.states.takeBack(since);
+  }
+
+  /** @param {Reader} reader */
+  skipWait(reader) {
+    for (let i = 0; i < 6; i++) reader.number();
+    for (let count = reader.number(); count > 0; count--) {
+      reader.number();
+      if (!reader.number()) reader.text();
+    }
   }
 
   /**
@@ -247,20 +253,19 @@ class Model {
    * @param {Reader} reader
    */
   takeThread(tid, reader) {
-    const pid = reader.number();
-    const isNewOwner = reader.number();
+    const [pid, isNewOwner, isChosen] = [reader.number(), reader.number(), reader.number()];
+    const identity = {name: reader.text(), process: reader.text(), cgroup: reader.text()};
     let thread = this.threads.get(tid);
 
     if (isNewOwner && tid === pid) this.processes.set(-this.processes.size, this.process(pid)).delete(pid);
     const process = this.process(pid);
-    if (!thread || isNewOwner) this.threads.set(tid, thread = new Thread(tid, process));
+    if (!thread || isNewOwner) this.threads.set(tid, thread = new Thread(tid, process, thread));
     else thread.process.threads.splice(thread.process.threads.lastIndexOf(thread), 1);
     process.threads.push(thread);
     thread.process = process;
-    thread.name = reader.text();
-    const processName = reader.text();
-    if (tid === pid || !process.name) process.name = processName;
-    thread.cgroup = reader.text();
+    thread.isChosen ||= isChosen > 0;
+    thread.identities.open(this.time, identity);
+    if (tid === pid || !process.name) process.name = identity.process;
   }
 
   /** @param {number} pid */
@@ -273,8 +278,7 @@ class Model {
    * @param {Reader} reader
    */
   takeApp(thread, reader) {
-    const kind = reader.number();
-    const partial = reader.number() > 0;
+    const [kind, partial, isMark] = [reader.number(), reader.number() > 0, reader.number() > 0];
     const [category, name, id, values] = [reader.text(), reader.text(), reader.text(), reader.text()];
     if (!thread) return;
     const span = {category, name: kind === APP.loss ? `${id} events lost` : name, arguments: [values], partial, thread};
@@ -289,7 +293,7 @@ class Model {
       if (kind === APP.flowEnd) this.openFlows.delete(id);
       else this.openFlows.set(id, {thread, time: this.time});
     } else {
-      const track = thread.spans[thread.depth] ??= new Track();
+      const track = isMark ? this.marks : thread.spans[thread.depth] ??= new Track();
       track.open(this.time, span);
       if (kind === APP.begin) thread.depth++;
       else track.close(this.time);
@@ -346,15 +350,5 @@ class Model {
     if (begins || !track.isOpen) track.open(this.time, gap);
     track.items[track.items.length - 1] = gap;
     if (!begins) track.close(this.time);
-    else if (cpu === ALL_CPUS) for (const thread of this.threads.values()) thread.states.close(this.time);
   }
-}
-
-/** @param {string} base64 of gzip */
-async function unpack(base64) {
-  const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
 }

@@ -8,14 +8,23 @@ static const char report_markup[] =
 ;
 static const char report_style[] =
 #include "client/output/html/report.css.inc"
+#include "client/output/html/flame.css.inc"
 ;
 static const char report_script[] =
 #include "client/output/html/text.js.inc"
+#include "client/output/html/flame.js.inc"
+#include "client/output/html/slices.js.inc"
 #include "client/output/html/model.js.inc"
+#include "client/output/html/pixels.js.inc"
 #include "client/output/html/rows.js.inc"
 #include "client/output/html/painter.js.inc"
 #include "client/output/html/timeline.js.inc"
-#include "client/output/html/findings.js.inc"
+#include "client/output/html/controls.js.inc"
+#include "client/output/html/address.js.inc"
+#include "client/output/html/widgets.js.inc"
+#include "client/output/html/answer.js.inc"
+#include "client/output/html/tables.js.inc"
+#include "client/output/html/report.js.inc"
 ;
 static const char flame_markup[] =
 #include "client/output/html/flame.html.inc"
@@ -47,23 +56,37 @@ static void print_data(FILE *out, const char *id, json_object *data)
 	fputs("</script>\n", out);
 }
 
-void print_report_start(FILE *out, json_object *findings)
+void print_report_start(FILE *out)
 {
 	fprintf(out, "%s<style>\n%s</style>\n", report_markup, report_style);
-	print_data(out, "findings-data", findings);
-	fputs("<script type=\"text/plain\" id=\"timeline-data\">", out);
+}
+
+void print_findings_start(FILE *out, size_t number, json_object *findings)
+{
+	char id[32];
+
+	snprintf(id, sizeof(id), "findings-%zu", number);
+	print_data(out, id, findings);
+	fprintf(out, "<script type=\"text/plain\" id=\"timeline-%zu\">", number);
+}
+
+void print_findings_end(FILE *out)
+{
+	fputs("</script>\n", out);
 }
 
 void print_report_end(FILE *out)
 {
-	fprintf(out, "</script>\n<script>\n%s</script>\n", report_script);
+	fprintf(out, "<script>\n%s</script>\n", report_script);
 }
 
 void print_flame_page(FILE *out, json_object *data)
 {
 	fprintf(out, "%s<style>\n%s</style>\n", flame_markup, flame_style);
 	print_data(out, "flame-data", data);
-	fprintf(out, "<script>\n%s</script>\n", flame_script);
+	fprintf(out,
+		"<script>\n%snew FlameGraph(byId('flame'), dataOf('flame-data'));\n</script>\n",
+		flame_script);
 }
 
 char *viewer_page(json_object *settings)

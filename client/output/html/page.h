@@ -5,8 +5,13 @@
 
 #include "base/json.h"
 
-/* The report's timeline, in base64, goes between these two. */
-void print_report_start(FILE *out, json_object *findings);
+/*
+ * A report has findings number 0, and for a fleet those of each host after that, in the order in
+ * which the first ranks them. Their timeline, in base64, goes between their start and their end.
+ */
+void print_report_start(FILE *out);
+void print_findings_start(FILE *out, size_t number, json_object *findings);
+void print_findings_end(FILE *out);
 void print_report_end(FILE *out);
 
 /* The data is a FlameData, as flame.js describes it. */

@@ -1,141 +1,193 @@
-/* global formatDuration */
-/* exported LAYOUT, paint */
+/* global Pixels, SHADE, formatDuration */
+/* exported LAYOUT, Painter */
 
-const LAYOUT = {names: 230, row: 20, ruler: 24, hideButton: 20};
-const INK = {text: '#1c2530', quiet: '#5b6775', line: '#e6eaef', heading: '#eef1f5', selected: '#1558d6'};
+const LAYOUT = {row: 20, ruler: 24, hideButton: 20, letter: 6.7};
+const LEAST_LABELLED_WIDTH = 36;
+const MAX_ARROWS = 500;
+const LONG_TICKS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200].map((seconds) => seconds * 1e9);
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
-/**
- * Slices that share a pixel are skipped, and neighbours of one colour filled together.
- * @param {Pen} pen
- * @param {Timeline} view
- * @param {Row} row
- * @param {number} y
- */
-function paintSlices(pen, view, {track, color, text, range}, y) {
-  const full = LAYOUT.row - 4;
-  let pending = {color: '', left: 0, right: 0, height: 0};
-  const fill = () => {
-    pen.fillStyle = pending.color;
-    pen.fillRect(pending.left, y + 2 + full - pending.height, pending.right - pending.left, pending.height);
-  };
-  if (!track || !color) return;
+/** Draws what a Timeline has in view. */
+class Painter {
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {Timeline} view
+   */
+  constructor(canvas, view) {
+    this.pen = /** @type {Pen} */ (canvas.getContext('2d'));
+    this.view = view;
+    this.pixels = new Pixels();
+    this.ink = {text: '', quiet: '', line: '', heading: '', paper: '', accent: ''};
+    this.takeColors();
+  }
 
-  for (let i = track.indexAt(view.start); i < track.starts.length && track.starts[i] <= view.end;) {
-    const left = Math.max(Math.floor(view.xOf(track.starts[i])), LAYOUT.names, pending.right);
-    const right = Math.max(Math.min(Math.floor(view.xOf(Math.min(track.ends[i], view.length))), view.width), left + 1);
-    const height = range ? Math.max(1, Math.round(full * (track.items[i] - range[0]) / (range[1] - range[0] || 1))) : full;
-    const label = right - left > 30 && text?.(i);
+  takeColors() {
+    const style = getComputedStyle(document.documentElement);
+    /** @type {(name: string) => string} */
+    const property = (name) => style.getPropertyValue(`--${name}`).trim();
+    Object.assign(this.ink, Object.fromEntries(Object.keys(this.ink).map((name) => [name, property(name)])));
+    this.pixels.takeColors(property);
+  }
 
-    if (label || pending.color !== color(i) || pending.right !== left || pending.height !== height) {
-      fill();
-      pending = {color: color(i), left, right, height};
+  /**
+   * @param {string} color
+   * @param {[number, number, number, number]} box
+   */
+  fill(color, ...box) {
+    this.pen.fillStyle = color;
+    this.pen.fillRect(...box);
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y of its row
+   * @param {number} room
+   * @param {string} color
+   */
+  write(text, x, y, room, color) {
+    const fits = Math.floor(room / LAYOUT.letter);
+    this.pen.fillStyle = color;
+    this.pen.fillText(text.length > fits ? `${text.slice(0, fits - 1)}…` : text, x, y + LAYOUT.row / 2 + 1, room);
+  }
+
+  /** At round readings of the clock. */
+  ticks() {
+    const {start, end, model: {clock}, plotWidth} = this.view;
+    const shownDigits = Math.max(0, 10 - Math.floor(Math.log10(end - start)));
+    const least = Math.max(1, (clock.format(start, shownDigits).length + 3) * LAYOUT.letter * (end - start) / plotWidth);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = (least > 1e9 && LONG_TICKS.find((length) => length >= least)) ||
+      power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+    const times = [];
+    for (let time = Math.ceil(start); (time += (step - clock.read(time) % step) % step) <= end; time += step) times.push(time);
+    return {times, digits: Math.max(0, 9 - Math.floor(Math.log10(step)))};
+  }
+
+  /**
+   * The slices that are wide enough get their text, and a line between them.
+   * @param {Row} row
+   * @param {number} y
+   */
+  labelSlices({track, text, style, shade}, y) {
+    const {view} = this;
+    for (let i = track.indexAt(view.start); i < track.starts.length && track.starts[i] <= view.end;) {
+      const left = Math.max(view.xOf(track.starts[i]), view.namesWidth);
+      const right = Math.min(view.xOf(track.ends[i]), view.width);
+      // An instant has no width, and is named in the room after it.
+      const isInstant = style === 'presence' && track.starts[i] === track.ends[i];
+      const room = (isInstant ? Math.min(view.xOf(track.starts[i + 1] ?? Infinity), view.width) : right) - left;
+      if (room >= LEAST_LABELLED_WIDTH) {
+        if (style !== 'counter' && !isInstant) this.fill(this.ink.paper, Math.floor(right) - 0.5, y, 1, LAYOUT.row);
+        this.write(text(i), left + 4, y, room - 8, shade(i) === SHADE.sleep ? this.ink.quiet : this.ink.text);
+      }
+      i = isInstant && room >= 1 ? i + 1 : track.indexAt(view.timeAt(left + (isInstant ? 1 : LEAST_LABELLED_WIDTH)), i + 1);
     }
-    pending.right = right;
-    if (label) {
-      pending.right -= range ? 0 : 1;
-      fill();
-      pending = {color: '', left: right, right, height: 0};
-      paintText(pen, label, left + 3, y, right - left - 6, INK.text);
+  }
+
+  /** @param {{row: Row, y: number}[]} placed */
+  paintSlices(placed) {
+    const {view, pixels} = this;
+    const rows = placed.filter(({row}) => row.style !== 'heading');
+    pixels.clear(view.plotWidth, view.height, view.start, view.end);
+    for (const {row, y} of rows) {
+      const [bottom, height] = [y + LAYOUT.row - 2, LAYOUT.row - 4];
+      if (row.style === 'counter') pixels.addCounter(row, bottom, height);
+      else pixels.addSlices(row, (i) => view.isPassedOver(row, i) ? SHADE.dim : row.shade(i), bottom, height);
     }
-    i = track.indexAt(view.timeAt(right), i + 1);
+    this.pen.imageSmoothingEnabled = false;
+    this.pen.drawImage(pixels.finish(), view.namesWidth, 0);
+    for (const {row, y} of rows) this.labelSlices(row, y);
   }
-  fill();
-}
 
-/**
- * @param {Pen} pen
- * @param {string} text
- * @param {number} x
- * @param {number} y of its row
- * @param {number} room
- * @param {string} color
- */
-function paintText(pen, text, x, y, room, color) {
-  const fits = Math.floor(room / 7);
-  pen.fillStyle = color;
-  pen.fillText(text.length > fits ? `${text.slice(0, fits - 1)}…` : text, x, y + LAYOUT.row / 2 + 1, room);
-}
-
-/** @param {Timeline} view */
-function tickTimes(view) {
-  const least = Math.max(1, 130 * (view.end - view.start) / (view.width - LAYOUT.names));
-  const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-  const times = [];
-  for (let time = Math.ceil(view.start / step) * step; time <= view.end; time += step) times.push(time);
-  return {times, digits: Math.max(0, 9 - Math.floor(Math.log10(step)))};
-}
-
-/**
- * @param {Pen} pen
- * @param {Timeline} view
- */
-function paintArrows(pen, view) {
-  const most = 500;
-  const {arrows} = view.model;
-  pen.strokeStyle = pen.fillStyle = INK.text;
-  for (let i = 0, shown = 0; i < arrows.length && shown < most; i++) {
-    const {from, start, to, end} = arrows[i];
-    if (start > view.end || end < view.start) continue;
-    const [fromY, toY] = [view.middleOf(from), view.middleOf(to)];
-    if (fromY === null || toY === null) continue;
-    shown++;
-    pen.beginPath();
-    pen.moveTo(view.xOf(start), fromY);
-    pen.lineTo(view.xOf(end), toY);
-    pen.stroke();
-    pen.fillRect(view.xOf(end) - 2, toY - 2, 5, 5);
+  paintArrows() {
+    const {pen, view} = this;
+    const {arrows} = view.model;
+    pen.strokeStyle = this.ink.text;
+    for (let i = 0, shown = 0; i < arrows.length && shown < MAX_ARROWS; i++) {
+      const {from, start, to, end} = arrows[i];
+      if (start > view.end || end < view.start) continue;
+      const [fromY, toY] = [view.middleOf(from), view.middleOf(to)];
+      if (fromY === null || toY === null) continue;
+      shown++;
+      pen.beginPath();
+      pen.moveTo(view.xOf(start), fromY);
+      pen.lineTo(view.xOf(end), toY);
+      pen.stroke();
+      this.fill(this.ink.text, view.xOf(end) - 2, toY - 2, 5, 5);
+    }
   }
-}
 
-/**
- * @param {Pen} pen
- * @param {Timeline} view
- * @param {Row} row
- * @param {number} y
- */
-function paintName(pen, view, row, y) {
-  pen.fillStyle = row.track ? '#fff' : INK.heading;
-  pen.fillRect(0, y, row.track ? LAYOUT.names : view.width, LAYOUT.row);
-  if (!row.track) {
-    paintText(pen, `${view.groupOf(row)?.folded ? '▸' : '▾'} ${row.label}`, 6, y, view.width - 12, INK.text);
-    return;
+  /** @param {{row: Row, y: number}[]} placed */
+  paintSelection(placed) {
+    const {view, pen} = this;
+    if (!view.selection) return;
+    const {row, index} = view.selection;
+    const left = Math.max(view.xOf(row.track.starts[index]), 0);
+    const right = Math.min(view.xOf(row.track.ends[index]), view.width + 5);
+    if (right < 0) return;
+    this.fill(`${this.ink.accent}1c`, left, placed[0].y, Math.max(right - left, 2), placed.length * LAYOUT.row);
+    pen.strokeStyle = this.ink.accent;
+    pen.lineWidth = 2;
+    for (const {y} of placed.filter((each) => each.row === row)) pen.strokeRect(left, y + 1, Math.max(right - left, 2), LAYOUT.row - 2);
+    pen.lineWidth = 1;
   }
-  paintText(pen, row.label, 20, y, LAYOUT.names - 20 - LAYOUT.hideButton, view.selection?.row === row ? INK.selected : INK.quiet);
-  if (view.hovered === row) paintText(pen, '×', LAYOUT.names - 15, y, 14, INK.text);
-}
 
-/**
- * @param {Pen} pen
- * @param {Timeline} view
- */
-function paint(pen, view) {
-  const first = Math.floor(view.scrolled / LAYOUT.row);
-  const rows = view.rows.slice(first, first + Math.ceil(view.height / LAYOUT.row) + 1);
-  const {times, digits} = tickTimes(view);
-  const {selection} = view;
-
-  pen.clearRect(0, 0, view.width, view.height);
-  pen.font = '12px system-ui, sans-serif';
-  pen.textBaseline = 'middle';
-  pen.fillStyle = INK.line;
-  for (const time of times) pen.fillRect(Math.floor(view.xOf(time)), 0, 1, view.height);
-  rows.forEach((row, i) => paintSlices(pen, view, row, view.topOf(first + i)));
-  paintArrows(pen, view);
-  if (selection) {
-    const left = Math.max(view.xOf(selection.start), 0);
-    const width = Math.max(Math.min(view.xOf(selection.end), view.width + 5) - left, 2);
-    pen.fillStyle = `${INK.selected}14`;
-    pen.strokeStyle = INK.selected;
-    if (selection.end >= view.start) pen.fillRect(left, 0, width, view.height);
-    if (selection.end >= view.start) pen.strokeRect(left, view.topOf(view.rows.indexOf(selection.row)) + 1, width, LAYOUT.row - 2);
+  /**
+   * @param {Row} row
+   * @param {number} y
+   */
+  paintName(row, y) {
+    const {view, ink} = this;
+    const label = row.label(view.namingTime);
+    if (row.style === 'heading') {
+      this.fill(ink.heading, 0, y, view.width, LAYOUT.row);
+      this.write(`${view.groupOf(row)?.folded ? '▸' : '▾'} ${label}`, 6, y, view.width - 12, ink.text);
+      return;
+    }
+    const indent = view.namesWidth > 150 ? 20 : 4;
+    const button = view.hovered === row ? LAYOUT.hideButton : 0;
+    this.fill(ink.paper, 0, y, view.namesWidth, LAYOUT.row);
+    this.write(label, indent, y, view.namesWidth - indent - button, view.selection?.row === row ? ink.accent : ink.quiet);
+    if (button) this.write('×', view.namesWidth - 15, y, 14, ink.text);
   }
-  rows.forEach((row, i) => paintName(pen, view, row, view.topOf(first + i)));
 
-  pen.fillStyle = '#fff';
-  pen.fillRect(0, 0, view.width, LAYOUT.ruler);
-  paintText(pen, `${formatDuration(view.end - view.start)} shown`, 6, 2, LAYOUT.names, INK.text);
-  for (const time of times) paintText(pen, `+${(time / 1e9).toFixed(digits)} s`, view.xOf(time), 2, 125, INK.quiet);
+  /**
+   * @param {{row: Row, y: number}[]} placed one below the other
+   * @param {number[]} ticks
+   * @param {boolean} withArrows
+   */
+  paintRows(placed, ticks, withArrows) {
+    const {view} = this;
+    if (placed.length === 0) return;
+    this.fill(this.ink.paper, 0, placed[0].y, view.width, view.height);
+    for (const time of ticks) this.fill(this.ink.line, Math.floor(view.xOf(time)), placed[0].y, 1, view.height);
+    this.paintSlices(placed);
+    if (withArrows) this.paintArrows();
+    this.paintSelection(placed);
+    for (const {row, y} of placed) this.paintName(row, y);
+  }
+
+  paint() {
+    const {pen, view, ink} = this;
+    const {times, digits} = this.ticks();
+    const pinned = view.pinnedRows();
+
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.font = '12px system-ui, sans-serif';
+    pen.textBaseline = 'middle';
+    this.fill(ink.paper, 0, 0, view.width, view.height);
+    this.paintRows(view.scrolledRows(), times, true);
+    this.paintRows(pinned, times, false);
+    if (pinned.length) this.fill(ink.accent, 0, pinned[0].y - 1, view.width, 1);
+
+    this.fill(ink.paper, 0, 0, view.width, LAYOUT.ruler);
+    this.write(`${formatDuration(view.end - view.start)} shown`, 6, 2, view.namesWidth - 6, ink.text);
+    for (const time of times) {
+      const label = view.model.clock.format(time, digits);
+      this.fill(ink.quiet, Math.floor(view.xOf(time)), 6, 1, LAYOUT.ruler - 6);
+      if (view.xOf(time) + pen.measureText(label).width + 4 <= view.width) this.write(label, view.xOf(time) + 4, 2, view.width, ink.quiet);
+    }
+  }
 }

@@ -1,102 +1,149 @@
-/* global ALL_CPUS, STATE_NAMES, formatCount, hueOf */
-/* exported STATE_COLORS, makeGroups */
-
-const STATE_COLORS = {run: '#3f9d5a', wait: '#e0533d', blocked: '#e8a33d', gap: '#8b95a1'};
-const STATE_LABELS = {run: 'Running', wait: 'Waiting for a CPU', blocked: 'Uninterruptible sleep'};
+/* global ALL_CPUS, CAUSES, REASON_NAMES, SHADE, STATE, SWITCH_STATES, causeLabel, element, formatCount, shadeFor */
+/* exported makeGroups */
 
 /**
- * @typedef {[string, string][]} Fields
+ * @typedef {[string, ...(Node | string)[]]} Field
+ * @typedef {(thread: Thread, time: number) => Node} Linker makes a link to a thread at a moment
+ * @typedef {{title: string, fields: Field[], cpu?: number, waker?: Thread}} Details
  * @typedef {object} Row
- * @property {string} label
- * @property {string} [search] what the filter looks in, beside the label
- * @property {Track<any>} [track] none for a heading
- * @property {Thread} [thread]
+ * @property {(time: number) => string} label
+ * @property {string} search what the filter looks in
+ * @property {'mix' | 'presence' | 'counter' | 'heading'} style a mix shows how much of each pixel's time a slice took
+ * @property {Track<any>} track
+ * @property {(index: number) => number} shade
+ * @property {(index: number) => string} text
+ * @property {(index: number, time: number, link: Linker) => Details} details as of that time
+ * @property {Thread} [thread] whose states or spans these are
+ * @property {number} [cpu] whose runs these are
+ * @property {Track<Span>} [spans] the track, if it holds those
  * @property {[number, number]} [range] of a counter's values
  * @property {boolean} [hidden]
- * @property {(index: number) => string} [color]
- * @property {(index: number) => string} [text]
- * @property {(index: number) => {title: string, fields: Fields}} [details]
  * @typedef {{heading: Row, rows: Row[], folded: boolean}} Group
  */
 
-/** @type {Map<string, string>} */
-const colorCache = new Map();
-
-/** @param {string} name */
-function colorFor(name) {
-  let color = colorCache.get(name);
-  if (!color) colorCache.set(name, color = `hsl(${hueOf(name)} 48% 72%)`);
-  return color;
-}
-
 /**
  * @param {Thread} thread
- * @returns {Fields}
+ * @param {number} time
+ * @returns {Field[]}
  */
-function threadFields(thread) {
-  return [['Thread', thread.label], ['Process', `${thread.process.name} (${thread.process.pid})`],
-    ['Cgroup', thread.cgroup || 'unknown']];
+function threadFields(thread, time) {
+  const {process, cgroup} = thread.identityAt(time);
+  return [['Thread', thread.labelAt(time)], ['Process', `${process} (${thread.process.pid})`], ['Cgroup', cgroup || 'unknown']];
 }
 
 /**
+ * What began a thread's wait. Nothing if that is no wait, or is not next to the slice in question.
+ * @param {Model} model
  * @param {Thread} thread
- * @param {number} index of a wait, or of the run after one
- * @returns {Fields}
+ * @param {number} index
+ * @param {number} edge the time at which it must begin or end
+ * @param {Linker} link
+ * @returns {{fields: Field[], waker?: Thread}}
  */
-function wakerFields(thread, index) {
-  const {items, starts, ends} = thread.states;
-  const {waker} = items[items[index]?.kind === 'run' && ends[index - 1] === starts[index] ? index - 1 : index] ?? {};
-  if (!waker) return [];
-  return [waker === 'preemption' ? ['Began by', waker] : ['Woken by', typeof waker === 'string' ? waker : waker.label]];
+function beginningOf(model, thread, index, edge, link) {
+  const {starts, ends} = thread.states;
+  if (thread.stateOf(index) !== STATE.wait || (starts[index] !== edge && ends[index] !== edge)) return {fields: []};
+  const {beganBy} = model.waitOf(thread, index);
+  if (typeof beganBy === 'string') return {fields: [[beganBy === 'preemption' ? 'Began by' : 'Woken by', beganBy]]};
+  return {fields: [['Woken by', link(beganBy, starts[index])]], waker: beganBy};
 }
 
 /**
+ * @param {Model} model
+ * @param {Thread} thread
+ * @param {number} index
+ * @param {Linker} link
+ * @returns {Details}
+ */
+function waitDetails(model, thread, index, link) {
+  const {cpu, partial, cause, percent, culprits} = model.waitOf(thread, index);
+  const [start, end] = [thread.states.starts[index], thread.states.ends[index]];
+  const behind = culprits.map(({who, percent: share}) => {
+    if (typeof who === 'string') return element('span', 'listed', `${who} ${share || '<1'}%`);
+    const run = who.states.longest((i) => who.stateOf(i) === STATE.run, start, end).index;
+    const time = run < 0 ? start : Math.max(who.states.starts[run], start) + 1;
+    return element('span', 'listed', link(who, time), ` ${share || '<1'}%`);
+  });
+  return {
+    title: partial ? 'Waiting for a CPU (only part of it was seen)' : 'Waiting for a CPU',
+    cpu,
+    fields: [['CPU', String(cpu)], ['Cause', causeLabel(cause), ` ${percent}%: ${CAUSES[cause].meaning}`],
+      ...(behind.length ? [/** @type {Field} */ (['Behind', ...behind])] : []),
+      ...beginningOf(model, thread, index, start, link).fields],
+  };
+}
+
+/**
+ * @param {Model} model
+ * @param {Thread} thread
+ * @param {number} index
+ * @param {Linker} link
+ * @returns {Details}
+ */
+function stateDetails(model, thread, index, link) {
+  const detail = thread.detailOf(index);
+  if (thread.stateOf(index) === STATE.wait) return waitDetails(model, thread, index, link);
+  if (thread.stateOf(index) === STATE.run) {
+    const {fields} = beginningOf(model, thread, index - 1, thread.states.starts[index], link);
+    return {title: 'Running', cpu: detail, fields: [['CPU', String(detail)], ...fields]};
+  }
+  const {fields, waker} = beginningOf(model, thread, index + 1, thread.states.ends[index], link);
+  return {title: thread.stateOf(index) === STATE.sleep ? 'Asleep' : 'Asleep, uninterruptibly', waker,
+    fields: [['Reason', REASON_NAMES[detail]], ...fields]};
+}
+
+/**
+ * @param {string} label
+ * @param {Row['style']} style
+ * @param {Track<any>} track
+ * @param {(index: number) => string} text
+ * @param {Partial<Row>} rest
+ * @returns {Row}
+ */
+function makeRow(label, style, track, text, rest = {}) {
+  return {label: () => label, search: label, style, track, text, shade: (i) => shadeFor(text(i)),
+    details: (i) => ({title: text(i), fields: []}), ...rest};
+}
+
+/**
+ * @param {Model} model
  * @param {Cpu} cpu
  * @param {number} number
- * @returns {Row[]}
  */
-function cpuRows({runs, outcomes, interrupts}, number) {
-  /** @type {Row} */
-  const row = {
-    label: `CPU ${number}`,
-    track: runs,
-    color: (i) => colorFor(runs.items[i].name),
-    text: (i) => runs.items[i].label,
-    details: (i) => ({
-      title: `${runs.items[i].name} on CPU ${number}`,
-      fields: [...threadFields(runs.items[i]), ['Afterwards', STATE_NAMES[outcomes[i]] ?? 'unknown'],
-        ...wakerFields(runs.items[i], runs.items[i].states.indexAt(runs.starts[i] + 0.5))],
+function cpuRows(model, {runs, outcomes, interrupts}, number) {
+  /** @type {(index: number) => number} */
+  const middle = (i) => (runs.starts[i] + runs.ends[i]) / 2;
+  return [
+    makeRow(`CPU ${number}`, 'mix', runs, (i) => runs.items[i].labelAt(middle(i)), {
+      cpu: number,
+      shade: (i) => shadeFor(runs.items[i].identityAt(middle(i)).name),
+      details: (i, time, link) => {
+        const thread = runs.items[i];
+        const {fields} = beginningOf(model, thread, thread.states.indexAt(runs.starts[i] + 0.5) - 1, runs.starts[i], link);
+        return {title: `${thread.identityAt(time).name} on CPU ${number}`, fields: [['Thread', link(thread, time)],
+          ...threadFields(thread, time).slice(1), ['Afterwards', SWITCH_STATES[outcomes[i]] ?? 'unknown'], ...fields]};
+      },
     }),
-  };
-  return [row, ...interrupts.map((track, soft) => /** @type {Row} */ ({
-    label: `CPU ${number} ${soft ? 'softirq' : 'hardirq'}`,
-    track,
-    color: (i) => colorFor(track.items[i]),
-    text: (i) => track.items[i],
-    details: (i) => ({title: track.items[i], fields: []}),
-  }))];
+    ...interrupts.map((track, soft) => makeRow(`CPU ${number} ${soft ? 'softirq' : 'hardirq'}`, 'mix', track, (i) => track.items[i])),
+  ];
 }
 
 /**
  * @param {number} cpu
  * @param {Track<Gap>} track
- * @returns {Row}
  */
 function gapRow(cpu, track) {
-  return {
-    label: cpu === ALL_CPUS ? 'Gaps' : `Gaps on CPU ${cpu}`,
-    track,
-    color: () => STATE_COLORS.gap,
-    text: (i) => track.items[i].reason,
+  return makeRow(cpu === ALL_CPUS ? 'Gaps' : `Gaps on CPU ${cpu}`, 'presence', track, (i) => track.items[i].reason, {
+    shade: () => SHADE.gap,
     details: (i) => ({title: 'A gap in the trace',
       fields: [['Reason', track.items[i].reason], ['Events lost', formatCount(track.items[i].lost)]]}),
-  };
+  });
 }
 
 /**
  * Large whole numbers keep all their digits.
  * @param {string} json
- * @returns {Fields}
+ * @returns {Field[]}
  */
 function argumentFields(json) {
   /** @type {(key: string, value: any, context?: {source?: string}) => any} */
@@ -107,86 +154,98 @@ function argumentFields(json) {
 /**
  * @param {string} label
  * @param {Track<Span>} track
- * @param {Thread} [thread]
- * @returns {Row}
+ * @param {Partial<Row>} rest
  */
-function spanRow(label, track, thread) {
-  return {
-    label,
-    search: thread && `${thread.label} ${thread.cgroup}`,
-    track,
-    color: (i) => colorFor(track.items[i].name),
-    text: (i) => track.items[i].name,
-    details: (i) => {
+function spanRow(label, track, rest = {}) {
+  return makeRow(label, 'presence', track, (i) => track.items[i].name, {
+    spans: track,
+    details: (i, time, link) => {
       const span = track.items[i];
       return {title: span.partial ? `${span.name} (only part of it was seen)` : span.name,
-        fields: [['Category', span.category], ['Thread', span.thread.label], ...span.arguments.flatMap(argumentFields)]};
+        fields: [['Category', span.category], ['Thread', link(span.thread, time)], ...span.arguments.flatMap(argumentFields)]};
     },
-  };
+    ...rest,
+  });
 }
 
 /**
  * @param {string} name
  * @param {Track<number>} track
- * @returns {Row}
  */
 function counterRow(name, track) {
-  return {
-    label: name,
-    track,
-    range: [track.items.reduce((a, b) => Math.min(a, b), 0), track.items.reduce((a, b) => Math.max(a, b), 0)],
-    color: () => '#7aa7e0',
-    text: (i) => String(track.items[i]),
-    details: (i) => ({title: name, fields: [['Value', String(track.items[i])]]}),
-  };
+  const [least, most] = [Math.min, Math.max].map((choose) => track.items.reduce((a, b) => choose(a, b)));
+  return makeRow(name, 'counter', track, (i) => String(track.items[i]), {
+    range: [Math.min(least, 0), Math.max(most, 0)],
+    details: (i) => ({title: `${name}: ${track.items[i]}`, fields: [['Range in the trace', `${least} to ${most}`]]}),
+  });
 }
 
 /**
+ * A culprit is named only if it had most of the wait.
+ * @param {Wait} wait
+ * @param {number} end
+ */
+function waitText({cause, culprits: [first]}, end) {
+  if (first?.percent > 50) return `behind ${typeof first.who === 'string' ? first.who : first.who.labelAt(end)}`;
+  return cause === 'throttled' || cause === 'idle' ? cause : 'behind several';
+}
+
+/**
+ * @param {Model} model
  * @param {Thread} thread
- * @returns {Row[]}
  */
-function threadRows(thread) {
-  const {states} = thread;
-  return [{
-    label: thread.label,
-    search: thread.cgroup,
-    track: states,
-    thread,
-    color: (i) => STATE_COLORS[states.items[i].kind],
-    details: (i) => ({title: STATE_LABELS[states.items[i].kind],
-      fields: [...threadFields(thread), ['CPU', String(states.items[i].cpu)], ...wakerFields(thread, i)]}),
-  }, ...thread.spans.map((track, depth) => spanRow(depth ? '' : '   spans', track, thread))];
+function threadRows(model, thread) {
+  const search = thread.identities.items.map(({name, cgroup}) => `${name} (${thread.tid})\n${cgroup}`).join('\n');
+  /** @type {(index: number) => string} */
+  const text = (i) => thread.stateOf(i) === STATE.run ? `CPU ${thread.detailOf(i)}`
+    : thread.stateOf(i) === STATE.wait ? waitText(model.waitOf(thread, i), thread.states.ends[i])
+      : REASON_NAMES[thread.detailOf(i)].replace('unknown', '');
+  return [
+    makeRow('', 'mix', thread.states, text, {
+      thread,
+      search,
+      label: (time) => thread.labelAt(time),
+      shade: (i) => thread.stateOf(i),
+      details: (i, time, link) => {
+        const details = stateDetails(model, thread, i, link);
+        return {...details, fields: [...details.fields, ...threadFields(thread, time)]};
+      },
+    }),
+    ...thread.spans.map((track, depth) => spanRow(depth ? '' : '   spans', track, {thread, search: `spans\n${search}`})),
+  ];
 }
 
-/**
- * @param {Process} process
- * @param {number} end of the trace
- */
-function waitOf(process, end) {
+/** @param {Process} process */
+function waitOf({threads}) {
   let total = 0;
-  for (const {states} of process.threads) {
-    states.items.forEach(({kind}, i) => total += kind === 'wait' ? Math.min(states.ends[i], end) - states.starts[i] : 0);
+  for (const thread of threads) {
+    const {starts, ends} = thread.states;
+    for (let i = 0; i < starts.length; i++) total += thread.stateOf(i) === STATE.wait ? ends[i] - starts[i] : 0;
   }
   return total;
 }
 
 /**
- * The CPUs, and then the processes, those that waited longest first.
+ * The CPUs, and then the processes: the subject's first, and otherwise those that waited longest.
  * @param {Model} model
+ * @param {(thread: Thread) => boolean} isSubject
  * @returns {Group[]}
  */
-function makeGroups(model) {
+function makeGroups(model, isSubject) {
   /** @type {(label: string, rows: Row[]) => Group} */
-  const group = (label, rows) => ({heading: {label}, folded: false,
-    rows: rows.filter((row) => row.track?.items.length || row.thread?.spans.length)});
-  const processes = [...model.processes.values()].map((process) => ({process, wait: waitOf(process, model.time)}));
+  const group = (label, rows) => ({heading: makeRow(label, 'heading', model.marks, () => ''), folded: false,
+    rows: rows.filter((row) => row.track.items.length || row.thread)});
+  const processes = [...model.processes.values()].map((process) =>
+    ({process, wait: waitOf(process), chosen: Number(process.threads.some(isSubject))}));
 
   return [
-    group('CPUs', [...[...model.gaps].map(([cpu, track]) => gapRow(cpu, track)), ...model.cpus.flatMap(cpuRows)]),
-    ...processes.sort((a, b) => b.wait - a.wait).map(({process}) => group(`${process.name} (${process.pid})`, [
+    group('Host', [spanRow('Marks', model.marks), ...[...model.gaps].map(([cpu, track]) => gapRow(cpu, track)),
+      ...model.cpus.flatMap((cpu, number) => cpuRows(model, cpu, number))]),
+    ...processes.sort((a, b) => b.chosen - a.chosen || b.wait - a.wait).map(({process}) => group(`${process.name} (${process.pid})`, [
       ...[...process.counters].map(([name, track]) => counterRow(name, track)),
       ...process.async.map((track) => spanRow('async', track)),
-      ...process.threads.sort((a, b) => a.tid - b.tid).flatMap(threadRows),
+      ...process.threads.filter((thread) => thread.hasWorked || thread.spans.length)
+        .sort((a, b) => a.tid - b.tid).flatMap((thread) => threadRows(model, thread)),
     ])),
   ].filter(({rows}) => rows.length > 0);
 }

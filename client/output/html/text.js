@@ -1,9 +1,17 @@
 'use strict';
-/* exported byId, element, formatCount, formatDuration, formatMoment, hueOf, swatch */
+/* exported byId, dataOf, element, formatCount, formatCounted, formatDuration, formatShare, hueOf, swatch */
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [[1, 'ns'], [1e3, 'us'], [1e6, 'ms'], [1e9, 's'], [60e9, 'min'], [3600e9, 'h'], [86400e9, 'd']];
 
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id of a script element that holds JSON */
+function dataOf(id) {
+  return JSON.parse(byId(id).textContent ?? '');
 }
 
 /**
@@ -27,7 +35,7 @@ function element(tag, className, ...children) {
 function swatch(color, text) {
   const patch = element('span', 'swatch');
   patch.style.background = color;
-  return element('span', '', patch, text);
+  return element('span', 'swatched', patch, text);
 }
 
 /** @param {number} count */
@@ -35,24 +43,37 @@ function formatCount(count) {
   return count.toLocaleString('en-US');
 }
 
-/** @param {number | null} ns */
-function formatDuration(ns) {
-  if (ns === null) return 'unknown';
-  const rank = Math.min(3, Math.floor(Math.log10(Math.max(ns, 1)) / 3));
-  const value = ns / 1000 ** rank;
-  return `${value >= 100 ? Math.round(value) : Number(value.toPrecision(3))} ${['ns', 'µs', 'ms', 's'][rank]}`;
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+function formatCounted(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /**
- * The time of day in UTC, or else the time into the trace.
- * @param {string | null} start of the trace, in RFC 3339
- * @param {number} ns
+ * As tracectl prints it.
+ * @param {number | null} ns
  */
-function formatMoment(start, ns) {
-  if (!start) return `+${(ns / 1e9).toFixed(6)} s`;
-  const total = Number(start.slice(20, 29)) + ns;
-  const second = new Date(Date.parse(`${start.slice(0, 19)}Z`) + Math.floor(total / 1e9) * 1000);
-  return `${second.toISOString().slice(11, 19)}.${String(Math.floor(total % 1e9 / 1000)).padStart(6, '0')}`;
+function formatDuration(ns) {
+  if (ns === null) return 'unknown';
+  if (ns < 1) return '0s';
+  const rank = TIME_UNITS.filter(([factor]) => ns >= factor).length - 1;
+  const [factor, unit] = TIME_UNITS[rank];
+  if (factor < 60e9) return `${Math.round(10 * ns / factor) / 10}${unit}`;
+  const [smallFactor, smallUnit] = TIME_UNITS[rank - 1];
+  const rounded = ns + smallFactor / 2;
+  const rest = Math.floor(rounded % factor / smallFactor);
+  return `${Math.floor(rounded / factor)}${unit}${rest ? ` ${rest}${smallUnit}` : ''}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function formatShare(part, whole) {
+  const percent = whole ? 100 * part / whole : 0;
+  return part > 0 && percent < 0.5 ? '<1%' : `${Math.round(percent)}%`;
 }
 
 /** @param {string} text */

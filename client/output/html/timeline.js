@@ -1,58 +1,64 @@
-/* global LAYOUT, STATE_COLORS, byId, element, formatDuration, formatMoment, makeGroups, paint, swatch */
+/* global LAYOUT, Painter, STATE, byId, element, formatDuration, makeGroups, showMatches */
 /* exported Timeline */
 
 const LEAST_SHOWN_NS = 50;
-const SHIFT_FACTOR = 4;
 
-/** What part of the trace is shown, and the keys and the mouse that change it. */
+/** Which rows and what time are in view, and what is selected. */
 class Timeline {
   /**
    * @param {Model} model
    * @param {number} length of the trace
-   * @param {string | null} wallStart
+   * @param {(thread: Thread) => boolean} isSubject
    */
-  constructor(model, length, wallStart) {
+  constructor(model, length, isSubject) {
     this.model = model;
     this.length = Math.max(length, LEAST_SHOWN_NS);
-    this.wallStart = wallStart;
-    this.groups = makeGroups(model);
+    this.groups = makeGroups(model, isSubject);
+    this.allRows = this.groups.flatMap(({rows}) => rows);
+    /** @type {Map<Row, Group>} */
+    this.groupsByRow = new Map(this.groups.flatMap((group) => [group.heading, ...group.rows].map((row) => [row, group])));
+    this.threadRows = new Map(this.allRows.filter((row) => !row.spans).map((row) => [row.thread, row]));
     this.canvas = /** @type {HTMLCanvasElement} */ (byId('plot'));
     this.filter = /** @type {HTMLInputElement} */ (byId('filter'));
     this.scroller = byId('scroller');
-    /** @type {Row[]} */
+    this.painter = new Painter(this.canvas, this);
+    /** @type {Row[]} those that the filter has left, with their headings */
     this.rows = [];
-    /** @type {Map<Thread | undefined, number>} */
+    /** @type {Map<Row | undefined, number>} */
     this.places = new Map();
-    /** @type {Map<Row, Group>} */
-    this.headings = new Map(this.groups.map((group) => [group.heading, group]));
-    /** @type {{row: Row, start: number, end: number} | null} */
+    /** @type {Map<Row, Set<string>>} the names that the filter has found among each row's spans */
+    this.found = new Map();
+    /** @type {{row: Row, index: number, time: number, related: Row[]} | null} */
     this.selection = null;
     /** @type {Row | undefined} */
     this.hovered = undefined;
-    /** @type {number | null} */
-    this.pointer = null;
+    /** @type {(isStep: boolean) => void} a step is one that the browser's Back should undo */
+    this.onChange = () => {};
     this.start = 0;
     this.end = this.length;
-    this.width = this.height = this.scrolled = 0;
+    this.width = this.height = this.namesWidth = this.plotWidth = this.scrolled = 0;
     this.isStale = false;
 
-    byId('legend').append(swatch(STATE_COLORS.run, 'running'), swatch(STATE_COLORS.wait, 'waiting'),
-      swatch(STATE_COLORS.blocked, 'uninterruptible'), swatch(STATE_COLORS.gap, 'gap'));
-    this.listenToControls();
-    this.listenToMouse();
-    addEventListener('keydown', (event) => this.onKey(event));
+    this.scroller.style.maxHeight = `${LAYOUT.ruler + (this.groupsByRow.size + 2) * LAYOUT.row}px`;
     new ResizeObserver(() => this.redraw()).observe(this.scroller);
     this.listRows();
+    this.draw();
+  }
+
+  /** Rows have the names that their threads had at the selection, or else at the right edge. */
+  get namingTime() {
+    const time = this.selection?.time ?? -1;
+    return time >= this.start && time <= this.end ? time : this.end;
   }
 
   /** @param {number} time */
   xOf(time) {
-    return LAYOUT.names + (time - this.start) / (this.end - this.start) * (this.width - LAYOUT.names);
+    return this.namesWidth + (time - this.start) / (this.end - this.start) * this.plotWidth;
   }
 
   /** @param {number} x */
   timeAt(x) {
-    return this.start + (x - LAYOUT.names) / (this.width - LAYOUT.names) * (this.end - this.start);
+    return this.start + (x - this.namesWidth) / this.plotWidth * (this.end - this.start);
   }
 
   /** @param {number} place among the rows */
@@ -62,33 +68,83 @@ class Timeline {
 
   /** @param {Thread} thread */
   middleOf(thread) {
-    const place = this.places.get(thread);
+    const place = this.places.get(this.threadRows.get(thread));
     return place === undefined ? null : this.topOf(place + (thread.spans.length ? 1 : 0)) + LAYOUT.row / 2;
   }
 
-  /** @param {Row} heading */
-  groupOf(heading) {
-    return this.headings.get(heading);
+  /** @param {Row} row */
+  groupOf(row) {
+    return this.groupsByRow.get(row);
+  }
+
+  /** @param {Row} row */
+  isInView(row) {
+    const top = this.topOf(this.places.get(row) ?? NaN);
+    return top >= LAYOUT.ruler && top <= this.height - 2 * LAYOUT.row;
+  }
+
+  scrolledRows() {
+    const first = Math.floor(this.scrolled / LAYOUT.row);
+    return this.rows.slice(first, first + Math.ceil(this.height / LAYOUT.row)).map((row, i) => ({row, y: this.topOf(first + i)}));
+  }
+
+  /** The selection's CPU or waker stays at the bottom while its own place is out of view. */
+  pinnedRows() {
+    const rows = this.selection?.related.filter((row) => !this.isInView(row)) ?? [];
+    return rows.map((row, i) => ({row, y: this.height - (rows.length - i) * LAYOUT.row}));
   }
 
   /** @param {number} y */
   rowAt(y) {
-    return y < LAYOUT.ruler ? undefined : this.rows[Math.floor((y - LAYOUT.ruler + this.scrolled) / LAYOUT.row)];
+    if (y < LAYOUT.ruler) return undefined;
+    return [...this.pinnedRows(), ...this.scrolledRows()].find((placed) => y >= placed.y && y < placed.y + LAYOUT.row)?.row;
+  }
+
+  /**
+   * The slice under the pointer or within a few pixels of it, or -1. Of many, it is the longest.
+   * @param {Row} row
+   * @param {number} x
+   */
+  sliceAt(row, x) {
+    if (row.style === 'heading' || x < this.namesWidth) return -1;
+    /** @type {(reach: number, accept: (index: number) => boolean) => number} */
+    const within = (reach, accept) => row.track.longest(accept, this.timeAt(x - reach), this.timeAt(x + reach)).index;
+    return [within(3, (i) => this.found.has(row) && !this.isPassedOver(row, i)), within(0.5, () => true), within(3, () => true)]
+      .find((index) => index >= 0) ?? -1;
+  }
+
+  /**
+   * Whether the filter has found other spans in the row, and not this one.
+   * @param {Row} row
+   * @param {number} index
+   */
+  isPassedOver(row, index) {
+    return this.found.get(row)?.has(row.text(index)) === false;
   }
 
   listRows() {
     const wanted = this.filter.value.trim().toLowerCase();
+    /** @type {(text: string) => boolean} */
+    const matches = (text) => text.toLowerCase().includes(wanted);
     /** @type {(row: Row) => boolean} */
-    const matches = (row) => `${row.label} ${row.search ?? ''}`.toLowerCase().includes(wanted);
-    const hidden = this.groups.flatMap(({rows}) => rows).filter((row) => row.hidden).length;
+    const isHidden = (row) => Boolean(row.hidden || (row.thread && this.threadRows.get(row.thread)?.hidden));
+    const hidden = this.allRows.filter((row) => row.hidden).length;
 
+    this.found.clear();
+    for (const row of this.allRows.filter(({spans}) => spans)) {
+      const names = wanted ? [...new Set(row.spans?.items.map(({name}) => name))].filter(matches) : [];
+      if (names.length) this.found.set(row, new Set(names));
+      this.painter.pixels.shades.delete(row);
+    }
+    const withSpans = new Set([...this.found.keys()].flatMap((row) => [row, row.thread && this.threadRows.get(row.thread)]));
     this.rows = this.groups.flatMap(({heading, rows, folded}) => {
-      const chosen = rows.filter((row) => !row.hidden && (matches(heading) || matches(row)));
+      const chosen = rows.filter((row) => !isHidden(row) && (matches(heading.search) || matches(row.search) || withSpans.has(row)));
       return chosen.length ? [heading, ...(folded ? [] : chosen)] : [];
     });
-    this.places = new Map(this.rows.map((row, place) => [row.thread, place]));
+    this.places = new Map(this.rows.map((row, place) => [row, place]));
     byId('unhide').hidden = hidden === 0;
     byId('unhide').textContent = `Show ${hidden} hidden`;
+    showMatches(this);
     this.redraw();
   }
 
@@ -98,19 +154,19 @@ class Timeline {
   }
 
   draw() {
-    const pen = /** @type {Pen} */ (this.canvas.getContext('2d'));
     const [width, height] = [this.scroller.clientWidth, this.scroller.clientHeight];
 
     this.isStale = false;
     if (this.canvas.width !== Math.round(width * devicePixelRatio) || height !== this.height) {
-      [this.width, this.height] = [width, height];
       this.canvas.width = Math.round(width * devicePixelRatio);
       this.canvas.height = Math.round(height * devicePixelRatio);
     }
-    byId('spacer').style.height = `${Math.max(0, LAYOUT.ruler + this.rows.length * LAYOUT.row - height)}px`;
-    this.scrolled = this.scroller.scrollTop;
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    paint(pen, this);
+    [this.width, this.height] = [width, Math.max(height, 1)];
+    this.namesWidth = Math.min(220, Math.round(width / 4));
+    this.plotWidth = Math.max(width - this.namesWidth, 1);
+    byId('spacer').style.height = `${Math.max(0, LAYOUT.ruler + (this.rows.length + 1) * LAYOUT.row - height)}px`;
+    this.scrolled = Math.round(this.scroller.scrollTop);
+    this.painter.paint();
     Object.assign(this.canvas.dataset, {start: this.start, end: this.end, rows: this.rows.length});
   }
 
@@ -118,137 +174,128 @@ class Timeline {
    * @param {number} start
    * @param {number} length
    */
-  show(start, length) {
+  show(start, length, isStep = false) {
     const shown = Math.min(Math.max(length, LEAST_SHOWN_NS), this.length);
     this.start = Math.min(Math.max(start, 0), this.length - shown);
     this.end = this.start + shown;
     this.redraw();
+    this.onChange(isStep);
   }
 
-  /** @param {number} factor */
-  zoom(factor) {
+  /**
+   * @param {number} factor
+   * @param {number} x what stays in its place
+   */
+  zoom(factor, x = this.namesWidth + this.plotWidth / 2) {
     const shown = this.end - this.start;
-    const fixed = this.pointer === null ? this.start + shown / 2 : this.timeAt(this.pointer);
+    const fixed = this.timeAt(x);
     const length = Math.max(shown * factor, LEAST_SHOWN_NS);
     this.show(fixed - (fixed - this.start) * length / shown, length);
   }
 
   /** @param {number} pixels */
   pan(pixels) {
-    this.show(this.timeAt(LAYOUT.names + pixels), this.end - this.start);
+    this.show(this.timeAt(this.namesWidth + pixels), this.end - this.start);
   }
 
-  /**
-   * Brings a stretch of time into view, and with a tid, that thread's state then.
-   * @param {number} start
-   * @param {number} length
-   * @param {number} [tid]
-   */
-  jump(start, length, tid) {
-    /** @type {(row: Row) => boolean} */
-    const isThen = ({thread, track}) => tid !== undefined && thread?.tid === tid &&
-      (track?.starts[track.indexAt(start + length / 2)] ?? Infinity) <= start + length;
-    const group = this.groups.find(({rows}) => rows.some(isThen));
-    const row = group?.rows.find(isThen);
-
-    this.show(start - length, 3 * length);
-    byId('timeline').scrollIntoView();
-    if (!group || !row?.track) return;
-    group.folded = row.hidden = false;
-    this.filter.value = '';
-    // Just below the CPUs, which show what ran instead.
-    this.groups.splice(this.groups.indexOf(group), 1);
-    this.groups.splice(1, 0, group);
-    this.listRows();
+  /** @param {Row} row */
+  scrollTo(row) {
+    const group = this.groupOf(row);
+    if (!this.places.has(row) && group) {
+      group.folded = row.hidden = false;
+      for (const other of group.rows) if (other.thread && other.thread === row.thread) other.hidden = false;
+      this.listRows();
+    }
+    if (!this.places.has(row)) {
+      this.filter.value = '';
+      this.listRows();
+    }
     this.draw();
-    this.scroller.scrollTop = Math.max(0, (this.rows.indexOf(row) + 5) * LAYOUT.row - this.height);
-    this.select(row, row.track.indexAt(start + length / 2));
-  }
-
-  /**
-   * @param {Row} row
-   * @param {number} index
-   */
-  select(row, index) {
-    if (!row.track || !row.details) return;
-    const {title, fields} = row.details(index);
-    const [start, end] = [row.track.starts[index], Math.min(row.track.ends[index], this.length)];
-    const all = [['Start', formatMoment(this.wallStart, start)], ['Length', formatDuration(end - start)], ...fields];
-
-    this.selection = {row, start, end};
-    byId('details').replaceChildren(element('strong', '', title), element('dl', '',
-      ...all.map(([key, value]) => element('div', '', element('dt', '', key), element('dd', '', value)))));
+    if (!this.isInView(row)) this.scroller.scrollTop = (this.places.get(row) ?? 0) * LAYOUT.row - this.height / 4;
     this.redraw();
   }
 
-  /** @param {MouseEvent} event */
-  onClick({offsetX: x, offsetY: y}) {
-    const row = this.rowAt(y);
-    const group = row && this.groupOf(row);
-
-    if (group) group.folded = !group.folded;
-    else if (row && x < LAYOUT.names) row.hidden = x >= LAYOUT.names - LAYOUT.hideButton;
-    if (!row?.track || x < LAYOUT.names) {
-      this.listRows();
+  /**
+   * @param {Row | undefined} row
+   * @param {number} index of a slice, or -1 for none
+   * @param {number} [near] the time within it whose names are shown
+   */
+  select(row, index, near) {
+    this.redraw();
+    if (!row || index < 0) {
+      this.selection = null;
+      byId('details').replaceChildren(element('span', 'quiet', 'Click a slice for its details.'));
       return;
     }
-    const exact = row.track.indexAt(this.timeAt(x));
-    const index = row.track.starts[exact] <= this.timeAt(x) ? exact : row.track.indexAt(this.timeAt(x - 3));
-    if (row.track.starts[index] <= this.timeAt(x + 3)) this.select(row, index);
+    const [start, end] = [row.track.starts[index], Math.min(row.track.ends[index], this.length)];
+    const time = Math.min(Math.max(near ?? (start + end) / 2, start), end);
+    const {title, fields, cpu, waker} = row.details(index, time, (thread, moment) => this.link(thread, moment));
+    /** @type {Field[]} */
+    const all = [['Start', this.model.clock.format(start)], ['Length', formatDuration(end - start)], ...fields];
+
+    this.selection = {row, index, time,
+      related: this.allRows.filter((other) => (cpu !== undefined && other.cpu === cpu) || (waker && other === this.threadRows.get(waker)))};
+    byId('details').replaceChildren(element('strong', '', title), element('dl', '',
+      ...all.map(([key, ...value]) => element('div', '', element('dt', '', key), element('dd', '', ...value)))));
   }
 
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    const speed = event.shiftKey ? SHIFT_FACTOR : 1;
-    const help = /** @type {HTMLDialogElement} */ (byId('help'));
-    /** @type {Record<string, () => void>} */
-    const actions = {
-      'w': () => this.zoom(0.85 ** speed),
-      's': () => this.zoom(0.85 ** -speed),
-      'a': () => this.pan(-60 * speed),
-      'd': () => this.pan(60 * speed),
-      '0': () => this.show(0, this.length),
-      '?': () => help.open ? help.close() : help.showModal(),
+  /**
+   * @param {Thread} thread
+   * @param {number} time
+   */
+  link(thread, time) {
+    const button = element('button', 'link', thread.labelAt(time));
+    button.onclick = () => {
+      const row = this.threadRows.get(thread);
+      const shown = this.end - this.start;
+      if (!row) return;
+      this.scrollTo(row);
+      this.select(row, thread.states.longest((i) => thread.stateOf(i) === STATE.run || thread.states.ends[i] > time, time, time).index, time);
+      this.show(time >= this.start && time <= this.end ? this.start : time - shown / 2, shown, true);
     };
-    if (event.target !== this.filter && !event.ctrlKey && !event.metaKey && !event.altKey) actions[event.key.toLowerCase()]?.();
+    return button;
   }
 
-  listenToControls() {
-    this.filter.oninput = () => this.listRows();
-    this.scroller.onscroll = () => this.redraw();
-    byId('fit').onclick = () => this.show(0, this.length);
-    byId('help-button').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
-    byId('unhide').onclick = () => {
-      for (const {rows} of this.groups) for (const row of rows) row.hidden = false;
-      this.listRows();
-    };
+  /**
+   * Brings a stretch of time into view, with some room on each side, and selects a slice.
+   * @param {number} start
+   * @param {number} end
+   * @param {Row} [row]
+   */
+  jump(start, end, row, index = -1) {
+    const margin = end > start ? (end - start) / 2 : this.length / 50;
+    byId('timeline').scrollIntoView();
+    if (row) this.scrollTo(row);
+    this.select(row, index);
+    this.show(start - margin, end - start + 2 * margin, true);
   }
 
-  listenToMouse() {
-    const slack = 4;
-    let dragged = 0;
+  /**
+   * Jumps to a thread in a stretch of time, and selects its longest slice there.
+   * @param {number} tid
+   * @param {number} start
+   * @param {number} end
+   * @param {(state: number) => boolean} accept
+   */
+  jumpToThread(tid, start, end, accept = () => true) {
+    const thread = this.model.threadAt(tid, end);
+    this.jump(start, end, thread && this.threadRows.get(thread), thread?.states.longest((i) => accept(thread.stateOf(i)), start, end).index);
+  }
 
-    this.canvas.onpointerdown = (event) => {
-      dragged = 0;
-      this.canvas.setPointerCapture(event.pointerId);
-    };
-    this.canvas.onpointermove = (event) => {
-      const row = this.rowAt(event.offsetY);
-      this.pointer = event.offsetX >= LAYOUT.names ? event.offsetX : null;
-      if (row !== this.hovered) this.redraw();
-      this.hovered = row;
-      if (!(event.buttons & 1)) return;
-      dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
-      this.pan(-event.movementX);
-      this.scroller.scrollTop -= event.movementY;
-    };
-    this.canvas.onpointerleave = () => this.pointer = null;
-    this.canvas.onclick = (event) => dragged < slack && this.onClick(event);
-    this.canvas.addEventListener('wheel', (event) => {
-      if (event.offsetX < LAYOUT.names) return;
-      event.preventDefault();
-      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX);
-      else this.zoom(1.002 ** (event.deltaY * (event.shiftKey ? SHIFT_FACTOR : 1)));
-    }, {passive: false});
+  /**
+   * Jumps to the longest slice that is accepted, in any of the rows that are.
+   * @param {(row: Row) => boolean} acceptRow
+   * @param {(row: Row, index: number) => boolean} accept
+   */
+  jumpToLongest(acceptRow, accept) {
+    /** @type {{row?: Row, index: number, length: number}} */
+    let best = {index: -1, length: -1};
+    for (const row of this.allRows.filter(acceptRow)) {
+      const longer = row.track.longest((i) => accept(row, i), 0, this.length, best.length);
+      if (longer.index >= 0) best = {row, ...longer};
+    }
+    const start = best.row?.track.starts[best.index] ?? 0;
+    this.jump(start, best.row ? start + best.length : this.length, best.row, best.index);
+    if (!best.row) byId('details').replaceChildren('No single slice in the timeline is mainly that.');
   }
 }

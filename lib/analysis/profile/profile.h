@@ -14,6 +14,7 @@ enum {
 	PROFILE_BLOCKED = 1 << 2,
 	PROFILE_IDLE = 1 << 3, /* the sleeps in which a thread had no work */
 	PROFILE_UNKNOWN = 1 << 4,
+	PROFILE_WORKING = PROFILE_RUNNING | PROFILE_WAITING | PROFILE_BLOCKED,
 };
 
 struct profile {
