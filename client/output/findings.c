@@ -246,7 +246,7 @@ void print_wait_summary(const struct report *report, const struct tally *total, 
 {
 	uint64_t causes[N_CAUSES], wait = total->time[TIME_WAIT];
 
-	if (analysis_overview(report_analysis(report))->is_partial)
+	if (analysis_overview(report_analysis(report))->is_partial || count_cpus(report) == 0)
 		return;
 	memcpy(causes, total->causes, sizeof(causes));
 	fprintf(out, "Threads waited %s for a CPU", format_duration(wait).text);

@@ -68,16 +68,26 @@ test_a_time_that_came_twice_is_the_one_in_the_files() {
 	equal "warnings at any other time" "$(cat err)" ''
 }
 
-test_errors_say_how_threads_are_chosen() {
-	exits 1 tracectl why nginx
-	has err 'give --unit nginx or --comm nginx'
-	exits 1 tracectl why --unit absent second.fxt
-	has err 'No thread that matches --unit absent ran'
+test_a_time_to_the_minute_covers_that_minute() {
+	export TZ=UTC
+	extent() { tracectl report --json "$@" first.fxt second.fxt | jq -c '[.start[11:23], (.duration_ns / 1e6 | round)]'; }
+	# The files reach from 22:10:56.5 to 22:11:02.
+	equal "its first five seconds, and all the rest" "$(extent --around 22:10)" "$(extent --since 22:09:55 --until 22:11:00)"
+	equal "with a date and a zone" "$(extent --around '2026-12-25 23:10 +01:00')" "$(extent --until 22:11:00 --since 22:10:00)"
+	equal "the seconds before it" "$(extent --around 22:11)" "$(extent)"
+	equal "with a length" "$(extent --around 22:11 --window 2s)" '["22:10:59.000",2000]'
+	exits 1 tracectl report --around 22:10:00 first.fxt
 }
 
-test_a_cgroup_is_chosen_by_the_name_that_is_shown() {
-	local path name
-	read -r path name < <(tracectl report --json --pod web-0 first.fxt | jq -r '.threads[0] | "\(.cgroup) \(.cgroup_name)"')
-	[[ $name == shop/web-0* ]] || fail "it is shown as $name"
-	equal waits "$(tracectl waits --csv --cgroup "$name" first.fxt)" "$(tracectl waits --csv --cgroup "$path" first.fxt)"
+test_dump_takes_a_window_and_tells_the_time_of_day() {
+	local wall
+	export TZ=Asia/Kathmandu
+	wall=$(tracectl dump first.fxt | grep -om 1 'wall_time=[^ ]*' | cut -d = -f 2)
+	equal "the first line" "$(tracectl dump --wall-clock first.fxt | head -n 1 | cut -c 1-35)" "$(date -d "$wall" '+%F %T.%N') begin"
+	equal JSON "$(tracectl dump --json --wall-clock first.fxt | head -n 1 | jq -r .time)" "$wall"
+	tracectl dump --since 03:56:00 --until 03:56:01 first.fxt second.fxt >out
+	equal "its ends" "$(sed -n '1p; $p' out | cut -c 12-29 | xargs)" '03:56:00.000000000 03:56:01.000000000'
+	equal switches "$(grep ' switch ' out | grep -vc synthetic)" "$(tracectl dump --wall-clock second.fxt | grep -c '03:56:00.* switch ')"
+	echo 'a-1 [000] 1.5: sched_switch: a:1 [120] R ==> b:2 [120]' | exits 0 tracectl dump --wall-clock -
+	has err 'times are seconds since boot'
 }

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# The HTML report and the viewer, in Chromium. The steps are in browser.js.
+# The HTML report and the viewer, in Chromium. The steps are in browser.js and browser-report.js.
+
+readonly STORED=$TESTS_DIR/interfaces/packed-1/files
 
 set_up() { require_tools chromium node npm jq; }
 
@@ -22,22 +24,97 @@ write_incident() {
 test_the_report_shows_findings_and_a_timeline_that_moves() {
 	write_incident
 	tracectl convert incident.txt -o report.html
-	browse report "$PWD/report.html"
+	browse moving "$PWD/report.html"
 }
 
-# The kernel reports neither the run of ghost, on the idle CPU 1, nor that between victim's wakeups.
-test_the_report_draws_no_wait_that_the_trace_does_not_vouch_for() {
+# The kernel reports neither the run of ghost, on the idle CPU 1, nor that between victim's wakeups,
+# nor when victim left its CPU.
+test_the_report_draws_nothing_that_the_trace_does_not_vouch_for() {
 	write_incident
 	sed -i '/10.200000/ { h; s/10.200000/10.050000/p; x; p; s/.*/waker-8 [001] 10.300000: sched_switch: waker:8 [120] S ==> swapper\/1:0 [120]/p
-		s/.*/<idle>-0 [001] 10.400000: sched_wakeup: comm=ghost pid=10 prio=120 target_cpu=001/ }' incident.txt
+		s/.*/<idle>-0 [001] 10.400000: sched_wakeup: comm=ghost pid=10 prio=120 target_cpu=001/ }
+		$ s/victim-9/other-11/; $ s/victim prev_pid=9/other prev_pid=11/' incident.txt
 	tracectl convert incident.txt -o report.html
 	browse unknown "$PWD/report.html"
 }
 
-test_record_writes_a_report_with_spans_and_their_arguments() {
+verdict_of() { tracectl why --json "$@" 2>/dev/null | jq -r .summary; }
+
+test_the_report_says_what_why_says_by_the_same_clock() {
+	export TZ=Asia/Kathmandu
+	tracectl convert --comm 'worker-*' "$STORED" -o report.html
+	tracectl why --comm 'worker-*' "$STORED" >why.txt
+	# The browser is somewhere else.
+	TZ=America/Lima browse answer "$PWD/report.html" "$(head -n 1 why.txt)" "$(grep -A 1 '^STALL AT' why.txt | grep -o '^17:11:[0-9.]*')"
+}
+
+test_findings_lead_to_the_timeline_and_its_filter_finds_spans_and_marks() {
+	tracectl convert "$STORED" -o report.html
+	browse findings "$PWD/report.html"
+}
+
+# On the 41st of 64 CPUs, early waits 100 ms behind ten threads, and then becomes late.
+test_a_wait_behind_many_on_a_wide_host_and_the_address() {
+	awk 'function hop(cpu, time, from, from_id, state, to, to_id) {
+			printf "%s-%d [%03d] %.6f: sched_switch: %s:%d [120] %s ==> %s:%d [120]\n", from, from_id, cpu, time, from, from_id, state, to, to_id
+		}
+		BEGIN {
+			for (cpu = 0; cpu < 64; cpu++)
+				hop(cpu, 10, "swapper", 0, "R", cpu == 40 ? "hog-1" : cpu == 63 ? "waker" : "busy", cpu == 40 ? 101 : cpu == 63 ? 8 : 200 + cpu)
+			print "waker-8 [063] 10.200000: sched_wakeup: comm=early pid=9 prio=120 target_cpu=040"
+			for (i = 1; i <= 10; i++) hop(40, 10.2 + i / 100, "hog-" i, 100 + i, "S", i < 10 ? "hog-" i + 1 : "early", i < 10 ? 101 + i : 9)
+			hop(40, 10.5, "early", 9, "S", "swapper", 0)
+			print "waker-8 [063] 10.800000: sched_wakeup: comm=late pid=9 prio=120 target_cpu=040"
+			hop(40, 10.8, "swapper", 0, "R", "late", 9)
+			hop(40, 11, "late", 9, "S", "swapper", 0)
+		}' | tracectl convert - -o report.html
+	browse crowd "$PWD/report.html"
+}
+
+# runner waits for the first 25 us of every 100, and its counter is high for 1 us of the second.
+test_a_pixel_shows_its_mix_of_states_and_a_counter_its_range() {
+	awk 'BEGIN { for (i = 0; i < 10000; i++) {
+		printf "runner-9 [000] 10.%04d00: sched_switch: runner:9 [120] R ==> hog:7 [120]\n", i
+		printf "hog-7 [000] 10.%04d25: sched_switch: hog:7 [120] R ==> runner:9 [120]\n", i
+		printf "runner-9 [000] 10.%04d30: tracing_mark_write: C|9|queue|%d\n", i, i == 5005 ? 100 : 1
+		printf "runner-9 [000] 10.%04d31: tracing_mark_write: C|9|queue|1\n", i } }' | tracectl convert - -o report.html
+	browse pixels "$PWD/report.html"
+}
+
+test_without_switches_waits_are_unknown() {
+	write_incident
+	grep tracing_mark_write incident.txt | tracectl convert - -o report.html
+	browse unscheduled "$PWD/report.html"
+}
+
+test_a_fleet_s_report_ranks_its_hosts_and_has_the_findings_of_each() {
+	local fleet=$TESTS_DIR/interfaces/format-1/fleet
+	mkdir fleet
+	cp "$fleet/a.fxt.zst" fleet/calm.fxt.zst
+	cp "$fleet"/../files/*-2s.fxt.zst fleet/slow.fxt.zst
+	sed -E 's/"a(\.fxt\.zst)?"/"calm\1"/; s/"b(\.fxt\.zst)?"/"slow\1"/' "$fleet/manifest.json" >fleet/manifest.json
+	tracectl convert fleet -o report.html
+	browse fleet "$PWD/report.html" "$(verdict_of fleet/slow.fxt.zst)" "$(verdict_of fleet/calm.fxt.zst)"
+}
+
+test_the_report_uses_summaries_where_the_events_are_gone() {
+	export TZ=UTC
+	cp -r "$STORED" .
+	rm files/tracerd-000000000[123]-*
+	set -- --around 11:26:54 --window 2s --comm 'worker-*' files
+	tracectl convert "$@" -o report.html
+	browse summaries "$PWD/report.html" "$(verdict_of "$@")"
+}
+
+test_on_a_phone_in_the_dark() {
+	tracectl convert "$STORED" -o report.html
+	browse phone "$PWD/report.html"
+}
+
+test_record_writes_a_report_with_a_flame_graph() {
 	require_tracing
-	tracectl record --categories demo -o report.html -- instrumented kinds >facts 2>log
-	browse spans "$PWD/report.html"
+	tracectl record --stacks -o report.html -- chains lock 1500 >facts 2>log
+	browse functions "$PWD/report.html"
 }
 
 test_a_flame_graph_can_be_searched_and_zoomed() {

@@ -112,7 +112,7 @@ test_without_a_selector_the_worst_victim_is_explained_even_from_a_pipe() {
 	has out 'The worst victim, '
 	has record.log 'Threads waited '
 	has record.log 'Worst, at '
-	tracectl report trace.fxt >out
+	COLUMNS=80 tracectl report trace.fxt >out
 	holds "one screen" "$(wc -l <out) <= 24 && $(wc -L <out) <= 80"
 }
 

@@ -22,7 +22,8 @@
 static void print_overview_of(const struct answer *answer, FILE *out)
 {
 	print_overview(answer->report, out);
-	print_caveats(answer->overview, out);
+	if (count_cpus(answer->report) > 0)
+		print_caveats(answer->overview, out);
 }
 
 static void print_subject(const struct answer *answer, FILE *out)

@@ -12,6 +12,8 @@ void print_victim(const struct answer *answer, FILE *out)
 	bool is_partial = analysis_overview(report_analysis(answer->report))->is_partial;
 	const struct rows *victims = &answer->victims;
 
+	if (count_cpus(answer->report) == 0)
+		return;
 	if (!answer->names_all_victims) {
 		fputs("The chosen threads", out);
 	} else if (victims->count == 1) {

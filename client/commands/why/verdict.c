@@ -268,6 +268,8 @@ static void put_unknown(FILE *out, const struct answer *answer, const struct sta
 			format_duration(report_digest(answer->report)->longest_unlisted).text);
 	} else if (overview->is_partial) {
 		fputs(", since it holds only part of the schedule.", out);
+	} else if (count_cpus(answer->report) == 0) {
+		fputs(", since it has no context switches. Its waits are unknown.", out);
 	} else if (!overview->has_wakeups) {
 		fputs(", since it has no wakeups.", out);
 	} else {

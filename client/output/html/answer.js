@@ -53,10 +53,6 @@ function showDivision(findings) {
   const rows = parts.filter(({ns}, i) => ns > (i < 2 ? 0 : LEAST_SHARE * whole)).map(({label, ns, color, action}) =>
     ({action, cells: [swatch(color, label), formatDuration(ns), formatShare(ns, whole), bar(ns / whole, color)]}));
 
-  if (!findings.has_switches) {
-    fillSection('division', 'This trace has no context switches, so run times and waits are unknown.');
-    return;
-  }
   fillSection('division', element('p', '', linesOf(findings.subject_lines).join(' ')), makeTable(['State', '>Time', '>Share', ''], rows));
 }
 
@@ -170,7 +166,7 @@ function showAxis({intervals, who}) {
  */
 function showAnswer(findings) {
   showHeader(findings);
-  showDivision(findings);
+  if (findings.has_switches) showDivision(findings);
   showWaiting(findings);
   if (findings.stalls.length) fillSection('stalls', ...findings.stalls.map((stall) => stallCard(stall, Boolean(findings.hosts))));
   // So that the two columns are about as long.

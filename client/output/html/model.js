@@ -120,6 +120,8 @@ class Model {
       this.time += reader.number();
       this.take(tag, reader);
     }
+    // Without a single switch, threads only seem to sleep.
+    if (this.cpus.length === 0) for (const thread of this.threads.values()) thread.states = new Track();
   }
 
   /**

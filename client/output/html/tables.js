@@ -64,14 +64,14 @@ function showHistogram({histogram}) {
 }
 
 /** @param {Findings} findings */
-function showSpans({spans}) {
-  fillSection('spans', makeTable(['Span', 'Category', '>Count', '>Total', '>Run', '>Wait', '>Sleep', '>p50', '>p99', '>Longest'], spans.map((span) => ({
+function showSpans({spans, has_switches: hasStates}) {
+  fillSection('spans', makeTable(['Span', 'Category', '>Count', '>Total', ...hasStates ? ['>Run', '>Wait', '>Sleep'] : [], '>p50', '>p99', '>Longest'], spans.map((span) => ({
     action: onTimeline((view) => view.jumpToLongest((row) => Boolean(row.spans), (row, i) => {
       const {name, category, partial, thread} = /** @type {Span} */ (row.track.items[i]);
       return name === span.name && category === span.category && thread.isChosen && (!partial || span.count === 0);
     })),
     cells: [span.name, span.category, formatCount(span.count),
-      ...[span.total_ns, span.run_ns, span.wait_ns, span.sleep_ns, span.p50_ns, span.p99_ns, span.max_ns].map(durationCell)],
+      ...[span.total_ns, ...hasStates ? [span.run_ns, span.wait_ns, span.sleep_ns] : [], span.p50_ns, span.p99_ns, span.max_ns].map(durationCell)],
   }))));
 }
 
