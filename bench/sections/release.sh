@@ -4,18 +4,7 @@
 : "${BASELINE:=05547c4}" "${ROUNDS:=15}"
 baseline_dir=$BUILD_DIR/baseline-$BASELINE
 
-build_baseline() (
-	[ ! -e "$baseline_dir/built" ] || return 0
-	mkdir -p "$baseline_dir"
-	git -C "$sections/../.." archive "$BASELINE" | tar -x -C "$baseline_dir"
-	cd "$baseline_dir" || exit
-	if ! { autoreconf --install && ./configure && make -j"$(nproc)" && make bench/libraries bench/replay; } >build.log 2>&1; then
-		tail build.log >&2
-		echo "bench: cannot build $BASELINE; release 0.1 also needs libinih-dev" >&2
-		exit 1
-	fi
-	touch built
-)
+build_baseline() { "$sections/../../scripts/build-commit" "$BASELINE" "$baseline_dir" bench/libraries bench/replay; }
 
 as_baseline() { PATH=$baseline_dir:$baseline_dir/bench:$PATH "$@"; }
 
