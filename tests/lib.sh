@@ -67,6 +67,13 @@ holds() {
 # has FILE TEXT
 has() { grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(head -c 600 "$1")"; }
 
+# has_all OLD NEW compares two files of JSON values. It allows keys to be added, and nothing else.
+has_all() {
+	[ -s "$1" ] || fail "$1 is empty"
+	equal "values in $2" "$(jq -s length "$2")" "$(jq -s length "$1")"
+	equal "differences between $1 and $2" "$(jq -ncr --slurpfile old "$1" --slurpfile new "$2" -f "$TESTS_DIR/differences.jq")" ''
+}
+
 # exits STATUS COMMAND... leaves the command's output in the files out and err.
 exits() {
 	local status=0

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Files that a release has stored, which every later build must read whole. Never change those in
-# format-N or packed-N, nor what is expected of them, but to correct a result that was wrong.
+# format-N, packed-N or release-N, nor what is expected of them, but to correct a wrong result.
 
 readonly V1=$TESTS_DIR/interfaces/format-1
 fixture=$V1
@@ -20,16 +20,14 @@ expected() {
 	fi
 }
 
-# includes EXPECTED COMMAND... allows keys to be added, and nothing else.
+# includes EXPECTED COMMAND... allows keys to be added, and nothing else. RENEW=yes stores an answer
+# that has not been pinned yet, and never replaces one.
 includes() {
+	local pinned=$fixture/expected/$1.json.zst
 	"${@:2}" >actual.json
-	expected "$1" | jq -ncr --slurpfile actual actual.json '
-		[inputs] | limit(5; paths as $path | getpath($path) as $expected | ($actual | getpath($path)?) as $got |
-			select($expected | if type == "object" then ($got | type) != "object"
-				elif type == "array" then length != ($got | length) else . != $got end) |
-			"\($path): \($got | tojson[:80]), expected \($expected | tojson[:80])")' >differences
-	equal "differences in $1" "$(cat differences)" ''
-	equal "values in $1" "$(jq -s length actual.json)" "$(zstd -qdc "$fixture/expected/$1.json.zst" | jq -s length)"
+	[ -z "${RENEW-}" ] || [ -e "$pinned" ] || jq -c . actual.json | zstd -q -19 -o "$pinned"
+	expected "$1" >"$1.json"
+	has_all "$1.json" actual.json
 }
 
 test_version_1_gives_the_same_answers() {
@@ -106,4 +104,71 @@ test_a_newer_version_is_refused_by_every_command() {
 	exits 1 tracectl snapshot --dir newer --since 2026-12-25 -o out.fxt
 	has err 'has a newer format'
 	equal "files made" "$(echo out.*)" 'out.*'
+}
+
+# The names in the answers are then relative, and the times are those of the guest.
+use_release_0_2() {
+	fixture=$TESTS_DIR/interfaces/release-0.2
+	cp -r "$fixture"/{fxt,packed,fleet,joined.*,imported.*} .
+	export TZ=UTC
+}
+
+# Sentences for people may change.
+without_prose() { "$@" | jq 'del(.. | objects | .summary | strings)'; }
+
+test_stacks_steal_time_and_containers_of_release_0_2_give_the_same_answers() {
+	local format
+	use_release_0_2
+	for format in fxt packed; do
+		includes "$format-dump" tracectl dump --json $format
+		includes "$format-info" tracectl info --json $format
+		includes "$format-profile" tracectl profile --json --limit all --state all $format
+		includes "$format-stalls" tracectl stalls --json $format
+		includes "$format-why" without_prose tracectl why --json --container nginx $format
+		includes "$format-why-summaries" without_prose tracectl why --json --source summaries --container nginx $format
+		includes "$format-budget" without_prose tracectl why --json --comm bash $format
+
+		# What was pinned is what was planted.
+		equal "the new kinds in $format" "$(jq -r 'select(.type | IN("stack", "steal", "frequency", "budget")) | .moment // .type' $format-dump.json | sort -u | xargs)" \
+			'asleep budget frequency running steal waking'
+		equal "the lock in $format" "$(jq -c 'select(.name == "worker-3" and .kind == "blocked") | [.function, .root.function, .root.release_function]' $format-stalls.json)" \
+			'["cache_get","rebuild_index","flush_cache"]'
+		equal "the shim's steal time in $format" "$(jq '.steal_ns > 0.3 * .run_ns and .steal_ns < 0.5 * .run_ns' $format-why.json)" true
+	done
+}
+
+test_joined_and_imported_files_of_release_0_2_give_the_same_answers() {
+	local name
+	use_release_0_2
+	for name in joined.{fxt.zst,packed}; do
+		includes "${name%.zst}-dump" tracectl dump --json "$name"
+		has actual.json '"type":"categories"'
+	done
+	for name in imported.{fxt.zst,packed}; do
+		includes imported-dump tracectl dump --json "$name"
+		equal "the header of $name" "$(jq -c '.header.import // empty' actual.json)" '{"partial":true,"lacks_flags":true,"cpus":[1]}'
+		includes imported-report tracectl report --json "$name"
+	done
+}
+
+test_an_incident_and_a_fleet_s_summaries_of_release_0_2_give_the_same_answers() {
+	use_release_0_2
+	includes incident-list tracectl list --json --incidents --dir fxt
+	includes incident-why without_prose tracectl why --json --comm worker-3 fxt/incidents/tracerd-*
+	includes fleet-report tracectl report --json --by host fleet
+	includes fleet-why without_prose tracectl why --json --comm worker-3 fleet
+	equal "the holder, which only the summaries know" "$(jq -c '[.summarized_ns > 0, .stalls[0].root.name]' fleet-why.json)" '[true,"flusher"]'
+}
+
+test_a_trigger_s_daily_count_of_release_0_2_still_counts() {
+	require_tracing
+	mkdir files
+	# Its day has long ended, so only that is moved.
+	sed -E "s/(\"day_end_ns\":)[0-9]+/\1$(date -d '1 hour' +%s%N)/" "$TESTS_DIR/interfaces/release-0.2/fxt/.trigger-counts.json" >files/.trigger-counts.json
+	printf '[Trigger %s]\nComm=victim\nWaitOver=20ms\nBefore=0\nAfter=0\nDailyCap=1\n' held fresh >tracerd.conf
+	start_daemon --config tracerd.conf
+	workload stall 30 1 1 >/dev/null
+	eventually status_is '.incidents > 0'
+	stop_daemon
+	equal "the triggers that fired" "$(tracectl list --json --incidents --dir files | jq -c '[.incidents[].trigger]')" '["fresh"]'
 }

@@ -13,8 +13,10 @@ add_packages() {
 make_payload() {
 	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null
 	install -D -t "$work/payload/build/tests" "$1"/tests/{chains,workload,instrumented,validate}
+	[ ! -e "$1/tests/.libs/kernel-shim.so" ] || install -t "$work/payload/build/tests" "$1/tests/.libs/kernel-shim.so"
 	cp -r "$tests_dir" "$work/payload/tests"
 	! compgen -G "$1/packages/*.deb" >/dev/null || add_packages "$1/packages"
+	[ -z "${RELEASE_DIR-}" ] || add_release "$1/packages"
 	case ${MACHINE-} in
 	kernels) clang -target bpf -g -O2 -c "$tests_dir/guest/sched-ext.c" -o "$work/payload/build/sched-ext.o" ;;
 	kubernetes)
