@@ -4,7 +4,8 @@
 # shellcheck source=tests/guest/unit.sh
 . "$TESTS_DIR/guest/unit.sh"
 
-# On a host that has never had tracerd.
+# install_packages [FOLDER] does so on a host that has never had tracerd.
+# shellcheck disable=SC2120 # upgrade.sh names a folder
 install_packages() {
 	[ -d "$BUILD_DIR/packages" ] || skip "needs the packages from 'make debs'"
 	if [ -e /usr/local/sbin/tracerd ]; then
@@ -12,7 +13,7 @@ install_packages() {
 		rm -rf /usr/local/{bin,sbin,lib,share}/* ${FILES:?}
 		userdel tracerd
 	fi
-	dpkg -i "$BUILD_DIR"/packages/*.deb
+	dpkg -i "${1-$BUILD_DIR/packages}"/*.deb
 	hash -r
 }
 

@@ -9,6 +9,14 @@ add_packages() {
 	! command -v umoci >/dev/null || "$tests_dir/../scripts/image" "$work/payload/build/packages" >/dev/null
 }
 
+# An earlier release to upgrade from, and the libraries' packages of both.
+add_release() {
+	install -D -t "$work/payload/build/release" "$RELEASE_DIR"/packages/{tracerd,tracectl,libfxt0,libtracer0}_*.deb
+	install -D -t "$work/payload/build/libraries" "$1"/lib{fxt,tracer}0_*.deb
+	cc -I"$RELEASE_DIR/lib/tracer" "$RELEASE_DIR/examples/tracer-example.c" -L"$RELEASE_DIR/.libs" -ltracer \
+		-o "$work/payload/build/release/tracer-example"
+}
+
 # make_payload BUILD-DIRECTORY
 make_payload() {
 	make -s -C "$1" install DESTDIR="$work/payload" >/dev/null

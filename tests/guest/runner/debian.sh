@@ -2,7 +2,8 @@
 # The guests' root file systems, which are made once and then kept.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tracerd-guest
-readonly PACKAGES=systemd,systemd-sysv,dbus,libbpf1,libjson-c5,libdw1,libtracecmd1,trace-cmd,init-system-helpers,jq,zstd,sudo,procps,mawk
+# Only release 0.1 needs libinih.
+readonly PACKAGES=systemd,systemd-sysv,dbus,libbpf1,libinih1,libjson-c5,libdw1,libtracecmd1,trace-cmd,init-system-helpers,jq,zstd,sudo,procps,mawk
 
 # The guest is the host's Debian release, so that it can run what the host built.
 release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
