@@ -95,6 +95,25 @@ test_every_spelling_that_it_took_means_the_same() {
 	done
 }
 
+# A limit that has become stricter would keep an upgraded daemon from starting.
+test_every_extreme_value_that_it_took_means_the_same() {
+	local key value taken=0
+	for key in RingSize RotateSize RotateEvery MaxDisk MaxAge KeepFree IncidentDisk IncidentMaxAge AppMemory AppRate \
+		MetricsEvery MetricsCgroups WaitOver Before After Cooldown DailyCap; do
+		for value in 0 1 100000 1B 4K 64K 1M 1G 100T 1ns 1ms 100ms 1s 1h 3650d infinity none; do
+			case $key in
+			WaitOver | Before | After | Cooldown | DailyCap) printf '%s\n' '[Trigger a]' WaitOver=1s ;;
+			esac >extreme.conf
+			echo "$key=$value" >>extreme.conf
+			old tracerd --check-config --config extreme.conf >/dev/null 2>&1 || continue
+			echo "with $key=$value"
+			same_settings --config extreme.conf
+			taken=$((taken + 1))
+		done
+	done
+	holds "values that it took" "$taken > 80"
+}
+
 test_the_daemon_runs_by_it() {
 	write_every_key
 	export TRACERD_SOCKET=$PWD/elsewhere
