@@ -10,6 +10,7 @@
 #define MAX_COMPARED 96
 /* A shorter text is within too many names by chance. */
 #define MIN_CONTAINED 3
+#define ONE_EDIT MAX_COMPARED
 #define TOO_FAR UINT_MAX
 #define SERVICE_SUFFIX ".service"
 
@@ -42,7 +43,7 @@ static size_t length_without_suffix(const char *name)
 		   MAX_COMPARED);
 }
 
-/* A name that holds the text, or that the text holds, is as near as one with a typing error. */
+/* A name that holds the text, or that the text holds, comes between one edit and two. */
 static unsigned distance_between(const char *text, const char *name)
 {
 	char plain[MAX_COMPARED + 1], *end = plain;
@@ -56,8 +57,8 @@ static unsigned distance_between(const char *text, const char *name)
 	edits = edit_distance(plain, length, name, name_length);
 	if (edits > 1 && MIN(length, name_length) >= MIN_CONTAINED &&
 	    (strcasestr(name, plain) || strcasestr(plain, name)))
-		return 2;
-	return 2 * edits <= MAX(length, name_length) ? edits : TOO_FAR;
+		return ONE_EDIT + edits;
+	return 2 * edits <= MAX(length, name_length) ? edits * ONE_EDIT : TOO_FAR;
 }
 
 static void remove_at(struct nearest *nearest, size_t index)

@@ -45,6 +45,25 @@ enum summary_use query_summary_use(const struct query *query)
 	return strcmp(query->source_option, "events") == 0 ? SUMMARIES_NEVER : SUMMARIES_ONLY;
 }
 
+/* A FILE that is not there, and is not spelled like one, may be meant as in "why nginx". */
+static int refuse_stray_words(char *const *paths, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *word = paths[i];
+
+		if (strpbrk(word, "/.") || strcmp(word, "-") == 0 || access(word, F_OK) == 0 ||
+		    errno != ENOENT)
+			continue;
+		log_error(ENOENT, "Cannot read %s: %m", word);
+		if (!word[strspn(word, "0123456789,")])
+			log_info("To choose a process, give --pid %s.", word);
+		else
+			log_info("To choose threads, give --unit %s or --process %s.", word, word);
+		return -ENOENT;
+	}
+	return 0;
+}
+
 int query_open(struct query *query, const struct invocation *invocation, bool again)
 {
 	char *const *paths = invocation->argv + optind;
@@ -53,17 +72,15 @@ int query_open(struct query *query, const struct invocation *invocation, bool ag
 	struct window window;
 	int r;
 
-	for (size_t i = 0; i < n_paths; i++)
-		if (!strpbrk(paths[i], "/.") && strcmp(paths[i], "-") != 0 &&
-		    access(paths[i], F_OK) < 0)
-			query->stray_word = paths[i];
 	if (window_resolve(&query->window, n_paths == 0, &window) < 0)
 		return EXIT_USAGE;
+	if (refuse_stray_words(paths, n_paths) < 0)
+		return EXIT_FAILURE;
 	r = source_open(&(struct source_request){invocation->socket, paths, n_paths, NULL,
 						 whole ? NULL : &window, &query->window, again,
 						 query_summary_use(query), invocation->clock_rate},
 			&query->source);
-	return r < 0 ? query_status(query, r) : EXIT_SUCCESS;
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 /* An observer may fail for its output, which the program reports as it exits. */
@@ -239,13 +256,7 @@ int query_report(struct query *query, const struct report_options *options, stru
 
 int query_status(const struct query *query, int result)
 {
-	const char *word = query->stray_word;
-
-	if (result == -ENOENT && word && !word[strspn(word, "0123456789,")])
-		log_info("To choose a process, give --pid %s.", word);
-	else if (result == -ENOENT && word)
-		log_info("To choose threads, give --unit %s or --process %s.", word, word);
-	else if (result >= 0)
+	if (result >= 0)
 		who_log_advice(query->who);
 	return result < 0 || source_is_corrupt(query->source) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

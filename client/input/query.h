@@ -40,7 +40,6 @@ struct query {
 	const char *source_option;
 	struct source *source;
 	struct summary *loaded; /* a list, with one for each host */
-	const char *stray_word; /* a FILE that may be meant as a name, as in "why nginx" */
 };
 
 void query_done(struct query *query);

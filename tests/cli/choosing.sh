@@ -21,8 +21,9 @@ test_lists_of_ids_and_names() {
 test_a_process_is_chosen_with_all_its_threads() {
 	equal "by its name" "$(chosen --process tracerd "$STORED")" "$(chosen --pid 229 "$STORED")"
 	equal advice "$(cat err)" ''
-	equal "only its leader" "$(chosen --comm tracerd "$STORED")" '[229]'
-	has err "This is only 1 of the $(chosen -p 229 "$STORED" 2>/dev/null | jq length) threads of tracerd (229). For all of them, give --process tracerd."
+	equal "their number" "$(chosen -p 229 "$STORED" | jq length)" 4
+	exits 0 tracectl why --comm tracerd "$STORED"
+	has err 'This is only 1 of the 4 threads of tracerd (229). For all of them, give --process tracerd.'
 }
 
 test_a_process_that_took_another_name_is_pointed_out() {
@@ -66,7 +67,7 @@ test_a_cgroup_is_chosen_by_the_name_that_is_shown() {
 
 test_dump_shows_the_events_of_the_chosen_threads_and_every_gap() {
 	tracectl dump --json --tid 255 "$STORED" >chosen.json 2>/dev/null
-	tracectl dump --json "$STORED" >all.json 2>/dev/null
+	tracectl dump --json --last 1h "$STORED" >all.json 2>/dev/null
 	happened() { jq -c "select(.type != \"thread\" and (.synthetic | not) and ($2))" "$1"; }
 	happened all.json '([.tid, .prev_tid, .next_tid, .waker_tid] | index(255)) or (.type | startswith("gap"))' >expected
 	holds "there are some" "$(wc -l <expected) > 1000"

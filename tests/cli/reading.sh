@@ -82,12 +82,12 @@ test_a_time_to_the_minute_covers_that_minute() {
 test_dump_takes_a_window_and_tells_the_time_of_day() {
 	local wall
 	export TZ=Asia/Kathmandu
-	wall=$(tracectl dump first.fxt | grep -om 1 'wall_time=[^ ]*' | cut -d = -f 2)
-	equal "the first line" "$(tracectl dump --wall-clock first.fxt | head -n 1 | cut -c 1-35)" "$(date -d "$wall" '+%F %T.%N') begin"
-	equal JSON "$(tracectl dump --json --wall-clock first.fxt | head -n 1 | jq -r .time)" "$wall"
+	wall=$(info first.fxt .start | xargs)
+	equal "the first line" "$(tracectl dump --wall-clock first.fxt | sed -n 1p | cut -c 1-35)" "$(date -d "$wall" '+%F %T.%N') begin"
+	equal JSON "$(tracectl dump --json --wall-clock first.fxt | sed -n 1p | jq -r .time)" "$wall"
 	tracectl dump --since 03:56:00 --until 03:56:01 first.fxt second.fxt >out
 	equal "its ends" "$(sed -n '1p; $p' out | cut -c 12-29 | xargs)" '03:56:00.000000000 03:56:01.000000000'
-	equal switches "$(grep ' switch ' out | grep -vc synthetic)" "$(tracectl dump --wall-clock second.fxt | grep -c '03:56:00.* switch ')"
+	equal switches "$(grep ' switch ' out | grep -vc synthetic)" "$(tracectl dump --wall-clock second.fxt | grep '03:56:00.* switch ' | grep -vc synthetic)"
 	echo 'a-1 [000] 1.5: sched_switch: a:1 [120] R ==> b:2 [120]' | exits 0 tracectl dump --wall-clock -
 	has err 'times are seconds since boot'
 }

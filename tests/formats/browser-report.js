@@ -98,7 +98,8 @@ const reportScenarios = {
     assert.match(await page.innerText('#worst tbody tr'), /300ms\s+victim \(9\)/);
     assert.deepEqual(await statesOf(page, 9, 'wait'), [3e8]);
     assert.deepEqual(await statesOf(page, 10, 'wait'), []);
-    assert.deepEqual(await statesOf(page, 9, 'run'), []);
+    assert.deepEqual(await statesOf(page, 9, 'run'), [5e8]);
+    assert.deepEqual(await statesOf(page, 11, 'run'), []);
   },
 
   async answer(page, path, verdict, moment) {
@@ -116,7 +117,7 @@ const reportScenarios = {
   async findings(page, path) {
     await openReport(page, path);
     await page.getByText('Show all').click();
-    const dead = await page.locator('tbody tr:not(.jumps)').allInnerTexts();
+    const dead = await page.locator('main tbody tr:not(.jumps)').allInnerTexts();
     assert.deepEqual(dead.filter((text) => !/^all others|\s0\s*$/.test(text)), []);
     for (const section of ['division', 'causes', 'stalls', 'threads', 'spans', 'worst', 'blame', 'histogram']) {
       await page.click('#fit');
@@ -235,7 +236,7 @@ const reportScenarios = {
 
   async large(page, path) {
     await openFile(page, path);
-    assert.match(await page.innerText('#verdict'), /^a waited for a CPU for 1.5s of 3s/);
+    assert.match(await page.innerText('#division'), /waiting for a CPU\s+1.5s\s+50%/);
     assert.match(await page.innerText('#timeline'), /too large[^]*tracectl convert FILE --last/);
     assert.equal(await page.locator('.jumps').count(), 0);
   },

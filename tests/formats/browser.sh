@@ -28,12 +28,14 @@ test_the_report_shows_findings_and_a_timeline_that_moves() {
 }
 
 # The kernel reports neither the run of ghost, on the idle CPU 1, nor that between victim's wakeups,
-# nor when victim left its CPU.
+# nor when lost left its CPU.
 test_the_report_draws_nothing_that_the_trace_does_not_vouch_for() {
 	write_incident
 	sed -i '/10.200000/ { h; s/10.200000/10.050000/p; x; p; s/.*/waker-8 [001] 10.300000: sched_switch: waker:8 [120] S ==> swapper\/1:0 [120]/p
-		s/.*/<idle>-0 [001] 10.400000: sched_wakeup: comm=ghost pid=10 prio=120 target_cpu=001/ }
-		$ s/victim-9/other-11/; $ s/victim prev_pid=9/other prev_pid=11/' incident.txt
+		s/.*/<idle>-0 [001] 10.400000: sched_wakeup: comm=ghost pid=10 prio=120 target_cpu=001/ }' incident.txt
+	awk 'BEGIN { for (i = 0; i < 40; i++) printf "a-1 [000] 11.%06d: sched_switch: %s [120] S ==> %s [120]\n",
+		100 * i, i ? "pacer:" 20 + i : "swapper/0:0", i < 39 ? "pacer:" 21 + i : "lost:11" }' >>incident.txt
+	echo 'other-12 [000] 11.100000: sched_switch: other:12 [120] S ==> swapper/0:0 [120]' >>incident.txt
 	tracectl convert incident.txt -o report.html
 	browse unknown "$PWD/report.html"
 }

@@ -9,6 +9,9 @@ keys() {
 		select(length > 0 and (.[:-1] | any(IN("properties", "arguments")) | not)) | "key \($title) \(join("."))"'
 }
 
+# columns TITLE COMMAND...
+columns() { "${@:2}" | sed -n '1s/,/\n/gp' | awk -v title="$1" '{ print title, NR, $0 }'; }
+
 options_of() { "${@:2}" --help | grep -E '^ +-' | cut -c 1-28 | grep -oE -e '(^| )--?[a-z-]+' | xargs -r printf "option $1 %s\n"; }
 
 commands_and_settings() {
@@ -17,7 +20,7 @@ commands_and_settings() {
 	options_of tracectl tracectl
 	options_of tracerd-symbols tracerd-symbols
 	for command in $(tracectl --help | sed -n 's/^  \([a-z]\+\)  .*/\1/p'); do options_of "$command" tracectl "$command"; done
-	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s StallOver=1s Cgroup=a Unit=b Pod=c Container=e Namespace=f Comm=d >all.conf
+	printf '%s\n' Owner=a Tag=b Property=c=d '[Trigger]' WaitOver=1s StallOver=1s Cgroup=a Unit=b Pod=c Container=e Namespace=f Process=g Comm=d >all.conf
 	tracerd --check-config --config all.conf | sed -n 's/^\([A-Za-z]*\)=.*/setting \1/p'
 }
 
@@ -27,9 +30,14 @@ of_files() {
 	keys info tracectl info --json <(echo ' a-1 [000] d..2 1.0: sched_waking: comm=b pid=2 prio=120 target_cpu=000')
 	keys why tracectl why --json --comm '*' "$V1/files"
 	keys waits tracectl waits --json "$V1/files"
-	tracectl waits --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column", NR, $0 }'
+	columns column tracectl waits --csv "$V1/files"
 	keys stalls tracectl stalls --json --over 1ms "$V1/files"
-	tracectl stalls --csv "$V1/files" | sed -n '1s/,/\n/gp' | awk '{ print "column stalls", NR, $0 }'
+	columns "column stalls" tracectl stalls --csv "$V1/files"
+	for command in thread process cgroup unit cpu host span; do
+		columns "column report $command" tracectl report --csv --by $command "$V1/files"
+	done
+	columns "column report interval" tracectl report --csv --every 1s "$V1/files"
+	keys dump tracectl dump --json --wall-clock --last 1ms "$V1/files"
 	keys path tracectl path --json --comm pong "$V1/files"
 	keys report tracectl report --json --every 1s "$V1/files"
 	for command in unit pod workload namespace; do

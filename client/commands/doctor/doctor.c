@@ -147,7 +147,7 @@ static void check_switches(const struct daemon_state *state, struct finding *fin
 	else
 		conclude(finding, NULL,
 			 "Whether the kernel reports every context switch shows only while tracerd "
-			 "records.");
+			 "0.2 or later records.");
 }
 
 static const struct {
