@@ -8,13 +8,16 @@ const N_HUES = 20;
 const N_SHADES = FIRST_HUE + N_HUES;
 
 /** @type {Map<string, number>} */
-const shadeCache = new Map();
+const hueCache = new Map();
 
-/** @param {string} name */
-function shadeFor(name) {
-  let shade = shadeCache.get(name);
-  if (shade === undefined) shadeCache.set(name, shade = FIRST_HUE + hueOf(name) % N_HUES);
-  return shade;
+/**
+ * @param {string} name
+ * @param {number} id tells apart those of one name
+ */
+function shadeFor(name, id = 0) {
+  let hue = hueCache.get(name);
+  if (hue === undefined) hueCache.set(name, hue = hueOf(name));
+  return FIRST_HUE + (hue + 7 * id) % N_HUES;
 }
 
 /**

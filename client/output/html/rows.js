@@ -116,7 +116,7 @@ function cpuRows(model, {runs, outcomes, interrupts}, number) {
   return [
     makeRow(`CPU ${number}`, 'mix', runs, (i) => runs.items[i].labelAt(middle(i)), {
       cpu: number,
-      shade: (i) => shadeFor(runs.items[i].identityAt(middle(i)).name),
+      shade: (i) => shadeFor(runs.items[i].identityAt(middle(i)).name, runs.items[i].tid),
       details: (i, time, link) => {
         const thread = runs.items[i];
         const {fields} = beginningOf(model, thread, thread.states.indexAt(runs.starts[i] + 0.5) - 1, runs.starts[i], link);

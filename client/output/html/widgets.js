@@ -8,7 +8,7 @@
 
 /** @type {Record<string, {color: string, meaning: string}>} */
 const CAUSES = {
-  throttled: {color: '#9a6bd6', meaning: 'it was out of CPU quota or real-time budget'},
+  throttled: {color: '#9a6bd6', meaning: 'it was out of CPU quota or budget'},
   irq: {color: '#e8a33d', meaning: 'its CPU served interrupts'},
   idle: {color: '#8b95a1', meaning: 'its CPU was idle, or leaving idle'},
   kernel: {color: '#2a9d9a', meaning: 'its CPU ran a kernel thread'},
