@@ -148,8 +148,8 @@ const struct command convert_command = {
 		"  -o, --output OUT          Where to write; - for standard output\n"
 		"                            A name that ends in .zst or .gz is compressed\n"
 		"  -f, --force               Replace OUT if it exists\n"
-		"      --format FORMAT       fxt, perfetto (.pftrace), json, systrace (.txt), "
-		"html,\n"
-		"                            schedviz (.tar.gz) or schedviz-proto (.binproto)\n",
+		"      --format FORMAT       html, fxt, packed, perfetto (.pftrace), json,\n"
+"                            systrace (.txt), schedviz (.tar.gz) or\n"
+"                            schedviz-proto (.binproto)\n",
 	.run = run,
 };

@@ -262,8 +262,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 		if (take_option(lister, r, optarg) < 0)
 			return EXIT_USAGE;
 	lister->json = invocation->json;
-	if (r == 0 && lister->csv && lister->json)
-		r = log_error(EINVAL, "Give only one of --csv and --json.");
+	r = r ?: check_csv_option(invocation, lister->csv);
 	r = r < 0 ? EXIT_USAGE : query_open(&lister->query, invocation, false);
 	return r != EXIT_SUCCESS ? r : query_status(&lister->query, list_stalls(lister));
 }

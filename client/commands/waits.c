@@ -199,8 +199,7 @@ static int parse_and_list(struct invocation *invocation, struct lister *lister)
 	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(lister, r, optarg) < 0)
 			return EXIT_USAGE;
-	if (r == 0 && lister->format && invocation->json)
-		r = log_error(EINVAL, "Give only one of --csv and --json.");
+	r = r ?: check_csv_option(invocation, lister->format);
 	if (!lister->format)
 		lister->format = invocation->json ? &as_json : &as_table;
 	r = r < 0 ? EXIT_USAGE : query_open(&lister->query, invocation, false);

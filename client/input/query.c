@@ -233,7 +233,8 @@ int query_report(struct query *query, const struct report_options *options, stru
 	with_hosts.summaries = query->loaded;
 	if (query->limit)
 		with_hosts.max_exited =
-			CLAMP(2 * query->limit, DEFAULT_MAX_EXITED, MAX_ANALYSED_THREADS);
+			CLAMP(2 * query->limit, options->max_exited ?: DEFAULT_MAX_EXITED,
+			      MAX_ANALYSED_THREADS);
 	if (report_new(&with_hosts, &report) < 0)
 		return log_no_memory();
 	if (options->every)

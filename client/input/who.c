@@ -3,6 +3,7 @@
 #include "client/input/who.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -12,7 +13,9 @@
 
 #define ID_SEPARATORS ", \t\n" /* as pidof and pgrep print them */
 #define MAX_MESSAGE 1024
-#define SHELL_SPECIALS " \t\"$&()*;<>?[\\]`{|}"
+#define SHELL_PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
+/* A longer list gets no suggestions, which take time for each thread, and only so many warnings. */
+#define MAX_ADVISED_ENTRIES 8
 
 /* One entry of one option's list. */
 struct entry {
@@ -36,6 +39,7 @@ struct seen_process {
 
 struct who {
 	struct entry *entries, **last;
+	size_t n_entries;
 	char text[MAX_MESSAGE];
 	bool has_summaries;
 	struct cgroup_info *last_cgroup; /* many threads in a row share one */
@@ -69,14 +73,17 @@ static PRINTF_LIKE(2, 3) void append(char buffer[static MAX_MESSAGE], const char
 	va_end(arguments);
 }
 
-/* As it would be typed. */
+/* Quoted for a shell, since the value may be any thread's name, and root may paste it. */
 static void append_option(char buffer[static MAX_MESSAGE], const char *separator,
 			  enum criterion_kind kind, const char *value)
 {
-	const char *quote = strpbrk(value, SHELL_SPECIALS) ? "'" : "";
+	const char *quote = value[strspn(value, SHELL_PLAIN)] ? "'" : "";
+	size_t length;
 
-	append(buffer, "%s--%s %s%s%s", *buffer ? separator : "", option_name(kind), quote, value,
-	       quote);
+	append(buffer, "%s--%s %s", *buffer ? separator : "", option_name(kind), quote);
+	for (; value[length = strcspn(value, "'")]; value += length + 1)
+		append(buffer, "%.*s'\\''", (int)length, value);
+	append(buffer, "%s%s", value, quote);
 }
 
 /* A name may have a comma in it, so the whole list counts as one too. */
@@ -99,6 +106,7 @@ static int add_entry(struct who *who, struct selector *selector, enum criterion_
 	entry->nearest = (struct nearest){kind, memcpy(entry->text, text, strlen(text))};
 	*who->last = entry;
 	who->last = &entry->next;
+	who->n_entries++;
 	return add_to(&entry->selector, kind, text, list) ?: add_to(selector, kind, text, list);
 }
 
@@ -124,6 +132,10 @@ int who_take_option(struct who **who, struct selector *selector, int code, const
 		return log_no_memory();
 	append_option((*who)->text, " ", kind, text);
 	(*who)->kinds |= 1U << kind;
+	/* No list has * as an entry, so "a,*" is one glob. */
+	if (!criterion_is_id(kind) &&
+	    (fnmatch("\\*,*", text, 0) == 0 || fnmatch("*,\\*", text, 0) == 0))
+		rest = NULL;
 	while ((word = strsep(&rest, criterion_is_id(kind) ? ID_SEPARATORS : ",")))
 		if (*word && (r = add_entry(*who, selector, kind, word, text)) < 0)
 			break;
@@ -206,8 +218,8 @@ static int see_thread(struct who *who, const struct selector *selector,
 		      const struct thread_info *info)
 {
 	for (struct entry *entry = who->entries; entry; entry = entry->next) {
-		if (entry->has_matched ||
-		    (entry->has_matched = selector_matches(&entry->selector, info)))
+		entry->has_matched = entry->has_matched || selector_matches(&entry->selector, info);
+		if (entry->has_matched || who->n_entries > MAX_ADVISED_ENTRIES)
 			continue;
 		nearest_offer_thread(&entry->nearest, info);
 		if (info->id.cgroup != who->last_cgroup)
@@ -303,6 +315,21 @@ static void advise_on_entry(const struct entry *entry, advice_fn say, void *user
 	say(userdata, true, text);
 }
 
+static void advise_on_entries(const struct who *who, advice_fn say, void *userdata)
+{
+	char text[MAX_MESSAGE] = "";
+	size_t count = 0;
+
+	for (const struct entry *entry = who->entries; entry; entry = entry->next)
+		if (!entry->has_matched && count++ < MAX_ADVISED_ENTRIES)
+			advise_on_entry(entry, say, userdata);
+	if (count <= MAX_ADVISED_ENTRIES)
+		return;
+	append(text, "Nor does any match %s more of the list.",
+	       format_count(count - MAX_ADVISED_ENTRIES).text);
+	say(userdata, true, text);
+}
+
 void who_give_advice(const struct who *who, advice_fn say, void *userdata)
 {
 	const struct seen_process *process;
@@ -310,10 +337,8 @@ void who_give_advice(const struct who *who, advice_fn say, void *userdata)
 
 	if (!who)
 		return;
-	for (const struct entry *entry = who->entries; entry && !who->has_summaries;
-	     entry = entry->next)
-		if (!entry->has_matched)
-			advise_on_entry(entry, say, userdata);
+	if (!who->has_summaries)
+		advise_on_entries(who, say, userdata);
 
 	process = who->has_kept_name ? &who->partly_chosen : &who->renamed;
 	if (process->pid == 0)

@@ -67,6 +67,12 @@ int expect_arguments(const struct invocation *invocation, int count)
 	return 0;
 }
 
+int check_csv_option(const struct invocation *invocation, bool csv)
+{
+	return csv && invocation->json ? log_error(EINVAL, "Give only one of --csv and --json.")
+				       : 0;
+}
+
 int parse_plain(struct invocation *invocation, int n_arguments)
 {
 	static const struct option options[] = {COMMON_OPTIONS};

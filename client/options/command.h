@@ -60,7 +60,9 @@ int next_option(struct invocation *invocation, const char *short_options,
 		const struct option *options);
 /* After the options: checks that this many arguments are left, and logs it if not. */
 int expect_arguments(const struct invocation *invocation, int count);
-/* Both of those, for a command that has no options of its own. */
+/* Refuses --csv together with --json. */
+int check_csv_option(const struct invocation *invocation, bool csv);
+/* next_option() and expect_arguments(), for a command that has no options of its own. */
 int parse_plain(struct invocation *invocation, int n_arguments);
 
 /* Starts a line of a two-column listing. */

@@ -90,6 +90,8 @@ void json_set_tally(json_object *object, const struct tally *tally, const struct
 	json_set_number(object, "wait_p50_ns", histogram_percentile(&tally->waits, 50));
 	json_set_number(object, "wait_p99_ns", histogram_percentile(&tally->waits, 99));
 	json_set_number(object, "wait_max_ns", tally->waits.max);
+	json_set(object, "partial_wait_max_ns",
+		 tally->longest_partial ? json_object_new_uint64(tally->longest_partial) : NULL);
 	json_set(object, "causes", causes_to_json(tally->causes));
 	json_set(object, "sleep_reasons", reasons_to_json(tally->reasons));
 	json_set_number(object, "idle_elsewhere_ns", tally->idle_elsewhere);

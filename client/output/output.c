@@ -249,3 +249,10 @@ uint64_t output_size(const struct output *output)
 {
 	return output->size;
 }
+
+int write_temporary_file(void *file, const void *data, size_t size)
+{
+	if (write_to_file(file, data, size) < 0 || fflush(file) != 0)
+		return log_temporary_file_error(errno);
+	return 0;
+}

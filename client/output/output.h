@@ -37,3 +37,6 @@ const char *output_path(const struct output *output);
 const char *output_unfinished_path(const struct output *output);
 bool output_is_stdout(const struct output *output);
 uint64_t output_size(const struct output *output);
+
+/* A write_fn whose userdata is a temporary FILE, which can be read by its descriptor afterwards. */
+int write_temporary_file(void *file, const void *data, size_t size);

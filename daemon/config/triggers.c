@@ -139,7 +139,7 @@ int trigger_set(struct trigger *trigger, const char *key, const char *text, stru
 	return problem_add(
 		problem,
 		"Unknown key '%s'. A trigger's keys are WaitOver, StallOver, Cgroup, Unit, Pod, "
-		"Container, Namespace, Comm, Before, After, Cooldown and DailyCap.",
+		"Container, Namespace, Process, Comm, Before, After, Cooldown and DailyCap.",
 		key);
 }
 

@@ -69,7 +69,7 @@ static void set_stall_facts(json_object *facts, const struct stall *stall)
 {
 	const struct holder culprit = stall_culprit(stall);
 
-	json_set_number(facts, "stall_ns", stall->held);
+	json_set_number(facts, "stalled_ns", stall->held);
 	json_set_text(facts, "kind", stall_kind_names[stall->kind]);
 	set_thread(facts, "victim", &(struct holder){stall->thread});
 	json_set_text(facts, "cause", stall_reason_name(stall) ?: stall_kind_names[stall->kind]);

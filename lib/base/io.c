@@ -143,6 +143,11 @@ FILE *temporary_file(void)
 	return file;
 }
 
+int write_to_file(void *file, const void *data, size_t size)
+{
+	return fwrite(data, 1, size, file) == size ? 0 : -errno;
+}
+
 int copy_temporary_file(FILE *file, write_fn write, void *userdata)
 {
 	char buffer[64 * 1024];

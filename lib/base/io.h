@@ -29,6 +29,8 @@ ssize_t read_from_fd(void *userdata, void *buffer, size_t size);
 const char *temporary_directory(void);
 /* A file there with no name. Sets errno. */
 FILE *temporary_file(void);
+/* A write_fn whose userdata is a FILE. */
+int write_to_file(void *file, const void *data, size_t size);
 /* Passes on all that has been written to it. */
 int copy_temporary_file(FILE *file, write_fn write, void *userdata);
 

@@ -15,7 +15,11 @@ test_lists_of_ids_and_names() {
 	has err 'No thread matches --unit tracred. Did you mean --unit tracerd.service'
 	printf '%s\n' 'x-1 [000] 1.0: sched_switch: x:1 [120] R ==> a,b:2 [120]' 'a,b-2 [000] 2.0: sched_switch: a,b:2 [120] R ==> x:1 [120]' >comma.txt
 	equal "a name with a comma" "$(chosen --comm a,b comma.txt)" '[2]'
-	! grep 'No thread' err
+	equal "advice on it" "$(cat err)" ''
+	equal "a glob with a comma" "$(chosen --comm 'a,*' comma.txt)" '[2]'
+	equal "many that are wrong" "$(chosen -p "$(seq 1000 1999),234" "$STORED") $(wc -l <err)" '[234] 9'
+	exits 0 tracectl diff --comm tracerd,absent "$STORED"/*-3s.packed
+	equal "advice from diff" "$(grep -c 'No thread matches' err)" 1
 }
 
 test_a_process_is_chosen_with_all_its_threads() {
@@ -59,6 +63,13 @@ test_a_choice_that_matches_nothing_is_given_the_nearest() {
 	done
 }
 
+test_a_suggestion_is_safe_to_paste() {
+	local name="it's \$(touch x)"
+	printf '%s\n' "x-1 [000] 1.0: sched_switch: x:1 [120] R ==> $name:2 [120]" "x-2 [000] 2.0: sched_switch: $name:2 [120] R ==> x:1 [120]" >odd.txt
+	exits 1 tracectl why --comm touch odd.txt
+	equal "what it chooses" "$(eval "chosen $(sed -n 's/.*Did you mean \(.*\)?$/\1/p' err) odd.txt") $(echo x*)" '[2] x*'
+}
+
 test_a_cgroup_is_chosen_by_the_name_that_is_shown() {
 	local option
 	equal "its name" "$(tracectl report --json --tid 239 "$STORED" | jq -r '.threads[0].cgroup_name')" shop/web-0
@@ -80,6 +91,8 @@ test_rows_are_sorted_by_any_column() {
 		equal "$key" "$(tracectl report --json --sort "${key%:*}" "$STORED" | jq "[.threads, .cgroups, .cpus | map(.${key#*:}) | . == (sort | reverse)] | all")" true
 	done
 	equal names "$(tracectl report --sort name --comm 'worker-*,holder' "$STORED" | tail -n 4 | cut -d ' ' -f 1 | xargs)" 'holder worker-0 worker-1 worker-2'
+	awk 'BEGIN { for (i = 2; i < 50000; i++) printf "a-1 [000] %d.%s: sched_switch: t:%d [120] X ==> t:%d [120]\n", i, i == 3 ? 5 : 0, i, i + 1 }' >many.txt
+	equal "among many that have exited" "$(tracectl report --csv --sort run --limit 1 many.txt 2>/dev/null | sed -n 2p | cut -d , -f 2)" 3
 	equal spans "$(tracectl report --csv --by span --sort name "$STORED" 2>/dev/null | cut -d , -f 1 | xargs)" 'name consume produce relay request'
 }
 

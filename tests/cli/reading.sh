@@ -84,7 +84,7 @@ test_dump_takes_a_window_and_tells_the_time_of_day() {
 	export TZ=Asia/Kathmandu
 	wall=$(info first.fxt .start | xargs)
 	equal "the first line" "$(tracectl dump --wall-clock first.fxt | sed -n 1p | cut -c 1-35)" "$(date -d "$wall" '+%F %T.%N') begin"
-	equal JSON "$(tracectl dump --json --wall-clock first.fxt | sed -n 1p | jq -r .time)" "$wall"
+	equal JSON "$(tracectl dump --json --wall-clock first.fxt | sed -n 1p | jq -r .wall_time)" "$wall"
 	tracectl dump --since 03:56:00 --until 03:56:01 first.fxt second.fxt >out
 	equal "its ends" "$(sed -n '1p; $p' out | cut -c 12-29 | xargs)" '03:56:00.000000000 03:56:01.000000000'
 	equal switches "$(grep ' switch ' out | grep -vc synthetic)" "$(tracectl dump --wall-clock second.fxt | grep '03:56:00.* switch ' | grep -vc synthetic)"

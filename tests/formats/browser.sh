@@ -97,6 +97,8 @@ test_a_fleet_s_report_ranks_its_hosts_and_has_the_findings_of_each() {
 	sed -E 's/"a(\.fxt\.zst)?"/"calm\1"/; s/"b(\.fxt\.zst)?"/"slow\1"/' "$fleet/manifest.json" >fleet/manifest.json
 	tracectl convert fleet -o report.html
 	browse fleet "$PWD/report.html" "$(verdict_of fleet/slow.fxt.zst)" "$(verdict_of fleet/calm.fxt.zst)"
+	equal "the events where only one host has any" "$(TZ=UTC tracectl convert --json --force --since 22:10:00 --until 22:11:00 fleet -o report.html | jq .events)" \
+		"$(info fleet/slow.fxt.zst .events)"
 }
 
 test_the_report_uses_summaries_where_the_events_are_gone() {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # start_daemon sets $daemon
 # Every name that a script may rely on is a line of names.txt. Lines may be added, never removed.
 
-readonly V1=$TESTS_DIR/interfaces/format-1
+readonly V1=$TESTS_DIR/interfaces/format-1 V2=$TESTS_DIR/interfaces/release-0.2
 
 # keys TITLE COMMAND...
 keys() {
@@ -37,7 +37,9 @@ of_files() {
 		columns "column report $command" tracectl report --csv --by $command "$V1/files"
 	done
 	columns "column report interval" tracectl report --csv --every 1s "$V1/files"
-	keys dump tracectl dump --json --wall-clock --last 1ms "$V1/files"
+	keys dump tracectl dump --json "$V2/fxt" | sort -u
+	keys list tracectl list --json --incidents --dir "$V2/fxt"
+	info "$V2"/fxt/incidents/tracerd-* '.metadata.properties | keys[]' | xargs printf 'property %s\n'
 	keys path tracectl path --json --comm pong "$V1/files"
 	keys report tracectl report --json --every 1s "$V1/files"
 	for command in unit pod workload namespace; do

@@ -115,7 +115,7 @@ test_a_stall_is_saved_with_its_root() {
 	start_daemon --config tracerd.conf --metrics-file tracerd.prom --metrics-every 200ms
 	workload held-mutex 300 0 >facts
 	eventually status_is '.incidents == 1'
-	equal list "$(incidents "map([.kind, .cause, .culprit_tid, (.stall_ns - $(fact held_ns) | fabs) < 2e7])")" "[[\"blocked\",\"futex\",$(fact pid),true]]"
+	equal list "$(incidents "map([.kind, .cause, .culprit_tid, (.stalled_ns - $(fact held_ns) | fabs) < 2e7])")" "[[\"blocked\",\"futex\",$(fact pid),true]]"
 	grep -E "Trigger held: worker-. .* was blocked for .* \\(futex\\) behind holder \\($(fact pid)\\)" daemon.log
 	equal "from the file" "$(tracectl why --json --comm 'worker-*' files/incidents | jq -c '[.verdict, .stalls[0].root.name]')" '["blocked","holder"]'
 	holds "the three workers' blocked time, in the metrics" \

@@ -18,7 +18,8 @@
 #define GONE_SHARE 20
 #define CULPRITS_COMPARED 3
 
-uint64_t recorded_time(const struct answer *answer)
+/* The time that it stands for, without gaps; with several hosts, the average. */
+static uint64_t recorded_time(const struct answer *answer)
 {
 	const struct overview *overview = answer->overview;
 

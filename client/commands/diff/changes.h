@@ -20,8 +20,6 @@ struct changes {
 
 struct changes find_changes(const struct answer *before, const struct answer *after);
 
-/* The time that it stands for, without gaps; with several hosts, the average. */
-uint64_t recorded_time(const struct answer *answer);
 uint64_t per_second(const struct answer *answer, uint64_t sum);
 /* In notable stalls of that kind. */
 uint64_t stalled_time(const struct answer *answer, enum stall_kind kind);

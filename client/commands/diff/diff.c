@@ -316,12 +316,12 @@ static int run(struct invocation *invocation)
 	if (r >= 0)
 		who_log_advice(diff.query.who);
 	for (struct side *side = diff.sides; side < diff.sides + N_SIDES; side++) {
+		side->query.who = NULL;
 		status = status ?: query_status(&side->query, r);
 		free(side->verdict);
 		answer_done(&side->answer);
 		report_free(side->report);
 		side->query.selector = (struct selector){};
-		side->query.who = NULL;
 		query_done(&side->query);
 	}
 	query_done(&diff.query);

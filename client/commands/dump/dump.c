@@ -57,9 +57,19 @@ static bool is_shown(struct dump *dump, const struct event *event)
 	case EVENT_GAP_END:
 	case EVENT_LOSS:
 		return true;
-	default:
-		return false;
+	case EVENT_INTERRUPT:
+	case EVENT_THROTTLE:
+	case EVENT_STEAL:
+	case EVENT_FREQUENCY:
+	case EVENT_THREAD_GONE:
+	case EVENT_CATEGORIES:
+	case EVENT_CLOCK:
+	case EVENT_TOPOLOGY:
+	case EVENT_FILE_BEGIN:
+	case EVENT_FILE_END:
+		break;
 	}
+	return false;
 }
 
 static void print_held(struct dump *dump)

@@ -100,8 +100,8 @@ static void begin_line(const struct line_printer *printer, const struct event *e
 	else
 		printf("%" PRIu64 ".%09" PRIu64 " %-8s", event->time / NS_PER_SEC,
 		       event->time % NS_PER_SEC, type);
-	if (printer->json && printer->wall_offset)
-		put_word(printer, "time", format_rfc3339(wall_time).text);
+	if (printer->json && printer->wall_offset && event->kind != EVENT_CLOCK)
+		put_word(printer, "wall_time", format_rfc3339(wall_time).text);
 	if (has_cpu && event->cpu != ALL_CPUS)
 		put_number(printer, "cpu", event->cpu);
 }
@@ -170,7 +170,7 @@ static void put_throttle(const struct line_printer *printer, const struct event 
 static void put_stack(const struct line_printer *printer, const struct event *event)
 {
 	static const char *const detail_keys[N_STACK_MOMENTS] = {[STACK_RUNNING] = "period_us",
-								 [STACK_ASLEEP] = "skipped",
+								 [STACK_ASLEEP] = "stacks_skipped",
 								 [STACK_WAKING] = "sleeper_tid"};
 
 	begin_line(printer, event, NULL, true);
@@ -264,11 +264,11 @@ void print_event_line(const struct line_printer *printer, const struct event *ev
 		break;
 	case EVENT_STEAL:
 		begin_line(printer, event, NULL, true);
-		put_number(printer, "stolen_ns", event->stolen);
+		put_number(printer, "steal_ns", event->stolen);
 		break;
 	case EVENT_FREQUENCY:
 		begin_line(printer, event, NULL, true);
-		put_number(printer, "khz", event->khz);
+		put_number(printer, "frequency_khz", event->khz);
 		break;
 	case EVENT_APP:
 		put_app(printer, event);

@@ -145,8 +145,6 @@ static int set_tables(json_object *findings, const struct report *report,
 	json_set_number(findings, "partial_waits", total.partial_waits);
 	json_set(findings, "worst_waits", waits_to_json(report, timeline));
 	json_set(findings, "spans", spans_to_json(report, SORT_DEFAULT, TABLE_ROWS));
-	json_set(findings, "hosts",
-		 has_several_hosts(report) ? hosts_to_json(report, SORT_DEFAULT, SIZE_MAX) : NULL);
 	tally_done(&total);
 	return r < 0 ? log_no_memory() : set_threads(findings, report);
 }
@@ -245,20 +243,10 @@ static int answer_from(json_object *findings, struct query *query, const struct 
 	return r ?: set_answer(findings, &answer) ?: json_set_stalls(findings, query, &answer, all, timeline);
 }
 
-static void add_advice(void *list, bool is_warning, const char *text)
-{
-	if (is_warning)
-		json_append(list, json_text(text));
-}
-
 static void set_extent(json_object *findings, const struct query *query,
 		       const struct overview *overview, const struct timeline_facts *timeline)
 {
-	json_object *advice = json_object_new_array();
-
-	who_give_advice(query->who, add_advice, advice);
 	json_set_text(findings, "who", who_text(query->who));
-	json_set(findings, "advice", advice);
 	json_set(findings, "metadata",
 		 json_object_get(json_get(overview->header, "metadata", json_type_object)));
 	json_set_number(findings, "origin_ns", timeline->start);
@@ -294,6 +282,7 @@ int gather_findings(struct query *query, struct timeline_file *timeline, json_ob
 	json_set_overview(findings, all);
 	json_set_bool(findings, "has_switches", count_cpus(all) > 0);
 	set_extent(findings, query, analysis_overview(analysis), facts);
+	json_set(findings, "hosts", timeline ? NULL : hosts_to_json(all, SORT_DEFAULT, SIZE_MAX));
 	json_set(findings, "heat", timeline ? timeline_file_heat(timeline) : NULL);
 	r = profiler ? set_flame_graph(findings, profiler, analysis_overview(analysis)) : 0;
 	r = r ?: set_tables(findings, all, facts) ?: set_intervals(findings, all, facts);

@@ -15,14 +15,24 @@ struct page {
 	struct event_counts counts;
 };
 
+static void add_advice(void *list, bool is_warning, const char *text)
+{
+	if (is_warning)
+		json_append(list, json_text(text));
+}
+
 /* The timeline is NULL for the findings of a whole fleet. */
 static int print_findings(struct page *page, json_object *findings, struct timeline_file *timeline)
 {
 	FILE *out = page->text->file;
+	json_object *advice = json_object_new_array();
 	int r;
 
-	if (page->n_findings == 0)
+	if (page->n_findings == 0) {
 		print_report_start(out);
+		who_give_advice(page->query->who, add_advice, advice);
+	}
+	json_set(findings, "advice", advice);
 	print_findings_start(out, page->n_findings++, findings);
 	r = timeline ? timeline_file_print(timeline, out) : 0;
 	print_findings_end(out);

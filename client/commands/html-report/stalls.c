@@ -36,8 +36,8 @@ static bool is_listed(const struct chosen_stalls *chosen, const struct stall *st
 static void choose_from(struct chosen_stalls *chosen, const struct stall_list *list, size_t limit,
 			const struct timeline_facts *timeline)
 {
-	for (const struct stall *stall = list->stalls;
-	     stall < list->stalls + list->count && chosen->count < limit; stall++) {
+	for (size_t i = 0; i < list->count && chosen->count < limit; i++) {
+		const struct stall *stall = &list->stalls[i];
 		json_object *object;
 
 		if (shares_earlier_row(list, stall) || is_listed(chosen, stall))

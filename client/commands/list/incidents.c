@@ -63,7 +63,7 @@ static int print_table(const char *directory, const json_object *incidents)
 				  ? "-"
 				  : format_local_time(time).text);
 		table_add_duration(&table, json_get_number(incident, "wait_ns")
-						   ?: json_get_number(incident, "stall_ns"));
+						   ?: json_get_number(incident, "stalled_ns"));
 		for (size_t column = 0; column < ELEMENTS(keys); column++)
 			table_add(&table, "%s", json_get_text(incident, keys[column]) ?: "-");
 	}

@@ -90,16 +90,6 @@ static int take_decoded(void *userdata, const struct event *events, size_t count
 								   : 0;
 }
 
-static int write_spool(void *spool, const void *data, size_t size)
-{
-	return fwrite(data, 1, size, spool) == size ? 0 : log_temporary_file_error(errno);
-}
-
-static int finish_spool(FILE *spool)
-{
-	return fflush(spool) == 0 ? 0 : log_temporary_file_error(errno);
-}
-
 int receive_recording(int fd, struct output *output, FILE *spool, bool show_progress,
 		      uint64_t planned_duration, struct analysis *analysis, struct received *ret)
 {
@@ -116,7 +106,8 @@ int receive_recording(int fd, struct output *output, FILE *spool, bool show_prog
 		.planned_duration = planned_duration,
 	};
 	struct trace_outcome outcome = {};
-	int r = spool ? conversion_new(format, NULL, false, write_spool, spool, &conversion)
+	int r = spool ? conversion_new(format, NULL, false, write_temporary_file, spool,
+				       &conversion)
 		      : conversion_new(format, output_path(output), false, output_write, output,
 				       &conversion);
 
@@ -134,7 +125,7 @@ int receive_recording(int fd, struct output *output, FILE *spool, bool show_prog
 	r = r ?: pipeline_finish(&pipeline);
 	if (r == -ENOMEM && pipeline.sink_result >= 0)
 		log_no_memory();
-	r = r ?: conversion_finish(conversion) ?: spool ? finish_spool(spool) : output_finish(output);
+	r = r ?: conversion_finish(conversion) ?: spool ? 0 : output_finish(output);
 	if (r < 0 && receiver.flushes)
 		output_salvage(output);
 	receiver.received.counts = conversion_counts(conversion, &receiver.received.left_out);

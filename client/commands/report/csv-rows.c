@@ -15,7 +15,8 @@
 #define TALLY_COLUMNS \
 	" run_ns wait_ns sleep_ns uninterruptible_ns unknown_ns switches wakeups migrations " \
 	"waits " \
-	"partial_waits wait_p50_ns wait_p99_ns wait_max_ns idle_elsewhere_ns " CAUSE_COLUMNS
+	"partial_waits wait_p50_ns wait_p99_ns wait_max_ns partial_wait_max_ns " \
+	"idle_elsewhere_ns " CAUSE_COLUMNS
 
 static const char *const grouping_columns[N_GROUPINGS] = {
 	[GROUP_THREAD] = "host tid pid name cgroup cgroup_name" TALLY_COLUMNS,
@@ -91,9 +92,10 @@ int print_spans_as_csv(json_object *list)
 
 int print_intervals_as_csv(json_object *list)
 {
-	return print_list("start duration_ns summarized_ns gap_ns run_ns wait_ns stalled_ns waits "
-			  "wait_p99_ns wait_max_ns worst_stall_name=worst_stall/name "
-			  "worst_stall_kind=worst_stall/kind worst_stall_ns=worst_stall/stalled_ns "
-			  "first_mark=marks/0/text",
-			  list);
+	return print_list(
+		"start duration_ns summarized_ns gap_ns run_ns wait_ns stalled_ns waits "
+		"wait_p99_ns wait_max_ns worst_stall_name=worst_stall/name "
+		"worst_stall_kind=worst_stall/kind worst_stall_stalled_ns=worst_stall/stalled_ns "
+		"first_mark=marks/0/text",
+		list);
 }

@@ -237,7 +237,7 @@ static int print_report(const struct report *report, bool json, struct view view
 	return r;
 }
 
-static int settle_view(struct view *view, bool json, struct query *query)
+static int settle_view(struct view *view, struct query *query)
 {
 	bool needs_events = view->kind == VIEW_SPANS ||
 			    (view->kind == VIEW_GROUPED && view->grouping == GROUP_CPU);
@@ -247,8 +247,6 @@ static int settle_view(struct view *view, bool json, struct query *query)
 	if (view->every && view->sort)
 		return log_error(
 			EINVAL, "The rows of --every are in order of time, so it takes no --sort.");
-	if (view->csv && json)
-		return log_error(EINVAL, "Give only one of --csv and --json.");
 	if (view->kind == VIEW_SPANS && view->sort > SORT_MAX)
 		return log_error(EINVAL,
 				 "Spans can be sorted by name, run, wait, sleep, p50, p99 or max.");
@@ -303,9 +301,8 @@ static int run(struct invocation *invocation)
 	while ((r = next_option(invocation, ":h" WHO_SHORT_OPTIONS, options)) > 0)
 		if (take_option(&view, &query, r, optarg) < 0)
 			return EXIT_USAGE;
-	r = r < 0 || settle_view(&view, invocation->json, &query) < 0
-		    ? EXIT_USAGE
-		    : query_open(&query, invocation, false);
+	r = r ?: check_csv_option(invocation, view.csv) ?: settle_view(&view, &query);
+	r = r < 0 ? EXIT_USAGE : query_open(&query, invocation, false);
 	if (r != EXIT_SUCCESS)
 		return r;
 

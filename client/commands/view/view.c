@@ -56,13 +56,6 @@ static int take_option(struct view *view, int code, const char *text)
 	}
 }
 
-static int write_temporary(void *file, const void *data, size_t size)
-{
-	if (fwrite(data, 1, size, file) != size || fflush(file) != 0)
-		return log_temporary_file_error(errno);
-	return 0;
-}
-
 /* Returns 1 if it is a whole FXT file, which Perfetto then gets just as it was written. */
 static int unpack_fxt(const char *path, FILE *out)
 {
@@ -78,7 +71,7 @@ static int unpack_fxt(const char *path, FILE *out)
 	    lseek(fd, 0, SEEK_SET) < 0 || decompressor_new(read_from_fd, &fd, &unpacker) < 0)
 		return 0;
 	while (r >= 0 && (n = decompressor_read(unpacker, buffer, sizeof(buffer))) > 0)
-		r = write_temporary(out, buffer, n);
+		r = write_temporary_file(out, buffer, n);
 	rewind(out);
 	return r < 0 ? r : n == 0 ? 1 : ftruncate(fileno(out), 0);
 }
@@ -93,7 +86,7 @@ static int prepare_trace(const struct invocation *invocation, const struct view 
 	if (r != 0)
 		return r;
 	r = conversion_new(&perfetto_format, NULL, source_has_several_hosts(view->query.source),
-			   write_temporary, out, &conversion);
+			   write_temporary_file, out, &conversion);
 	r = r ?: source_read(view->query.source, conversion_write, conversion);
 	return r ?: conversion_finish(conversion);
 }

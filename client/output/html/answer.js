@@ -1,5 +1,5 @@
 /* global CAUSES, REASON_NAMES, STATE, bar, byId, causeLabel, clickable, element, fillSection, formatDuration */
-/* global formatShare, makeTable, nameOf, onTimeline, swatch, toHost, toLongestState, toLongestWait */
+/* global formatCounted, formatShare, makeTable, nameOf, onTimeline, swatch, toHost, toLongestState, toLongestWait */
 /* exported isSubject, showAnswer */
 
 // A row of the division of time, or of the culprits, needs this part of the whole.
@@ -14,7 +14,7 @@ function linesOf(text) {
 /** @param {Findings} findings */
 function showHeader({host, hosts, who, advice, verdict, summary, elsewhere, overview, metadata}) {
   const [extent, ...caveats] = linesOf(overview);
-  const subject = hosts ? `${hosts.length} hosts` : host;
+  const subject = hosts ? formatCounted(hosts.length, 'host') : host;
 
   document.title = byId('title').textContent = ['Scheduler report', subject && `for ${subject}`].filter(Boolean).join(' ');
   byId('subtitle').append(...who ? [element('code', '', who), ' · '] : [],

@@ -127,11 +127,6 @@ static void done(void *self)
 static const struct file_format format = {
 	.size = sizeof(void *), .init = init, .put = put, .done = done};
 
-static int write_compressed(void *file, const void *data, size_t size)
-{
-	return fwrite(data, 1, size, file) == size ? 0 : -errno;
-}
-
 int timeline_file_new(const struct selector *selector, uint64_t max_events,
 		      struct timeline_file **ret)
 {
@@ -152,8 +147,8 @@ int timeline_file_new(const struct selector *selector, uint64_t max_events,
 	file->compressed = temporary_file();
 	if (!file->compressed)
 		return log_failure(-errno);
-	if (compressor_new(COMPRESSION_GZIP, write_compressed, file->compressed,
-			   &file->compressor) < 0 ||
+	if (compressor_new(COMPRESSION_GZIP, write_to_file, file->compressed, &file->compressor) <
+		    0 ||
 	    analysis_new(&file->analysis) < 0 ||
 	    analysis_add_observer(file->analysis, &observer) < 0 ||
 	    file_writer_new(&format, &file->target, &file->writer) < 0)

@@ -64,7 +64,6 @@ static int add_neighbours(struct blame_list *list, const struct cgroup_account *
 			rest.ns -= ns;
 			continue;
 		}
-		rest.n_neighbours++;
 		if (ns > rest.largest_ns) {
 			rest.largest = culprit->account;
 			rest.largest_ns = ns;

@@ -10,8 +10,7 @@ struct blame {
 	const struct cgroup_account *victim, *culprit;
 	enum cause cause;
 	uint64_t ns;
-	/* Of an entry that stands for several neighbours: how many, at least, and the largest. */
-	size_t n_neighbours;
+	/* Of an entry that stands for several neighbours: the largest. */
 	const struct cgroup_account *largest;
 	uint64_t largest_ns;
 };

@@ -29,7 +29,6 @@ struct intervals;
 int intervals_new(struct analysis *analysis, const struct selector *selector, uint64_t length,
 		  struct intervals **ret);
 void intervals_free(struct intervals *intervals);
-DEFINE_CLEANUP(struct intervals *, intervals_free)
 
 /* For a selected thread's, and for a summary that holds only such. Both copy what they keep. */
 int intervals_add_stall(struct intervals *intervals, const struct stall *stall);
