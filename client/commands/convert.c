@@ -64,9 +64,12 @@ static int parse(struct invocation *invocation, struct convert *convert)
 				 "The name '%s' does not say which format to write. Add "
 				 "--format %s.",
 				 convert->path, format_names());
-	if (convert->format == &html_format)
+	if (convert->format == &html_format) {
 		convert->query.summaries = SUMMARIES_IF_EXPIRED;
-	else if (convert->query.who)
+		html_report_keep_warnings();
+		return 0;
+	}
+	if (convert->query.who)
 		return log_error(EINVAL,
 				 "Only the HTML report can be about some threads. A trace keeps "
 				 "them all, since the others are why those waited.");
@@ -149,7 +152,7 @@ const struct command convert_command = {
 		"                            A name that ends in .zst or .gz is compressed\n"
 		"  -f, --force               Replace OUT if it exists\n"
 		"      --format FORMAT       html, fxt, packed, perfetto (.pftrace), json,\n"
-"                            systrace (.txt), schedviz (.tar.gz) or\n"
-"                            schedviz-proto (.binproto)\n",
+		"                            systrace (.txt), schedviz (.tar.gz) or\n"
+		"                            schedviz-proto (.binproto)\n",
 	.run = run,
 };

@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/timestamp.h"
 #include "base/units.h"
 #include "client/output/findings.h"
 #include "stream/handoff.h"
@@ -57,6 +58,8 @@ static int refuse_stray_words(char *const *paths, size_t count)
 		log_error(ENOENT, "Cannot read %s: %m", word);
 		if (!word[strspn(word, "0123456789,")])
 			log_info("To choose a process, give --pid %s.", word);
+		else if (timestamp_lacks_date(word))
+			log_info("To choose a time, give --around %s.", word);
 		else
 			log_info("To choose threads, give --unit %s or --process %s.", word, word);
 		return -ENOENT;

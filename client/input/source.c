@@ -113,15 +113,20 @@ int source_read_files(struct source *source, struct pipeline *pipeline)
 
 static int log_empty_window(const struct source *source)
 {
-	const struct extent *first = source->extents,
-			    *last = first ? first + source->n_extents - 1 : NULL;
+	uint64_t start = UINT64_MAX, end = 0;
 
-	if (!first || !first->wall_start)
+	/* Several hosts are in no order of time. */
+	for (size_t i = 0; i < source->n_extents; i++)
+		if (source->extents[i].wall_start) {
+			start = MIN(start, source->extents[i].wall_start);
+			end = MAX(end, source->extents[i].end + source->extents[i].wall_offset);
+		}
+	if (end == 0)
 		return log_error(ENODATA, "The trace does not tell the time of day, so only --last "
 					  "can choose a part of it.");
 	return log_error(ENODATA, "The trace has nothing in that window. It reaches from %s to %s.",
-			 format_local_milliseconds(first->wall_start).text,
-			 format_local_milliseconds(last->end + last->wall_offset).text);
+			 format_local_milliseconds(start).text,
+			 format_local_milliseconds(end).text);
 }
 
 int source_read(struct source *source, event_sink_fn sink, void *userdata)

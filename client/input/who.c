@@ -344,7 +344,7 @@ void who_give_advice(const struct who *who, advice_fn say, void *userdata)
 	if (process->pid == 0)
 		return;
 	if (who->has_kept_name)
-		append(text, "This is only %s of the %s of %s (%u). For all of them, give",
+		append(text, "That name matches only %s of the %s of %s (%u). For all, give",
 		       format_count(process->n_chosen).text,
 		       format_counted(process->n_threads, "thread").text, process->name,
 		       process->pid);

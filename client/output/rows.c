@@ -229,7 +229,11 @@ static void add_name(struct table *table, const struct rows *rows, const struct 
 		table_add(table, "%s",
 			  rows->overview->is_partial
 				  ? "?"
-				  : format_share(row->cpu->busy, rows->overview->duration).text);
+				  : format_share(
+					    row->cpu->busy,
+					    MAX(rows->overview->duration - rows->overview->gap_time,
+						row->cpu->busy))
+					    .text);
 	} else if (rows->grouping == GROUP_CGROUP) {
 		table_add_short(table, name.text, in_full ? 64 : 40);
 	} else if (grouping_sum_by(rows->grouping)) {

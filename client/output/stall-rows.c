@@ -46,8 +46,12 @@ struct label stall_root_label(const struct stall *stall)
 	if (stall->kind == STALL_WAITING && stall->cause == CAUSE_THROTTLED)
 		return stall->quota ? cgroup_label(stall->quota) : (struct label){"its budget"};
 	if (stall->kind != STALL_BLOCKED || !root->thread || root->state == TIME_RUN ||
-	    root->state == TIME_UNKNOWN)
-		return holder_label(culprit.ns ? &culprit : NULL);
+	    root->state == TIME_UNKNOWN) {
+		snprintf(label.text, sizeof(label.text), "%.256s%s",
+			 holder_label(culprit.ns ? &culprit : NULL).text,
+			 stall_others_suffix(stall));
+		return label;
+	}
 	snprintf(label.text, sizeof(label.text), "%.256s: %s", thread_label(root->thread).text,
 		 root->state == TIME_WAIT ? state_name(root->state) : reason_names[root->reason]);
 	return label;

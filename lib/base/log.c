@@ -26,6 +26,7 @@ static const char *const level_names[] = {
 
 static _Atomic int max_level = LOG_INFO;
 static bool to_journal;
+static void (*copy_warning)(const char *text);
 
 void log_prefer_journal(void)
 {
@@ -37,6 +38,11 @@ void log_prefer_journal(void)
 		return;
 	snprintf(ours, sizeof(ours), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 	to_journal = strcmp(stream, ours) == 0;
+}
+
+void log_copy_warnings(void (*copy)(const char *text))
+{
+	copy_warning = copy;
 }
 
 void log_set_level(int level)
@@ -79,6 +85,8 @@ static void emit(int level, char *const *fields, const char *format, va_list arg
 	if (level > max_level)
 		return;
 	vsnprintf(text, sizeof(message) - strlen(MESSAGE_KEY), format, arguments);
+	if (copy_warning && level == LOG_WARNING)
+		copy_warning(text);
 	if (to_journal && send_to_journal(level, fields, message) >= 0)
 		return;
 	flockfile(stderr);

@@ -33,3 +33,6 @@ PRINTF_LIKE(3, 4) void log_with_fields(int level, char *const *fields, const cha
 #define log_no_memory() log_error(ENOMEM, "Out of memory.")
 #define log_temporary_file_error(error) \
 	log_error(error, "Cannot write a temporary file: %m. TMPDIR says where they go.")
+
+/* From now on, this gets the text of each warning too. Only one thread may log meanwhile. */
+void log_copy_warnings(void (*copy)(const char *text));

@@ -27,7 +27,7 @@ test_a_process_is_chosen_with_all_its_threads() {
 	equal advice "$(cat err)" ''
 	equal "their number" "$(chosen -p 229 "$STORED" | jq length)" 4
 	exits 0 tracectl why --comm tracerd "$STORED"
-	has err 'This is only 1 of the 4 threads of tracerd (229). For all of them, give --process tracerd.'
+	has err 'That name matches only 1 of the 4 threads of tracerd (229). For all, give --process tracerd.'
 }
 
 test_a_process_that_took_another_name_is_pointed_out() {
@@ -47,6 +47,7 @@ test_a_choice_that_matches_nothing_is_given_the_nearest() {
 	local command
 	suggests 'give --unit nginx or --process nginx' nginx
 	suggests 'give --pid 24499' 24499
+	suggests 'give --around 14:03' 14:03
 	suggests 'give --pid 24499' 24499 "$STORED"/*-1s.packed
 	suggests 'Did you mean --unit batch.service?' --unit btach "$STORED"
 	suggests 'Did you mean --comm worker-0, --comm worker-1 or --comm worker-2?' --comm worker "$STORED"

@@ -91,3 +91,23 @@ test_dump_takes_a_window_and_tells_the_time_of_day() {
 	echo 'a-1 [000] 1.5: sched_switch: a:1 [120] R ==> b:2 [120]' | exits 0 tracectl dump --wall-clock -
 	has err 'times are seconds since boot'
 }
+
+# victim runs for 1 ms after each of its 200 waits. The 150th is the longest, and behind a bystander.
+write_turns() {
+	awk -v hogs="$1" 'BEGIN { time = 1
+		for (i = 0; i < 200; i++) {
+			other = i == 150 ? "bystander:8" : "hog:" 100 + i % hogs
+			printf "a-1 [000] %.6f: sched_switch: victim:9 [120] R ==> %s [120]\n", time, other
+			printf "a-1 [000] %.6f: sched_switch: %s [120] S ==> victim:9 [120]\n", time += i == 150 ? 0.012 : 0.004, other
+			time += 0.001
+		} }' >turns.txt
+}
+
+test_a_stall_of_many_waits_is_put_down_to_its_main_culprit() {
+	write_turns 1
+	equal "by stalls and by why" "$(tracectl stalls --json turns.txt 2>/dev/null | jq -c .culprit)" "$(tracectl why --json turns.txt | jq -c '.stalls[0].culprit')"
+	equal "who it is" "$(tracectl stalls --json turns.txt 2>/dev/null | jq -c '[.culprit.name, .culprit.ns > 0.75 * .stalled_ns]')" '["hog",true]'
+	write_turns 12
+	exits 0 tracectl stalls turns.txt
+	has out ' and others'
+}

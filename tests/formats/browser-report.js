@@ -188,7 +188,7 @@ const reportScenarios = {
     await openReport(page, path);
     assert.match(await page.innerText('#verdict'), /waits are unknown/);
     assert.doesNotMatch(await page.innerText('main'), /waited|slept|Sleep/);
-    assert.match(await page.innerText('#spans tbody'), /^request\s+atrace\s+1\s+100ms/);
+    assert.match(await page.innerText('#spans tbody'), /^request\s+atrace\s+1\s+0\s+100ms/);
   },
 
   async fleet(page, path, ...verdicts) {
@@ -200,7 +200,11 @@ const reportScenarios = {
     assert.equal(await page.innerText('h1'), 'Scheduler report for calm');
     assert.equal(await page.innerText('#verdict'), verdicts[1]);
     await page.goBack();
-    await page.waitForSelector('#hosts tbody');
+    assert.match(await page.innerText('#caveats:has-text("lacks")'), /lacks 1 of its 3 hosts: lost/);
+    const [time, length] = await page.locator('#worst tbody tr').first().locator('td').allInnerTexts();
+    await page.click('#worst tbody tr');
+    await shown(page);
+    assert.match(await details(page), new RegExp(`^Waiting for a CPU\\s+Start\\s+${time}\\d+\\s+Length\\s+${length}`));
   },
 
   async summaries(page, path, verdict) {
@@ -237,7 +241,7 @@ const reportScenarios = {
   async large(page, path) {
     await openFile(page, path);
     assert.match(await page.innerText('#division'), /waiting for a CPU\s+1.5s\s+50%/);
-    assert.match(await page.innerText('#timeline'), /too large[^]*tracectl convert FILE --last/);
+    assert.match(await page.innerText('#timeline'), /too large[^]*shorter window, such as --last 1s/);
     assert.equal(await page.locator('.jumps').count(), 0);
   },
 };

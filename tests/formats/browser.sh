@@ -87,6 +87,7 @@ test_without_switches_waits_are_unknown() {
 	write_incident
 	grep tracing_mark_write incident.txt | tracectl convert - -o report.html
 	browse unscheduled "$PWD/report.html"
+	equal "the span's sleep and unknown time" "$(grep tracing_mark_write incident.txt | tracectl report --json - | jq -c '.spans[0] | [.sleep_ns, .unknown_ns]')" '[0,100000000]'
 }
 
 test_a_fleet_s_report_ranks_its_hosts_and_has_the_findings_of_each() {
@@ -94,10 +95,11 @@ test_a_fleet_s_report_ranks_its_hosts_and_has_the_findings_of_each() {
 	mkdir fleet
 	cp "$fleet/a.fxt.zst" fleet/calm.fxt.zst
 	cp "$fleet"/../files/*-2s.fxt.zst fleet/slow.fxt.zst
-	sed -E 's/"a(\.fxt\.zst)?"/"calm\1"/; s/"b(\.fxt\.zst)?"/"slow\1"/' "$fleet/manifest.json" >fleet/manifest.json
+	sed -E 's/"a(\.fxt\.zst)?"/"calm\1"/; s/"b(\.fxt\.zst)?"/"slow\1"/' "$fleet/manifest.json" |
+		jq '.hosts += [.hosts[0] | .host = "lost" | .file = "lost.fxt.zst"]' >fleet/manifest.json
 	tracectl convert fleet -o report.html
 	browse fleet "$PWD/report.html" "$(verdict_of fleet/slow.fxt.zst)" "$(verdict_of fleet/calm.fxt.zst)"
-	equal "the events where only one host has any" "$(TZ=UTC tracectl convert --json --force --since 22:10:00 --until 22:11:00 fleet -o report.html | jq .events)" \
+	equal "the events where only one host has any" "$(tracectl convert --json --force --around 2026-12-25T22:10:57Z fleet -o report.html | jq .events)" \
 		"$(info fleet/slow.fxt.zst .events)"
 }
 

@@ -170,7 +170,7 @@ static void put_throttle(const struct line_printer *printer, const struct event 
 static void put_stack(const struct line_printer *printer, const struct event *event)
 {
 	static const char *const detail_keys[N_STACK_MOMENTS] = {[STACK_RUNNING] = "period_us",
-								 [STACK_ASLEEP] = "stacks_skipped",
+								 [STACK_ASLEEP] = "skipped",
 								 [STACK_WAKING] = "sleeper_tid"};
 
 	begin_line(printer, event, NULL, true);

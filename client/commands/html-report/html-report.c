@@ -2,10 +2,15 @@
 
 #include "client/commands/html-report/html-report.h"
 
+#include <string.h>
+
 #include "base/log.h"
 #include "base/text-output.h"
 #include "client/commands/html-report/findings.h"
 #include "client/output/html/page.h"
+
+#define MAX_WARNINGS 16
+#define MAX_WARNING_SIZE 1024
 
 struct page {
 	struct query *query;
@@ -15,24 +20,51 @@ struct page {
 	struct event_counts counts;
 };
 
+/* The page's reader never sees the terminal. */
+static char warnings[MAX_WARNINGS][MAX_WARNING_SIZE];
+static size_t n_warnings;
+
+static void keep_warning(const char *text)
+{
+	for (size_t i = 0; i < n_warnings; i++)
+		if (strncmp(warnings[i], text, MAX_WARNING_SIZE - 1) == 0)
+			return;
+	if (n_warnings < MAX_WARNINGS)
+		snprintf(warnings[n_warnings++], MAX_WARNING_SIZE, "%s", text);
+}
+
+void html_report_keep_warnings(void)
+{
+	n_warnings = 0;
+	log_copy_warnings(keep_warning);
+}
+
 static void add_advice(void *list, bool is_warning, const char *text)
 {
 	if (is_warning)
 		json_append(list, json_text(text));
 }
 
+static json_object *warnings_to_json(const struct query *query)
+{
+	json_object *list = json_object_new_array();
+
+	for (size_t i = 0; i < n_warnings; i++)
+		json_append(list, json_text(warnings[i]));
+	who_give_advice(query->who, add_advice, list);
+	return list;
+}
+
 /* The timeline is NULL for the findings of a whole fleet. */
 static int print_findings(struct page *page, json_object *findings, struct timeline_file *timeline)
 {
 	FILE *out = page->text->file;
-	json_object *advice = json_object_new_array();
 	int r;
 
 	if (page->n_findings == 0) {
 		print_report_start(out);
-		who_give_advice(page->query->who, add_advice, advice);
+		json_set(findings, "warnings", warnings_to_json(page->query));
 	}
-	json_set(findings, "advice", advice);
 	print_findings_start(out, page->n_findings++, findings);
 	r = timeline ? timeline_file_print(timeline, out) : 0;
 	print_findings_end(out);

@@ -6,6 +6,9 @@
 #include "client/input/query.h"
 #include "client/output/output.h"
 
+/* Before the query is opened, so that the page repeats what that warns of. */
+void html_report_keep_warnings(void);
+
 /*
  * The query's source must be readable more than once. It leaves the output unfinished, and logs
  * its failures.

@@ -10,8 +10,7 @@
 
 #define MAX_STALLS 5
 #define MAX_OF_VICTIM 3
-/* A reading for paths keeps all events from its first stall to its last: about this many. */
-#define MAX_EVENTS_KEPT 2000000
+#define MAX_PATH_EVENTS 10e6
 
 struct entry {
 	const struct stall *stall;
@@ -63,17 +62,27 @@ static void add_path_row(void *rows, const struct chain_row *row)
 	json_append(rows, object);
 }
 
-static int set_path(const struct entry *entry, const struct timeline *timeline)
+/* Each has a reading that ends with it, as that of path does, so threads have their names of then.
+ */
+static int set_path(const struct query *query, const struct entry *entry)
 {
-	const struct stall *stall = entry->stall;
-	struct track *track = timeline_find(timeline, stall->thread->id.tid, stall->start);
 	CLEANUP(json_object_put) json_object *rows = json_object_new_array();
+	CLEANUP(timeline_free) struct timeline *timeline = NULL;
+	CLEANUP(analysis_free) struct analysis *analysis = NULL;
+	const struct stall *stall = entry->stall;
 	struct chain_rest rest = {};
+	struct track *track;
 	uint64_t start;
 	int r;
 
+	if (analysis_new(&analysis) < 0 || timeline_new(analysis, stall->start, &timeline) < 0)
+		return log_no_memory();
+	timeline_keep_sightings(timeline);
+	r = query_analyse_until(query, analysis, stall_end(stall) + READ_BEYOND);
+	analysis_stop(analysis);
+	track = r >= 0 ? timeline_find(timeline, stall->thread->id.tid, stall->start) : NULL;
 	if (!track)
-		return 0;
+		return r;
 	start = MAX(stall->start, track->start);
 	r = list_chain(timeline, track, start, CLAMP(stall_end(stall), start, track->end), 0,
 		       add_path_row, rows, &rest);
@@ -82,61 +91,19 @@ static int set_path(const struct entry *entry, const struct timeline *timeline)
 	return r;
 }
 
-/* The entries are in order of their starts. */
-static int set_paths(const struct query *query, const struct entry *entries, size_t count)
+/* Summaries keep no paths, and that of a stall with too many events would take too much memory. */
+static bool can_have_path(const struct stall *stall, const struct timeline_facts *timeline)
 {
-	CLEANUP(timeline_free) struct timeline *timeline = NULL;
-	CLEANUP(analysis_free) struct analysis *analysis = NULL;
-	uint64_t until = 0;
-	int r;
-
-	if (analysis_new(&analysis) < 0 ||
-	    timeline_new(analysis, entries->stall->start, &timeline) < 0)
-		return log_no_memory();
-	timeline_keep_sightings(timeline);
-	for (size_t i = 0; i < count; i++)
-		until = MAX(until, stall_end(entries[i].stall));
-	r = query_analyse_until(query, analysis, until + READ_BEYOND);
-	analysis_stop(analysis);
-	for (size_t i = 0; i < count && r >= 0; i++)
-		r = set_path(&entries[i], timeline);
-	return r;
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct entry *)a)->stall->start,
-		       ((const struct entry *)b)->stall->start);
-}
-
-static int set_all_paths(const struct query *query, const struct chosen_stalls *chosen,
-			 const struct timeline_facts *timeline)
-{
-	double reach = (double)(timeline->end - timeline->start) * MAX_EVENTS_KEPT /
-		       (double)(event_counts_recorded(&timeline->counts) + 1);
-	struct entry list[MAX_STALLS];
-	size_t count = 0;
-	int r = 0;
-
-	/* Summaries keep no paths. */
-	for (const struct entry *at = chosen->list; at < chosen->list + chosen->count; at++)
-		if (timeline->end && at->stall->wall_start >= timeline->wall_start)
-			list[count++] = *at;
-	qsort(list, count, sizeof(*list), compare_starts);
-	for (size_t first = 0, end = 1; first < count && r >= 0; first = end++) {
-		while (end < count &&
-		       (double)(stall_end(list[end].stall) - list[first].stall->start) < reach)
-			end++;
-		r = set_paths(query, list + first, end - first);
-	}
-	return r;
+	return timeline->end && stall->wall_start >= timeline->wall_start &&
+	       (double)stall->length * (double)event_counts_recorded(&timeline->counts) <=
+		       (double)(timeline->end - timeline->start) * MAX_PATH_EVENTS;
 }
 
 int json_set_stalls(json_object *findings, const struct query *query, const struct answer *answer,
 		    const struct report *all, const struct timeline_facts *timeline)
 {
 	struct chosen_stalls chosen = {.array = json_object_new_array()};
-	int r;
+	int r = 0;
 
 	choose_from(&chosen,
 		    answer->verdict.kind == VERDICT_UNKNOWN
@@ -144,7 +111,9 @@ int json_set_stalls(json_object *findings, const struct query *query, const stru
 			    : &answer->stalls,
 		    answer->chose_victim ? MAX_OF_VICTIM : MAX_STALLS, timeline);
 	choose_from(&chosen, &report_digest(all)->notable, MAX_STALLS, timeline);
-	r = set_all_paths(query, &chosen, timeline);
+	for (size_t i = 0; i < chosen.count && r >= 0; i++)
+		if (can_have_path(chosen.list[i].stall, timeline))
+			r = set_path(query, &chosen.list[i]);
 	json_set(findings, "stalls", chosen.array);
 	while (chosen.count > 0)
 		json_object_put(chosen.list[--chosen.count].object);

@@ -110,6 +110,7 @@ static int write_report(struct recording *recording)
 	int r;
 
 	restore_priority();
+	html_report_keep_warnings();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(recording->spool));
 	r = source_open(&(struct source_request){.paths = paths, .n_paths = 1}, &query.source);
 	return r ?: write_html_report(&query, recording->output, &counts) ?: output_finish(recording->output);

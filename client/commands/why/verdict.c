@@ -309,7 +309,10 @@ static void put_hypervisor(FILE *out, const struct answer *answer)
 
 static void put_none(FILE *out, const struct answer *answer, const struct stall *longest)
 {
-	fprintf(out, "Nothing stands out%s: ", has_much_steal(answer) ? " in the schedule" : "");
+	bool has_other = answer->chose_victim && report_digest(answer->report)->elsewhere.count > 0;
+
+	fprintf(out, "Nothing stands out%s%s: ", has_much_steal(answer) ? " in the schedule" : "",
+		has_other ? " for the thread that waited most" : "");
 	if (longest)
 		fprintf(out, "the longest stall was %s.", format_duration(longest->held).text);
 	else

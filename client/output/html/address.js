@@ -1,4 +1,4 @@
-/* global byId */
+/* global STATE, byId */
 /* exported addressed, keepInAddress */
 
 /** Browsers limit how often a page may change its address. */
@@ -28,12 +28,19 @@ function addressOf(view) {
 /** @param {Timeline} view */
 function goToAddress(view) {
   const fields = addressed();
-  const [from, to, place, index, time] = ['from', 'to', 'row', 'slice', 'at'].map((key) => {
+  const [from, to, place, index, time, tid, boot, length] = ['from', 'to', 'row', 'slice', 'at', 'tid', 'boot', 'length'].map((key) => {
     const number = parseInt(fields.get(key) ?? '', 10);
     return Number.isFinite(number) ? number : undefined;
   });
   const row = place === undefined ? undefined : view.allRows[place];
 
+  // A fleet's page knows nothing of a host's rows, so it links to a thread, and to a time since boot.
+  if (tid !== undefined) {
+    const start = (boot ?? 0) - view.model.clock.origin;
+    if (length) view.jumpToThread(tid, start, start + length, (state) => state !== STATE.run);
+    else view.jumpToLongest(({thread, spans}) => thread?.tid === tid && !spans, ({thread}, i) => thread?.stateOf(i) === STATE.wait, () => true);
+    return;
+  }
   view.filter.value = fields.get('filter') ?? '';
   view.listRows();
   if (row) view.scrollTo(row);
@@ -56,14 +63,8 @@ function keepInAddress(view) {
     if (pending) history.replaceState(null, '', pending);
     pending = undefined;
   };
-  const follow = () => {
-    goToAddress(view);
-    pending = undefined;
-  };
-
-  follow();
-  addEventListener('popstate', follow);
-  view.onChange = (isStep) => {
+  /** @param {boolean} isStep */
+  const onChange = (isStep) => {
     if (isStep) write();
     if (isStep && addressOf(view) !== (location.hash || '#')) history.pushState(null, '', addressOf(view));
     if (isStep) return;
@@ -71,4 +72,13 @@ function keepInAddress(view) {
     clearTimeout(timer);
     timer = setTimeout(write, ADDRESS_DELAY_MS);
   };
+  const follow = () => {
+    pending = undefined;
+    view.onChange = () => {};
+    goToAddress(view);
+    view.onChange = onChange;
+  };
+
+  follow();
+  addEventListener('popstate', follow);
 }

@@ -1,10 +1,11 @@
 /* global CAUSES, REASON_NAMES, STATE, bar, byId, causeLabel, clickable, element, fillSection, formatDuration */
-/* global formatCounted, formatShare, makeTable, nameOf, onTimeline, swatch, toHost, toLongestState, toLongestWait */
+/* global formatShare, makeTable, nameOf, onTimeline, printable, swatch, toHost, toLongestState, toLongestWait */
 /* exported isSubject, showAnswer */
 
 // A row of the division of time, or of the culprits, needs this part of the whole.
 const LEAST_SHARE = 1 / 200;
 const AXIS_LABELS = 6;
+const MARK_LENGTH = 60;
 
 /** @param {string} text */
 function linesOf(text) {
@@ -12,18 +13,18 @@ function linesOf(text) {
 }
 
 /** @param {Findings} findings */
-function showHeader({host, hosts, who, advice, verdict, summary, elsewhere, overview, metadata}) {
+function showHeader({host, hosts, who, warnings = [], verdict, summary, elsewhere, overview, metadata}) {
   const [extent, ...caveats] = linesOf(overview);
-  const subject = hosts ? formatCounted(hosts.length, 'host') : host;
+  const subject = hosts ? 'a fleet' : host;
 
   document.title = byId('title').textContent = ['Scheduler report', subject && `for ${subject}`].filter(Boolean).join(' ');
   byId('subtitle').append(...who ? [element('code', '', who), ' · '] : [],
     [extent.replace(/\.$/, ''), metadata?.imported_from && `imported from ${metadata.imported_from}`, metadata?.description]
       .filter(Boolean).join(' · '));
-  byId('answer').className = verdict;
-  byId('verdict').textContent = summary;
+  byId('answer').className = verdict === 'none' && elsewhere ? '' : verdict;
+  byId('verdict').textContent = printable(summary);
   byId('elsewhere').textContent = elsewhere;
-  byId('caveats').append(...[...advice, ...caveats].map((text) => element('li', '', text)));
+  byId('caveats').append(...[...warnings, ...caveats].map((text) => element('li', '', text)));
 }
 
 /**
@@ -35,11 +36,19 @@ function isSubject({victim}) {
   return (thread) => victim ? thread.tid === victim.tid : thread.isChosen;
 }
 
+/**
+ * A fleet's own page has no timeline, so its findings lead to a host's.
+ * @param {Findings} findings
+ */
+function toVictim({hosts, victim, threads: [first]}) {
+  return hosts && first ? toHost(first.host, {tid: (victim ?? first).tid}) : undefined;
+}
+
 /** @param {Findings} findings */
 function showDivision(findings) {
   const {subject} = findings;
   /** @type {(accept: (thread: Thread, index: number) => boolean) => Action} */
-  const to = (accept) => toLongestState(isSubject(findings), accept);
+  const to = (accept) => toLongestState(isSubject(findings), accept) ?? toVictim(findings);
   const parts = [
     {label: 'running', ns: subject.run_ns, color: 'var(--run)', action: to((thread, i) => thread.stateOf(i) === STATE.run)},
     {label: 'waiting for a CPU', ns: subject.wait_ns ?? 0, color: 'var(--wait)', action: to((thread, i) => thread.stateOf(i) === STATE.wait)},
@@ -60,8 +69,11 @@ function showDivision(findings) {
 function showWaiting(findings) {
   const {subject, culprits, quotas, verdict} = findings;
   const wait = subject.wait_ns ?? 0;
-  /** @type {(accept: (wait: Wait, time: number) => boolean) => Action} */
-  const to = (accept) => toLongestWait(isSubject(findings), accept);
+  /** @type {(...accepts: ((wait: Wait, time: number) => boolean)[]) => Action} */
+  const to = (...accepts) => toLongestWait(isSubject(findings), ...accepts) ?? toVictim(findings);
+  /** @type {(isIt: (who: Thread | string, time: number) => boolean) => Action} A wait that was mostly behind it is the better example. */
+  const toCulprit = (isIt) => to(...[50, -1].map((least) => /** @type {(wait: Wait, time: number) => boolean} */
+    ((each, time) => each.culprits.some(({who, percent}) => percent > least && isIt(who, time)))));
   /** @type {(ns: number, color?: string) => (Node | string)[]} */
   const share = (ns, color) => [formatDuration(ns), formatShare(ns, wait), bar(ns / wait, color)];
   /** @type {<Entry extends {ns: number}>(list: Entry[]) => Entry[]} */
@@ -80,12 +92,12 @@ function showWaiting(findings) {
     `Another CPU was idle for ${formatDuration(subject.idle_elsewhere_ns)} of the wait (${formatShare(subject.idle_elsewhere_ns, wait)}).${
       findings.irq_recorded ? '' : ' Interrupts were not recorded, so they count for whatever they interrupted.'}`,
     named.length > 0 && makeTable(['Culprit', '>Wait', '>Share', ''], [...named.map(({label, tid, name, cgroup_name: cgroup, realtime, ns}) => ({
-      action: to((each, time) => each.culprits.some(({who}) => typeof who === 'string' ? who === label
-        : who.tid === tid || (label !== nameOf({name, tid}) && who.identityAt(time).name === name))),
+      action: toCulprit((who, time) => typeof who === 'string' ? who === label
+        : who.tid === tid || (label !== nameOf({name, tid}) && who.identityAt(time).name === name)),
       cells: [element('span', '', label, ' ', element('small', '', [realtime && 'real-time', cgroup !== '/' && cgroup].filter(Boolean).join(', '))), ...share(ns)],
     })), ...unnamed > LEAST_SHARE * wait ? [{cells: ['all others', ...share(unnamed, 'var(--gap)')]}] : []]),
     cgroups.length > 0 && makeTable(['Culprit cgroup', '>Wait', '>Share', ''], cgroups.map(({cgroup_name: name, ns}) => ({
-      action: to((each, time) => each.culprits.some(({who}) => typeof who !== 'string' && who.identityAt(time).cgroup === name)),
+      action: toCulprit((who, time) => typeof who !== 'string' && who.identityAt(time).cgroup === name),
       cells: [name ?? 'unknown', ...share(ns)],
     }))));
 }
@@ -103,7 +115,7 @@ function describeStall({kind, doubtful, reason, behind, root_function: where}) {
 function stallCard(stall, isOfFleet) {
   const {at_ns: start, duration_ns: length, path = [], path_rest_ns: rest} = stall;
   /** @type {(tid: number, accept?: (state: number) => boolean) => Action} */
-  const to = (tid, accept) => isOfFleet ? toHost(stall.host)
+  const to = (tid, accept) => isOfFleet ? toHost(stall.host, {tid, boot: stall.start_ns, length})
     : start + length > 0 ? onTimeline((view) => view.jumpToThread(tid, start, start + length, accept)) : undefined;
   /** @type {(state: number) => boolean} */
   const isStalled = (state) => stall.kind === 'blocked' ? state > STATE.wait : state === (stall.kind === 'busy' ? STATE.run : STATE.wait);
@@ -155,7 +167,7 @@ function showAxis({intervals, who}) {
     scale < 1.05 ? `${formatShare(scale, 1)} of one thread's time` : `the time of ${scale.toFixed(1)} threads`}`;
   fillSection('axis', element('div', 'axis-bars', ...columns), labels,
     element('div', 'legend', swatch('var(--wait)', 'waiting for a CPU'), swatch('var(--uninterruptible)', 'blocked or busy in a stall'),
-      ...marks.slice(0, 20).map(({moment, at_ns: at, text}) => clickable(element('span', 'mark', `▾ ${moment} ${text}`), at < 0 ? undefined
+      ...marks.slice(0, 20).map(({moment, at_ns: at, text}) => clickable(element('span', 'mark', `▾ ${moment} ${text.length > MARK_LENGTH ? `${text.slice(0, MARK_LENGTH)}…` : text}`), at < 0 ? undefined
         : onTimeline((view) => view.jumpToLongest((row) => row.spans === view.model.marks,
           (row, i) => row.text(i) === text && Math.abs(row.track.starts[i] - at) < 1e6))))));
 }
@@ -169,6 +181,8 @@ function showAnswer(findings) {
   if (findings.has_switches) showDivision(findings);
   showWaiting(findings);
   if (findings.stalls.length) fillSection('stalls', ...findings.stalls.map((stall) => stallCard(stall, Boolean(findings.hosts))));
+  byId('stalls-note').textContent = [findings.victim && 'the worst victim’s first',
+    findings.stalls.some(({path}) => path) && 'with their critical paths'].filter(Boolean).join(', ');
   // So that the two columns are about as long.
   if (!byId('causes').hidden && findings.stalls.length <= 3) {
     byId('stalls').after(byId('causes'));

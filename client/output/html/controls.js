@@ -1,4 +1,4 @@
-/* global LAYOUT, byId, element, formatCount, formatDuration, makeTable */
+/* global LAYOUT, byId, element, formatCount, formatDuration, makeTable, printable */
 /* exported listenToControls, showMatches */
 
 const SHIFT_FACTOR = 4;
@@ -56,7 +56,7 @@ function showTooltip(view, {offsetX: x, offsetY: y, clientX, clientY, buttons, p
     if (least < most) text = `${row.label(0)}: ${least} to ${most}`;
   }
   tooltip.hidden = !text;
-  tooltip.textContent = text;
+  tooltip.textContent = printable(text);
   tooltip.style.left = `${Math.max(0, Math.min(clientX + 12, innerWidth - tooltip.offsetWidth - 20))}px`;
   tooltip.style.top = `${clientY + 16}px`;
 }

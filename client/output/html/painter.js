@@ -1,4 +1,4 @@
-/* global Pixels, SHADE, formatDuration */
+/* global Pixels, SHADE, formatDuration, printable */
 /* exported LAYOUT, Painter */
 
 const LAYOUT = {row: 20, ruler: 24, hideButton: 20, letter: 6.7};
@@ -49,7 +49,7 @@ class Painter {
   write(text, x, y, room, color) {
     const fits = Math.floor(room / LAYOUT.letter);
     this.pen.fillStyle = color;
-    this.pen.fillText(text.length > fits ? `${text.slice(0, fits - 1)}…` : text, x, y + LAYOUT.row / 2 + 1, room);
+    this.pen.fillText(printable(text.length > fits ? `${text.slice(0, fits - 1)}…` : text), x, y + LAYOUT.row / 2 + 1, room);
   }
 
   /** At round readings of the clock. */

@@ -6,7 +6,7 @@
  * Most keys are those of "tracectl why --json" and "tracectl report --json". A moment is a time as
  * the terminal shows it, and at_ns the same from the start of the timeline.
  * @typedef {{name: string, tid: number, cgroup_name: string | null, host: string | null}} Named
- * @typedef {{moment: string, at_ns: number}} Placed
+ * @typedef {{moment: string, at_ns: number, start_ns: number}} Placed
  * @typedef {{cgroup_name: string | null, ns: number}} CgroupShare
  * @typedef {object} Tally
  * @property {number} run_ns
@@ -25,7 +25,7 @@
  *   doubtful: boolean, others: number, behind: string, root_function: string | null, path?: Step[], path_rest_ns?: number}} Stall
  * @typedef {Placed & {duration_ns: number, gap_ns: number, wait_ns: number, stalled_ns: number, worst_stall: string | null,
  *   marks: (Placed & {text: string})[]}} Interval
- * @typedef {{name: string, category: string, count: number, total_ns: number, run_ns: number, wait_ns: number, sleep_ns: number,
+ * @typedef {{name: string, category: string, count: number, partial_count: number, total_ns: number, run_ns: number, wait_ns: number, sleep_ns: number,
  *   p50_ns: number, p99_ns: number, max_ns: number}} SpanSum
  * @typedef {Tally & {host: string | null, times_median: number, ranked_by: string, utilization: number}} HostRow
  * @typedef {{cpu: number, socket: number | null, numa_node: number | null, die: number | null, core: number | null}} Place
@@ -35,11 +35,13 @@
  * @property {string | null} host
  * @property {string | null} start
  * @property {string} who the options that chose the threads
- * @property {string[]} advice on those
+ * @property {string[]} [warnings] those that the terminal got
  * @property {{description?: string, imported_from?: string} | null} metadata
  * @property {boolean} partial_schedule
  * @property {boolean} has_switches
  * @property {boolean} irq_recorded
+ * @property {number} duration_ns
+ * @property {number} gap_ns
  * @property {number} summarized_ns
  * @property {number} origin_ns
  * @property {number} timeline_ns
@@ -83,27 +85,40 @@ function onTimeline(act) {
   return loading && (() => loading?.then(act));
 }
 
-/** @param {string | null} host */
-function toHost(host) {
-  return () => location.assign(`#${new URLSearchParams({host: host ?? ''})}`);
+/**
+ * @param {string | null} host
+ * @param {{tid?: number, boot?: number, length?: number}} finding a thread there, and a stretch of its time
+ */
+function toHost(host, finding = {}) {
+  return () => location.assign(`#${new URLSearchParams([['host', host ?? ''], ...Object.entries(finding).map((entry) => entry.map(String))])}`);
 }
 
 /**
  * @param {(thread: Thread) => boolean} acceptThread
- * @param {(thread: Thread, index: number, model: Model) => boolean} accept
+ * @param {...(thread: Thread, index: number, model: Model) => boolean} accepts each is for when those before it find nothing
  */
-function toLongestState(acceptThread, accept) {
+function toLongestState(acceptThread, ...accepts) {
   return onTimeline((view) => view.jumpToLongest(({thread, spans}) => Boolean(thread && !spans && acceptThread(thread)),
-    ({thread}, i) => Boolean(thread && accept(thread, i, view.model))));
+    ...accepts.map((accept) => /** @type {(row: Row, index: number) => boolean} */ (({thread}, i) => Boolean(thread && accept(thread, i, view.model))))));
 }
 
 /**
  * @param {(thread: Thread) => boolean} acceptThread
- * @param {(wait: Wait, time: number, thread: Thread) => boolean} accept
+ * @param {...(wait: Wait, time: number, thread: Thread) => boolean} accepts
  */
-function toLongestWait(acceptThread, accept) {
-  return toLongestState(acceptThread,
-    (thread, i, model) => thread.stateOf(i) === STATE.wait && accept(model.waitOf(thread, i), thread.states.ends[i], thread));
+function toLongestWait(acceptThread, ...accepts) {
+  return toLongestState(acceptThread, ...accepts.map((accept) => /** @type {(thread: Thread, index: number, model: Model) => boolean} */
+    ((thread, i, model) => thread.stateOf(i) === STATE.wait && accept(model.waitOf(thread, i), thread.states.ends[i], thread))));
+}
+
+/**
+ * The subject's rows come first, and then those of the threads that held it up.
+ * @param {Findings} findings
+ * @returns {(thread: Thread) => number}
+ */
+function importance(findings) {
+  const involved = [...findings.stalls.flatMap(({path = []}) => path), ...findings.culprits.slice(0, 3)].map(({tid}) => tid);
+  return (thread) => isSubject(findings)(thread) ? 2 : Number(involved.includes(thread.tid));
 }
 
 /**
@@ -116,7 +131,7 @@ async function loadTimeline(findings, packed) {
   byId('legend').append(swatch('var(--run)', 'running'), swatch('var(--wait)', 'waiting'),
     swatch('var(--uninterruptible)', 'uninterruptible'), swatch('var(--sleep)', 'asleep'));
   fillSection('timeline', findings.summarized_ns > 0 && 'The timeline has only the time whose events were still kept.');
-  timeline = new Timeline(model, findings.timeline_ns, isSubject(findings));
+  timeline = new Timeline(model, findings.timeline_ns, importance(findings));
   listenToControls(timeline);
   keepInAddress(timeline);
   return timeline;
@@ -132,8 +147,8 @@ function explainMissingTimeline({too_large: isTooLarge, max_events: most, start,
 
   byId('timeline').replaceChildren(element('h2', '', 'Timeline'));
   fillSection('timeline', !isTooLarge ? 'The events of this time are gone, and summaries have no timeline.' : element('p', '',
-    `This trace is too large for a timeline. A report has room for ${formatCount(most)} events${isOfFleet ? ', over all its hosts' : ''}. Narrow the window: `,
-    element('code', '', `tracectl convert FILE ${window} -o part.html`)));
+    `This trace is too large for a timeline. A report has room for ${formatCount(most)} events${isOfFleet ? ', over all its hosts' : ''}. Convert a shorter window, such as `,
+    element('code', '', window)));
 }
 
 function main() {
@@ -146,6 +161,7 @@ function main() {
   const packed = byId(`timeline-${number}`).textContent;
 
   // Each host has a page to itself.
+  if (first.hosts) history.scrollRestoration = 'manual';
   addEventListener('hashchange', () => addressed().get('host') === host || location.reload());
   byId('all-hosts').hidden = number === 0;
   if (packed && findings.timeline_ns > 0) loading = loadTimeline(findings, packed);

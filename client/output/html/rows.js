@@ -44,7 +44,8 @@ function beginningOf(model, thread, index, edge, link) {
   const {starts, ends} = thread.states;
   if (thread.stateOf(index) !== STATE.wait || (starts[index] !== edge && ends[index] !== edge)) return {fields: []};
   const {beganBy} = model.waitOf(thread, index);
-  if (typeof beganBy === 'string') return {fields: [[beganBy === 'preemption' ? 'Began by' : 'Woken by', beganBy]]};
+  if (beganBy === 'preemption') return {fields: starts[index] === edge ? [['Began by', beganBy]] : []};
+  if (typeof beganBy === 'string') return {fields: [['Woken by', beganBy]]};
   return {fields: [['Woken by', link(beganBy, starts[index])]], waker: beganBy};
 }
 
@@ -226,22 +227,22 @@ function waitOf({threads}) {
 }
 
 /**
- * The CPUs, and then the processes: the subject's first, and otherwise those that waited longest.
+ * The CPUs, and then the processes: by importance, and otherwise those that waited longest first.
  * @param {Model} model
- * @param {(thread: Thread) => boolean} isSubject
+ * @param {(thread: Thread) => number} importance
  * @returns {Group[]}
  */
-function makeGroups(model, isSubject) {
+function makeGroups(model, importance) {
   /** @type {(label: string, rows: Row[]) => Group} */
   const group = (label, rows) => ({heading: makeRow(label, 'heading', model.marks, () => ''), folded: false,
     rows: rows.filter((row) => row.track.items.length || row.thread)});
   const processes = [...model.processes.values()].map((process) =>
-    ({process, wait: waitOf(process), chosen: Number(process.threads.some(isSubject))}));
+    ({process, wait: waitOf(process), rank: process.threads.reduce((most, thread) => Math.max(most, importance(thread)), 0)}));
 
   return [
     group('Host', [spanRow('Marks', model.marks), ...[...model.gaps].map(([cpu, track]) => gapRow(cpu, track)),
       ...model.cpus.flatMap((cpu, number) => cpuRows(model, cpu, number))]),
-    ...processes.sort((a, b) => b.chosen - a.chosen || b.wait - a.wait).map(({process}) => group(`${process.name} (${process.pid})`, [
+    ...processes.sort((a, b) => b.rank - a.rank || b.wait - a.wait).map(({process}) => group(`${process.name} (${process.pid})`, [
       ...[...process.counters].map(([name, track]) => counterRow(name, track)),
       ...process.async.map((track) => spanRow('async', track)),
       ...process.threads.filter((thread) => thread.hasWorked || thread.spans.length)

@@ -12,7 +12,7 @@ function durationCell(ns) {
 /** @param {Findings} findings */
 function showThreads({threads, thread_count: count, hosts}) {
   const table = makeTable(['Thread', 'Cgroup', ...hosts ? ['Host'] : [], '>Run', '>Wait', '>Sleep', '>Waits', '>p99', '>Longest'], threads.map((thread) => ({
-    action: hosts ? toHost(thread.host)
+    action: hosts ? toHost(thread.host, {tid: thread.tid})
       : toLongestState(({tid}) => tid === thread.tid, (each, i) => each.stateOf(i) === (thread.wait_ns ? STATE.wait : STATE.run)),
     cells: [nameOf(thread), thread.cgroup_name ?? '', ...hosts ? [thread.host ?? ''] : [],
       ...[thread.run_ns, thread.wait_ns, thread.sleep_ns].map(durationCell), formatCount(thread.waits), durationCell(thread.wait_p99_ns), thread.longest_wait],
@@ -35,7 +35,7 @@ function showWorstWaits({worst_waits: waits, hosts}) {
     culprits.slice(0, 3).map((culprit) => `${nameOf(culprit)} ${formatShare(culprit.ns, length)}`).join(', ');
 
   fillSection('worst', makeTable(['Time', '>Wait', 'Thread', hosts ? 'Host' : 'Cgroup', '>CPU', 'Cause', 'Behind'], waits.map((wait) => ({
-    action: hosts ? toHost(wait.host) : wait.at_ns + wait.wait_ns <= 0 ? undefined
+    action: hosts ? toHost(wait.host, {tid: wait.tid, boot: wait.start_ns, length: wait.wait_ns}) : wait.at_ns + wait.wait_ns <= 0 ? undefined
       : onTimeline((view) => view.jumpToThread(wait.tid, wait.at_ns, wait.at_ns + wait.wait_ns, (state) => state === STATE.wait)),
     cells: [wait.moment, `${wait.partial ? '>' : ''}${formatDuration(wait.wait_ns)}`, nameOf(wait), (hosts ? wait.host : wait.cgroup_name) ?? '',
       String(wait.cpu), causeLabel(wait.cause), behind(wait)],
@@ -65,12 +65,12 @@ function showHistogram({histogram}) {
 
 /** @param {Findings} findings */
 function showSpans({spans, has_switches: hasStates}) {
-  fillSection('spans', makeTable(['Span', 'Category', '>Count', '>Total', ...hasStates ? ['>Run', '>Wait', '>Sleep'] : [], '>p50', '>p99', '>Longest'], spans.map((span) => ({
+  fillSection('spans', makeTable(['Span', 'Category', '>Count', '>Seen in part', '>Total', ...hasStates ? ['>Run', '>Wait', '>Sleep'] : [], '>p50', '>p99', '>Longest'], spans.map((span) => ({
     action: onTimeline((view) => view.jumpToLongest((row) => Boolean(row.spans), (row, i) => {
       const {name, category, partial, thread} = /** @type {Span} */ (row.track.items[i]);
       return name === span.name && category === span.category && thread.isChosen && (!partial || span.count === 0);
     })),
-    cells: [span.name, span.category, formatCount(span.count),
+    cells: [span.name, span.category, formatCount(span.count), formatCount(span.partial_count),
       ...[span.total_ns, ...hasStates ? [span.run_ns, span.wait_ns, span.sleep_ns] : [], span.p50_ns, span.p99_ns, span.max_ns].map(durationCell)],
   }))));
 }
@@ -94,8 +94,11 @@ function heatStrip(cpu, busy, bin) {
   return clickable(canvas, onTimeline((view) => view.jump(start, start + bin, view.allRows.find((row) => row.cpu === cpu))));
 }
 
-/** @param {Heat} heat */
-function showHeat(heat) {
+/**
+ * @param {Heat} heat
+ * @param {number} known the share of its time that is not in gaps
+ */
+function showHeat(heat, known) {
   const places = new Map(heat.topology?.cpus.map((place) => [place.cpu, place]));
   const rows = heat.rows.map(({cpu, busy}) => {
     const {socket = null, numa_node: node = null, die = null, core = null} = places.get(cpu) ?? {};
@@ -106,7 +109,7 @@ function showHeat(heat) {
 
   rows.forEach(({cpu, busy, core, heading}, i) => {
     const isFirst = heading !== rows[i - 1]?.heading;
-    const average = Math.round(busy.reduce((a, b) => a + b, 0) / Math.max(busy.length, 1));
+    const average = Math.min(100, Math.round(busy.reduce((a, b) => a + b, 0) / (busy.length * known || 1)));
     if (isFirst) fillSection('heat', element('h3', '', heading));
     if (isFirst || core === null || core !== rows[i - 1].core) fillSection('heat', block = element('div', 'core'));
     block.append(element('span', 'quiet', `${core === null ? '' : `Core ${core} · `}CPU ${cpu} · ${average}%`), heatStrip(cpu, busy, heat.bin_ns));
@@ -123,6 +126,11 @@ function showHosts(hosts, findingsOf) {
     cells: [element('b', '', host.host ?? 'unknown'), `${host.times_median.toFixed(1)}× ${host.ranked_by}`, formatShare(host.utilization, 1),
       durationCell(host.wait_ns), durationCell(host.wait_p99_ns), element('span', 'wraps', findingsOf(i).summary)],
   }))));
+}
+
+/** @param {Findings} findings */
+function knownShare({duration_ns: duration, gap_ns: gaps, summarized_ns: summarized}) {
+  return summarized ? 1 : 1 - gaps / duration;
 }
 
 /** @param {Findings} findings */
@@ -143,11 +151,12 @@ function showFlameGraph({flame, has_samples: hasSamples}) {
  */
 function showTables(findings, findingsOf) {
   if (findings.hosts) showHosts(findings.hosts, findingsOf);
+  if (findings.hosts && findings.who) fillSection('hosts', 'Hosts on which none of the chosen threads ran are left out.');
   if (findings.has_switches && findings.threads.length) showThreads(findings);
   if (findings.worst_waits.length) showWorstWaits(findings);
   if (findings.blame.some(({victim, culprit}) => [victim, culprit].some((side) => (side?.cgroup_name ?? '/') !== '/'))) showBlame(findings);
   if (findings.spans.length) showSpans(findings);
-  if (findings.heat && !findings.partial_schedule && findings.has_switches) showHeat(findings.heat);
+  if (findings.heat && !findings.partial_schedule && findings.has_switches) showHeat(findings.heat, knownShare(findings));
   showHistogram(findings);
   showFlameGraph(findings);
 }

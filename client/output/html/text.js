@@ -1,5 +1,5 @@
 'use strict';
-/* exported byId, dataOf, element, formatCount, formatCounted, formatDuration, formatShare, hueOf, swatch */
+/* exported byId, dataOf, element, formatCount, formatDuration, formatShare, hueOf, printable, swatch */
 
 /** @type {[number, string][]} */
 const TIME_UNITS = [[1, 'ns'], [1e3, 'us'], [1e6, 'ms'], [1e9, 's'], [60e9, 'min'], [3600e9, 'h'], [86400e9, 'd']];
@@ -15,6 +15,14 @@ function dataOf(id) {
 }
 
 /**
+ * With control characters escaped, as on the terminal.
+ * @param {string} text
+ */
+function printable(text) {
+  return text.replace(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+/**
  * Strings become text, never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -24,7 +32,7 @@ function dataOf(id) {
 function element(tag, className, ...children) {
   const result = document.createElement(tag);
   result.className = className;
-  result.append(...children);
+  result.append(...children.map((child) => typeof child === 'string' ? printable(child) : child));
   return result;
 }
 
@@ -41,14 +49,6 @@ function swatch(color, text) {
 /** @param {number} count */
 function formatCount(count) {
   return count.toLocaleString('en-US');
-}
-
-/**
- * @param {number} count
- * @param {string} noun
- */
-function formatCounted(count, noun) {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /**

@@ -8,12 +8,12 @@ class Timeline {
   /**
    * @param {Model} model
    * @param {number} length of the trace
-   * @param {(thread: Thread) => boolean} isSubject
+   * @param {(thread: Thread) => number} importance
    */
-  constructor(model, length, isSubject) {
+  constructor(model, length, importance) {
     this.model = model;
     this.length = Math.max(length, LEAST_SHOWN_NS);
-    this.groups = makeGroups(model, isSubject);
+    this.groups = makeGroups(model, importance);
     this.allRows = this.groups.flatMap(({rows}) => rows);
     /** @type {Map<Row, Group>} */
     this.groupsByRow = new Map(this.groups.flatMap((group) => [group.heading, ...group.rows].map((row) => [row, group])));
@@ -285,14 +285,16 @@ class Timeline {
   /**
    * Jumps to the longest slice that is accepted, in any of the rows that are.
    * @param {(row: Row) => boolean} acceptRow
-   * @param {(row: Row, index: number) => boolean} accept
+   * @param {...(row: Row, index: number) => boolean} accepts each is for when those before it find nothing
    */
-  jumpToLongest(acceptRow, accept) {
+  jumpToLongest(acceptRow, ...accepts) {
     /** @type {{row?: Row, index: number, length: number}} */
     let best = {index: -1, length: -1};
-    for (const row of this.allRows.filter(acceptRow)) {
-      const longer = row.track.longest((i) => accept(row, i), 0, this.length, best.length);
-      if (longer.index >= 0) best = {row, ...longer};
+    for (const accept of accepts) {
+      for (const row of best.row ? [] : this.allRows.filter(acceptRow)) {
+        const longer = row.track.longest((i) => accept(row, i), 0, this.length, best.length);
+        if (longer.index >= 0) best = {row, ...longer};
+      }
     }
     const start = best.row?.track.starts[best.index] ?? 0;
     this.jump(start, best.row ? start + best.length : this.length, best.row, best.index);

@@ -6,7 +6,6 @@
 #include "analysis/report/books.h"
 #include "base/first-error.h"
 
-#define STALLS_WITH_CULPRITS 10
 /* 4 MiB, which tells every pair of 500 cgroups apart. */
 #define NEIGHBOUR_SLOTS (256 * KIB)
 
@@ -216,14 +215,11 @@ static int on_wait(void *userdata, const struct actor_view *view, const struct w
 static int on_stall(void *userdata, const struct actor *actor, const struct stall *stall)
 {
 	struct report *report = userdata;
-	const struct stall_list *worst = &report->digest.notable;
-	size_t n_shown = MAX(report->options.n_worst, STALLS_WITH_CULPRITS);
 	struct stall on_host = *stall;
 
-	finder_want_culprits_from(report->finder, worst->count >= n_shown && !report->intervals
-							  ? worst->stalls[n_shown - 1].held
-						  : worst->count > 0 ? NOTABLE_STALL / 2
-								     : 0);
+	/* Shorter stalls are shown only if there is no notable one. */
+	finder_want_culprits_from(report->finder,
+				  report->digest.notable.count > 0 ? NOTABLE_STALL / 2 : 0);
 	on_host.host = current_host(report);
 	if (actor->views[report->index].selected)
 		return digest_add(&report->digest, &on_host)
@@ -277,6 +273,14 @@ static void sum_cgroups(struct report *report)
 	record_error(report, cgroup_sums_end_host(&report->sums, report->hosts));
 }
 
+static bool has_seen_a_cpu(const struct analysis *analysis)
+{
+	for (unsigned i = 0; i < analysis_overview(analysis)->n_cpus; i++)
+		if (analysis_cpu(analysis, i)->seen)
+			return true;
+	return false;
+}
+
 static int on_stream_end(void *userdata, const struct overview *overview)
 {
 	struct report *report = userdata;
@@ -287,6 +291,8 @@ static int on_stream_end(void *userdata, const struct overview *overview)
 	if (summary && report->hosts)
 		record_error(report, add_summary(report, summary));
 	digest_finish(&report->digest);
+	if (report->spans && !has_seen_a_cpu(report->analysis))
+		spans_forget_states(report->spans);
 	if (!report->hosts)
 		return report->error;
 	host_account_end(report->hosts, overview);

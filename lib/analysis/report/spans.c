@@ -264,6 +264,16 @@ static int compare_totals(const void *a, const void *b)
 		       ?: compare_accounts(*first, *second);
 }
 
+void spans_forget_states(struct spans *spans)
+{
+	for (size_t i = 0; i < spans->n_accounts; i++) {
+		struct span_account *account = spans->accounts[i];
+
+		account->sum = (struct span_times){account->sum.total};
+		account->slowest = (struct span_times){account->slowest.total};
+	}
+}
+
 const struct span_account **spans_list(const struct spans *spans, size_t *ret_count)
 {
 	const size_t size = sizeof(struct span_account *);

@@ -40,6 +40,9 @@ int spans_take(struct spans *spans, const struct event *event, const struct thre
 /* Nothing more will be heard of those that are open. */
 void spans_cut(struct spans *spans, uint64_t time);
 
+/* For a trace without context switches, whose threads only seem to sleep. */
+void spans_forget_states(struct spans *spans);
+
 /* By total time. The caller frees the list, but not what it points to. NULL without memory. */
 const struct span_account **spans_list(const struct spans *spans, size_t *ret_count);
 

@@ -9,8 +9,9 @@
 struct draft {
 	struct actor *actor; /* as the thread was in its last part; NULL while there is none */
 	struct stall stall;
-	bool is_unfinished;    /* its last part has not been seen to end */
-	uint64_t culprit_wait; /* the length of the wait that its culprit is from */
+	bool is_unfinished;                   /* its last part has not been seen to end */
+	uint64_t sampled;                     /* how much of its held time the culprits stand for */
+	struct holder culprits[MAX_CULPRITS]; /* the largest first; those with no time are empty */
 	uint64_t causes[N_CAUSES], reasons[N_REASONS];
 	struct roots roots;
 	uint64_t last_sleep; /* its length */
@@ -31,8 +32,14 @@ void draft_add_sleep(struct draft *draft, uint64_t start, uint64_t end, enum sle
 /* For the stack of a sleep that ended then. It does nothing unless that is its last. */
 int draft_add_stack(struct draft *draft, struct stack *stack, uint64_t end);
 
-/* Takes the culprit of a wait that it has just added, if that is much longer than the last such. */
-void draft_find_culprit(struct draft *draft, const struct wait *wait);
+/* From this much held time on, every reader of a trace samples the same waits. */
+#define SAMPLED_STALL (NOTABLE_STALL / 2)
+
+/*
+ * For a wait that it has just added. Ranking culprits takes time, so it does that only whenever the
+ * stall has grown by a part, and lets them stand for all of that part.
+ */
+void draft_sample_culprits(struct draft *draft, const struct wait *wait);
 
 /* The stall so far, which borrows from the draft. */
 struct stall draft_read(const struct draft *draft, const struct track *track);

@@ -277,7 +277,7 @@ static int take_wait(struct finder *finder, struct watch *watch, const struct wa
 	draft_add_wait(draft, wait);
 	draft->is_unfinished = goes_on;
 	if (draft->stall.held >= finder->culprits_from)
-		draft_find_culprit(draft, wait);
+		draft_sample_culprits(draft, wait);
 	return finder->error;
 }
 

@@ -83,6 +83,13 @@ struct holder stall_culprit(const struct stall *stall)
 									     : stall->culprit;
 }
 
+const char *stall_others_suffix(const struct stall *stall)
+{
+	uint64_t ns = stall_culprit(stall).ns;
+
+	return stall->kind == STALL_WAITING && ns > 0 && ns < stall->held / 2 ? " and others" : "";
+}
+
 struct label stall_label(const struct stall *stall)
 {
 	static const char *const verbs[N_STALL_KINDS] = {[STALL_WAITING] = "waited",
@@ -92,10 +99,11 @@ struct label stall_label(const struct stall *stall)
 	const char *reason = stall_reason_name(stall);
 	struct label label;
 
-	snprintf(label.text, sizeof(label.text), "%.200s %s %s%.16s%s%s%s%s%.200s",
+	snprintf(label.text, sizeof(label.text), "%.200s %s %s%.16s%s%s%s%s%.200s%s",
 		 holder_in_cgroup_label(&(struct holder){stall->thread}).text, verbs[stall->kind],
 		 stall->partial ? "over " : "", format_duration(stall->held).text,
 		 reason ? " (" : "", reason ?: "", reason ? ")" : "", culprit.ns ? " behind " : "",
-		 culprit.ns ? holder_in_cgroup_label(&culprit).text : "");
+		 culprit.ns ? holder_in_cgroup_label(&culprit).text : "",
+		 stall_others_suffix(stall));
 	return label;
 }

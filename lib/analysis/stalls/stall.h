@@ -51,7 +51,7 @@ struct stall {
 
 	/* Waiting. */
 	enum cause cause;
-	struct holder culprit;     /* of one of its longest waits, if its ns is not 0 */
+	struct holder culprit;     /* the main one, if its ns, which is an estimate, is not 0 */
 	struct cgroup_info *quota; /* whose quota throttled it, or NULL */
 	/* Blocked. */
 	enum sleep_reason reason;
@@ -74,6 +74,9 @@ struct label stall_label(const struct stall *stall);
 
 /* Who else held it up: who ran instead, or the root. Its ns is 0 if nobody did. It is borrowed. */
 struct holder stall_culprit(const struct stall *stall);
+
+/* " and others" for a thread that waited mostly behind others than its culprit. Otherwise empty. */
+const char *stall_others_suffix(const struct stall *stall);
 
 /* A waiting or busy thread is its own root. */
 static inline struct root stall_own_root(const struct stall *stall)
