@@ -128,7 +128,12 @@ test_a_long_file_is_read_whole() {
 		echo 80000 >$instance/buffer_size_kb
 		tracing 1; workload ping-pong 200000 1 1 >/dev/null; tracing 0
 		cat $instance/per_cpu/*/stats >stats
-		extract -o trace.dat'
+		for cpu in $instance/per_cpu/*; do
+			dd if=$cpu/trace_pipe_raw of=${cpu##*/}.pages bs=4096 iflag=nonblock status=none 2>/dev/null || true
+		done
+		trace-cmd restore -c -k /nonexistent -o header.dat >/dev/null 2>&1'
+	# Not 'trace-cmd extract', which would empty the machine's own buffer and set kptr_restrict.
+	trace-cmd restore -i header.dat -o trace.dat cpu*.pages >/dev/null 2>&1
 	holds "bytes" "$(awk '$1 == "bytes:" { sum += $2 } END { print sum }' stats) > 40000000"
 	equal events "$(tracectl info --json trace.dat 2>/dev/null | jq -c '[.switches, .complete]')" \
 		"[$(trace-cmd report -i trace.dat -F sched_switch | grep -c ' sched_switch: '),true]"

@@ -63,7 +63,11 @@ test_a_recording_stops_while_the_ring_is_full() {
 	check_in_perfetto trace.fxt
 }
 
-has_caught_up() { tracectl dump trace.fxt >events 2>/dev/null && grep -q ' gap_end .* lost=[1-9]' events; }
+# has_caught_up SECONDS, since the boot. The end of one gap is not enough, since another may follow.
+has_caught_up() {
+	tracectl dump trace.fxt >events 2>/dev/null &&
+		awk -v time="$1" '$2 == "wakeup" && $1 > time + 0.01 { found = 1 } END { exit !found }' events
+}
 
 test_a_stalled_client_gets_a_gap_and_the_files_lose_nothing() {
 	local client first last
@@ -74,7 +78,7 @@ test_a_stalled_client_gets_a_gap_and_the_files_lose_nothing() {
 	kill -STOP $client
 	workload ping-pong 30000 1 1 >facts
 	kill -CONT $client
-	eventually has_caught_up
+	eventually has_caught_up "$(cut -d' ' -f 1 /proc/uptime)"
 	workload short-lived 10 >/dev/null
 	kill -INT $client
 	wait $client
