@@ -99,11 +99,12 @@ static int add_to(struct selector *selector, enum criterion_kind kind, const cha
 static int add_entry(struct who *who, struct selector *selector, enum criterion_kind kind,
 		     const char *text, const char *list)
 {
-	struct entry *entry = calloc(1, sizeof(*entry) + strlen(text) + 1);
+	size_t size = strlen(text) + 1;
+	struct entry *entry = calloc(1, sizeof(*entry) + size);
 
 	if (!entry)
 		return -ENOMEM;
-	entry->nearest = (struct nearest){kind, memcpy(entry->text, text, strlen(text))};
+	entry->nearest = (struct nearest){kind, memcpy(entry->text, text, size)};
 	*who->last = entry;
 	who->last = &entry->next;
 	who->n_entries++;
@@ -294,7 +295,7 @@ int who_log_no_match(const struct who *who, const struct selector *selector)
 		log_error(ESRCH, "No thread that matches %s ran or waited in that time.%s",
 			  who->text,
 			  *nearest ? ""
-			  : has_each_matched && who->entries->next
+			  : has_each_matched && who->n_entries > 1
 				  ? " Each option matches some, but a thread must match them all."
 				  : " To see those that did, run 'tracectl report' with '--by "
 				    "thread' or '--by cgroup'.");
