@@ -11,9 +11,10 @@ numa_nodes() {
 	done
 }
 
+# An emulated CPU does not speculate, and isolating page tables would empty its TLB at each call.
 x86_machine() {
 	qemu=(qemu-system-x86_64 -M q35 -cpu Nehalem "$@")
-	kernel_options='console=ttyS0 reboot=triple' time_limit=900
+	kernel_options='console=ttyS0 reboot=triple mitigations=off' time_limit=900
 }
 
 # Of the 12 CPUs, 8 come up, so that some are possible and not online.
