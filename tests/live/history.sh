@@ -8,11 +8,17 @@ has_summaries() { status_is ".summaries >= $1"; }
 oldest_file() { tracectl list --json | jq -r '.files[0].start'; }
 has_no_events_before() { (($(date -d "$(oldest_file)" +%s%N) > ${1/./})); }
 
-# totals OPTION... leaves out sleep, since the files omit a thread that never wakes. It adds up the
-# other states, since a slice that crosses a summary's edge may later turn out to be unknown time.
+# totals OPTION... leaves out sleep, since the files omit a thread that never wakes.
 totals() {
-	tracectl report --json "$@" | jq -c '[.duration_ns, .gap_ns,
-		(.total | .run_ns + .wait_ns + .unknown_ns, .switches, .wakeups, .migrations, .waits, .wait_max_ns)]'
+	tracectl report --json "$@" | jq -c '{known: (.total | .run_ns + .wait_ns), unknown: .total.unknown_ns,
+		counts: [.duration_ns, .gap_ns, (.total | .switches, .wakeups, .migrations, .waits, .wait_max_ns)]}'
+}
+
+# same_totals FROM-SUMMARIES FROM-EVENTS. A run, a wait or a sleep that crosses a summary's edge may
+# later turn out to be unknown time. Nothing else may differ.
+same_totals() {
+	equal "totals of $1 against $2" "$(jq -n "$1 as \$summaries | $2 as \$events | (\$summaries.known - \$events.known) as \$more |
+		\$summaries.counts == \$events.counts and \$more >= 0 and \$more <= \$events.unknown - \$summaries.unknown")" true
 }
 
 test_a_hog_and_a_lock_holder_are_named_after_their_events_have_expired() {
@@ -59,7 +65,7 @@ test_totals_from_summaries_equal_those_from_events() {
 	workload short-lived 300 >/dev/null
 	workload ping-pong 3000 0 1 >/dev/null
 	stop_daemon
-	equal totals "$(totals --source summaries files)" "$(totals --source events files)"
+	same_totals "$(totals --source summaries files)" "$(totals --source events files)"
 	tracectl report --json --source summaries files >summarized.json
 	tracectl waits --json files | jq -s 'map(select(.partial | not).wait_ns) | sort' >lengths
 	for percent in 50 99; do
