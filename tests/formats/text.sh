@@ -181,6 +181,23 @@ test_part_of_a_schedule_gives_no_figure() {
 	equal "without switches" "$(jq -c '[.utilization, .total.wait_ns]' out)" '[null,null]'
 }
 
+# replies DELAY. Two threads on two CPUs take turns, and each wakeup comes that long after its waker has left.
+replies() {
+	local at cpu threads=(web-101 db-102)
+	for at in {0..1900..100}; do
+		cpu=$((at / 100 % 2))
+		switch $cpu "$at" swapper-0 R "${threads[cpu]}" && switch $cpu $((at + 1)) "${threads[cpu]}" S swapper-0
+		wake waking $cpu $((at + 1 + $1)) "${threads[cpu]}" "${threads[1 - cpu]}" $((1 - cpu))
+	done
+}
+
+test_a_wakeup_that_arrives_after_its_waker_has_left_is_no_sign_of_a_filter() {
+	replies 1 >trace.txt
+	equal "a moment later" "$(info trace.txt '."import".partial_schedule') $(waits_of trace.txt --comm db | cut -d ' ' -f 1)" 'false db:98000:1:idle:web'
+	replies 50 >trace.txt
+	is_only_part trace.txt 'only some tasks'
+}
+
 test_a_wait_on_a_cpu_without_events_is_unknown() {
 	{ cat "$CASES/reference.txt" && wake wakeup 0 100011 swapper-0 db-102 1 && switch 0 100015 swapper-0 R hog-200; } >trace.txt
 	exits 0 tracectl report --json trace.txt

@@ -8,6 +8,8 @@
 #define MAX_FAIR_SLICE (200 * NS_PER_MS)
 /* perf starts and stops one CPU after another, which is worth no warning. */
 #define MAX_STAGGER (50 * NS_PER_MS)
+/* A wakeup that is handed to another CPU arrives within this time, even at a halted virtual one. */
+#define MAX_HANDOVER (10 * NS_PER_MS)
 /* Even the smallest buffer holds this many. */
 #define MIN_RECORDS_IN_FULL_BUFFER 100
 
@@ -36,6 +38,12 @@ static void note_gap(struct survey *survey, uint16_t cpu, uint64_t after, uint64
 	note_on_cpu(survey, before, HINDSIGHT_GAP_END, cpu);
 }
 
+/* An export has a wakeup at the time of its arrival, when the waker may have gone to sleep. */
+static bool has_just_left(const struct surveyed_thread *waker, uint64_t time)
+{
+	return waker && waker->left_at && time - waker->left_at <= MAX_HANDOVER;
+}
+
 void survey_current(struct survey *survey, const struct record *record)
 {
 	struct surveyed_cpu *cpu = &survey->cpus[record->cpu];
@@ -59,10 +67,11 @@ void survey_current(struct survey *survey, const struct record *record)
 		cpu->has_holder = true;
 		return;
 	}
+	if (cpu->stray.number && cpu->stray.tid == tid)
+		return;
 	survey->signs.stray_wakeups +=
-		is_wakeup && tid != 0 && (!cpu->stray.number || cpu->stray.tid != tid);
-	if (!cpu->stray.number || cpu->stray.tid != tid)
-		cpu->stray = (__typeof__(cpu->stray)){survey->number, tid};
+		is_wakeup && tid != 0 && !has_just_left(thread, record->time);
+	cpu->stray = (__typeof__(cpu->stray)){survey->number, tid};
 }
 
 /* The thread that the last switch put on the CPU is not the one that leaves it. */

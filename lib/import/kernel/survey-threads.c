@@ -168,6 +168,7 @@ void survey_switch_out(struct survey *survey, struct surveyed_thread *thread,
 	if (thread->blocked_at && thread->will_wait_for_disk)
 		note_on_cpu(survey, survey->number, HINDSIGHT_DISK, 0);
 	thread->is_running = thread->will_wait_for_disk = false;
+	thread->left_at = record->time;
 }
 
 void survey_switch_in(struct survey *survey, struct surveyed_thread *thread,

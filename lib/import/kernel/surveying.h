@@ -43,6 +43,7 @@ struct surveyed_thread {
 	bool is_running, is_queued, was_preempted;
 	bool has_process_name, has_vanished, will_wait_for_disk;
 	uint16_t queue;
+	uint64_t left_at;          /* the time of its last switch off a CPU; 0 before any */
 	uint64_t queued_at;        /* the time */
 	uint64_t idle_when_queued; /* that CPU's idle time so far */
 	uint64_t blocked_at; /* the number of the switch that began its uninterruptible sleep */
