@@ -76,16 +76,29 @@ test_switch_events_are_read_alone_and_not_twice() {
 	agrees_with_perf_script both.data
 }
 
+worst_gap() { info "$1" '.gaps | max_by(.lost)' 2>/dev/null; }
+
 test_lost_events_are_gaps() {
 	# shellcheck disable=SC2016 # for the inner shell, whose parent is perf
 	perf_record -a -m 8 -e sched:sched_switch -o perf.data -- \
 		sh -c 'kill -STOP $PPID; workload ping-pong 20000 1 1; kill -CONT $PPID; sleep 0.2; workload ping-pong 5 1 1' >/dev/null 2>&1
 	perf script --ns --show-lost-events -i perf.data >script.txt 2>/dev/null
 	holds "losses" "$(grep -c PERF_RECORD_LOST script.txt) > 0"
-	worst_gap() { info "$1" '.gaps | max_by(.lost)' 2>/dev/null; }
 	equal "the gap" "$(worst_gap perf.data)" "$(worst_gap script.txt)"
 	holds "what it lost" "$(worst_gap perf.data | jq .lost) > 30000"
 	holds "the count" "$(info perf.data .lost 2>/dev/null) >= $(awk '/PERF_RECORD_LOST/ { sum += $NF } END { print sum }' script.txt)"
+}
+
+# The first record that fits again is the spinner's exit, which comes before its last switch.
+test_a_gap_ends_with_any_record_that_follows_the_loss() {
+	taskset -pc 0 $BASHPID
+	# shellcheck disable=SC2016 # for the inner shell, whose parent is perf
+	perf_record -a -m 8 -e sched:sched_switch -o perf.data -- sh -c 'kill -STOP $PPID; workload ping-pong 20000 1 1
+		taskset -c 1 chrt --fifo 1 sh -c "until [ -e done ]; do :; done" &
+		sleep 0.1; kill -CONT $PPID; sleep 0.1; touch done; wait' >/dev/null 2>&1
+	perf script --ns --show-lost-events -i perf.data >script.txt 2>/dev/null
+	holds "what it lost" "$(worst_gap perf.data | jq .lost) > 30000"
+	equal "the gap" "$(worst_gap perf.data)" "$(worst_gap script.txt)"
 }
 
 test_part_of_a_schedule_is_said_to_be() {

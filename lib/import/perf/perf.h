@@ -40,6 +40,11 @@ struct perf {
 	unsigned n_cpus, n_online_cpus;
 	char model_name[sizeof((struct topology){}.model_name)];
 	uint64_t lost, lost_samples; /* as the kernel told on the way, and as perf summed up */
+	/* The loss that the record before has told of; or a time of 0. */
+	struct {
+		uint64_t time;
+		uint16_t cpu;
+	} loss;
 };
 
 /* perf writes numbers as its machine has them, which is little-endian here. */

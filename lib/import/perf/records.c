@@ -288,11 +288,16 @@ static void take_loss(struct perf *perf, struct cursor body, const struct sample
 		return;
 	}
 	recording_add_loss(perf->recording, sample->cpu, count);
-	if (perf->is_backward && sample->cpu < MAX_CPUS)
+	if (sample->cpu >= MAX_CPUS)
+		return;
+	if (perf->is_backward)
 		recording_end_loss(perf->recording, sample->cpu, sample->time);
+	else
+		perf->loss = (__typeof__(perf->loss)){sample->time, sample->cpu};
 }
 
-int perf_take_record(struct perf *perf, const struct perf_event_header *header, struct cursor body)
+static int take_record(struct perf *perf, const struct perf_event_header *header,
+		       struct cursor body)
 {
 	const uint32_t type = header->type;
 	struct sample sample;
@@ -319,6 +324,20 @@ int perf_take_record(struct perf *perf, const struct perf_event_header *header, 
 	else
 		take_name(perf, type == PERF_RECORD_FORK, body, &sample);
 	return 0;
+}
+
+int perf_take_record(struct perf *perf, const struct perf_event_header *header, struct cursor body)
+{
+	const __typeof__(perf->loss) loss = perf->loss;
+	int r;
+
+	perf->loss.time = 0;
+	r = take_record(perf, header, body);
+	/* The kernel tells of a loss along with the next record that fits, which may be no event.
+	 */
+	if (unlikely(loss.time) && perf->recording->cpus[loss.cpu].is_losing)
+		recording_end_loss(perf->recording, loss.cpu, loss.time);
+	return r;
 }
 
 void perf_finish(struct perf *perf)

@@ -8,10 +8,7 @@
 #include "import/text/scan.h"
 #include "model/kernel-state.h"
 
-/*
- * Before Linux 5.10, perf's record of a loss is stamped just after the event that follows the
- * loss.
- */
+/* perf's record of a loss may be stamped just after the event that follows the loss. */
 #define MAX_LOSS_DELAY (10 * NS_PER_US)
 
 /* In decimal, or as ftrace's option "fields" prints it: 0x78 (120). A negative one wraps around. */
