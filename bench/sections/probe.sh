@@ -69,4 +69,5 @@ clean_up_probe() {
 	# shellcheck disable=SC2046 # one word for each job
 	kill $(jobs -p) 2>/dev/null || true
 	wait
+	rmdir "$instance"
 }

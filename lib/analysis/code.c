@@ -114,7 +114,7 @@ int code_votes_add(struct code_votes *votes, struct stack *stack, uint64_t ns, b
 	if (count == 0)
 		return 0;
 	if (votes->n_stacks++ == 0)
-		votes->functions = ID_TABLE(struct candidate);
+		votes->functions = SMALL_ID_TABLE(struct candidate);
 	votes->n_samples += is_sample;
 	votes->total += ns;
 	for (size_t i = 0; i < count && r >= 0; i++) {

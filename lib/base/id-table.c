@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Roomy enough that a small table's lookups hardly ever probe twice. */
-#define MIN_CAPACITY 4096
-
 static uint32_t *free_entry_for(const struct id_table *table, uint32_t id)
 {
 	uint32_t i = id_table_home(table, id);
@@ -43,7 +40,7 @@ void *id_table_ensure(struct id_table *table, uint32_t id)
 	if (entry)
 		return entry;
 	if (table->count >= table->capacity / 4 * 3 &&
-	    !resize(table, table->capacity ? table->capacity * 2 : MIN_CAPACITY))
+	    !resize(table, table->capacity ? table->capacity * 2 : table->min_capacity))
 		return NULL;
 	entry = free_entry_for(table, id);
 	*entry = id;
@@ -68,7 +65,7 @@ void id_table_remove(struct id_table *table, void *entry)
 	memset(id_table_at(table, hole), 0, table->entry_size);
 	table->count--;
 
-	if (table->capacity > MIN_CAPACITY && table->count < table->capacity / 8)
+	if (table->capacity > table->min_capacity && table->count < table->capacity / 8)
 		resize(table, table->capacity / 2);
 }
 
@@ -94,5 +91,6 @@ void *id_table_next(const struct id_table *table, const void *entry)
 void id_table_clear(struct id_table *table)
 {
 	free(table->entries);
-	*table = (struct id_table){.entry_size = table->entry_size};
+	table->entries = NULL;
+	table->capacity = table->count = 0;
 }

@@ -14,9 +14,13 @@ struct id_table {
 	uint32_t entry_size;
 	uint32_t capacity; /* a power of two, or zero */
 	uint32_t count;
+	uint32_t min_capacity;
 };
 
-#define ID_TABLE(type) ((struct id_table){.entry_size = sizeof(type)})
+/* Roomy enough that its lookups hardly ever probe twice while it has few entries. */
+#define ID_TABLE(type) ((struct id_table){.entry_size = sizeof(type), .min_capacity = 4096})
+/* For a table of which there are many, such as one for each thread. */
+#define SMALL_ID_TABLE(type) ((struct id_table){.entry_size = sizeof(type), .min_capacity = 16})
 
 #define ID_TABLE_FOREACH(entry, table) \
 	for ((entry) = id_table_next(table, NULL); (entry); (entry) = id_table_next(table, entry))

@@ -34,18 +34,19 @@ TEST(control_characters_never_reach_a_terminal)
 	ck_assert_str_eq(text, "\"\\x1b[1m\\\"\\\\\\n\\xc2\\x9b\\xff\xc3\xa9\"");
 }
 
-TEST(the_id_table_agrees_with_an_array)
+struct entry {
+	uint32_t id, value;
+};
+
+static void compare_with_an_array(struct id_table table, uint32_t n_ids)
 {
-	struct entry {
-		uint32_t id, value;
-	} * entry;
-	static uint32_t model[40000];
-	struct id_table table = ID_TABLE(struct entry);
+	CLEANUP(free) uint32_t *model = calloc(n_ids, sizeof(*model));
 	uint32_t largest = 0, count = 0;
+	struct entry *entry;
 
 	/* It fills up in the first half, and empties in the second. */
 	for (uint32_t step = 1; step <= 600000; step++) {
-		uint32_t id = 1 + random_below(ELEMENTS(model) - 1);
+		uint32_t id = 1 + random_below(n_ids - 1);
 
 		entry = id_table_find(&table, id * 64);
 		if ((entry ? entry->value : 0) != model[id])
@@ -64,6 +65,12 @@ TEST(the_id_table_agrees_with_an_array)
 	ck_assert_uint_eq(count, table.count);
 	ck_assert_uint_lt(table.capacity, largest);
 	id_table_clear(&table);
+}
+
+TEST(the_id_table_agrees_with_an_array)
+{
+	compare_with_an_array(ID_TABLE(struct entry), 40000);
+	compare_with_an_array(SMALL_ID_TABLE(struct entry), 200);
 }
 
 TEST(a_table_copied_entry_by_entry_has_no_long_runs)

@@ -2,6 +2,8 @@
 
 /* Which functions a stall names. */
 
+#include <malloc.h>
+
 #include "tests/unit/scene.h"
 
 /* The frames are "function module" pairs, the innermost first. */
@@ -83,4 +85,17 @@ TEST(a_busy_thread_has_the_samples_and_the_steal_time_of_that_run_alone)
 	ck_assert_uint_eq(stall->root.stolen, MS(201) + 20 * NS_PER_US);
 	ck_assert_uint_eq(report_speed(scene.report)->stolen, MS(201) + 20 * NS_PER_US);
 	ck_assert_uint_eq(analysis_overview(report_analysis(scene.report))->stolen, MS(204));
+}
+
+/* Each thread that sleeps has votes of its own, in the daemon too. */
+TEST(the_votes_of_one_stack_take_little_memory)
+{
+	static const char frames[] = "futex_wait\0[kernel]\0cache_get\0db\0main\0db";
+	CLEANUP(stack_unref) struct stack *stack = NULL;
+	struct code_votes votes = {};
+
+	ck_ok(stack_new(frames, sizeof(frames), &stack));
+	ck_ok(code_votes_add(&votes, stack, MS(10), false));
+	ck_assert_uint_le(malloc_usable_size(votes.functions.entries), 1024);
+	code_votes_done(&votes);
 }

@@ -39,7 +39,8 @@ static int keep_if_worst(struct stall_list *list, size_t capacity, const struct 
 static int name_thread(struct stall_sum *sum, const struct thread_info *thread, uint64_t held)
 {
 	sum->named += held;
-	sum->threads.entry_size = sizeof(uint32_t);
+	if (sum->threads.capacity == 0)
+		sum->threads = SMALL_ID_TABLE(uint32_t);
 	return id_table_ensure(&sum->threads, thread->id.tid) ? 0 : -ENOMEM;
 }
 
