@@ -35,10 +35,21 @@ move_to_disk() {
 	trap 'end_background_jobs; rm -rf "$data"' EXIT
 }
 
-# keep_disk_busy SECONDS
+# The service gets a CPU that it shares with neither the writer nor CI's other jobs. Where the disk is
+# fast, it would otherwise wait longer for a CPU than for the disk.
+leave_only_the_disk_to_share() { taskset -pc 1 "$BASHPID" >/dev/null; }
+
+# keep_disk_busy SECONDS. Writes through the page cache would come too slowly to fill a fast disk's queue.
 keep_disk_busy() {
-	# shellcheck disable=SC2016 # for the inner shell
-	timeout "$1" sh -c 'while :; do dd if=/dev/zero of="$1" bs=4M count=64 conv=fsync status=none; done' - "$data/ballast" || true
+	local writer writers=()
+	for writer in 1 2 3 4; do
+		# shellcheck disable=SC2016 # for the inner shell
+		taskset -c 0 timeout "$1" sh -c 'while :; do
+			dd if=/dev/zero of="$1" bs=64M count=4 oflag=direct conv=notrunc,fsync status=none
+		done' - "$data/ballast$writer" &
+		writers+=($!)
+	done
+	wait "${writers[@]}" || true
 }
 
 redis() { redis-cli -s redis.sock "$@"; }
@@ -70,6 +81,7 @@ test_redis_in_a_lua_loop_is_busy() {
 
 test_redis_that_syncs_beside_a_writer_is_blocked_on_the_disk() {
 	local at
+	leave_only_the_disk_to_share
 	move_to_disk
 	start_redis --dir "$data" --appendonly yes --appendfsync always
 	sleep 1.5
@@ -157,6 +169,7 @@ start_postgres() {
 
 test_postgresql_that_commits_beside_a_writer_is_blocked_on_the_disk() {
 	local at client
+	leave_only_the_disk_to_share
 	start_postgres
 	sleep 3
 	pgbench -n -N -c 2 -R 200 -T 5 >pgbench.txt &
