@@ -141,3 +141,19 @@ test_names_are_shortened_only_where_the_terminal_is_too_narrow() {
 	on_terminal 100 >out
 	equal "as wide as a narrow one" "$(wc -L <out) $(grep -c '\.\.' out)" '100 2'
 }
+
+test_culprits_leave_room_for_the_causes() {
+	local tid
+	for tid in {1..7}; do
+		echo "t$tid-$tid [000] $tid.0: sched_switch: t$tid:$tid [120] $([ "$tid" = 1 ] && echo R || echo S) ==> t$((tid % 7 + 1)):$((tid % 7 + 1)) [120]"
+	done >turns.txt
+	cat >>turns.txt <<-END
+		t1-1 [000] 8.0: sched_switch: t1:1 [120] S ==> swapper/0:0 [120]
+		<idle>-0 [000] 9.0: sched_wakeup: t1:1 [120] CPU:000
+		<idle>-0 [000] 9.1: sched_switch: swapper/0:0 [120] R ==> t1:1 [120]
+	END
+	exits 0 tracectl why --tid 1 turns.txt
+	equal "causes, and culprits" "$(grep -c 'its CPU' out) $(grep -c '^t[2-7] ' out)" '2 4'
+	exits 0 tracectl why --tid 1 --limit all turns.txt
+	equal "all culprits" "$(grep -c '^t[2-7] ' out)" 6
+}

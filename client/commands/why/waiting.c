@@ -9,6 +9,7 @@
 
 /* Without --limit, these keep the answer to one screen. */
 #define DEFAULT_ROWS 5
+#define LEAST_CULPRITS 3
 #define DEFAULT_WAITS 2
 #define LEAST_SHARE 200
 #define QUOTAS_SHOWN 3
@@ -17,6 +18,16 @@ static bool is_shown(const struct answer *answer, size_t limit, size_t index, ui
 {
 	return limit ? index < limit
 		     : index < DEFAULT_ROWS && ns > answer->total.time[TIME_WAIT] / LEAST_SHARE;
+}
+
+/* Each cause after the first takes a culprit's line. */
+static size_t culprit_rows(const struct answer *answer)
+{
+	size_t rows = DEFAULT_ROWS + 1;
+
+	for (enum cause cause = 0; cause < N_CAUSES && rows > LEAST_CULPRITS; cause++)
+		rows -= is_shown(answer, 0, 0, answer->total.causes[cause]);
+	return rows;
 }
 
 static int print_causes(const struct answer *answer, size_t limit)
@@ -72,11 +83,12 @@ static int print_culprits(const struct answer *answer, size_t limit)
 					   answer->total.causes[CAUSE_NEIGHBOUR] > 0
 				   ? answer->n_cgroups
 				   : 0;
+	size_t n_groups = MIN(answer->n_groups, limit ?: culprit_rows(answer));
 	uint64_t wait = answer->total.time[TIME_WAIT];
 	int r;
 
-	for (size_t i = 0;
-	     i < answer->n_groups && is_shown(answer, limit, i, answer->groups[i].holder.ns); i++) {
+	for (size_t i = 0; i < n_groups && is_shown(answer, limit, i, answer->groups[i].holder.ns);
+	     i++) {
 		const struct holder *culprit = &answer->groups[i].holder;
 
 		table_add(&threads, "%s%s", group_label(&answer->groups[i]).text,
