@@ -233,7 +233,10 @@ test_an_idle_pool_a_timer_loop_and_a_steady_job_are_calm() {
 
 test_healthy_redis_nginx_and_postgresql_are_calm() {
 	local since
+	# Its backends each start a session, and autogroup then puts CI's idle-time jobs on a par with them.
+	taskset -pc 1 "$BASHPID" >/dev/null
 	start_postgres
+	taskset -pc 0,1 "$BASHPID" >/dev/null
 	start_redis
 	start_nginx
 	pgbench -n -S -c 2 -R 200 -T 4 >pgbench.txt &
