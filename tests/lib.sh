@@ -227,7 +227,7 @@ time_within() { awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { printf "%
 share_within() { echo $((100 * $(time_within "$1") / $(time_within .))); }
 
 # near WHAT ACTUAL EXPECTED MARGIN
-near() { holds "$1" "$2 >= $3 - $4 && $2 <= $3 + $4"; }
+near() { holds "$1" "$2 >= $3 - ($4) && $2 <= $3 + ($4)"; }
 
 # check_chains NAME [OPTION...] holds the profile of 'chains divide', run under that name, to its plan.
 # Under emulation, starting and exiting take long enough to matter.

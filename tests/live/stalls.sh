@@ -137,8 +137,12 @@ test_a_python_thread_that_hogs_the_gil() {
 	python3 "$SERVICES/gil.py" >facts
 	ask "$(fact at)" --pid "$(fact pid)"
 	answer ".verdict == \"blocked\" and (.stalls[0] | .root.tid == $(fact hog) and .reason == \"futex\" and .count > 10)"
-	# For a second, each 2 ms of sleep is followed by Python's switch interval of 5 ms.
-	answer '.stalls[0].stalled_ns > 5e8'
+	# For a second, each 2 ms of sleep is followed by Python's switch interval of 5 ms. Only a switch
+	# that the kernel does not report may cut that in pieces.
+	# shellcheck disable=SC2016 # for jq
+	answer '.stalls[0] as $worst | (.unknown_ns == 0) as $whole |
+		[.stalls[] | select(.tid == $worst.tid and .root.tid == $worst.root.tid) | .stalled_ns] |
+		(if $whole then .[0] else add end) > 5e8'
 }
 
 test_the_root_of_a_wait_for_a_pipeline_is_its_slow_end() {
