@@ -24,7 +24,8 @@ test_times_agree_with_schedstat_and_perfetto() {
 		equal "$name's run and switches, by Perfetto" "$(thread "$tid" '[.run_ns, .switches]')" \
 			"$(sql trace.fxt "select '[' || sum(dur) || ',' || count(*) || ']' from sched join thread using (utid) where tid = $tid")"
 		near "$name's wait, by Perfetto" "$(thread "$tid" .wait_ns)" \
-			"$(sql trace.fxt "select sum(dur) from thread_state join thread using (utid) where tid = $tid and state in ('R', 'W')")" 1
+			"$(sql trace.fxt "select sum(dur) from thread_state join thread using (utid) where tid = $tid and state in ('R', 'W')")" 1 \
+			"$(thread "$tid" .unknown_ns)"
 	done
 }
 

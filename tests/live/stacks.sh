@@ -55,8 +55,11 @@ test_why_stalls_and_path_name_the_holder_and_the_held() {
 	holds "the blocked time in cache_get" "$(share_within ';serve;cache_get;') >= 95"
 }
 
+# unknown_us OPTION... is the time that is in no state, because the kernel did not report a switch.
+unknown_us() { tracectl report --json "$@" | jq '.total.unknown_ns / 1000 | ceil'; }
+
 test_the_weights_are_the_schedule_s_and_every_format_has_them() {
-	local proto=/usr/share/gocode/src/github.com/google/pprof/proto total samples
+	local proto=/usr/share/gocode/src/github.com/google/pprof/proto total samples unweighed
 	require_tools protoc
 	[ -d $proto ] || skip "needs pprof's profile.proto"
 	SECRET=on-the-stack-$$ record_stacks chains divide 8
@@ -80,13 +83,15 @@ test_the_weights_are_the_schedule_s_and_every_format_has_them() {
 	equal "from a packed file" "$(tracectl profile --json --state all --comm chains trace.packed)" "$(cat all.json)"
 	tracectl convert trace.fxt -o trace.pftrace
 	check_in_perfetto trace.fxt
+	# The profile leaves out samples in unknown time: one for each 10 ms, or more if it is in pieces.
+	unweighed="($(unknown_us --comm chains trace.fxt) + 9999) / 10000 * 2"
 	for file in trace.fxt trace.pftrace; do
-		equal "in Perfetto, from $file" "$(sql $file "select count(*) from perf_sample join thread using (utid)
+		near "in Perfetto, from $file" "$(sql $file "select count(*) from perf_sample join thread using (utid)
 			join stack_profile_callsite c on c.id = callsite_id join stack_profile_frame f on f.id = c.frame_id
 			join stack_profile_callsite p on p.id = c.parent_id join stack_profile_frame g on g.id = p.frame_id
 			where tid = $(fact pid) and f.name = 'parse_token' and g.name = 'parse_line'" \
 			"select name from stats where value > 0 and severity != 'info'")" \
-			"$(jq '.functions[] | select(.function == "parse_token") | .samples' all.json)"
+			"$(jq '.functions[] | select(.function == "parse_token") | .samples' all.json)" "$unweighed"
 	done
 }
 
@@ -137,11 +142,13 @@ test_an_unwinder_that_crashes_or_hangs_costs_only_stacks() {
 }
 
 test_a_stack_that_is_too_deep_says_so() {
+	local margin
 	record_stacks sh -c 'chains deep 50; exec chains deep 100'
 	tracectl profile --comm chains --state running --format=folded trace.fxt >folded
-	near "whole, with 50K of frames" "$(share_within '^chains;_start;.*;main;descend;')" 50 15
-	near "cut, with 100K" "$(share_within '^chains;.incomplete.;descend;')" 50 15
-	equal "frames" "$(grep -m 1 ';main;descend;' folded | grep -o descend | wc -l)" 50
+	margin="15 + 100 * $(unknown_us --comm chains trace.fxt) / $(time_within .)"
+	near "whole, with 50K of frames" "$(share_within '^chains;_start;.*;main;descend;')" 50 "$margin"
+	near "cut, with 100K" "$(share_within '^chains;.incomplete.;descend;')" 50 "$margin"
+	equal "frames" "$(awk '/;main;descend;/ { print gsub(/descend/, "") }' folded | sort -n | tail -n 1)" 50
 }
 
 test_sleeps_agree_with_offcputime() {
@@ -167,7 +174,7 @@ test_sleeps_agree_with_offcputime() {
 	for chain in fetch retry; do
 		peer=$(awk -v chain=$chain '$NF == chain || $1 == chain { found = 1 } $1 == "-" { getline; sum += found * $1; found = 0 } END { print sum + 0 }' offcputime.txt)
 		holds "offcputime's $chain" "$peer > 100000"
-		near "microseconds in $chain" "$(time_within ";$chain;")" "$peer" "$peer / 50"
+		near "microseconds in $chain" "$(time_within ";$chain;")" "$peer" "$peer / 50 + $(unknown_us --pid $pid)"
 	done
 }
 
