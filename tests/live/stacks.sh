@@ -58,8 +58,11 @@ test_why_stalls_and_path_name_the_holder_and_the_held() {
 # unknown_us OPTION... is the time that is in no state, because the kernel did not report a switch.
 unknown_us() { tracectl report --json "$@" | jq '.total.unknown_ns / 1000 | ceil'; }
 
+# near_but_for_unknown WHAT ACTUAL EXPECTED MARGIN UNKNOWN. Unknown time can only take away.
+near_but_for_unknown() { holds "$1" "$2 >= $3 - ($4) - ($5) && $2 <= $3 + ($4)"; }
+
 test_the_weights_are_the_schedule_s_and_every_format_has_them() {
-	local proto=/usr/share/gocode/src/github.com/google/pprof/proto total samples unweighed
+	local proto=/usr/share/gocode/src/github.com/google/pprof/proto total samples left_out in_perfetto
 	require_tools protoc
 	[ -d $proto ] || skip "needs pprof's profile.proto"
 	SECRET=on-the-stack-$$ record_stacks chains divide 8
@@ -84,14 +87,15 @@ test_the_weights_are_the_schedule_s_and_every_format_has_them() {
 	tracectl convert trace.fxt -o trace.pftrace
 	check_in_perfetto trace.fxt
 	# The profile leaves out samples in unknown time: one for each 10 ms, or more if it is in pieces.
-	unweighed="($(unknown_us --comm chains trace.fxt) + 9999) / 10000 * 2"
+	left_out="($(unknown_us --comm chains trace.fxt) + 9999) / 10000 * 2"
 	for file in trace.fxt trace.pftrace; do
-		near "in Perfetto, from $file" "$(sql $file "select count(*) from perf_sample join thread using (utid)
+		in_perfetto=$(sql $file "select count(*) from perf_sample join thread using (utid)
 			join stack_profile_callsite c on c.id = callsite_id join stack_profile_frame f on f.id = c.frame_id
 			join stack_profile_callsite p on p.id = c.parent_id join stack_profile_frame g on g.id = p.frame_id
 			where tid = $(fact pid) and f.name = 'parse_token' and g.name = 'parse_line'" \
-			"select name from stats where value > 0 and severity != 'info'")" \
-			"$(jq '.functions[] | select(.function == "parse_token") | .samples' all.json)" "$unweighed"
+			"select name from stats where value > 0 and severity != 'info'")
+		near_but_for_unknown "samples, against Perfetto's from $file" \
+			"$(jq '.functions[] | select(.function == "parse_token") | .samples' all.json)" "$in_perfetto" 0 "$left_out"
 	done
 }
 
@@ -174,7 +178,7 @@ test_sleeps_agree_with_offcputime() {
 	for chain in fetch retry; do
 		peer=$(awk -v chain=$chain '$NF == chain || $1 == chain { found = 1 } $1 == "-" { getline; sum += found * $1; found = 0 } END { print sum + 0 }' offcputime.txt)
 		holds "offcputime's $chain" "$peer > 100000"
-		near "microseconds in $chain" "$(time_within ";$chain;")" "$peer" "$peer / 50 + $(unknown_us --pid $pid)"
+		near_but_for_unknown "microseconds in $chain" "$(time_within ";$chain;")" "$peer" "$peer / 50" "$(unknown_us --pid $pid)"
 	done
 }
 

@@ -40,7 +40,7 @@ struct perf {
 	unsigned n_cpus, n_online_cpus;
 	char model_name[sizeof((struct topology){}.model_name)];
 	uint64_t lost, lost_samples; /* as the kernel told on the way, and as perf summed up */
-	/* The loss that the record before has told of; or a time of 0. */
+	/* The loss that the previous record reported. Its time is 0 if there was none. */
 	struct {
 		uint64_t time;
 		uint16_t cpu;

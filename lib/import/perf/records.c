@@ -333,8 +333,7 @@ int perf_take_record(struct perf *perf, const struct perf_event_header *header, 
 
 	perf->loss.time = 0;
 	r = take_record(perf, header, body);
-	/* The kernel tells of a loss along with the next record that fits, which may be no event.
-	 */
+	/* A loss ends at the next record that fits, even if that record is no event. */
 	if (unlikely(loss.time) && perf->recording->cpus[loss.cpu].is_losing)
 		recording_end_loss(perf->recording, loss.cpu, loss.time);
 	return r;
